@@ -1,0 +1,199 @@
+//! What an owner answered.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AUTO_DECIDED_METADATA_KEY, Address, Capabilities, Capability, Constraints, Id, Metadata, PrecedentKey, Text,
+    Timestamp, Violation, json_object,
+};
+
+/// A width and an envelope: what a human approved, or what a grant gives.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Approval {
+    /// The width, which may be less than was asked.
+    pub capabilities: Capabilities,
+    /// The envelope.
+    pub constraints: Constraints,
+}
+
+impl Approval {
+    /// Whether `inner` fits in both width and envelope. `owner` owns unowned resources.
+    pub fn contains(&self, inner: &Self, owner: &Address) -> bool {
+        Capability::all_within(&inner.capabilities, &self.capabilities, owner)
+            && inner.constraints.is_within(&self.constraints)
+    }
+}
+
+impl std::fmt::Display for Approval {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} ({})", self.capabilities, self.constraints)
+    }
+}
+
+/// A resolved escalation that may be cited.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Precedent {
+    /// The id of the request that it resolved.
+    pub request_id: Id,
+    /// The question.
+    pub key: PrecedentKey,
+    /// The answer.
+    pub ruling: Ruling,
+    /// When it was given.
+    pub decided_at: Timestamp,
+}
+
+/// A precedent's answer. A refusal has no width, so no allow can read one off it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    /// Yes, to this much.
+    Approved(Approval),
+    /// No.
+    Refused,
+}
+
+/// A record of the resolved topic: a precedent or its withdrawal, and who stands behind it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Fields", into = "Fields")]
+pub struct Answer {
+    /// The id of the request that it resolved.
+    pub request_id: Id,
+    /// The question.
+    pub key: PrecedentKey,
+    /// The answer.
+    pub outcome: Outcome,
+    /// When it was given. Of several answers to one request id, the latest stands.
+    pub decided_at: Timestamp,
+    /// Who gave it.
+    pub decided_by: Option<Address>,
+    /// Their signature.
+    pub attestation: Option<Text<8192>>,
+    /// The host's own data.
+    pub metadata: Option<Metadata>,
+}
+
+/// What an [`Answer`] says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Yes, to this much.
+    Approved(Approval),
+    /// No.
+    Refused,
+    /// The earlier answer no longer counts.
+    Withdrawn,
+}
+
+impl Outcome {
+    /// The word on the wire.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Approved(_) => "approved",
+            Self::Refused => "refused",
+            Self::Withdrawn => "withdrawn",
+        }
+    }
+
+    /// What was approved, if anything.
+    pub fn approval(&self) -> Option<&Approval> {
+        match self {
+            Self::Approved(approval) => Some(approval),
+            Self::Refused | Self::Withdrawn => None,
+        }
+    }
+}
+
+impl Answer {
+    /// Whether it is an auto-decision that a host echoed as an answer.
+    pub fn is_auto_decided(&self) -> bool {
+        let marker = self.metadata.as_ref().and_then(|metadata| metadata.get(AUTO_DECIDED_METADATA_KEY));
+        marker.is_some_and(|marker| !marker.is_null())
+    }
+
+    /// False for an echoed auto-decision, and for an answer whose decider is no person.
+    pub fn is_human(&self) -> bool {
+        !self.is_auto_decided() && matches!(self.decided_by, None | Some(Address::Human(_)))
+    }
+
+    /// The precedent that it sets. A withdrawal sets none.
+    pub fn into_precedent(self) -> Option<Precedent> {
+        let ruling = match self.outcome {
+            Outcome::Approved(approval) => Ruling::Approved(approval),
+            Outcome::Refused => Ruling::Refused,
+            Outcome::Withdrawn => return None,
+        };
+        Some(Precedent { request_id: self.request_id, key: self.key, ruling, decided_at: self.decided_at })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Word {
+    Approved,
+    Refused,
+    Withdrawn,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+struct Fields {
+    outcome: Word,
+    request_id: Id,
+    key: PrecedentKey,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<Capabilities>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    constraints: Option<Constraints>,
+    decided_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decided_by: Option<Address>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attestation: Option<Text<8192>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Metadata>,
+}
+json_object!(Fields);
+
+impl TryFrom<Fields> for Answer {
+    type Error = Violation;
+
+    fn try_from(fields: Fields) -> Result<Self, Violation> {
+        let Fields {
+            outcome,
+            request_id,
+            key,
+            capabilities,
+            constraints,
+            decided_at,
+            decided_by,
+            attestation,
+            metadata,
+        } = fields;
+        let outcome = match (outcome, capabilities, constraints) {
+            (Word::Approved, Some(capabilities), Some(constraints)) => {
+                Outcome::Approved(Approval { capabilities, constraints })
+            }
+            (Word::Approved, None, _) => return Err(Violation::at("capabilities", "an approval must state its width")),
+            (Word::Approved, _, None) => {
+                return Err(Violation::at("constraints", "an approval must state its bounds; write {} for none"));
+            }
+            (_, Some(_), _) => return Err(Violation::at("capabilities", "only an approval has capabilities")),
+            (_, _, Some(_)) => return Err(Violation::at("constraints", "only an approval has constraints")),
+            (Word::Refused, None, None) => Outcome::Refused,
+            (Word::Withdrawn, None, None) => Outcome::Withdrawn,
+        };
+        Ok(Self { request_id, key, outcome, decided_at, decided_by, attestation, metadata })
+    }
+}
+
+impl From<Answer> for Fields {
+    fn from(answer: Answer) -> Self {
+        let Answer { request_id, key, outcome, decided_at, decided_by, attestation, metadata } = answer;
+        let (outcome, capabilities, constraints) = match outcome {
+            Outcome::Approved(approval) => (Word::Approved, Some(approval.capabilities), Some(approval.constraints)),
+            Outcome::Refused => (Word::Refused, None, None),
+            Outcome::Withdrawn => (Word::Withdrawn, None, None),
+        };
+        Self { outcome, request_id, key, capabilities, constraints, decided_at, decided_by, attestation, metadata }
+    }
+}

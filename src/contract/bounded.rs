@@ -1,0 +1,104 @@
+//! Lists and numbers with the contract's limits.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::Violation;
+
+/// A list of `MIN` to `MAX` items.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(transparent)]
+pub struct List<T, const MIN: usize = 1, const MAX: usize = 64>(Vec<T>);
+
+impl<T, const MIN: usize, const MAX: usize> TryFrom<Vec<T>> for List<T, MIN, MAX> {
+    type Error = Violation;
+
+    fn try_from(items: Vec<T>) -> Result<Self, Violation> {
+        match items.len() {
+            len if len < MIN => Err(Violation(format!("needs at least {MIN} item"))),
+            len if len > MAX => Err(Violation(format!("has more than {MAX} items"))),
+            _ => Ok(Self(items)),
+        }
+    }
+}
+
+impl<T, const MAX: usize> Default for List<T, 0, MAX> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T, const MIN: usize, const MAX: usize> Deref for List<T, MIN, MAX> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T, const MIN: usize, const MAX: usize> From<List<T, MIN, MAX>> for Vec<T> {
+    fn from(list: List<T, MIN, MAX>) -> Self {
+        list.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>, const MIN: usize, const MAX: usize> Deserialize<'de> for List<T, MIN, MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Items<T, const MIN: usize, const MAX: usize>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>, const MIN: usize, const MAX: usize> Visitor<'de> for Items<T, MIN, MAX> {
+            type Value = List<T, MIN, MAX>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an array")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self::Value, A::Error> {
+                let mut items = Vec::new();
+                // One item past the limit proves the fault; the rest is never held.
+                while items.len() <= MAX
+                    && let Some(item) = seq.next_element()?
+                {
+                    items.push(item);
+                }
+                items.try_into().map_err(A::Error::custom)
+            }
+        }
+        deserializer.deserialize_seq(Items(PhantomData))
+    }
+}
+
+/// A whole number from `MIN` to 2^53 - 1, the largest that every JSON reader keeps exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Count<const MIN: u64>(u64);
+
+impl<const MIN: u64> Count<MIN> {
+    /// The smallest value.
+    pub const LEAST: Self = Self(MIN);
+    const MOST: u64 = (1 << 53) - 1;
+
+    /// Checks the range.
+    pub fn new(count: u64) -> Result<Self, Violation> {
+        Self::try_from(count as f64)
+    }
+
+    /// The number.
+    pub fn get(self) -> u64 {
+        self.0
+    }
+}
+
+impl<const MIN: u64> TryFrom<f64> for Count<MIN> {
+    type Error = Violation;
+
+    fn try_from(number: f64) -> Result<Self, Violation> {
+        if number.fract() != 0.0 || !(MIN as f64..=Self::MOST as f64).contains(&number) {
+            return Err(Violation(format!("must be a whole number from {MIN} to {}", Self::MOST)));
+        }
+        Ok(Self(number as u64))
+    }
+}

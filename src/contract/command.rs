@@ -1,0 +1,99 @@
+//! The records of the command topic, which the host's grant store applies.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, CapabilityGrant, EscalationId, EscalationRef, Id, Timestamp, V1};
+
+/// One instruction to the host. Hosts deduplicate by `id`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    /// The format.
+    pub version: V1,
+    /// The same on every retry.
+    pub id: String,
+    /// `type`, and the fields that go with it.
+    #[serde(flatten)]
+    pub instruction: Instruction,
+}
+
+/// What the host is to do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all_fields = "camelCase", deny_unknown_fields)]
+pub enum Instruction {
+    /// Issue this grant.
+    #[serde(rename = "grant.issue")]
+    Issue {
+        /// The grant.
+        grant: CapabilityGrant,
+    },
+    /// End a grant, for good.
+    #[serde(rename = "grant.revoke")]
+    Revoke {
+        /// The grant.
+        grant_id: String,
+        /// Who, why and when.
+        #[serde(flatten)]
+        undoing: Undoing,
+    },
+    /// Put an escalation back in front of its human.
+    #[serde(rename = "escalation.reopen")]
+    Reopen {
+        /// The escalation.
+        escalation: EscalationRef,
+        /// Who, why and when.
+        #[serde(flatten)]
+        undoing: Undoing,
+    },
+}
+
+/// Who undid a decision, why and when.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Undoing {
+    /// The tenant.
+    pub namespace_id: Id,
+    /// The operator who revoked the matcher, or whoever changed the answer.
+    pub by: Address,
+    /// Why, for programs.
+    pub cause: Cause,
+    /// Why, for people.
+    pub reason: String,
+    /// The request id of the answer that changed, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_request_id: Option<Id>,
+    /// When.
+    pub at: Timestamp,
+    /// The audit event of the decision that is undone.
+    pub audit_event_id: String,
+}
+
+/// Why a decision is undone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    /// An operator rolled its matcher back.
+    MatcherRevoked,
+    /// A cited answer was withdrawn.
+    AnswerWithdrawn,
+    /// A cited answer was deleted.
+    AnswerDeleted,
+    /// A cited answer is now a refusal.
+    AnswerRefused,
+    /// A cited answer no longer contains the grant.
+    AnswerNarrowed,
+    /// The owner has since answered the identical question, and that answer does not back the grant.
+    Overruled,
+}
+
+impl Command {
+    /// The command for `instruction`, with the id that it has for this escalation.
+    pub fn new(escalation: EscalationId, instruction: Instruction) -> Self {
+        let prefix = match instruction {
+            Instruction::Issue { .. } => "issue-",
+            Instruction::Revoke { .. } => "revoke-",
+            Instruction::Reopen { .. } => "reopen-",
+        };
+        Self { version: V1::V1, id: escalation.prefixed(prefix), instruction }
+    }
+}

@@ -1,0 +1,68 @@
+//! The identity of one escalation, from which the ids of all its records derive.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{CapabilityRequest, Digest, Violation};
+
+/// One asking of a request: `esc-` and half the digest of `[namespaceId, request.id, requestedAt]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct EscalationId([u8; 16]);
+
+impl CapabilityRequest {
+    /// Tells this asking from others of the same request.
+    pub fn escalation_id(&self) -> EscalationId {
+        EscalationId(Digest::of_json(&(&self.namespace_id, &self.id, self.requested_at)).half())
+    }
+}
+
+impl EscalationId {
+    /// Sorts before every other id.
+    pub const MIN: Self = Self([0; 16]);
+
+    /// The id of its grant.
+    pub fn grant_id(self) -> String {
+        self.prefixed("grant-")
+    }
+
+    /// The id of its audit event.
+    pub fn audit_id(self) -> String {
+        self.prefixed("audit-")
+    }
+
+    pub(crate) fn prefixed(self, prefix: &str) -> String {
+        [prefix, const_hex::Buffer::<16>::new().format(&self.0)].concat()
+    }
+}
+
+impl fmt::Display for EscalationId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.prefixed("esc-"))
+    }
+}
+
+impl Serialize for EscalationId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.prefixed("esc-"))
+    }
+}
+
+impl FromStr for EscalationId {
+    type Err = Violation;
+
+    fn from_str(text: &str) -> Result<Self, Violation> {
+        let bytes = text.strip_prefix("esc-").and_then(|hex| const_hex::decode_to_array(hex).ok());
+        bytes.map(Self).ok_or_else(|| Violation::new("must be `esc-` and 32 hex digits"))
+    }
+}
+
+impl TryFrom<String> for EscalationId {
+    type Error = Violation;
+
+    fn try_from(text: String) -> Result<Self, Violation> {
+        text.parse()
+    }
+}

@@ -1,0 +1,73 @@
+//! The grant that an allow asks the host's store to issue.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Approval, AutoDecided, Capabilities, Constraints, Digest, Id, Purpose, Timestamp};
+
+/// Authority for one requester, issued in its owner's name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CapabilityGrant {
+    /// Derived from the escalation, so it is the same on every retry.
+    pub id: String,
+    /// The tenant.
+    pub namespace_id: Id,
+    /// The requester.
+    pub subject: Address,
+    /// The owner.
+    pub issuer: Address,
+    /// The width.
+    pub capabilities: Capabilities,
+    /// The envelope.
+    pub constraints: Constraints,
+    /// When it was decided.
+    pub issued_at: Timestamp,
+    /// Who decided it, and on what.
+    pub metadata: GrantMetadata,
+}
+
+impl CapabilityGrant {
+    /// Its width and envelope.
+    pub fn granted(&self) -> Approval {
+        Approval { capabilities: self.capabilities.clone(), constraints: self.constraints.clone() }
+    }
+}
+
+/// What an auto-decided grant says of itself. A host may add fields.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GrantMetadata {
+    /// R4's marker.
+    pub auto_decided: AutoDecided,
+    /// What is needed to judge the grant again later.
+    pub basis: Basis,
+}
+
+/// The question that a decision answered, and the evidence as it stood then.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Basis {
+    /// The request's id.
+    pub request_id: Id,
+    /// When it was asked.
+    pub requested_at: Timestamp,
+    /// The request's purpose.
+    pub purpose: Purpose,
+    /// The request's key digest.
+    pub key_digest: Digest,
+    /// When the owner had last answered the identical question, if ever.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_answered_at: Option<Timestamp>,
+    /// One item for each of the marker's `citedRequestIds`, in the same order.
+    pub cited: Vec<CitedVersion>,
+}
+
+/// A cited answer as it stood at the decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CitedVersion {
+    /// Its version.
+    pub version: Digest,
+    /// When it was given.
+    pub decided_at: Timestamp,
+}

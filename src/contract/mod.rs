@@ -1,0 +1,48 @@
+//! The records that cross the wire, valid by construction.
+//!
+//! A value of any type here has passed the contract's limits, so the rules never validate.
+//!
+//! ```
+//! use precedent::contract::{Capability, from_json};
+//!
+//! let climbs = br#"{"resource": {"namespace": "files", "path": ["docs", ".."]},
+//!                   "actions": ["read"], "scope": "exact"}"#;
+//! let invalid = from_json::<Capability>(climbs).unwrap_err();
+//! assert_eq!(invalid.field, "$.resource.path[1]");
+//! ```
+
+mod address;
+mod answer;
+mod audit;
+mod bounded;
+mod capability;
+mod command;
+mod constraints;
+mod digest;
+mod escalation;
+mod grant;
+mod json;
+mod marker;
+mod proposal;
+mod request;
+mod text;
+mod time;
+
+pub use address::Address;
+pub use answer::{Answer, Approval, Outcome, Precedent, Ruling};
+pub use audit::{AuditEvent, AuditMetadata, AuditReason, AuditType, Decided, EscalationRef, EvidenceRef};
+pub use bounded::{Count, List};
+pub use capability::{Capabilities, Capability, Resource, Scope};
+pub use command::{Cause, Command, Instruction, Undoing};
+pub use constraints::{Constraints, Window};
+pub use digest::{Digest, PRECEDENT_KEY_VERSION};
+pub use escalation::EscalationId;
+pub use grant::{Basis, CapabilityGrant, CitedVersion, GrantMetadata};
+pub use json::{Invalid, Metadata, V1, Violation, from_json};
+pub use marker::{AUTO_DECIDED_METADATA_KEY, AutoDecided, Marker, Match, read_auto_decided};
+pub use proposal::{MAX_CITATIONS, Proposal, Proposed};
+pub use request::{CapabilityRequest, PrecedentKey};
+pub use text::{Action, Id, MatcherName, Purpose, Segment, Text};
+pub use time::Timestamp;
+
+pub(crate) use json::json_object;

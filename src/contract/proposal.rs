@@ -1,0 +1,102 @@
+//! What a host's matcher proposes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Capability, CapabilityRequest, Digest, Id, List, Marker, MatcherName, Timestamp, Violation, json_object};
+
+/// The most answers that one proposal may cite.
+pub const MAX_CITATIONS: usize = 2048;
+
+/// A matcher's answer to one escalation, and the earlier answers that it rests on.
+///
+/// It has no place for a score or a match type: exactness is derived, never declared.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+pub struct Proposal {
+    /// The escalation.
+    pub request: CapabilityRequest,
+    /// The earlier answers, by request id.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub cited_request_ids: List<Id, 0, MAX_CITATIONS>,
+    /// What should happen.
+    pub proposed: Proposed,
+    /// Which matcher proposes it.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub marker: Marker,
+    /// Carried into the audit event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<Id>,
+    /// When the matcher proposed it. Only replay reads this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposed_at: Option<Timestamp>,
+    /// The version of each cited answer that the matcher saw.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cited_versions: Option<BTreeMap<Id, Digest>>,
+}
+json_object!(Proposal);
+
+impl Proposal {
+    /// The proposing matcher's name, which may be blank.
+    pub fn matcher(&self) -> &MatcherName {
+        &self.marker.matcher
+    }
+
+    /// The cited ids, each once, in the order first seen.
+    pub fn citations(&self) -> Vec<Id> {
+        let mut ids = Vec::with_capacity(self.cited_request_ids.len());
+        for id in self.cited_request_ids.iter() {
+            if !ids.contains(id) {
+                ids.push(id.clone());
+            }
+        }
+        ids
+    }
+}
+
+pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// The proposed outcome.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Fields", into = "Fields")]
+pub enum Proposed {
+    /// Grant these. An empty list is inadmissible.
+    Allow(List<Capability, 0>),
+    /// Refuse.
+    Deny,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct Fields {
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<List<Capability, 0>>,
+}
+json_object!(Fields);
+
+impl TryFrom<Fields> for Proposed {
+    type Error = Violation;
+
+    fn try_from(fields: Fields) -> Result<Self, Violation> {
+        match (fields.allowed, fields.capabilities) {
+            (true, capabilities) => Ok(Self::Allow(capabilities.unwrap_or_default())),
+            (false, None) => Ok(Self::Deny),
+            (false, Some(_)) => Err(Violation::at("capabilities", "a deny has no capabilities")),
+        }
+    }
+}
+
+impl From<Proposed> for Fields {
+    fn from(proposed: Proposed) -> Self {
+        match proposed {
+            Proposed::Allow(capabilities) => Self { allowed: true, capabilities: Some(capabilities) },
+            Proposed::Deny => Self { allowed: false, capabilities: None },
+        }
+    }
+}
