@@ -1,0 +1,23 @@
+//! Is an admitted proposal still the machine's to decide? Five layers, each reported apart.
+//!
+//! Authority returns nothing but [`Hold`]s, so it can't widen a grant or admit what admission refused.
+
+mod approval;
+mod case;
+mod hold;
+mod rules;
+mod support;
+mod validity;
+
+pub use case::Case;
+pub use hold::{Code, Hold, Layer};
+pub use rules::{Circumstances, Rules, SwitchedOff};
+pub use support::{Loss, Support, support};
+
+/// Every reason to leave an admitted proposal with its human.
+pub fn holds(case: &Case, circumstances: &Circumstances) -> Vec<Hold> {
+    let mut holds = Vec::new();
+    approval::judge(case, circumstances, &mut holds);
+    validity::judge(case, circumstances, &mut holds);
+    holds
+}

@@ -1,0 +1,65 @@
+//! What has changed in the table, so that only the grants that depend on it are judged again.
+
+use foldhash::HashSet;
+
+use super::row::{Fingerprint, request_fingerprint};
+use crate::contract::Digest;
+
+/// A request id or a question, hashed short. A collision only causes a needless second look.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Subject([u8; 8]);
+
+impl Subject {
+    /// The answers to one request id.
+    pub fn request(namespace_id: &str, request_id: &str) -> Self {
+        Self::shorten(request_fingerprint(namespace_id, request_id))
+    }
+
+    /// The answers to one question.
+    pub fn question(key_digest: Digest) -> Self {
+        Self::shorten(key_digest.half())
+    }
+
+    pub(super) fn shorten(fingerprint: Fingerprint) -> Self {
+        Self(fingerprint.first_chunk().copied().unwrap_or_default())
+    }
+}
+
+/// The subjects whose standing answers may have changed.
+#[derive(Debug, Default)]
+pub enum Changes {
+    /// Too many to list, as in a new table.
+    #[default]
+    Everything,
+    /// These and no others.
+    Only(HashSet<Subject>),
+}
+
+impl Changes {
+    const MOST_LISTED: usize = 100_000;
+
+    /// No changes.
+    pub fn none() -> Self {
+        Self::Only(HashSet::default())
+    }
+
+    /// Whether nothing has changed.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Only(subjects) if subjects.is_empty())
+    }
+
+    /// Whether any of `subjects` may have changed.
+    pub fn touch(&self, subjects: &[Subject]) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Only(changed) => subjects.iter().any(|subject| changed.contains(subject)),
+        }
+    }
+
+    pub(super) fn note(&mut self, subject: Subject) {
+        match self {
+            Self::Only(subjects) if subjects.len() < Self::MOST_LISTED => _ = subjects.insert(subject),
+            _ => *self = Self::Everything,
+        }
+    }
+}
