@@ -1,0 +1,26 @@
+use anyhow::Result;
+
+use super::Exit;
+use crate::config::LogFormat;
+use crate::{demo, telemetry};
+
+/// Watch the real pipeline decide a few escalations, on an embedded broker
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  precedent demo --serve
+
+Exit status: 0, or 2 if it could not run.")]
+pub(super) struct Args {
+    /// Afterwards keep running, and print the broker's address for your own producer
+    #[arg(long)]
+    serve: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        telemetry::init_logging(LogFormat::Text, "error");
+        demo::run(self.serve)?;
+        Ok(Exit::Success)
+    }
+}

@@ -1,0 +1,68 @@
+//! The command line. Each command has a file, with its arguments and a `run`.
+
+mod check;
+mod cluster;
+mod deletions;
+mod demo;
+mod grants;
+mod matchers;
+mod operator;
+mod output;
+mod rules;
+mod run;
+mod topics;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Answers agents' escalations from their owners' earlier answers, never wider than a human approved.
+#[derive(Parser)]
+#[command(version, after_help = "Start with `precedent demo`. Every command takes --help.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Run(run::Args),
+    Topics(topics::Args),
+    Check(check::Args),
+    Matchers(matchers::Args),
+    Grants(grants::Args),
+    Deletions(deletions::Args),
+}
+
+/// How a command that could run has ended. One that could not exits with 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    /// Status 0.
+    Success,
+    /// Status 1: it found something wrong, or left something undone.
+    Finding,
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Demo(args) => args.run(),
+        Command::Run(args) => args.run(),
+        Command::Topics(args) => args.run(),
+        Command::Check(args) => args.run(),
+        Command::Matchers(args) => args.run(),
+        Command::Grants(args) => args.run(),
+        Command::Deletions(args) => args.run(),
+    };
+    match result {
+        Ok(Exit::Success) => ExitCode::SUCCESS,
+        Ok(Exit::Finding) => ExitCode::from(1),
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if output::is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The arguments of every command that judges.
+
+use std::time::Duration;
+
+use crate::config::AuthorityConfig;
+use crate::config::Trust;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Authority")]
+pub(super) struct RulesArgs {
+    /// Why answers can be believed
+    #[arg(long, env = "PRECEDENT_TRUST", value_name = "WHY")]
+    trust: Option<Trust>,
+
+    /// How old a request may be and still be decided, such as 12h or 30d [default: 7d]
+    #[arg(long, env = "PRECEDENT_MAX_REQUEST_AGE", value_name = "AGE", value_parser = humantime::parse_duration)]
+    max_request_age: Option<Duration>,
+}
+
+impl RulesArgs {
+    /// `config` with these arguments laid over it.
+    pub fn over(self, config: AuthorityConfig) -> AuthorityConfig {
+        AuthorityConfig {
+            trust: self.trust.or(config.trust),
+            max_request_age: self.max_request_age.unwrap_or(config.max_request_age),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Exit;
+use super::cluster::ClusterArgs;
+use super::rules::RulesArgs;
+use crate::config::{Config, LogFormat};
+use crate::fault::Fault;
+use crate::stream::{self, Broker};
+use crate::telemetry::{self, Telemetry};
+
+/// Leaving the group politely needs a broker. Past this, an open transaction is left to be aborted.
+const STOP_WITHIN: Duration = Duration::from_secs(8);
+
+/// Run the service: proposals in, grant commands and audit events out
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  precedent run --brokers localhost:9092 --trust topic-acl
+
+SIGTERM or Ctrl-C stops it within 10 seconds. While Kafka is away it waits, live but not ready.
+Exit status: 0 after a stop, or 2 after a fault that needs an operator.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    settings: ServiceArgs,
+}
+
+/// Everything that configures an instance.
+#[derive(clap::Args)]
+pub(super) struct ServiceArgs {
+    /// The folder for this instance's replica [default: precedent-state]
+    #[arg(long, env = "PRECEDENT_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+
+    /// Where to serve /healthz, /readyz and /metrics [default: 127.0.0.1:9464]
+    #[arg(long, env = "PRECEDENT_HTTP", value_name = "IP:PORT")]
+    http: Option<SocketAddr>,
+
+    /// A name that no other running instance has [default: a random one]
+    #[arg(long, env = "PRECEDENT_INSTANCE", value_name = "NAME")]
+    instance: Option<String>,
+
+    /// How to write logs; RUST_LOG sets their level [default: text]
+    #[arg(long, env = "PRECEDENT_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+
+    #[command(flatten)]
+    cluster: ClusterArgs,
+
+    #[command(flatten)]
+    rules: RulesArgs,
+}
+
+impl ServiceArgs {
+    pub fn resolve(self) -> Result<Config, Fault> {
+        let config = self.cluster.resolve()?;
+        Ok(Config {
+            state_dir: self.state_dir.unwrap_or(config.state_dir),
+            http: self.http.unwrap_or(config.http),
+            instance: self.instance.or(config.instance),
+            log_format: self.log_format.unwrap_or(config.log_format),
+            authority: self.rules.over(config.authority),
+            ..config
+        })
+    }
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let config = self.settings.resolve()?;
+        ensure!(
+            config.authority.trust.is_some(),
+            "whoever can write {} can grant access, so say why it can be believed: --trust topic-acl if only \
+             your escalation service may write it, or --trust signatures if each answer is signed",
+            config.topics.resolved
+        );
+        config.connection()?;
+        telemetry::init_logging(config.log_format, "info");
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let result = runtime.block_on(serve(config));
+        runtime.shutdown_background();
+        result.map(|()| Exit::Success)
+    }
+}
+
+async fn serve(config: Config) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let listener = TcpListener::bind(config.http).await;
+    let listener =
+        listener.with_context(|| format!("can't serve HTTP on {}; choose another with --http", config.http))?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), group = config.group, http = %listener.local_addr()?, "starting");
+
+    let telemetry = Arc::new(Telemetry::new()?);
+    tokio::spawn(telemetry::serve(listener, Arc::clone(&telemetry)));
+    let stop = Arc::new(AtomicBool::new(false));
+    let mut service = tokio::task::spawn_blocking({
+        let stop = Arc::clone(&stop);
+        move || stream::run(&config, Broker::Real, &telemetry, &stop)
+    });
+    tokio::select! {
+        ended = &mut service => return Ok(ended??),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("stopping");
+    stop.store(true, Ordering::Relaxed);
+    match tokio::time::timeout(STOP_WITHIN, service).await {
+        Ok(ended) => ended??,
+        Err(_) => tracing::warn!("stopped without hearing from Kafka; it will abort any open transaction"),
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! The config file. Flags and `PRECEDENT_*` variables override it; see [`crate::cli`].
+
+mod rules;
+
+pub use rules::{AuthorityConfig, RulesSource, Trust};
+
+use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::fault::Fault;
+use crate::kafka::{Connection, KafkaConfig, Topics};
+use crate::wire::WireConfig;
+
+/// Every setting. `config/precedent.toml` explains each.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The file's format.
+    pub version: u32,
+    /// The bootstrap servers.
+    pub brokers: Option<String>,
+    /// The consumer group that the instances share.
+    pub group: String,
+    /// A name that no other running instance has. With one, a restart ends its predecessor's transaction at once.
+    pub instance: Option<String>,
+    /// Where the replica is kept.
+    pub state_dir: PathBuf,
+    /// Where health and metrics are served.
+    pub http: SocketAddr,
+    /// How log lines are written.
+    pub log_format: LogFormat,
+    /// What is believed, and what may be decided.
+    pub authority: AuthorityConfig,
+    /// The topics' names.
+    pub topics: Topics,
+    /// The guard against mass deletion.
+    pub undo: UndoConfig,
+    /// Encodings.
+    pub wire: WireConfig,
+    /// librdkafka properties.
+    pub kafka: KafkaConfig,
+}
+
+/// How log lines are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    /// For people.
+    #[default]
+    Text,
+    /// One JSON object a line.
+    Json,
+}
+
+/// The `[undo]` section.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UndoConfig {
+    /// How many cited answers may vanish within a minute before revoking waits for an operator.
+    pub max_deletions: usize,
+}
+
+impl Default for UndoConfig {
+    fn default() -> Self {
+        Self { max_deletions: 10 }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            version: 1,
+            brokers: None,
+            group: "precedent".into(),
+            instance: None,
+            state_dir: "precedent-state".into(),
+            http: (Ipv4Addr::LOCALHOST, 9464).into(),
+            log_format: LogFormat::default(),
+            authority: AuthorityConfig::default(),
+            topics: Topics::default(),
+            undo: UndoConfig::default(),
+            wire: WireConfig::default(),
+            kafka: KafkaConfig::default(),
+        }
+    }
+}
+
+impl Config {
+    /// Reads a TOML file. An unknown key is an error.
+    pub fn read(path: &Path) -> Result<Self, Fault> {
+        let name = path.display();
+        let text = std::fs::read_to_string(path).map_err(|error| Fault::Stop(format!("can't read {name}: {error}")))?;
+        let config: Self = toml::from_str(&text).map_err(|error| {
+            // The error's own text quotes the line, which may hold a secret.
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            Fault::Stop(format!("{name}:{}: {}", before.matches('\n').count() + 1, error.message()))
+        })?;
+        match config.version {
+            1 => Ok(config),
+            other => Err(Fault::Stop(format!("{name} has version = {other}, and this release reads version 1"))),
+        }
+    }
+
+    /// The way to the cluster.
+    pub fn connection(&self) -> Result<Connection, Fault> {
+        let mut names = BTreeSet::new();
+        if let Some((_, name)) = self.topics.iter().find(|(_, name)| !names.insert(*name)) {
+            return Err(Fault::Stop(format!("the topic {name} is given two jobs; each needs its own")));
+        }
+        let brokers = self.brokers.as_deref().filter(|brokers| !brokers.trim().is_empty());
+        let brokers = brokers.ok_or_else(|| Fault::Stop("no brokers are given: pass --brokers HOST:PORT".into()))?;
+        Connection::new(brokers, &self.group, &self.kafka)
+    }
+}

@@ -1,0 +1,62 @@
+//! The demo: the real service on an embedded broker, and a story told from what it publishes.
+
+mod stage;
+mod story;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, anyhow};
+use stage::Stage;
+
+use crate::config::Config;
+use crate::kafka::EmbeddedBroker;
+use crate::stream::{self, Broker};
+use crate::telemetry::Telemetry;
+
+/// Tells the story. With `serve`, goes on to report whatever else is decided, until interrupted.
+pub fn run(serve: bool) -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let mut config = Config { state_dir: state.path().to_owned(), ..Config::default() };
+    config.topics.verdicts = Some("escalation.verdicts".into());
+    // The embedded broker sits out the whole wait, even when a record arrives.
+    config.kafka.0.insert("fetch.wait.max.ms".into(), "10".into());
+    // It also writes transaction markers with no checksum.
+    config.kafka.0.insert("check.crcs".into(), "false".into());
+    let broker = EmbeddedBroker::start(config.topics.iter().map(|(_, name)| name))?;
+    config.brokers = Some(broker.address().to_owned());
+
+    let telemetry = Arc::new(Telemetry::new()?);
+    let stop = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let service = scope.spawn(|| stream::run(&config, Broker::Embedded, &telemetry, &stop));
+        let told = perform(&config, serve);
+        stop.store(true, Ordering::Relaxed);
+        service.join().map_err(|_| anyhow!("the service panicked"))??;
+        told
+    })
+}
+
+fn perform(config: &Config, serve: bool) -> Result<()> {
+    let mut stage = Stage::new(config)?;
+    story::tell(&mut stage)?;
+    let mut out = io::stdout();
+    if !serve {
+        writeln!(out, "\nTo send it records of your own: precedent demo --serve")?;
+        return Ok(());
+    }
+    let (brokers, topics) = (config.brokers.as_deref().unwrap_or_default(), &config.topics);
+    writeln!(out, "\nThe broker is listening on {brokers}. Ctrl-C stops it.")?;
+    writeln!(out, "Write answers to {} and proposals to {}. Try:\n", topics.resolved, topics.proposals)?;
+    writeln!(out, "  echo '{}' | kcat -P -b {brokers} -t {}\n", story::sample_proposal(), topics.proposals)?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
+        tokio::select! {
+            biased;
+            interrupted = tokio::signal::ctrl_c() => Ok(interrupted?),
+            failed = async { loop { stage.report_news()?; tokio::task::yield_now().await } } => failed,
+        }
+    })
+}

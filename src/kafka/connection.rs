@@ -1,0 +1,142 @@
+//! What every client shares: the brokers, the user's properties and the logging.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientConfig, ClientContext};
+use serde::{Deserialize, Serialize};
+
+use crate::fault::Fault;
+
+/// Properties that a promise depends on, with librdkafka's aliases for them.
+const RESERVED: &[&str] = &[
+    "acks",
+    "allow.auto.create.topics",
+    "auto.commit.enable",
+    "auto.offset.reset",
+    "bootstrap.servers",
+    "delivery.report.only.error",
+    "enable.auto.commit",
+    "enable.auto.offset.store",
+    "enable.idempotence",
+    "enable.partition.eof",
+    "group.id",
+    "isolation.level",
+    "metadata.broker.list",
+    "partitioner",
+    "request.required.acks",
+    "transactional.id",
+];
+
+/// librdkafka's defaults wait far longer than a decision takes.
+const TUNING: &[(&str, &str)] = &[
+    ("client.id", "precedent"),
+    ("allow.auto.create.topics", "false"),
+    ("reconnect.backoff.max.ms", "1000"),
+    ("retry.backoff.ms", "10"),
+    ("socket.keepalive.enable", "true"),
+    ("socket.nagle.disable", "true"),
+    ("topic.metadata.refresh.interval.ms", "10000"),
+];
+
+/// The settings of a consumer that fetches.
+pub(super) const FETCHING: &[(&str, &str)] = &[
+    ("check.crcs", "true"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("fetch.error.backoff.ms", "100"),
+    ("fetch.queue.backoff.ms", "5"),
+    ("fetch.wait.max.ms", "100"),
+    ("isolation.level", "read_committed"),
+    ("queued.max.messages.kbytes", "8192"),
+];
+
+/// The `[kafka]` section of the config file: librdkafka properties.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct KafkaConfig(pub BTreeMap<String, String>);
+
+/// How to reach one cluster.
+#[derive(Clone)]
+pub struct Connection {
+    brokers: String,
+    group: String,
+    properties: BTreeMap<String, String>,
+}
+
+impl Connection {
+    /// Refuses, by name, a property that would break a promise.
+    pub fn new(brokers: &str, group: &str, config: &KafkaConfig) -> Result<Self, Fault> {
+        let reserved = |name: &&String| RESERVED.contains(&name.strip_prefix("topic.").unwrap_or(name));
+        if let Some(name) = config.0.keys().find(reserved) {
+            return Err(Fault::Stop(format!(
+                "the Kafka property {name} can't be set: precedent's guarantees depend on it"
+            )));
+        }
+        Ok(Self { brokers: brokers.to_owned(), group: group.to_owned(), properties: config.0.clone() })
+    }
+
+    /// The bootstrap servers.
+    pub fn brokers(&self) -> &str {
+        &self.brokers
+    }
+
+    /// The service's consumer group.
+    pub fn group(&self) -> &str {
+        &self.group
+    }
+
+    /// A client with our tuning, then each layer of `settings`, then the user's properties.
+    pub(super) fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
+        &self,
+        settings: &[&[(&str, &str)]],
+        context: C,
+    ) -> Result<T, Fault> {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Warning);
+        for (name, value) in TUNING.iter().chain(settings.iter().copied().flatten()) {
+            config.set(*name, *value);
+        }
+        config.extend(self.properties.clone());
+        config.create_with_context(context).map_err(|error| match error {
+            // The error's own text repeats the value, which may be a secret.
+            KafkaError::ClientConfig(_, _, name, _) => Fault::Stop(format!("librdkafka refuses the property {name}")),
+            error => Fault::Stop(format!("can't create a Kafka client: {error}")),
+        })
+    }
+}
+
+/// Keeps a client's last error, which says far more than the time-out that follows it.
+#[derive(Default)]
+pub(super) struct Reporter {
+    last_error: Mutex<Option<String>>,
+}
+
+impl Reporter {
+    pub fn take_error(&self) -> Option<String> {
+        self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// `failure`, with the connection trouble behind it if there was any.
+    pub fn explain(&self, failure: impl std::fmt::Display) -> String {
+        self.take_error().map_or_else(|| failure.to_string(), |cause| format!("{failure} ({cause})"))
+    }
+}
+
+impl ClientContext for Reporter {
+    // Six clients would each repeat one outage; the loop reports it once, as a stall.
+    fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
+        tracing::debug!(target: "librdkafka", facility, "{message}");
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        if error.rdkafka_error_code() != Some(rdkafka::types::RDKafkaErrorCode::AllBrokersDown) {
+            *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason.to_owned());
+        }
+    }
+}
+
+impl ConsumerContext for Reporter {}

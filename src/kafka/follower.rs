@@ -1,0 +1,229 @@
+//! Reads a topic's committed records outside any consumer group, and knows how far it has got.
+
+use std::time::{Duration, Instant};
+
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::types::RDKafkaErrorCode;
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::connection::{FETCHING, Reporter};
+use super::{Connection, Offsets, Probe, TopicInfo, native};
+use crate::fault::{Fault, Stall};
+use crate::wire::Record;
+
+/// The next offset is no longer in the log, so what was read can't be brought up to date.
+#[derive(Debug, thiserror::Error)]
+#[error("the reader's place is no longer in the log")]
+pub struct LostPlace;
+
+/// A reader of some partitions of one topic.
+pub struct Follower {
+    consumer: BaseConsumer<Reporter>,
+    topic: TopicInfo,
+    /// Everything below has been handed out, or holds nothing to hand out.
+    next: Offsets,
+    unread: Option<Record>,
+    skipped_offsets: bool,
+    lost: bool,
+    trouble: Option<String>,
+}
+
+impl Follower {
+    /// Reads every partition, from `checkpoint` where that has an offset and else from the start.
+    pub fn open(connection: &Connection, topic: &TopicInfo, checkpoint: &Offsets) -> Result<Self, Fault> {
+        let from = |partition| (partition, checkpoint.get(&partition).copied().unwrap_or(0));
+        Self::open_partitions(connection, topic, (0..topic.partitions).map(from).collect())
+    }
+
+    /// Reads these partitions from these offsets, where 0 is the start of the log.
+    pub fn open_partitions(connection: &Connection, topic: &TopicInfo, next: Offsets) -> Result<Self, Fault> {
+        // `assign` needs a group id, but the group is never joined and nothing is committed to it.
+        let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
+        let consumer: BaseConsumer<_> = connection.client(&[FETCHING, &own], Reporter::default())?;
+        let mut assignment = TopicPartitionList::new();
+        for (&partition, &offset) in &next {
+            let offset = if offset == 0 { Offset::Beginning } else { Offset::Offset(offset) };
+            assignment
+                .add_partition_offset(&topic.name, partition, offset)
+                .map_err(|error| Stall::Broker.because(error))?;
+        }
+        consumer.assign(&assignment).map_err(|error| Stall::Broker.because(error))?;
+        Ok(Self {
+            consumer,
+            topic: topic.clone(),
+            next,
+            unread: None,
+            skipped_offsets: false,
+            lost: false,
+            trouble: None,
+        })
+    }
+
+    /// Hands `visit` every committed record that the topic holds now. For commands, not the service.
+    pub fn read_all(
+        connection: &Connection,
+        topic: &str,
+        visit: impl FnMut(&Record) -> Result<(), Fault>,
+    ) -> Result<Self, Fault> {
+        let probe = Probe::new(connection)?;
+        let [topic] = probe.describe([topic])?;
+        let [ends] = probe.ends([&topic])?;
+        let mut follower = Self::open(connection, &topic, &Offsets::new())?;
+        follower.finish(&ends, visit)?;
+        Ok(follower)
+    }
+
+    /// Reads up to `ends`, giving up once a minute passes with no progress.
+    pub fn finish(&mut self, ends: &Offsets, mut visit: impl FnMut(&Record) -> Result<(), Fault>) -> Result<(), Fault> {
+        const PATIENCE: Duration = Duration::from_secs(60);
+        let (mut lag, mut progressed) = (i64::MAX, Instant::now());
+        while lag > 0 {
+            let before = std::mem::replace(&mut lag, self.read_until(ends, Duration::from_secs(1), &mut visit)?);
+            self.check_place().map_err(|lost| Stall::Broker.because(format!("{}: {lost}", self.topic.name)))?;
+            if lag < before {
+                progressed = Instant::now();
+            } else if progressed.elapsed() > PATIENCE {
+                return Err(Stall::Broker.because(self.describe_lag(lag)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads until it has reached `ends` or `budget` is spent. Returns how many offsets remain.
+    ///
+    /// A record that `visit` fails on is handed out again by the next call.
+    pub fn read_until(
+        &mut self,
+        ends: &Offsets,
+        budget: Duration,
+        mut visit: impl FnMut(&Record) -> Result<(), Fault>,
+    ) -> Result<i64, Fault> {
+        let deadline = Instant::now() + budget;
+        while self.lag(ends) > 0 && !self.lost && Instant::now() < deadline {
+            // Markers move the position without waking a poll, so the polls are short.
+            if self.read_one(Duration::from_millis(2), &mut visit)? {
+                self.read_available(deadline.saturating_duration_since(Instant::now()), &mut visit)?;
+            }
+            self.note_position();
+        }
+        Ok(self.lag(ends))
+    }
+
+    /// Reads whatever comes, for this long.
+    pub fn read_for(
+        &mut self,
+        duration: Duration,
+        mut visit: impl FnMut(&Record) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let deadline = Instant::now() + duration;
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            self.read_one(left, &mut visit)?;
+            self.check_place().map_err(|lost| Stall::Broker.because(format!("{}: {lost}", self.topic.name)))?;
+        }
+        Ok(())
+    }
+
+    /// Reads what has already been fetched, for at most `budget`.
+    pub fn read_available(
+        &mut self,
+        budget: Duration,
+        mut visit: impl FnMut(&Record) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let deadline = Instant::now() + budget;
+        while self.read_one(Duration::ZERO, &mut visit)? && Instant::now() < deadline {}
+        Ok(())
+    }
+
+    /// The topic as it was when reading began.
+    pub fn topic(&self) -> &TopicInfo {
+        &self.topic
+    }
+
+    /// The offset to resume each partition from.
+    pub fn position(&self) -> &Offsets {
+        &self.next
+    }
+
+    /// Fails for good once the log has moved from under the reader.
+    pub fn check_place(&self) -> Result<(), LostPlace> {
+        if self.lost { Err(LostPlace) } else { Ok(()) }
+    }
+
+    /// Fails if `ends`, asked for after the last read, lie before the reader: the log was cut short.
+    pub fn check_ends(&self, ends: &Offsets) -> Result<(), LostPlace> {
+        let overrun = ends.iter().any(|(partition, end)| self.next.get(partition).is_some_and(|next| next > end));
+        if overrun { Err(LostPlace) } else { Ok(()) }
+    }
+
+    /// Whether any offset since the last call held no record: a marker, or something compacted away.
+    pub fn take_skipped(&mut self) -> bool {
+        std::mem::take(&mut self.skipped_offsets)
+    }
+
+    /// Says how far behind the reader is, and what may be holding it there.
+    pub fn describe_lag(&self, lag: i64) -> String {
+        let cause = self.trouble.as_deref().unwrap_or("still reading, or a writer has left a transaction open");
+        format!("{lag} offsets behind the end of {}: {cause}", self.topic.name)
+    }
+
+    fn lag(&self, ends: &Offsets) -> i64 {
+        ends.iter().map(|(partition, end)| (end - self.next.get(partition).unwrap_or(&0)).max(0)).sum()
+    }
+
+    /// Returns whether anything happened.
+    fn read_one(
+        &mut self,
+        wait: Duration,
+        visit: &mut impl FnMut(&Record) -> Result<(), Fault>,
+    ) -> Result<bool, Fault> {
+        if self.lost {
+            return Ok(false);
+        }
+        let polled =
+            self.unread.take().map(Ok).or_else(|| Some(self.consumer.poll(wait)?.map(|it| native::to_record(&it))));
+        match polled {
+            None => return Ok(false),
+            Some(Ok(record)) => {
+                if let Err(fault) = visit(&record) {
+                    self.unread = Some(record);
+                    return Err(fault);
+                }
+                self.skip_to(record.partition, record.offset);
+                self.next.insert(record.partition, record.offset.saturating_add(1));
+                self.trouble = None;
+            }
+            Some(Err(KafkaError::PartitionEOF(partition))) => {
+                // Only this gets past a tail that was compacted away. The offset is in the text alone.
+                if let Some(end) = self.consumer.context().take_error().as_deref().and_then(offset_of_eof) {
+                    self.skip_to(partition, end);
+                }
+                self.trouble = None;
+            }
+            Some(Err(error)) => {
+                self.lost = error.rdkafka_error_code() == Some(RDKafkaErrorCode::AutoOffsetReset);
+                self.trouble = Some(self.consumer.context().explain(error));
+            }
+        }
+        Ok(true)
+    }
+
+    fn note_position(&mut self) {
+        let Ok(position) = self.consumer.position() else { return };
+        for entry in position.elements() {
+            if let Offset::Offset(offset) = entry.offset() {
+                self.skip_to(entry.partition(), offset);
+            }
+        }
+    }
+
+    fn skip_to(&mut self, partition: i32, offset: i64) {
+        let next = self.next.entry(partition).or_default();
+        self.skipped_offsets |= offset > *next;
+        *next = offset.max(*next);
+    }
+}
+
+fn offset_of_eof(reason: &str) -> Option<i64> {
+    reason.split_once("end of partition at offset ")?.1.split(' ').next()?.parse().ok()
+}

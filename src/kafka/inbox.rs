@@ -1,0 +1,245 @@
+//! The consumer of proposals. It holds each record until the transaction that handles it commits.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance};
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientContext, Offset, TopicPartitionList};
+
+use super::connection::{FETCHING, Reporter};
+use super::{Connection, Offsets, REQUEST_TIMEOUT, native};
+use crate::fault::{Fault, Stall};
+use crate::wire::Record;
+
+const MAX_RECORDS: usize = 4000;
+const MAX_BYTES: usize = 8 << 20;
+
+/// With the transaction time-out, these hand a dead instance's partitions on within 15 seconds.
+const GROUP: &[(&str, &str)] = &[
+    ("auto.offset.reset", "earliest"),
+    ("heartbeat.interval.ms", "1000"),
+    ("partition.assignment.strategy", "cooperative-sticky"),
+    ("session.timeout.ms", "6000"),
+];
+
+#[derive(Default)]
+struct Rebalances {
+    reporter: Reporter,
+    /// Partitions, and whether they were gained.
+    changes: Mutex<Vec<(Vec<i32>, bool)>>,
+}
+
+impl ClientContext for Rebalances {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.reporter.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.reporter.error(error, reason);
+    }
+}
+
+impl ConsumerContext for Rebalances {
+    fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance) {
+        let (Rebalance::Assign(list) | Rebalance::Revoke(list)) = rebalance else { return };
+        let partitions = list.elements().iter().map(|entry| entry.partition()).collect();
+        let gained = matches!(rebalance, Rebalance::Assign(_));
+        self.changes.lock().unwrap_or_else(PoisonError::into_inner).push((partitions, gained));
+    }
+}
+
+/// Proof of group membership. The broker refuses a transaction whose proof is out of date.
+pub struct Membership {
+    pub(super) metadata: ConsumerGroupMetadata,
+    pub(super) offsets: TopicPartitionList,
+}
+
+/// This instance's share of the proposals topic.
+pub struct Inbox {
+    consumer: BaseConsumer<Rebalances>,
+    topic: String,
+    owned: BTreeSet<i32>,
+    revoked: BTreeSet<i32>,
+    joined: bool,
+    paused: bool,
+    pending: VecDeque<Record>,
+    /// How many of `pending` were read before the last [`Self::seal`].
+    sealed: usize,
+}
+
+impl Inbox {
+    /// Joins the consumer group.
+    pub fn join(connection: &Connection, topic: &str) -> Result<Self, Fault> {
+        let own = [("group.id", connection.group())];
+        let consumer: BaseConsumer<_> = connection.client(&[FETCHING, GROUP, &own], Rebalances::default())?;
+        consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
+        Ok(Self {
+            consumer,
+            topic: topic.to_owned(),
+            owned: BTreeSet::new(),
+            revoked: BTreeSet::new(),
+            joined: false,
+            paused: false,
+            pending: VecDeque::new(),
+            sealed: 0,
+        })
+    }
+
+    /// Serves rebalances and takes what has been fetched, waiting at most `wait` for the first record.
+    ///
+    /// It must be called during a stall too, or the group would evict this instance.
+    pub fn poll(&mut self, mut wait: Duration) -> Result<(), Fault> {
+        let mut bytes: usize = self.pending.iter().map(Record::size).sum();
+        let is_full = |records: usize, bytes: usize| records >= MAX_RECORDS || bytes >= MAX_BYTES;
+        self.set_paused(is_full(self.pending.len(), bytes));
+        loop {
+            let polled = self.consumer.poll(std::mem::take(&mut wait)).map(|it| it.map(|it| native::to_record(&it)));
+            self.apply_rebalances();
+            match polled {
+                None => return Ok(()),
+                Some(Ok(record)) => {
+                    bytes += record.size();
+                    self.pending.push_back(record);
+                    if is_full(self.pending.len(), bytes) {
+                        return Ok(());
+                    }
+                }
+                Some(Err(error)) => self.report(&error)?,
+            }
+        }
+    }
+
+    /// Makes everything read so far the batch. Do this before asking where other topics end.
+    pub fn seal(&mut self) {
+        self.sealed = self.pending.len();
+    }
+
+    /// The records that were read before the last [`Self::seal`], and are still ours.
+    pub fn batch(&self) -> impl Iterator<Item = &Record> {
+        self.pending.iter().take(self.sealed)
+    }
+
+    /// The offsets that commit the batch.
+    pub fn batch_offsets(&self) -> Offsets {
+        self.batch().map(|record| (record.partition, record.offset.saturating_add(1))).collect()
+    }
+
+    /// Forgets the batch's records below these offsets, now that they are committed.
+    pub fn acknowledge(&mut self, committed: &Offsets) {
+        self.discard(|record| committed.get(&record.partition).is_some_and(|&next| record.offset < next));
+    }
+
+    /// Whether no record is waiting.
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Whether the group has given this instance its share yet, even an empty one.
+    pub fn has_joined(&self) -> bool {
+        self.joined
+    }
+
+    /// The partitions that are ours.
+    pub fn owned(&self) -> &BTreeSet<i32> {
+        &self.owned
+    }
+
+    /// The partitions taken away since the last call, even if they have come back.
+    pub fn take_revoked(&mut self) -> BTreeSet<i32> {
+        std::mem::take(&mut self.revoked)
+    }
+
+    /// The group's offsets for our partitions, once no transaction is about to change them.
+    pub fn committed(&self) -> Result<Offsets, Fault> {
+        let mut asked = TopicPartitionList::new();
+        self.owned.iter().for_each(|&partition| _ = asked.add_partition(&self.topic, partition));
+        let unknown = |error| Stall::Ledger.because(format!("can't read the group's offsets: {error}"));
+        let found = self.consumer.committed_offsets(asked, REQUEST_TIMEOUT).map_err(unknown)?;
+        let offset = |entry: &rdkafka::topic_partition_list::TopicPartitionListElem| {
+            entry.error().map_err(unknown)?;
+            Ok((entry.partition(), entry.offset().to_raw().unwrap_or(0).max(0)))
+        };
+        found.elements().iter().map(offset).collect()
+    }
+
+    /// How many offsets our partitions are behind, as of the last fetch.
+    pub fn lag(&self, committed: &Offsets) -> i64 {
+        let position = self.consumer.position().unwrap_or_default();
+        let behind = |&partition: &i32| {
+            let waiting = self.pending.iter().find(|record| record.partition == partition).map(|it| it.offset);
+            let read = position.find_partition(&self.topic, partition).and_then(|entry| entry.offset().to_raw());
+            let next = waiting.or(read.filter(|&read| read >= 0)).or(committed.get(&partition).copied())?;
+            Some((native::last_fetched_end(self.consumer.client(), &self.topic, partition)? - next).max(0))
+        };
+        self.owned.iter().filter_map(behind).sum()
+    }
+
+    /// The proof under which to commit `offsets`.
+    pub fn membership(&self, offsets: &Offsets) -> Result<Membership, Fault> {
+        let evicted = || Stall::Transaction.because("this instance has lost its place in the consumer group");
+        let metadata = self.consumer.group_metadata().ok_or_else(evicted)?;
+        // An evicted member's proof is blank, and the broker takes a blank proof for an old client's.
+        if self.consumer.assignment_lost() || native::generation(self.consumer.client()) < 0 {
+            return Err(evicted());
+        }
+        let mut list = TopicPartitionList::new();
+        for (&partition, &offset) in offsets {
+            list.add_partition_offset(&self.topic, partition, Offset::Offset(offset))
+                .map_err(|error| Stall::Transaction.because(error))?;
+        }
+        Ok(Membership { metadata, offsets: list })
+    }
+
+    fn report(&self, error: &KafkaError) -> Result<(), Fault> {
+        use rdkafka::types::RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure};
+        let cause = self.consumer.context().reporter.explain(error);
+        match error {
+            KafkaError::MessageConsumptionFatal(_) => return Err(Fault::Stop(cause)),
+            KafkaError::MessageConsumption(AllBrokersDown | BrokerTransportFailure) => tracing::debug!("{cause}"),
+            _ => tracing::warn!("reading {}: {cause}", self.topic),
+        }
+        Ok(())
+    }
+
+    fn apply_rebalances(&mut self) {
+        let changes =
+            std::mem::take(&mut *self.consumer.context().changes.lock().unwrap_or_else(PoisonError::into_inner));
+        for (partitions, gained) in changes {
+            if !partitions.is_empty() {
+                tracing::info!(?partitions, "partitions {}", if gained { "assigned" } else { "revoked" });
+            }
+            if gained {
+                self.joined = true;
+                self.owned.extend(partitions);
+                // A partition keeps its pause across assignments, so every one is set again.
+                self.send_pause();
+            } else {
+                // The broker checks membership, not ownership, so these must never be committed.
+                self.discard(|record| partitions.contains(&record.partition));
+                self.owned.retain(|partition| !partitions.contains(partition));
+                self.revoked.extend(partitions);
+            }
+        }
+    }
+
+    fn discard(&mut self, is_done: impl Fn(&Record) -> bool) {
+        self.sealed = self.batch().filter(|record| !is_done(record)).count();
+        self.pending.retain(|record| !is_done(record));
+    }
+
+    fn set_paused(&mut self, paused: bool) {
+        if std::mem::replace(&mut self.paused, paused) != paused {
+            self.send_pause();
+        }
+    }
+
+    fn send_pause(&self) {
+        let toggle = if self.paused { BaseConsumer::pause } else { BaseConsumer::resume };
+        if let Err(error) = self.consumer.assignment().and_then(|assignment| toggle(&self.consumer, &assignment)) {
+            tracing::warn!("can't pause or resume {}: {error}", self.topic);
+        }
+    }
+}

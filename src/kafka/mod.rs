@@ -1,0 +1,24 @@
+//! Kafka clients, each set up for one job.
+
+mod connection;
+mod follower;
+mod inbox;
+mod native;
+mod probe;
+mod publisher;
+mod topics;
+mod writer;
+
+pub use connection::{Connection, KafkaConfig};
+pub use follower::{Follower, LostPlace};
+pub use inbox::{Inbox, Membership};
+pub use native::EmbeddedBroker;
+pub use probe::{Offsets, Probe, TopicInfo, TopicSettings};
+pub use publisher::{Aborted, Outgoing, Publisher};
+pub use topics::{Created, Topic, Topics, create_topics, risky_settings};
+pub use writer::Writer;
+
+use std::time::Duration;
+
+/// How long one request may block. Short, so that the loop keeps polling and sees a stop signal.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);

@@ -1,0 +1,201 @@
+//! The topics: their names, and the settings that each needs.
+
+use std::time::Duration;
+
+use rdkafka::admin::{AdminOptions, NewTopic, TopicReplication};
+use rdkafka::types::RDKafkaErrorCode;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::{Probe, TopicSettings};
+use crate::fault::{Fault, Stall};
+
+/// A topic, by its job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Topic {
+    /// Matchers' proposals.
+    Proposals,
+    /// Humans' answers.
+    Resolved,
+    /// Commands to the grant store.
+    Commands,
+    /// Audit events.
+    Audit,
+    /// Unreadable proposals.
+    DeadLetters,
+    /// Decisions taken.
+    Ledger,
+    /// Operators' instructions.
+    Control,
+    /// Every verdict, if the topic is named.
+    Verdicts,
+}
+
+impl Topic {
+    /// Whether it holds state, which must be compacted and never deleted by age.
+    pub fn is_state(self) -> bool {
+        matches!(self, Self::Resolved | Self::Ledger | Self::Control)
+    }
+
+    fn settings(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            // A week for a stopped replica to see a tombstone, and for replay to see an old answer.
+            Self::Resolved => &[
+                ("cleanup.policy", "compact"),
+                ("delete.retention.ms", "604800000"),
+                ("min.compaction.lag.ms", "604800000"),
+            ],
+            // Small segments let compaction keep the restore short.
+            Self::Ledger => &[("cleanup.policy", "compact"), ("segment.bytes", "67108864")],
+            Self::Control => &[("cleanup.policy", "compact")],
+            Self::Commands | Self::Audit => &[("cleanup.policy", "delete"), ("retention.ms", "-1")],
+            Self::Proposals | Self::DeadLetters | Self::Verdicts => {
+                &[("cleanup.policy", "delete"), ("retention.ms", "2592000000")]
+            }
+        }
+    }
+}
+
+/// The `[topics]` section of the config file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[expect(missing_docs, reason = "each field is the name of the `Topic` variant that it is called after")]
+pub struct Topics {
+    pub proposals: String,
+    pub resolved: String,
+    pub commands: String,
+    pub audit: String,
+    pub dead_letters: String,
+    pub ledger: String,
+    pub control: String,
+    pub verdicts: Option<String>,
+}
+
+impl Default for Topics {
+    fn default() -> Self {
+        Self {
+            proposals: "escalation.proposals".into(),
+            resolved: "escalation.resolved".into(),
+            commands: "grant.commands".into(),
+            audit: "escalation.audit".into(),
+            dead_letters: "escalation.proposals.dlq".into(),
+            ledger: "precedent.ledger".into(),
+            control: "precedent.control".into(),
+            verdicts: None,
+        }
+    }
+}
+
+impl Topics {
+    /// `None` for a topic that is switched off.
+    pub fn name(&self, topic: Topic) -> Option<&str> {
+        Some(match topic {
+            Topic::Proposals => &self.proposals,
+            Topic::Resolved => &self.resolved,
+            Topic::Commands => &self.commands,
+            Topic::Audit => &self.audit,
+            Topic::DeadLetters => &self.dead_letters,
+            Topic::Ledger => &self.ledger,
+            Topic::Control => &self.control,
+            Topic::Verdicts => self.verdicts.as_ref()?,
+        })
+    }
+
+    /// Every topic in use, with its name.
+    pub fn iter(&self) -> impl Iterator<Item = (Topic, &str)> {
+        Topic::VARIANTS.iter().filter_map(|&topic| Some((topic, self.name(topic)?)))
+    }
+
+    /// These names with `prefix` before each.
+    pub fn prefixed(mut self, prefix: &str) -> Self {
+        let Self { proposals, resolved, commands, audit, dead_letters, ledger, control, verdicts } = &mut self;
+        for name in [proposals, resolved, commands, audit, dead_letters, ledger, control].into_iter().chain(verdicts) {
+            name.insert_str(0, prefix);
+        }
+        self
+    }
+}
+
+/// What [`create_topics`] did about one topic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Created {
+    /// The topic.
+    pub topic: Topic,
+    /// Its name.
+    pub name: String,
+    /// False if it was there already, and was left as it was.
+    pub new: bool,
+}
+
+/// Creates each missing topic. `replicas` of `None` takes the broker's default.
+pub fn create_topics(
+    probe: &Probe,
+    topics: &Topics,
+    partitions: i32,
+    replicas: Option<i32>,
+) -> Result<Vec<Created>, Fault> {
+    // Each ledger partition belongs to the proposals partition with its number.
+    let paired = match probe.describe([&topics.proposals]) {
+        Ok([existing]) => existing.partitions,
+        Err(Fault::Wait(Stall::Topic, _)) => partitions,
+        Err(fault) => return Err(fault),
+    };
+    let options = AdminOptions::new().operation_timeout(Some(Duration::from_secs(20)));
+    let create = |(topic, name): (Topic, &str)| {
+        let partitions = match topic {
+            Topic::Ledger => paired,
+            Topic::Control | Topic::DeadLetters => 1,
+            _ => partitions,
+        };
+        let mut new = NewTopic::new(name, partitions, TopicReplication::Fixed(replicas.unwrap_or(-1)));
+        new.config = [topic.settings(), &[("unclean.leader.election.enable", "false")]].concat();
+        if replicas >= Some(3) {
+            new.config.push(("min.insync.replicas", "2"));
+        }
+        let failed = |cause: &dyn std::fmt::Display| Fault::Stop(format!("can't create {name}: {cause}"));
+        let results = futures_executor::block_on(probe.admin()?.create_topics([&new], &options));
+        let new = match results.map_err(|error| failed(&error))?.pop() {
+            Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) => false,
+            Some(Err((_, code))) => return Err(failed(&code)),
+            Some(Ok(_)) | None => true,
+        };
+        Ok(Created { topic, name: name.to_owned(), new })
+    };
+    topics.iter().map(create).collect()
+}
+
+/// Each setting of a topic that puts a promise at risk: the setting, the risk and the fix.
+pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec<String> {
+    let mut risks = Vec::new();
+    let policy = settings.get("cleanup.policy");
+    let expires = ["retention.ms", "retention.bytes"].iter().any(|limit| settings.get(limit) != Some("-1"));
+    let loss = match topic {
+        Topic::Resolved => "a refusal can age out, and a rebuilt replica would then allow what it forbade",
+        Topic::Ledger => "a decision can age out, and then be taken twice or never be revoked",
+        _ => "a rollback can age out, which switches its matcher back on",
+    };
+    match policy {
+        Some(policy) if topic.is_state() && policy != "compact" => {
+            let risk = if expires { loss } else { "superseded records are kept, and every restore reads them all" };
+            risks.push(format!("{name} has cleanup.policy={policy}: {risk}. Set cleanup.policy=compact."));
+        }
+        Some(policy) if !topic.is_state() && policy.contains("compact") => risks.push(format!(
+            "{name} has cleanup.policy={policy}: records that share a key replace each other. Set cleanup.policy=delete."
+        )),
+        _ => {}
+    }
+    if topic == Topic::Resolved && settings.delete_retention() < Duration::from_secs(3600) {
+        risks.push(format!(
+            "{name} has delete.retention.ms={}: tombstones can be purged while a replica is still being built. \
+             Set it to a day or more.",
+            settings.delete_retention().as_millis()
+        ));
+    }
+    if topic.is_state() && settings.get("unclean.leader.election.enable") == Some("true") {
+        risks.push(format!(
+            "{name} has unclean.leader.election.enable=true: an acknowledged record can be lost. Set it to false."
+        ));
+    }
+    risks
+}

@@ -1,0 +1,75 @@
+//! The ledger as a command reads it: every partition, and nothing written.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use super::{Entry, LedgerRecord, Progress};
+use crate::contract::EscalationId;
+use crate::fault::Fault;
+use crate::kafka::{Connection, Follower};
+use crate::wire::Record;
+
+/// The entries that a filter keeps, and each partition's progress.
+pub struct LedgerView<'a> {
+    follower: Follower,
+    contents: Contents<'a>,
+}
+
+struct Contents<'a> {
+    keeps: Box<dyn Fn(&Entry) -> bool + 'a>,
+    entries: HashMap<EscalationId, Entry>,
+    forgotten: Vec<Entry>,
+    progress: BTreeMap<i32, Progress>,
+}
+
+impl<'a> LedgerView<'a> {
+    /// Reads the ledger as it is now.
+    pub fn read(connection: &Connection, topic: &str, keeps: impl Fn(&Entry) -> bool + 'a) -> Result<Self, Fault> {
+        let mut contents = Contents {
+            keeps: Box::new(keeps),
+            entries: HashMap::new(),
+            forgotten: Vec::new(),
+            progress: BTreeMap::new(),
+        };
+        let follower = Follower::read_all(connection, topic, |record| contents.apply(record))?;
+        contents.forgotten = Vec::new();
+        Ok(Self { follower, contents })
+    }
+
+    /// Reads on for this long.
+    pub fn follow(&mut self, duration: Duration) -> Result<(), Fault> {
+        self.follower.read_for(duration, |record| self.contents.apply(record))
+    }
+
+    /// The entries, in no order.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.contents.entries.values()
+    }
+
+    /// The entries that the ledger has dropped since [`Self::read`].
+    pub fn forgotten(&self) -> impl Iterator<Item = &Entry> {
+        self.contents.forgotten.iter()
+    }
+
+    /// The progress of each partition that has recorded any.
+    pub fn progress(&self) -> &BTreeMap<i32, Progress> {
+        &self.contents.progress
+    }
+
+    /// The staleness window that the instances run with.
+    pub fn max_request_age(&self) -> Option<Duration> {
+        self.progress().values().filter_map(|progress| progress.max_request_age_seconds).max().map(Duration::from_secs)
+    }
+}
+
+impl Contents<'_> {
+    fn apply(&mut self, record: &Record) -> Result<(), Fault> {
+        match LedgerRecord::decode(record)? {
+            LedgerRecord::Entry(entry) if (self.keeps)(&entry) => _ = self.entries.insert(entry.id, *entry),
+            LedgerRecord::Entry(entry) => _ = self.entries.remove(&entry.id),
+            LedgerRecord::Forget(id) => self.forgotten.extend(self.entries.remove(&id)),
+            LedgerRecord::Progress(progress) => _ = self.progress.insert(record.partition, progress),
+        }
+        Ok(())
+    }
+}

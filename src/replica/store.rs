@@ -1,0 +1,171 @@
+//! The replica on disk: pages of rows and a checkpoint, in sled.
+//!
+//! The checkpoint is written after the pages that it covers, and sled recovers a prefix of its
+//! writes. A crash can leave pages newer than the checkpoint, which is harmless: reading those
+//! records again ends in the same rows.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::evidence::{Answers, Row, Slot};
+use crate::fault::Fault;
+use crate::kafka::Offsets;
+
+/// Raise this when the packing of rows changes. A store from any other release is rebuilt too,
+/// since that release may have read the same bytes differently.
+const FORMAT: &str = concat!("1/", env!("CARGO_PKG_VERSION"));
+
+/// sled's cost is per key, so rows share one.
+const ROWS_PER_PAGE: usize = 128;
+
+const CHECKPOINT_KEY: &[u8] = b"checkpoint";
+const PAGE_PREFIX: &[u8] = b"page/";
+
+/// How far the stored rows go, and how far they can be trusted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Checkpoint {
+    pub topic_id: Uuid,
+    pub offsets: Offsets,
+    /// Every record written before this time has been applied; in a first build, when that began.
+    pub whole_as_of: i64,
+    pub building: bool,
+    /// Since `whole_as_of`, some offset held no record.
+    pub skipped_offsets: bool,
+}
+
+pub(super) struct Store {
+    db: sled::Db,
+    path: PathBuf,
+    changed_pages: BTreeSet<usize>,
+    _lock: File,
+}
+
+enum Unusable {
+    /// The contents are at fault.
+    Damaged(String),
+    /// The disk is, and a new store would fare no better.
+    Disk(String),
+}
+
+impl From<sled::Error> for Unusable {
+    fn from(error: sled::Error) -> Self {
+        use ErrorKind::{OutOfMemory, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        match &error {
+            sled::Error::Io(io)
+                if matches!(
+                    io.kind(),
+                    OutOfMemory | PermissionDenied | QuotaExceeded | ReadOnlyFilesystem | StorageFull
+                ) =>
+            {
+                Self::Disk(error.to_string())
+            }
+            _ => Self::Damaged(error.to_string()),
+        }
+    }
+}
+
+impl From<postcard::Error> for Unusable {
+    fn from(error: postcard::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<(Self, Answers, Checkpoint), Fault> {
+        let unusable = |cause: &dyn std::fmt::Display| {
+            Fault::Stop(format!("can't use the state folder {}: {cause}", folder.display()))
+        };
+        fs::create_dir_all(folder).map_err(|error| unusable(&error))?;
+        // Our own lock, so that a second instance is never mistaken for damage.
+        let lock = File::create(folder.join("lock")).map_err(|error| unusable(&error))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => unusable(&"it is locked by another instance; give each its own --state-dir"),
+            TryLockError::Error(error) => unusable(&error),
+        })?;
+
+        let path = folder.join("replica");
+        let loaded = match load_guarded(&path) {
+            Err(Unusable::Damaged(cause)) => {
+                let aside = folder.join("replica.damaged");
+                tracing::warn!("the replica can't be used ({cause}); moving it to {} and rebuilding", aside.display());
+                _ = fs::remove_dir_all(&aside);
+                fs::rename(&path, &aside).map_err(|error| unusable(&error))?;
+                load_guarded(&path)
+            }
+            loaded => loaded,
+        };
+        let (db, answers, checkpoint) =
+            loaded.map_err(|(Unusable::Damaged(cause) | Unusable::Disk(cause))| unusable(&cause))?;
+        Ok((Self { db, path, changed_pages: BTreeSet::new(), _lock: lock }, answers, checkpoint))
+    }
+
+    pub fn mark_changed(&mut self, slot: Slot) {
+        self.changed_pages.insert(slot as usize / ROWS_PER_PAGE);
+    }
+
+    pub fn save(&mut self, answers: &Answers, checkpoint: &Checkpoint) -> Result<(), Fault> {
+        for page in std::mem::take(&mut self.changed_pages) {
+            self.put(&page_key(page), &answers.rows().chunks(ROWS_PER_PAGE).nth(page).unwrap_or_default())?;
+        }
+        self.put(CHECKPOINT_KEY, &(FORMAT, answers.rows().len(), checkpoint))
+    }
+
+    pub fn clear(&mut self) -> Result<(), Fault> {
+        self.changed_pages.clear();
+        // Without its checkpoint, whatever a crash leaves of the rest is discarded.
+        self.db.remove(CHECKPOINT_KEY).and_then(|_| self.db.clear()).map_err(|error| self.failed(&error))
+    }
+
+    pub fn flush(&self) -> Result<(), Fault> {
+        self.db.flush().map(drop).map_err(|error| self.failed(&error))
+    }
+
+    pub fn disk_bytes(&self) -> u64 {
+        self.db.size_on_disk().unwrap_or(0)
+    }
+
+    fn put(&self, key: &[u8], value: &impl Serialize) -> Result<(), Fault> {
+        let value = postcard::to_stdvec(value).map_err(|error| self.failed(&error))?;
+        self.db.insert(key, value).map(drop).map_err(|error| self.failed(&error))
+    }
+
+    fn failed(&self, cause: &dyn std::fmt::Display) -> Fault {
+        Fault::Stop(format!("can't write the replica in {}: {cause}", self.path.display()))
+    }
+}
+
+fn page_key(page: usize) -> Vec<u8> {
+    [PAGE_PREFIX, &(page as u64).to_be_bytes()].concat()
+}
+
+/// sled 0.34 answers some kinds of damage with a panic.
+fn load_guarded(path: &Path) -> Result<(sled::Db, Answers, Checkpoint), Unusable> {
+    std::panic::catch_unwind(|| load(path)).unwrap_or_else(|_| Err(Unusable::Damaged("sled could not read it".into())))
+}
+
+fn load(path: &Path) -> Result<(sled::Db, Answers, Checkpoint), Unusable> {
+    // Every row is in memory anyway, so sled's own cache can be small.
+    let db = sled::Config::new().path(path).cache_capacity(4 << 20).open()?;
+    let mut answers = Answers::default();
+    let stored = db.get(CHECKPOINT_KEY)?;
+    let Some(stored) = stored.filter(|stored| postcard::from_bytes::<&str>(stored) == Ok(FORMAT)) else {
+        return Ok((db, answers, Checkpoint::default()));
+    };
+    let (_, rows, checkpoint): (&str, usize, Checkpoint) = postcard::from_bytes(&stored)?;
+    for page in 0..rows.div_ceil(ROWS_PER_PAGE) {
+        let bytes = db.get(page_key(page))?.unwrap_or_default();
+        // Rows past the checkpoint's count are read from the topic again.
+        for row in postcard::from_bytes::<Vec<Row>>(&bytes)?.into_iter().take(rows - answers.rows().len()) {
+            answers.restore(row);
+        }
+    }
+    if answers.rows().len() != rows {
+        return Err(Unusable::Damaged("rows are missing".into()));
+    }
+    Ok((db, answers, checkpoint))
+}

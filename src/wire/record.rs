@@ -1,0 +1,55 @@
+//! A Kafka record, free of any client library.
+
+/// A record that was read, or one to be written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Record {
+    /// Where it was read. The producer ignores this.
+    pub partition: i32,
+    /// Where it was read. The producer ignores this.
+    pub offset: i64,
+    /// Milliseconds since 1970. The producer stamps a record that has none.
+    pub timestamp: Option<i64>,
+    /// The key.
+    pub key: Option<Vec<u8>>,
+    /// `None` is a tombstone.
+    pub value: Option<Vec<u8>>,
+    /// The headers, in order.
+    pub headers: Vec<Header>,
+}
+
+/// A record's header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// The name.
+    pub name: String,
+    /// The value, which Kafka allows to be null.
+    pub value: Option<Vec<u8>>,
+}
+
+impl Header {
+    /// A header with a value.
+    pub fn new(name: &str, value: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.to_owned(), value: Some(value.into()) }
+    }
+}
+
+impl Record {
+    /// A record to write.
+    pub fn new(key: impl Into<Vec<u8>>, value: Option<Vec<u8>>) -> Self {
+        Self { key: Some(key.into()), value, ..Self::default() }
+    }
+
+    /// The value of the last header with this name.
+    pub fn header(&self, name: &str) -> Option<&[u8]> {
+        self.headers.iter().rfind(|header| header.name == name)?.value.as_deref()
+    }
+
+    /// An upper bound on its size as the only record of a batch.
+    pub fn size(&self) -> usize {
+        const BATCH_FRAMING: usize = 128;
+        const HEADER_FRAMING: usize = 10;
+        let len = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);
+        let headers = self.headers.iter().map(|header| HEADER_FRAMING + header.name.len() + len(&header.value));
+        BATCH_FRAMING + len(&self.key) + len(&self.value) + headers.sum::<usize>()
+    }
+}
