@@ -1,0 +1,7 @@
+//! Tests of the binary on real Apache Kafka. `scripts/test` starts the broker.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod main_job;

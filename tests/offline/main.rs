@@ -1,0 +1,13 @@
+//! Tests that need no real broker.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod check;
+mod conformance;
+mod demo;
+mod evidence;
+mod generate;
+mod holds;
+mod properties;
