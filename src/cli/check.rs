@@ -66,7 +66,7 @@ impl Args {
         let name = proposals.name().to_owned();
         for line in proposals {
             let line = line?;
-            let judged = line.parse(&name).map(|proposal| decide(&proposal, &circumstances));
+            let judged = line.proposal(&name).map(|saved| decide(&saved.content, &circumstances));
             *counts.entry(judged.as_ref().map_or("invalid", |verdict| verdict.outcome.name())).or_default() += 1;
             match &judged {
                 Ok(verdict) if self.json => output::json_line(&mut out, verdict)?,

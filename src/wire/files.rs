@@ -10,7 +10,6 @@ use serde::de::DeserializeOwned;
 
 use super::MAX_RECORD_BYTES;
 use crate::contract::{Invalid, from_json};
-use crate::evidence::Answers;
 
 /// A file that can't be used.
 #[derive(Debug, thiserror::Error)]
@@ -103,11 +102,4 @@ impl Iterator for RecordFile {
     fn next(&mut self) -> Option<Self::Item> {
         self.read_line().map_err(|error| FileError::Io(self.name.clone(), error)).transpose()
     }
-}
-
-/// Reads a file of answers. An unreadable one may be a refusal, so it fails the whole file.
-pub fn read_answers(path: &Path) -> Result<Answers, FileError> {
-    let file = RecordFile::open(path)?;
-    let name = file.name().to_owned();
-    file.map(|line| line?.parse(&name).map_err(FileError::Invalid)).collect()
 }

@@ -2,12 +2,14 @@
 
 mod codec;
 mod dead_letter;
+mod export;
 mod files;
 mod record;
 
 pub use codec::{Codec, Encoded, Output, WireConfig};
 pub use dead_letter::{REROUTED_HEADER, dead_letter};
-pub use files::{FileError, InvalidLine, Line, RecordFile, read_answers};
+pub use export::{Place, Saved, read_answers};
+pub use files::{FileError, InvalidLine, Line, RecordFile};
 pub use record::{Header, Record};
 
 use serde::Serialize;
