@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::config::Config;
 use crate::fault::Fault;
+use crate::wire::{RegistryUrl, Secret};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -28,13 +29,26 @@ pub(super) struct ClusterArgs {
     #[arg(long, env = "PRECEDENT_VERDICTS_TOPIC", value_name = "NAME")]
     verdicts_topic: Option<String>,
 
-    /// A librdkafka property; may be repeated
-    #[arg(short = 'X', value_name = "NAME=VALUE", value_parser = property)]
-    properties: Vec<(String, String)>,
+    /// A librdkafka property; may be repeated. NAME.from_file=PATH and NAME.from_env=VARIABLE keep a secret off
+    /// the command line. A variable such as PRECEDENT_KAFKA_SASL_USERNAME sets one too
+    #[arg(short = 'X', value_name = "NAME=VALUE")]
+    properties: Vec<String>,
+
+    /// The schema registry. PRECEDENT_REGISTRY_USERNAME and _PASSWORD, or _TOKEN, authenticate to it
+    #[arg(long, env = "PRECEDENT_REGISTRY_URL", hide_env_values = true, value_name = "URL")]
+    registry_url: Option<String>,
 }
 
-fn property(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+/// The librdkafka property that an environment variable sets, if it sets one.
+fn property_in(variable: &str) -> Option<String> {
+    let name = variable.strip_prefix("PRECEDENT_KAFKA_")?.to_lowercase().replace('_', ".");
+    // Kubernetes sets such variables for a Service called precedent-kafka.
+    let is_service_link = name.ends_with("service.host") || name.split('.').any(|word| word == "port");
+    (!is_service_link).then(|| name.replace(".from.", ".from_"))
+}
+
+fn secret_in(variable: &str) -> Option<Secret> {
+    std::env::var_os(variable).map(|_| Secret::Env { from_env: variable.to_owned() })
 }
 
 impl ClusterArgs {
@@ -45,7 +59,25 @@ impl ClusterArgs {
         config.group = self.group.unwrap_or(config.group);
         config.topics.verdicts = self.verdicts_topic.or(config.topics.verdicts);
         config.topics = config.topics.prefixed(&self.topic_prefix.unwrap_or_default());
-        config.kafka.0.extend(self.properties);
+
+        for (variable, _) in std::env::vars_os() {
+            let variable = variable.to_string_lossy();
+            if let Some(name) = property_in(&variable) {
+                let value = Secret::Env { from_env: variable.into() }.reveal().map_err(Fault::Stop)?;
+                config.kafka.set(&name, &value);
+            }
+        }
+        // These are checked here and not by clap, whose errors repeat the value.
+        for property in &self.properties {
+            let (name, value) = property.split_once('=').ok_or_else(|| Fault::Stop("-X takes NAME=VALUE".into()))?;
+            config.kafka.set(name, value);
+        }
+        let registry = &mut config.wire.registry;
+        let url = self.registry_url.map(RegistryUrl::try_from).transpose().map_err(|why| Fault::Stop(why.into()))?;
+        registry.url = url.or(registry.url.take());
+        registry.username = std::env::var("PRECEDENT_REGISTRY_USERNAME").ok().or(registry.username.take());
+        registry.password = secret_in("PRECEDENT_REGISTRY_PASSWORD").or(registry.password.take());
+        registry.token = secret_in("PRECEDENT_REGISTRY_TOKEN").or(registry.token.take());
         Ok(config)
     }
 }

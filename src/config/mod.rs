@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fault::Fault;
 use crate::kafka::{Connection, KafkaConfig, Topics};
-use crate::wire::WireConfig;
+use crate::wire::{Codec, PublicTopics, WireConfig};
 
 /// Every setting. `config/precedent.toml` explains each.
 #[derive(Clone, Serialize, Deserialize)]
@@ -102,6 +102,12 @@ impl Config {
             1 => Ok(config),
             other => Err(Fault::Stop(format!("{name} has version = {other}, and this release reads version 1"))),
         }
+    }
+
+    /// The reader and writer of the public topics' records.
+    pub fn codec(&self) -> Result<Codec, Fault> {
+        let Topics { proposals, resolved, commands, audit, verdicts, .. } = &self.topics;
+        Codec::new(&self.wire, PublicTopics { proposals, resolved, commands, audit, verdicts: verdicts.as_deref() })
     }
 
     /// The way to the cluster.

@@ -7,29 +7,9 @@ use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
-use serde::{Deserialize, Serialize};
 
+use super::properties::{KafkaConfig, may_be_secret};
 use crate::fault::Fault;
-
-/// Properties that a promise depends on, with librdkafka's aliases for them.
-const RESERVED: &[&str] = &[
-    "acks",
-    "allow.auto.create.topics",
-    "auto.commit.enable",
-    "auto.offset.reset",
-    "bootstrap.servers",
-    "delivery.report.only.error",
-    "enable.auto.commit",
-    "enable.auto.offset.store",
-    "enable.idempotence",
-    "enable.partition.eof",
-    "group.id",
-    "isolation.level",
-    "metadata.broker.list",
-    "partitioner",
-    "request.required.acks",
-    "transactional.id",
-];
 
 /// librdkafka's defaults wait far longer than a decision takes.
 const TUNING: &[(&str, &str)] = &[
@@ -54,11 +34,6 @@ pub(super) const FETCHING: &[(&str, &str)] = &[
     ("queued.max.messages.kbytes", "8192"),
 ];
 
-/// The `[kafka]` section of the config file: librdkafka properties.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct KafkaConfig(pub BTreeMap<String, String>);
-
 /// How to reach one cluster.
 #[derive(Clone)]
 pub struct Connection {
@@ -70,13 +45,7 @@ pub struct Connection {
 impl Connection {
     /// Refuses, by name, a property that would break a promise.
     pub fn new(brokers: &str, group: &str, config: &KafkaConfig) -> Result<Self, Fault> {
-        let reserved = |name: &&String| RESERVED.contains(&name.strip_prefix("topic.").unwrap_or(name));
-        if let Some(name) = config.0.keys().find(reserved) {
-            return Err(Fault::Stop(format!(
-                "the Kafka property {name} can't be set: precedent's guarantees depend on it"
-            )));
-        }
-        Ok(Self { brokers: brokers.to_owned(), group: group.to_owned(), properties: config.0.clone() })
+        Ok(Self { brokers: brokers.to_owned(), group: group.to_owned(), properties: config.resolve()? })
     }
 
     /// The bootstrap servers.
@@ -102,8 +71,13 @@ impl Connection {
         }
         config.extend(self.properties.clone());
         config.create_with_context(context).map_err(|error| match error {
-            // The error's own text repeats the value, which may be a secret.
-            KafkaError::ClientConfig(_, _, name, _) => Fault::Stop(format!("librdkafka refuses the property {name}")),
+            // The error's own text repeats the value, and its cause may.
+            KafkaError::ClientConfig(_, cause, name, value) if may_be_secret(&name) && cause.contains(&value) => {
+                Fault::Stop(format!("librdkafka refuses the property {name}"))
+            }
+            KafkaError::ClientConfig(_, cause, name, _) => {
+                Fault::Stop(format!("librdkafka refuses the property {name}: {}", cause.trim_end()))
+            }
             error => Fault::Stop(format!("can't create a Kafka client: {error}")),
         })
     }

@@ -5,15 +5,17 @@ mod follower;
 mod inbox;
 mod native;
 mod probe;
+mod properties;
 mod publisher;
 mod topics;
 mod writer;
 
-pub use connection::{Connection, KafkaConfig};
+pub use connection::Connection;
 pub use follower::{Follower, LostPlace};
 pub use inbox::{Inbox, Membership};
 pub use native::EmbeddedBroker;
 pub use probe::{Offsets, Probe, TopicInfo, TopicSettings};
+pub use properties::KafkaConfig;
 pub use publisher::{Aborted, Outgoing, Publisher};
 pub use topics::{Created, Topic, Topics, create_topics, risky_settings};
 pub use writer::Writer;

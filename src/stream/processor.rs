@@ -60,7 +60,7 @@ impl Processor {
         let connection = config.connection()?;
         Ok(Self {
             rules: RulesSource::load(&config.authority)?,
-            codec: Codec::new(&config.wire)?,
+            codec: config.codec()?,
             sources: Sources::open(config, &connection, broker)?,
             inbox: None,
             ledger: Ledger::new(&connection, &config.topics.ledger, &config.state_dir),

@@ -1,18 +1,13 @@
 //! From a topic's bytes to the contract's types, and back.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{Header, MAX_RECORD_BYTES, Record, to_json};
+use super::{Header, MAX_RECORD_BYTES, PublicTopics, Record, WireConfig, to_json};
 use crate::contract::{Address, Answer, AuditEvent, Command, Invalid, Proposal, from_json};
 use crate::decision::Verdict;
 use crate::evidence::{Entry, Unreadable};
 use crate::fault::Fault;
-
-/// The `[wire]` section of the config file.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct WireConfig {}
 
 /// A record that goes to a public topic.
 #[derive(Clone, Copy)]
@@ -50,7 +45,7 @@ pub struct Codec {}
 
 impl Codec {
     /// A codec with these settings.
-    pub fn new(_config: &WireConfig) -> Result<Self, Fault> {
+    pub fn new(_config: &WireConfig, _topics: PublicTopics) -> Result<Self, Fault> {
         Ok(Self {})
     }
 

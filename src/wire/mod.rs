@@ -1,16 +1,20 @@
 //! Bytes on topics and in files.
 
 mod codec;
+mod config;
 mod dead_letter;
 mod export;
 mod files;
 mod record;
+mod secret;
 
-pub use codec::{Codec, Encoded, Output, WireConfig};
+pub use codec::{Codec, Encoded, Output};
+pub use config::{Encoding, PublicTopics, RegistryConfig, RegistryUrl, WireConfig};
 pub use dead_letter::{REROUTED_HEADER, dead_letter};
 pub use export::{Place, Saved, read_answers};
 pub use files::{FileError, InvalidLine, Line, RecordFile};
 pub use record::{Header, Record};
+pub use secret::Secret;
 
 use serde::Serialize;
 
