@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::contract::Capability;
+
 /// One of the five questions that authority asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +26,24 @@ pub enum Layer {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Code {
+    /// The resource namespace's adapter lacks the action.
+    AdapterCannot,
+    /// No role of the requester covers the action.
+    RoleNotPermitted,
+    /// The grant overlaps a hard prohibition.
+    Prohibited,
+    /// One risk dimension is over its limit.
+    RiskOverLimit,
+    /// The action is outside what the purpose, or the matcher, was delegated.
+    OutsideDelegation,
+    /// Nothing speaks against it, but policy leaves a sample of the matcher's decisions to humans.
+    SampledForReview,
+    /// Whoever gave a cited approval may not approve this.
+    ApproverNotAuthorized,
+    /// Signatures are required, and a cited answer's is missing or wrong.
+    ApprovalUnsigned,
+    /// The cited approvals were all given for other purposes.
+    NewInterpretation,
     /// A cited answer is not a human's.
     ApprovalNotHuman,
     /// A record that may be this owner's can't be read.
@@ -46,7 +66,15 @@ impl Code {
     /// The layer that raises it.
     pub fn layer(self) -> Layer {
         match self {
-            Self::ApprovalNotHuman | Self::EvidenceUnreadable | Self::EvidenceConflict => Layer::Approval,
+            Self::AdapterCannot => Layer::Capability,
+            Self::RoleNotPermitted | Self::Prohibited | Self::RiskOverLimit => Layer::Permission,
+            Self::OutsideDelegation | Self::SampledForReview => Layer::Delegation,
+            Self::ApproverNotAuthorized
+            | Self::ApprovalUnsigned
+            | Self::NewInterpretation
+            | Self::ApprovalNotHuman
+            | Self::EvidenceUnreadable
+            | Self::EvidenceConflict => Layer::Approval,
             Self::AlreadyAnswered
             | Self::RequestStale
             | Self::GrantUnusable
@@ -56,7 +84,7 @@ impl Code {
     }
 
     pub(crate) fn because(self, message: impl Into<String>) -> Hold {
-        Hold { code: self, layer: self.layer(), message: message.into() }
+        Hold { code: self, layer: self.layer(), message: message.into(), part: None }
     }
 }
 
@@ -69,4 +97,13 @@ pub struct Hold {
     pub layer: Layer,
     /// For people.
     pub message: String,
+    /// The part of the grant that it is about. Without one, it is about the whole proposal.
+    #[serde(skip)]
+    pub part: Option<Box<Capability>>,
+}
+
+impl Hold {
+    pub(super) fn on(self, part: Capability) -> Self {
+        Self { part: Some(Box::new(part)), ..self }
+    }
 }

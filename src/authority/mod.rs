@@ -5,18 +5,24 @@
 mod approval;
 mod case;
 mod hold;
+mod limits;
+mod policy;
 mod rules;
 mod support;
 mod validity;
 
 pub use case::Case;
 pub use hold::{Code, Hold, Layer};
+pub use policy::{Act, Dimension, Level, Policy, PolicyError, Risk};
 pub use rules::{Circumstances, Rules, SwitchedOff};
 pub use support::{Loss, Support, support};
 
 /// Every reason to leave an admitted proposal with its human.
 pub fn holds(case: &Case, circumstances: &Circumstances) -> Vec<Hold> {
     let mut holds = Vec::new();
+    if let Some(policy) = &circumstances.rules.policy {
+        limits::judge(case, policy, &mut holds);
+    }
     approval::judge(case, circumstances, &mut holds);
     validity::judge(case, circumstances, &mut holds);
     holds

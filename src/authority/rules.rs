@@ -1,8 +1,10 @@
 //! Everything but the proposal that a decision depends on.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::Policy;
 use crate::contract::{Address, Id, Timestamp};
 use crate::evidence::Answers;
 
@@ -19,13 +21,15 @@ pub struct Rules {
     pub max_request_age: Duration,
     /// The `actor` of audit events.
     pub service: Address,
+    /// Without one, only the holds that need no policy apply.
+    pub policy: Option<Arc<Policy>>,
 }
 
 impl Default for Rules {
     fn default() -> Self {
         #[expect(clippy::expect_used, reason = "the name is a constant within the limits")]
         let name: Id = "precedent".parse().expect("a valid id");
-        Self { max_request_age: Duration::from_secs(7 * 24 * 3600), service: Address::Service(name) }
+        Self { max_request_age: Duration::from_secs(7 * 24 * 3600), service: Address::Service(name), policy: None }
     }
 }
 

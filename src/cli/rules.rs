@@ -1,5 +1,6 @@
 //! The arguments of every command that judges.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::config::AuthorityConfig;
@@ -12,6 +13,10 @@ pub(super) struct RulesArgs {
     #[arg(long, env = "PRECEDENT_TRUST", value_name = "WHY")]
     trust: Option<Trust>,
 
+    /// A TOML file of what may be decided without a human
+    #[arg(long, env = "PRECEDENT_POLICY", value_name = "FILE")]
+    policy: Option<PathBuf>,
+
     /// How old a request may be and still be decided, such as 12h or 30d [default: 7d]
     #[arg(long, env = "PRECEDENT_MAX_REQUEST_AGE", value_name = "AGE", value_parser = humantime::parse_duration)]
     max_request_age: Option<Duration>,
@@ -22,6 +27,7 @@ impl RulesArgs {
     pub fn over(self, config: AuthorityConfig) -> AuthorityConfig {
         AuthorityConfig {
             trust: self.trust.or(config.trust),
+            policy: self.policy.or(config.policy),
             max_request_age: self.max_request_age.unwrap_or(config.max_request_age),
         }
     }

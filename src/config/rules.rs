@@ -1,10 +1,12 @@
 //! The `[authority]` section, and the [`Rules`] that come from it.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::authority::Rules;
+use crate::authority::{Policy, Rules};
 use crate::fault::Fault;
 
 /// Why answers can be believed.
@@ -21,6 +23,8 @@ pub enum Trust {
 pub struct AuthorityConfig {
     /// `run` does not start without it.
     pub trust: Option<Trust>,
+    /// The policy file.
+    pub policy: Option<PathBuf>,
     /// The staleness window.
     #[serde(with = "humantime_serde")]
     pub max_request_age: Duration,
@@ -28,7 +32,7 @@ pub struct AuthorityConfig {
 
 impl Default for AuthorityConfig {
     fn default() -> Self {
-        Self { trust: None, max_request_age: Rules::default().max_request_age }
+        Self { trust: None, policy: None, max_request_age: Rules::default().max_request_age }
     }
 }
 
@@ -40,11 +44,18 @@ pub struct RulesSource {
 impl RulesSource {
     /// Reads everything that the section names.
     pub fn load(config: &AuthorityConfig) -> Result<Self, Fault> {
-        Ok(Self { rules: Rules { max_request_age: config.max_request_age, ..Rules::default() } })
+        let policy = config.policy.as_deref().map(read_policy).transpose()?.map(Arc::new);
+        Ok(Self { rules: Rules { max_request_age: config.max_request_age, policy, ..Rules::default() } })
     }
 
     /// The rules.
     pub fn current(&self) -> &Rules {
         &self.rules
     }
+}
+
+fn read_policy(path: &Path) -> Result<Policy, Fault> {
+    let name = path.display();
+    let text = std::fs::read_to_string(path).map_err(|error| Fault::Stop(format!("can't read {name}: {error}")))?;
+    Policy::parse(&text).map_err(|error| Fault::Stop(format!("{name}:{error}")))
 }

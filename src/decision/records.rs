@@ -57,6 +57,7 @@ impl Decision {
         audit.grant_id = grant.as_ref().map(|grant| grant.id.clone());
         audit.metadata.granted = case.admitted.granted().cloned();
         audit.metadata.evidence = case.cited.iter().map(evidence).collect();
+        audit.metadata.policy_digest = circumstances.rules.policy.as_ref().map(|policy| policy.digest());
         audit.metadata.escalation = Some(EscalationRef {
             id: escalation,
             request_id: request.id.clone(),

@@ -34,6 +34,8 @@ pub enum Outcome {
     Held(Vec<Hold>),
     /// It broke an admission rule.
     Inadmissible(Reason),
+    /// Its matcher is in shadow mode. This would have happened; nothing does.
+    Shadowed(Box<Outcome>),
     /// Its escalation was decided before. Only the stream can know this.
     Duplicate,
 }
@@ -41,7 +43,31 @@ pub enum Outcome {
 impl Verdict {
     /// The outcome's grounds on one line, for people.
     pub fn why(&self) -> String {
-        match &self.outcome {
+        self.outcome.why()
+    }
+
+    /// Notes that its escalation was decided before, so that nothing is published for it.
+    /// A shadow matcher's verdict stays as it is, since it is there to be compared with that decision.
+    pub fn mark_duplicate(&mut self) {
+        if !matches!(self.outcome, Outcome::Shadowed(_)) {
+            self.outcome = Outcome::Duplicate;
+        }
+    }
+}
+
+impl Outcome {
+    /// The holds that it has, or would have outside shadow mode.
+    pub fn holds(&self) -> &[Hold] {
+        match self {
+            Self::Held(holds) => holds,
+            Self::Shadowed(would_be) => would_be.holds(),
+            Self::Decided(_) | Self::Inadmissible(_) | Self::Duplicate => &[],
+        }
+    }
+
+    fn why(&self) -> String {
+        match self {
+            Outcome::Shadowed(would_be) => format!("would be {}: {}", would_be.name(), would_be.why()),
             Outcome::Decided(decision) => {
                 let marker = &decision.audit.metadata.auto_decided;
                 let what = decision
@@ -60,13 +86,6 @@ impl Verdict {
         }
     }
 
-    /// Notes that its escalation was decided before, so that nothing is published for it.
-    pub fn mark_duplicate(&mut self) {
-        self.outcome = Outcome::Duplicate;
-    }
-}
-
-impl Outcome {
     /// The word on the wire.
     pub fn name(&self) -> &'static str {
         match self {
@@ -74,6 +93,7 @@ impl Outcome {
             Self::Decided(_) => "denied",
             Self::Held(_) => "held",
             Self::Inadmissible(_) => "inadmissible",
+            Self::Shadowed(_) => "shadowed",
             Self::Duplicate => "duplicate",
         }
     }
@@ -83,6 +103,11 @@ impl Outcome {
         let mut codes = match self {
             Self::Held(holds) => holds.iter().map(|hold| hold.code.into()).collect(),
             Self::Inadmissible(reason) => vec![reason.into()],
+            Self::Shadowed(would_be) => match would_be.name() {
+                "allowed" => vec!["would_allow"],
+                "denied" => vec!["would_deny"],
+                _ => would_be.reasons(),
+            },
             Self::Decided(_) | Self::Duplicate => Vec::new(),
         };
         codes.sort_unstable();
@@ -108,6 +133,12 @@ impl Serialize for Verdict {
                 object.serialize_entry("audit", &decision.audit)?;
             }
             Outcome::Held(holds) => object.serialize_entry("holds", holds)?,
+            Outcome::Shadowed(would_be) => {
+                object.serialize_entry("wouldBe", would_be.name())?;
+                if let Outcome::Held(holds) = &**would_be {
+                    object.serialize_entry("holds", holds)?;
+                }
+            }
             Outcome::Inadmissible(_) | Outcome::Duplicate => {}
         }
         object.end()

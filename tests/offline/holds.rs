@@ -1,20 +1,23 @@
-//! The holds that need no policy.
+//! The labelled cases, and the holds that need no policy.
 
 use serde_json::{Value, json};
 
 use crate::support::records::{ask, hours_ago, with};
-use crate::support::{check, data, gist};
+use crate::support::{check, data, gist, project};
 
 fn judge(proposal: Value, answers: &[Value]) -> String {
     gist(&check(&[proposal], answers, &[])[0])
 }
 
 #[test]
-fn the_labelled_cases_without_a_policy_come_out_as_labelled() {
-    let cases: Vec<_> = data("authority/cases.jsonl").into_iter().filter(|case| case["policy"] == false).collect();
-    assert_eq!(cases.len(), 26);
+fn the_labelled_cases_come_out_as_labelled() {
+    let (cases, policy) = (data("authority/cases.jsonl"), project("tests/data/authority/policy.toml"));
+    assert_eq!(cases.len(), 48);
     for case in cases {
-        let args = ["--now", case["now"].as_str().unwrap()];
+        let mut args = vec!["--now", case["now"].as_str().unwrap()];
+        if case["policy"] == true {
+            args.extend(["--policy", policy.to_str().unwrap()]);
+        }
         let verdict = &check(&[case["proposal"].clone()], case["resolved"].as_array().unwrap(), &args)[0];
         let mut codes: Vec<_> =
             verdict["holds"].as_array().into_iter().flatten().map(|hold| hold["code"].as_str()).collect();

@@ -1,0 +1,109 @@
+//! What policy says of a grant: the capability, permission and delegation layers, and who may approve.
+
+use std::collections::BTreeSet;
+use std::slice;
+
+use super::{Act, Case, Code, Hold, Policy};
+use crate::contract::{Address, Capability, Purpose};
+
+pub(super) fn judge(case: &Case, policy: &Policy, holds: &mut Vec<Hold>) {
+    let (request, matcher) = (&case.proposal.request, case.proposal.matcher().handle());
+    let Some(granted) = case.admitted.granted() else {
+        if policy.matcher_may_deny(matcher) == Some(false) {
+            holds.push(Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny.")));
+        }
+        return;
+    };
+    let mut limits = Limits { policy, width: &granted.capabilities, holds };
+    limits.of_any_grant(&request.requester);
+    limits.of_purpose(&request.purpose);
+    limits.of_automation(matcher);
+    limits.of_approvers(case.cited.iter().map(|cited| cited.decided_by.as_ref()));
+
+    if policy.holds_new_purposes() && case.cited.iter().all(|cited| cited.key.purpose != request.purpose) {
+        let message = format!("No cited approval was given for the purpose \"{}\".", request.purpose);
+        holds.push(Code::NewInterpretation.because(message));
+    }
+}
+
+/// Judges a width one action at a time. Each hold names the actions of one capability that failed.
+pub(crate) struct Limits<'a> {
+    pub policy: &'a Policy,
+    pub width: &'a [Capability],
+    pub holds: &'a mut Vec<Hold>,
+}
+
+impl Limits<'_> {
+    /// The limits that bind a human's approval too.
+    pub fn of_any_grant(&mut self, requester: &Address) {
+        let policy = self.policy;
+        self.require(Code::AdapterCannot, |act| policy.adapter_can(act), |part| format!("No adapter can {part}."));
+        self.require(
+            Code::RoleNotPermitted,
+            |act| policy.role_may(requester, act),
+            |part| format!("No role of {requester} may {part}."),
+        );
+        let names: BTreeSet<_> = Act::each(self.width).flat_map(|act| policy.prohibitions_on(act)).collect();
+        for name in names {
+            self.require(
+                Code::Prohibited,
+                |act| Some(policy.prohibitions_on(act).all(|other| other != name)),
+                |part| format!("To {part} is under the prohibition \"{name}\"."),
+            );
+        }
+    }
+
+    pub fn of_purpose(&mut self, purpose: &Purpose) {
+        let policy = self.policy;
+        self.require(
+            Code::OutsideDelegation,
+            |act| policy.purpose_delegates(purpose, act),
+            |part| format!("The purpose \"{purpose}\" does not delegate {part}."),
+        );
+    }
+
+    /// The limits on what is decided without a human.
+    pub fn of_automation(&mut self, matcher: &str) {
+        let policy = self.policy;
+        self.require(
+            Code::OutsideDelegation,
+            |act| policy.matcher_may_allow(matcher, act),
+            |part| format!("The matcher {matcher} may not allow {part}."),
+        );
+        for (dimension, limit) in policy.limits() {
+            self.require(
+                Code::RiskOverLimit,
+                |act| policy.level(dimension, act).map(|level| level <= limit),
+                |part| {
+                    let levels = Act::each(slice::from_ref(part)).filter_map(|act| policy.level(dimension, act));
+                    let level = levels.max().unwrap_or(limit);
+                    format!("To {part} is rated {level} for {dimension}, and the limit is {limit}.")
+                },
+            );
+        }
+    }
+
+    pub fn of_approvers<'a>(&mut self, approvers: impl Iterator<Item = Option<&'a Address>>) {
+        let policy = self.policy;
+        if !policy.has_section("roles") {
+            return;
+        }
+        for approver in approvers.collect::<BTreeSet<_>>() {
+            match approver {
+                Some(approver) => self.require(
+                    Code::ApproverNotAuthorized,
+                    |act| policy.may_approve(approver, act),
+                    |part| format!("No role of {approver} may approve {part}."),
+                ),
+                None => {
+                    self.holds.push(Code::ApproverNotAuthorized.because("A cited approval does not say who gave it."))
+                }
+            }
+        }
+    }
+
+    fn require(&mut self, code: Code, passes: impl Fn(Act) -> Option<bool>, why: impl Fn(&Capability) -> String) {
+        let failed = self.width.iter().filter_map(|it| Act::part_of(it, |act| passes(act) == Some(false)));
+        self.holds.extend(failed.map(|part| code.because(why(&part)).on(part)));
+    }
+}

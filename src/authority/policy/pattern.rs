@@ -1,0 +1,85 @@
+//! One action of a grant, and the patterns that policy compares it with.
+
+use serde::Deserialize;
+
+use crate::contract::{Action, Capability, Id, List, Scope, Segment, json_object};
+
+/// One action of one capability: the unit that policy judges.
+#[derive(Clone, Copy, Debug)]
+pub struct Act<'a> {
+    /// The resource and scope.
+    pub capability: &'a Capability,
+    /// One of its actions.
+    pub action: &'a Action,
+}
+
+impl<'a> Act<'a> {
+    /// Every action of `width`.
+    pub fn each(width: &'a [Capability]) -> impl Iterator<Item = Self> {
+        width.iter().flat_map(|capability| capability.actions.iter().map(move |action| Self { capability, action }))
+    }
+
+    /// `capability` with only the actions that `keeps` accepts, if there are any.
+    pub fn part_of(capability: &'a Capability, mut keeps: impl FnMut(Self) -> bool) -> Option<Capability> {
+        let kept: Vec<_> =
+            capability.actions.iter().filter(|action| keeps(Self { capability, action })).cloned().collect();
+        let actions = (!kept.is_empty()).then(|| kept.try_into().ok())??;
+        Some(Capability { resource: capability.resource.clone(), actions, scope: capability.scope })
+    }
+
+    /// Whether the list names this action, or `*`. So `*` is among only a list that has `*`.
+    pub(super) fn is_among(self, actions: &[Action]) -> bool {
+        actions.iter().any(|listed| listed == self.action || &**listed == "*")
+    }
+
+    pub(super) fn is_within(self, patterns: &[Pattern]) -> bool {
+        patterns.iter().any(|pattern| pattern.contains(self))
+    }
+}
+
+/// Some actions on a path and all beneath it, whoever owns it.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub(super) struct Pattern {
+    namespace: Literal<Id>,
+    #[serde(default)]
+    path: List<Literal<Segment>, 0>,
+    actions: Option<List<Action>>,
+}
+json_object!(read Pattern);
+
+impl Pattern {
+    fn contains(&self, act: Act) -> bool {
+        self.shares_a_branch_with(act.capability)
+            && self.path.len() <= act.capability.resource.path.len()
+            && self.actions.as_ref().is_none_or(|actions| act.is_among(actions))
+    }
+
+    pub fn overlaps(&self, act: Act) -> bool {
+        self.shares_a_branch_with(act.capability)
+            && (self.path.len() <= act.capability.resource.path.len() || act.capability.scope == Scope::Descendants)
+            && (&**act.action == "*" || self.actions.as_ref().is_none_or(|actions| act.is_among(actions)))
+    }
+
+    /// Whether one path is a prefix of the other.
+    fn shares_a_branch_with(&self, capability: &Capability) -> bool {
+        self.namespace.0 == capability.resource.namespace
+            && self.path.iter().zip(&*capability.resource.path).all(|(ours, theirs)| ours.0 == *theirs)
+    }
+}
+
+/// A name with no wildcard. Taken literally, a prohibition on `hr/*` would forbid nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Literal<T>(T);
+
+impl<'de, T: Deserialize<'de> + std::ops::Deref<Target = str>> Deserialize<'de> for Literal<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = T::deserialize(deserializer)?;
+        if name.contains('*') {
+            return Err(serde::de::Error::custom(
+                "a namespace or path has no wildcards; a pattern already covers all beneath its path",
+            ));
+        }
+        Ok(Self(name))
+    }
+}
