@@ -8,6 +8,7 @@
 //! | [`admission`] | Rules R1 to R4. A host can use this alone |
 //! | [`evidence`] | The table of answers, and which of them stand |
 //! | [`authority`] | The five layers that can leave a request with its human |
+//! | [`review`] | What that human sees, and may choose |
 //! | [`decision`] | The one pure function, [`decision::decide`] |
 //! | [`fault`], [`wire`] | What happens after a failure; bytes on topics and in files |
 //! | [`kafka`], [`config`], [`telemetry`] | Clients, settings, metrics and health |
@@ -28,6 +29,7 @@ pub mod fault;
 pub mod kafka;
 pub mod ledger;
 pub mod replica;
+pub mod review;
 pub mod stream;
 pub mod telemetry;
 pub mod wire;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Dimension;
 use crate::contract::Capability;
 
 /// One of the five questions that authority asks.
@@ -84,7 +85,7 @@ impl Code {
     }
 
     pub(crate) fn because(self, message: impl Into<String>) -> Hold {
-        Hold { code: self, layer: self.layer(), message: message.into(), part: None }
+        Hold { code: self, layer: self.layer(), message: message.into(), part: None, dimension: None }
     }
 }
 
@@ -100,6 +101,9 @@ pub struct Hold {
     /// The part of the grant that it is about. Without one, it is about the whole proposal.
     #[serde(skip)]
     pub part: Option<Box<Capability>>,
+    /// The risk dimension that is over its limit.
+    #[serde(skip)]
+    pub dimension: Option<Dimension>,
 }
 
 impl Hold {

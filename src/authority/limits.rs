@@ -5,6 +5,7 @@ use std::slice;
 
 use super::{Act, Case, Code, Hold, Policy};
 use crate::contract::{Address, Capability, Purpose};
+use crate::evidence::Recorded;
 
 pub(super) fn judge(case: &Case, policy: &Policy, holds: &mut Vec<Hold>) {
     let (request, matcher) = (&case.proposal.request, case.proposal.matcher().handle());
@@ -17,13 +18,10 @@ pub(super) fn judge(case: &Case, policy: &Policy, holds: &mut Vec<Hold>) {
     let mut limits = Limits { policy, width: &granted.capabilities, holds };
     limits.of_any_grant(&request.requester);
     limits.of_purpose(&request.purpose);
-    limits.of_automation(matcher);
+    limits.of_matcher(matcher);
+    limits.of_risk();
     limits.of_approvers(case.cited.iter().map(|cited| cited.decided_by.as_ref()));
-
-    if policy.holds_new_purposes() && case.cited.iter().all(|cited| cited.key.purpose != request.purpose) {
-        let message = format!("No cited approval was given for the purpose \"{}\".", request.purpose);
-        holds.push(Code::NewInterpretation.because(message));
-    }
+    limits.of_interpretation(&request.purpose, case.cited);
 }
 
 /// Judges a width one action at a time. Each hold names the actions of one capability that failed.
@@ -62,15 +60,26 @@ impl Limits<'_> {
         );
     }
 
-    /// The limits on what is decided without a human.
-    pub fn of_automation(&mut self, matcher: &str) {
+    pub fn of_interpretation(&mut self, purpose: &Purpose, cited: &[Recorded]) {
+        if self.policy.holds_new_purposes() && cited.iter().all(|cited| cited.key.purpose != *purpose) {
+            let message = format!("No cited approval was given for the purpose \"{purpose}\".");
+            self.holds.push(Code::NewInterpretation.because(message));
+        }
+    }
+
+    pub fn of_matcher(&mut self, matcher: &str) {
         let policy = self.policy;
         self.require(
             Code::OutsideDelegation,
             |act| policy.matcher_may_allow(matcher, act),
             |part| format!("The matcher {matcher} may not allow {part}."),
         );
+    }
+
+    pub fn of_risk(&mut self) {
+        let policy = self.policy;
         for (dimension, limit) in policy.limits() {
+            let earlier = self.holds.len();
             self.require(
                 Code::RiskOverLimit,
                 |act| policy.level(dimension, act).map(|level| level <= limit),
@@ -80,6 +89,7 @@ impl Limits<'_> {
                     format!("To {part} is rated {level} for {dimension}, and the limit is {limit}.")
                 },
             );
+            self.holds.iter_mut().skip(earlier).for_each(|hold| hold.dimension = Some(dimension));
         }
     }
 

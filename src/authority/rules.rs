@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Policy;
-use crate::contract::{Address, Id, Timestamp};
+use super::{Keys, Policy, Unsigned};
+use crate::contract::{Address, Answer, Id, Timestamp};
 use crate::evidence::Answers;
 
 /// How far ahead of our clock another machine's may be.
@@ -23,13 +23,35 @@ pub struct Rules {
     pub service: Address,
     /// Without one, only the holds that need no policy apply.
     pub policy: Option<Arc<Policy>>,
+    /// With these, an answer backs a decision only if its decider signed it.
+    pub keys: Option<Arc<Keys>>,
+    /// Whether a verdict that leaves a request with its human carries its review. That takes time.
+    pub disclose: bool,
+}
+
+impl Rules {
+    /// Checks an answer's signature, if signatures are required.
+    pub fn verify(&self, answer: &Answer) -> Result<(), Unsigned> {
+        self.keys.as_ref().map_or(Ok(()), |keys| keys.verify(answer))
+    }
+
+    /// Whether policy says who may approve what.
+    pub fn has_roles(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.has_section("roles"))
+    }
 }
 
 impl Default for Rules {
     fn default() -> Self {
         #[expect(clippy::expect_used, reason = "the name is a constant within the limits")]
         let name: Id = "precedent".parse().expect("a valid id");
-        Self { max_request_age: Duration::from_secs(7 * 24 * 3600), service: Address::Service(name), policy: None }
+        Self {
+            max_request_age: Duration::from_secs(7 * 24 * 3600),
+            service: Address::Service(name),
+            policy: None,
+            keys: None,
+            disclose: false,
+        }
     }
 }
 

@@ -44,6 +44,12 @@ impl Support {
 
 /// Judges a grant by state alone, so that a change which nobody saw happen is still acted on.
 pub fn support(grant: &CapabilityGrant, circumstances: &Circumstances) -> Support {
+    let gravest = |gravest: Support, next: Support| if next.gravity() > gravest.gravity() { next } else { gravest };
+    findings(grant, circumstances).into_iter().fold(Support::Holds, gravest)
+}
+
+/// What each answer that bears on a grant says of it.
+pub(super) fn findings(grant: &CapabilityGrant, circumstances: &Circumstances) -> Vec<Support> {
     let answers = circumstances.answers;
     let basis = &grant.metadata.basis;
     let review = Review { grant, granted: grant.granted(), circumstances };
@@ -57,10 +63,7 @@ pub fn support(grant: &CapabilityGrant, circumstances: &Circumstances) -> Suppor
         own.answer().is_some_and(|own| own.decided_at >= basis.requested_at && own.key.owner == grant.issuer)
     });
     let later = answers.latest_to_question(basis.key_digest).into_iter().chain(to_this_escalation);
-    cited
-        .chain(later.map(|word| review.later_word(&word)))
-        .reduce(|gravest, next| if next.gravity() > gravest.gravity() { next } else { gravest })
-        .unwrap_or(Support::Holds)
+    cited.chain(later.map(|word| review.later_word(&word))).collect()
 }
 
 struct Review<'a> {
@@ -77,6 +80,9 @@ impl Review<'_> {
             Standing::Sure(_) => return Support::Doubt(format!("The answer to {id} is no longer a human's.")),
             Standing::Doubtful(_) => return Support::Doubt(format!("The answer to {id} is in doubt.")),
         };
+        if let Some(doubt) = self.unsigned(answer) {
+            return doubt;
+        }
         let same_parties = answer.key.owner == self.grant.issuer && answer.key.requester == self.grant.subject;
         let (cause, change) = match answer.outcome {
             Outcome::Approved(_) if same_parties && backs(standing, Some(&self.granted)) => return Support::Holds,
@@ -88,6 +94,9 @@ impl Review<'_> {
     }
 
     fn later_word(&self, standing: &Standing) -> Support {
+        if let Some(doubt) = standing.answer().filter(|answer| answer.is_human()).and_then(|it| self.unsigned(it)) {
+            return doubt;
+        }
         match standing {
             Standing::Sure(answer) if answer.is_human() && !backs(standing, Some(&self.granted)) => {
                 let reason = format!(
@@ -99,6 +108,12 @@ impl Review<'_> {
             Standing::Doubtful(answer) => Support::Doubt(format!("The answer to {} is in doubt.", answer.request_id)),
             Standing::Sure(_) | Standing::Absent => Support::Holds,
         }
+    }
+
+    /// Anyone could have written it, or its key was rotated out. Neither is the owner's word.
+    fn unsigned(&self, answer: &Recorded) -> Option<Support> {
+        let fault = self.circumstances.rules.verify(answer).err()?;
+        Some(Support::Doubt(format!("The answer to {} {fault}.", answer.request_id)))
     }
 
     fn deleted(&self, id: &Id) -> Support {

@@ -9,7 +9,7 @@ pub(super) fn judge(case: &Case, circumstances: &Circumstances, holds: &mut Vec<
     holds.extend(already_answered(request, circumstances));
     holds.extend(stale(request.requested_at, circumstances));
     if let Some(granted) = case.admitted.granted() {
-        holds.extend(unusable(&granted.constraints, &request.purpose, circumstances.now));
+        holds.extend(unusable(&granted.constraints, Some(&request.purpose), circumstances.now));
     }
     for cited in case.cited {
         let seen = case.proposal.cited_versions.as_ref().and_then(|versions| versions.get(&cited.request_id));
@@ -21,10 +21,12 @@ pub(super) fn judge(case: &Case, circumstances: &Circumstances, holds: &mut Vec<
             )));
         }
     }
-    let matcher = case.proposal.matcher().handle();
-    if circumstances.switched_off.contains(matcher) {
-        holds.push(Code::MatcherRevoked.because(format!("The matcher {matcher} is switched off.")));
-    }
+    holds.extend(switched_off(case.proposal.matcher().handle(), circumstances));
+}
+
+pub(super) fn switched_off(matcher: &str, circumstances: &Circumstances) -> Option<Hold> {
+    let is_off = circumstances.switched_off.contains(matcher);
+    is_off.then(|| Code::MatcherRevoked.because(format!("The matcher {matcher} is switched off.")))
 }
 
 fn already_answered(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<Hold> {
@@ -47,12 +49,11 @@ fn stale(requested_at: Timestamp, circumstances: &Circumstances) -> Option<Hold>
     Some(Code::RequestStale.because(format!("The request is dated {requested_at}, {fault}.")))
 }
 
-fn unusable(envelope: &Constraints, purpose: &Purpose, now: Timestamp) -> Option<Hold> {
+pub(super) fn unusable(envelope: &Constraints, purpose: Option<&Purpose>, now: Timestamp) -> Option<Hold> {
     let message = match (envelope.window.not_before(), envelope.window.expires_at()) {
         (_, Some(end)) if end <= now => format!("The approval expired at {end}."),
         (Some(start), _) if start > now => format!("The approval does not start until {start}."),
-        _ if !envelope.serves(purpose) => format!("The approval does not cover the purpose \"{purpose}\"."),
-        _ => return None,
+        _ => format!("The approval does not cover the purpose \"{}\".", purpose.filter(|it| !envelope.serves(it))?),
     };
     Some(Code::GrantUnusable.because(message))
 }

@@ -55,7 +55,7 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         ensure!([&self.proposals, &self.resolved] != [Path::new("-"); 2], "only one file can be standard input");
         let config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-        let rules = RulesSource::load(&self.rules.over(config.authority))?;
+        let rules = RulesSource::load(&self.rules.over(config.authority))?.disclosing(self.json);
         let proposals = RecordFile::open(&self.proposals)?;
         let answers = read_answers(&self.resolved)?;
         let circumstances = Circumstances::new(&answers, rules.current(), self.now.unwrap_or_else(now));

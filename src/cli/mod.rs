@@ -1,16 +1,21 @@
 //! The command line. Each command has a file, with its arguments and a `run`.
 
+mod answer;
 mod check;
 mod cluster;
 mod deletions;
 mod demo;
+mod explain;
 mod grants;
 mod matchers;
 mod operator;
 mod output;
+mod public_key;
+mod recheck;
 mod rules;
 mod run;
 mod topics;
+mod world;
 
 use std::process::ExitCode;
 
@@ -30,6 +35,10 @@ enum Command {
     Run(run::Args),
     Topics(topics::Args),
     Check(check::Args),
+    Explain(explain::Args),
+    Answer(answer::Args),
+    Recheck(recheck::Args),
+    PublicKey(public_key::Args),
     Matchers(matchers::Args),
     Grants(grants::Args),
     Deletions(deletions::Args),
@@ -51,6 +60,10 @@ pub fn main() -> ExitCode {
         Command::Run(args) => args.run(),
         Command::Topics(args) => args.run(),
         Command::Check(args) => args.run(),
+        Command::Explain(args) => args.run(),
+        Command::Answer(args) => args.run(),
+        Command::Recheck(args) => args.run(),
+        Command::PublicKey(args) => args.run(),
         Command::Matchers(args) => args.run(),
         Command::Grants(args) => args.run(),
         Command::Deletions(args) => args.run(),

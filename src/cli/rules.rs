@@ -13,6 +13,10 @@ pub(super) struct RulesArgs {
     #[arg(long, env = "PRECEDENT_TRUST", value_name = "WHY")]
     trust: Option<Trust>,
 
+    /// The reviewers' public keys, as a JWKS file, for --trust signatures
+    #[arg(long, env = "PRECEDENT_KEYS", value_name = "FILE")]
+    keys: Option<PathBuf>,
+
     /// A TOML file of what may be decided without a human
     #[arg(long, env = "PRECEDENT_POLICY", value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -27,6 +31,7 @@ impl RulesArgs {
     pub fn over(self, config: AuthorityConfig) -> AuthorityConfig {
         AuthorityConfig {
             trust: self.trust.or(config.trust),
+            keys: self.keys.or(config.keys),
             policy: self.policy.or(config.policy),
             max_request_age: self.max_request_age.unwrap_or(config.max_request_age),
         }

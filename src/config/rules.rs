@@ -1,13 +1,19 @@
 //! The `[authority]` section, and the [`Rules`] that come from it.
 
-use std::path::{Path, PathBuf};
+mod watched;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use watched::{Reading, Watched};
 
-use crate::authority::{Policy, Rules};
+use crate::authority::{Keys, Policy, Rules};
 use crate::fault::Fault;
+
+/// As a policy's last line, this shows that all of it has been written.
+const LAST_LINE: &str = "# end";
 
 /// Why answers can be believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -15,6 +21,8 @@ use crate::fault::Fault;
 pub enum Trust {
     /// Only the escalation service may write the resolved topic.
     TopicAcl,
+    /// Each answer is signed by whoever gave it.
+    Signatures,
 }
 
 /// What is believed, and what may be decided.
@@ -23,6 +31,8 @@ pub enum Trust {
 pub struct AuthorityConfig {
     /// `run` does not start without it.
     pub trust: Option<Trust>,
+    /// The reviewers' public keys, for [`Trust::Signatures`].
+    pub keys: Option<PathBuf>,
     /// The policy file.
     pub policy: Option<PathBuf>,
     /// The staleness window.
@@ -32,30 +42,95 @@ pub struct AuthorityConfig {
 
 impl Default for AuthorityConfig {
     fn default() -> Self {
-        Self { trust: None, policy: None, max_request_age: Rules::default().max_request_age }
+        Self { trust: None, keys: None, policy: None, max_request_age: Rules::default().max_request_age }
     }
 }
 
-/// The rules in force.
+/// The rules in force, and the files that they come from.
 pub struct RulesSource {
     rules: Rules,
+    policy: Option<Watched>,
+    keys: Option<Watched>,
 }
 
 impl RulesSource {
     /// Reads everything that the section names.
     pub fn load(config: &AuthorityConfig) -> Result<Self, Fault> {
-        let policy = config.policy.as_deref().map(read_policy).transpose()?.map(Arc::new);
-        Ok(Self { rules: Rules { max_request_age: config.max_request_age, policy, ..Rules::default() } })
+        match (config.trust == Some(Trust::Signatures), config.keys.is_some()) {
+            (true, false) => {
+                return Err(Fault::Stop("--trust signatures needs the reviewers' keys: pass --keys FILE".into()));
+            }
+            (false, true) => {
+                return Err(Fault::Stop("--keys is given, but only --trust signatures checks them".into()));
+            }
+            _ => {}
+        }
+        let policy = config.policy.as_deref().map(|path| Watched::open(path, parse_policy));
+        let (policy_file, policy) = policy.transpose().map_err(Fault::Stop)?.unzip();
+        let keys = config.keys.as_deref().map(|path| Watched::open(path, parse_keys));
+        let (keys_file, keys) = keys.transpose().map_err(Fault::Stop)?.unzip();
+        let rules = Rules { max_request_age: config.max_request_age, policy, keys, ..Rules::default() };
+        Ok(Self { rules, policy: policy_file, keys: keys_file })
+    }
+
+    /// Sets [`Rules::disclose`].
+    #[must_use]
+    pub fn disclosing(mut self, disclose: bool) -> Self {
+        self.rules.disclose = disclose;
+        self
     }
 
     /// The rules.
     pub fn current(&self) -> &Rules {
         &self.rules
     }
+
+    /// Takes up a good file that has changed, on the second call that finds it the same.
+    /// A bad one is logged, and leaves the rules as they were. Returns whether the keys changed.
+    pub fn reload(&mut self) -> bool {
+        if let Some((file, in_force)) = self.policy.as_mut().zip(self.rules.policy.as_mut())
+            && let Some(policy) = file.poll(|new, old| whole_policy(new, old, in_force))
+        {
+            *in_force = policy;
+        }
+        let keys = self.keys.as_mut().and_then(|file| file.poll(|new, _| parse_keys(&new.text)));
+        keys.map(|keys| self.rules.keys = Some(keys)).is_some()
+    }
+
+    /// Whether a file has changed in a way that was refused.
+    pub fn is_outdated(&self) -> bool {
+        self.policy.iter().chain(&self.keys).any(|file| file.complaint.is_some())
+    }
 }
 
-fn read_policy(path: &Path) -> Result<Policy, Fault> {
-    let name = path.display();
-    let text = std::fs::read_to_string(path).map_err(|error| Fault::Stop(format!("can't read {name}: {error}")))?;
-    Policy::parse(&text).map_err(|error| Fault::Stop(format!("{name}:{error}")))
+fn parse_policy(text: &str) -> Result<Arc<Policy>, String> {
+    Policy::parse(text).map(Arc::new).map_err(|error| error.to_string())
+}
+
+fn parse_keys(text: &str) -> Result<Arc<Keys>, String> {
+    Keys::parse(text).map(Arc::new).map_err(|invalid| format!(" {invalid}"))
+}
+
+/// The first half of a TOML file is often valid TOML. So a policy that may be such a half, and is
+/// looser for it, must show that it is whole: by its last line, or by arriving in a symlink swap.
+fn whole_policy(new: &Reading, old: &Reading, in_force: &Policy) -> Result<Arc<Policy>, String> {
+    let policy = parse_policy(&new.text)?;
+    let is_closed = |file: &Reading| file.text.trim_end().lines().next_back() == Some(LAST_LINE);
+    let swapped = new.target.as_ref().zip(old.target.as_ref()).is_some_and(|(new, old)| new != old);
+    if swapped || is_closed(new) {
+        return Ok(policy);
+    }
+    // In a table such as [[roles.x.may]], a missing `path` or `actions` means all of them.
+    let last_table = new.text.lines().map(str::trim).rfind(|line| line.starts_with('['));
+    let ends_in_pattern = last_table.is_some_and(|table| table.starts_with("[[") && table.contains('.'));
+    let doubt = (policy.dropped_from(in_force).map(|rule| format!("drops {rule}")))
+        .or_else(|| ends_in_pattern.then(|| "ends inside a pattern".into()))
+        .or_else(|| is_closed(old).then(|| "has lost its last line".into()));
+    match doubt {
+        None => Ok(policy),
+        Some(doubt) => Err(format!(
+            "{}: the new policy {doubt}, as a half-written one would; if it is whole, make `{LAST_LINE}` its last line",
+            new.text.lines().count()
+        )),
+    }
 }

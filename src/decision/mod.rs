@@ -24,6 +24,9 @@ pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
     if shadow {
         verdict.outcome = Outcome::Shadowed(Box::new(verdict.outcome));
     }
+    if circumstances.rules.disclose && matches!(verdict.outcome, Outcome::Held(_) | Outcome::Inadmissible(_)) {
+        verdict.review = Some(Box::new(verdict.review_for(proposal, &proposal.request.owner, circumstances)));
+    }
     verdict
 }
 
@@ -71,6 +74,7 @@ fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
         key_digest,
         admission,
         outcome,
+        review: None,
     }
 }
 

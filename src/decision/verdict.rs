@@ -5,8 +5,9 @@ use serde::{Serialize, Serializer};
 
 use super::Decision;
 use crate::admission::{Admission, Reason};
-use crate::authority::Hold;
-use crate::contract::{Digest, EscalationId, Id, MatcherName};
+use crate::authority::{Circumstances, Hold};
+use crate::contract::{Address, Digest, EscalationId, Id, MatcherName, Proposal};
+use crate::review::{Matter, Review};
 
 /// The full account of one readable proposal.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +24,8 @@ pub struct Verdict {
     pub admission: Admission,
     /// What happens.
     pub outcome: Outcome,
+    /// What its owner sees, if it is held or inadmissible and the rules disclose.
+    pub review: Option<Box<Review>>,
 }
 
 /// What happens to a proposal. After anything but [`Outcome::Decided`], proposing again is safe.
@@ -46,11 +49,19 @@ impl Verdict {
         self.outcome.why()
     }
 
+    /// The proposal that this verdict is on, laid out for `reviewer`.
+    pub fn review_for(&self, proposal: &Proposal, reviewer: &Address, circumstances: &Circumstances) -> Review {
+        let shadowed = matches!(self.outcome, Outcome::Shadowed(_));
+        let matter = Matter { proposal, admission: &self.admission, holds: self.outcome.holds(), shadowed };
+        Review::new(&matter, reviewer, circumstances)
+    }
+
     /// Notes that its escalation was decided before, so that nothing is published for it.
     /// A shadow matcher's verdict stays as it is, since it is there to be compared with that decision.
     pub fn mark_duplicate(&mut self) {
         if !matches!(self.outcome, Outcome::Shadowed(_)) {
             self.outcome = Outcome::Duplicate;
+            self.review = None;
         }
     }
 }
@@ -140,6 +151,9 @@ impl Serialize for Verdict {
                 }
             }
             Outcome::Inadmissible(_) | Outcome::Duplicate => {}
+        }
+        if let Some(review) = &self.review {
+            object.serialize_entry("review", review)?;
         }
         object.end()
     }

@@ -220,6 +220,12 @@ impl Processor {
         self.sources.replica.save_now_and_then()?;
         if Instant::now() >= self.next_report {
             self.next_report = Instant::now() + REPORT_EVERY;
+            if self.rules.reload() {
+                // An answer that was in doubt may be signed with a key that has just been listed.
+                for (&partition, book) in self.ledger.books() {
+                    self.undoer.adopt(partition, book, now());
+                }
+            }
             self.report();
         }
         Ok(())
@@ -227,6 +233,7 @@ impl Processor {
 
     fn report(&mut self) {
         let metrics = &self.telemetry.metrics;
+        metrics.rules_outdated.set(self.rules.is_outdated().into());
         let (applied, rebuilds) = self.sources.replica.take_counts();
         metrics.replica_records.inc_by(applied);
         metrics.replica_rebuilds.inc_by(rebuilds);

@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod instance;
 pub mod proxy;
 pub mod records;
+pub mod signing;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -2,6 +2,8 @@
 //!
 //! A question answers `None` when its section is absent. A section that is present denies by default.
 
+mod comparing;
+mod parts;
 mod pattern;
 mod risk;
 mod sections;

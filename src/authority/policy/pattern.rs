@@ -61,8 +61,17 @@ impl Pattern {
             && (&**act.action == "*" || self.actions.as_ref().is_none_or(|actions| act.is_among(actions)))
     }
 
+    pub fn path(&self) -> Vec<Segment> {
+        self.path.iter().map(|segment| segment.0.clone()).collect()
+    }
+
+    /// The actions that it names.
+    pub fn actions(&self) -> &[Action] {
+        self.actions.as_deref().unwrap_or_default()
+    }
+
     /// Whether one path is a prefix of the other.
-    fn shares_a_branch_with(&self, capability: &Capability) -> bool {
+    pub fn shares_a_branch_with(&self, capability: &Capability) -> bool {
         self.namespace.0 == capability.resource.namespace
             && self.path.iter().zip(&*capability.resource.path).all(|(ours, theirs)| ours.0 == *theirs)
     }

@@ -1,0 +1,211 @@
+//! Enough for the judgment: what approving the request would do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Choice, Control};
+use crate::authority::{Act, Circumstances, Dimension, Level, Policy, Risk};
+use crate::contract::{
+    Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Scope, Timestamp,
+};
+use crate::evidence::Standing;
+
+/// The consequences of approving a request as asked. An empty list means that nothing says.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Disclosure {
+    /// What the requester could then do.
+    pub affected: Vec<String>,
+    /// What stays out of its reach.
+    pub preserved: Vec<String>,
+    /// For whom, what for and how long.
+    pub scope: String,
+    /// Whether and how the actions can be undone.
+    pub reversibility: Vec<String>,
+    /// The dimensions that policy rates.
+    pub risks: BTreeMap<Dimension, Rating>,
+    /// Who hears of the actions.
+    pub notifications: Vec<String>,
+    /// What the reviewer may do instead.
+    pub alternatives: Vec<String>,
+    /// What the reviewer should see to be true.
+    pub verification: Vec<String>,
+    /// The answers that bear on it, cited or not.
+    pub evidence: Vec<Evidence>,
+}
+
+/// The request's level in one risk dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Rating {
+    /// The highest among its actions.
+    pub level: Level,
+    /// The highest that may be decided without a human.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Level>,
+}
+
+/// How an answer bears on a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    /// The matcher cited it.
+    #[strum(to_string = "cited")]
+    Cited,
+    /// It is the standing answer to this request id, or the latest to the identical question.
+    #[strum(to_string = "not cited, same question")]
+    SameQuestion,
+    /// It is the latest refusal of something that the request overlaps.
+    #[strum(to_string = "not cited, overlaps")]
+    OverlappingRefusal,
+}
+
+/// One of this owner's answers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evidence {
+    /// The request that it answered.
+    pub request_id: Id,
+    /// Why it is shown.
+    pub relation: Relation,
+    /// `approved`, `refused`, `withdrawn`, or `doubtful` if another answer contests it.
+    pub outcome: &'static str,
+    /// What was approved, or else what was asked.
+    pub about: String,
+    /// What it was asked for.
+    pub purpose: Purpose,
+    /// Who gave it, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<Address>,
+    /// When.
+    pub decided_at: Timestamp,
+    /// Its version.
+    pub version: Digest,
+    /// Why it does not count as a human's word, if it does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
+}
+
+/// More citations than this would bury the answers that the matcher left out.
+const CITATIONS_SHOWN: usize = 16;
+
+impl Disclosure {
+    pub(super) fn new(proposal: &Proposal, controls: &[Control], circumstances: &Circumstances) -> Self {
+        let request = &proposal.request;
+        let policy = circumstances.rules.policy.as_deref();
+        let rules: Vec<&Risk> = policy
+            .iter()
+            .flat_map(|policy| Act::each(&request.capabilities).flat_map(|act| policy.risks_of(act)))
+            .collect();
+        let risks = ratings(&rules, policy);
+        let rated = [(Dimension::Irreversibility, "Irreversibility"), (Dimension::RecoveryCost, "Recovery cost")]
+            .into_iter()
+            .filter_map(|(dimension, name)| Some(format!("{name} is rated {}.", risks.get(&dimension)?.level)));
+        Self {
+            affected: request.capabilities.iter().map(Capability::to_string).collect(),
+            preserved: preserved(request),
+            scope: format!(
+                "{} in {}, for \"{}\" ({})",
+                request.requester,
+                request.namespace_id,
+                request.purpose,
+                request.constraints.clone().unwrap_or_default()
+            ),
+            reversibility: rated.chain(distinct(rules.iter().flat_map(|rule| &rule.recovery))).collect(),
+            notifications: distinct(rules.iter().flat_map(|rule| &rule.notifies)),
+            alternatives: controls.iter().filter(|control| control.allowed).filter_map(alternative).collect(),
+            verification: distinct(rules.iter().flat_map(|rule| &rule.verify)),
+            evidence: evidence(proposal, circumstances),
+            risks,
+        }
+    }
+
+    /// Whether no dimension is rated above low.
+    pub fn is_slight(&self) -> bool {
+        self.risks.values().all(|rating| rating.level <= Level::Low)
+    }
+}
+
+fn distinct(texts: impl Iterator<Item = impl ToString>) -> Vec<String> {
+    texts.map(|text| text.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn ratings(rules: &[&Risk], policy: Option<&Policy>) -> BTreeMap<Dimension, Rating> {
+    let limits: BTreeMap<_, _> = policy.iter().flat_map(|policy| policy.limits()).collect();
+    let mut ratings = BTreeMap::new();
+    for (&dimension, &level) in rules.iter().flat_map(|rule| &rule.levels) {
+        let rating = ratings.entry(dimension).or_insert(Rating { level, limit: limits.get(&dimension).copied() });
+        rating.level = rating.level.max(level);
+    }
+    ratings
+}
+
+/// The edges of the request, for each resource namespace that it names.
+fn preserved(request: &CapabilityRequest) -> Vec<String> {
+    let namespaces: BTreeSet<_> = request.capabilities.iter().map(|it| &it.resource.namespace).collect();
+    let mut edges = Vec::new();
+    for namespace in namespaces {
+        let asked = request.capabilities.iter().filter(|it| it.resource.namespace == *namespace);
+        if !asked.clone().any(Capability::has_every_action) {
+            let actions = distinct(asked.clone().flat_map(|it| it.actions.iter()));
+            edges.push(format!("every action in {namespace} but {}", actions.join(", ")));
+        }
+        if !asked.clone().any(|it| it.resource.path.is_empty() && it.scope == Scope::Descendants) {
+            edges.push(format!("every other path in {namespace}"));
+        }
+    }
+    edges.push("every other resource namespace".into());
+    edges
+}
+
+fn alternative(control: &Control) -> Option<String> {
+    match (control.choice, &control.approves) {
+        (Choice::Narrow, Some(Approval { capabilities, .. })) => Some(format!("Approve only {capabilities}.")),
+        (Choice::Refuse, _) => Some("Refuse.".into()),
+        _ => None,
+    }
+}
+
+fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<Evidence> {
+    let (request, answers) = (&proposal.request, circumstances.answers);
+    let standing = |id: &Id| answers.standing(&request.namespace_id, id);
+    let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
+    let same = answers.latest_to_question(request.key_digest()).into_iter().chain([standing(&request.id)]);
+    let refused = request.capabilities.iter().filter_map(|asked| {
+        answers.refusal_overlapping(&request.namespace_id, &request.owner, &request.requester, asked, Timestamp::MIN)
+    });
+    let all = cited
+        .map(|it| (it, Relation::Cited))
+        .chain(same.map(|it| (it, Relation::SameQuestion)))
+        .chain(refused.map(|it| (it, Relation::OverlappingRefusal)));
+
+    let mut shown: Vec<Evidence> = Vec::new();
+    for (standing, relation) in all {
+        // Citing another owner's answer must not be a way to read it.
+        let Some(answer) = standing.answer().filter(|answer| answer.key.owner == request.owner) else { continue };
+        if shown.iter().any(|it| it.request_id == answer.request_id) {
+            continue;
+        }
+        let unsigned = || circumstances.rules.verify(answer).err().map(|fault| format!("It {fault}."));
+        shown.push(Evidence {
+            request_id: answer.request_id.clone(),
+            relation: if proposal.cited_request_ids.contains(&answer.request_id) { Relation::Cited } else { relation },
+            outcome: if matches!(standing, Standing::Doubtful(_)) { "doubtful" } else { answer.outcome.name() },
+            about: answer.outcome.approval().map_or_else(|| answer.key.capabilities.to_string(), Approval::to_string),
+            purpose: answer.key.purpose.clone(),
+            decided_by: answer.decided_by.clone(),
+            decided_at: answer.decided_at,
+            version: answer.version(),
+            caveat: if answer.is_human() { unsigned() } else { Some("No human gave it.".into()) },
+        });
+    }
+    shown
+}
+
+impl std::fmt::Display for Evidence {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} ({}): {} at {}", self.request_id, self.relation, self.outcome, self.decided_at)?;
+        self.decided_by.iter().try_for_each(|decider| write!(f, " by {decider}"))?;
+        write!(f, ", {}, for \"{}\".", self.about, self.purpose)?;
+        self.caveat.iter().try_for_each(|caveat| write!(f, " {caveat}"))
+    }
+}

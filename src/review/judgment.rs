@@ -1,0 +1,80 @@
+//! The five kinds of decision that need a human.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Matter;
+use crate::admission::{Admission, Reason};
+use crate::authority::{Code, Dimension, Hold};
+
+/// Why this is a human's decision, gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum JudgmentPoint {
+    /// The action is rated over the limit for irreversibility.
+    #[strum(to_string = "an irreversible effect is about to start")]
+    IrreversibleEffect,
+    /// The action is rated over the limit for recovery cost, or its matcher was rolled back.
+    #[strum(to_string = "recovery needs a business decision")]
+    RecoveryDecision,
+    /// The answers speak against the proposal, or can't be believed.
+    #[strum(to_string = "an evidence conflict remains")]
+    EvidenceConflict,
+    /// Neither policy nor an earlier answer hands this to the machine.
+    #[strum(to_string = "the action leaves the delegated scope")]
+    LeavesDelegatedScope,
+    /// The proposal reads an earlier answer as meaning something that it did not say.
+    #[strum(to_string = "a new interpretation changes what the action means")]
+    NewInterpretation,
+}
+
+pub(super) fn points(matter: &Matter) -> Vec<JudgmentPoint> {
+    let mut points: BTreeSet<_> = matter.holds.iter().map(of_hold).collect();
+    if let Admission::Inadmissible(reason) = matter.admission {
+        points.insert(of_reason(*reason));
+    }
+    if matter.shadowed {
+        points.insert(JudgmentPoint::LeavesDelegatedScope);
+    }
+    points.into_iter().collect()
+}
+
+fn of_hold(hold: &Hold) -> JudgmentPoint {
+    match hold.code {
+        Code::RiskOverLimit if hold.dimension == Some(Dimension::Irreversibility) => JudgmentPoint::IrreversibleEffect,
+        Code::RiskOverLimit if hold.dimension == Some(Dimension::RecoveryCost) => JudgmentPoint::RecoveryDecision,
+        Code::MatcherRevoked => JudgmentPoint::RecoveryDecision,
+        Code::NewInterpretation => JudgmentPoint::NewInterpretation,
+        Code::EvidenceConflict
+        | Code::EvidenceUnreadable
+        | Code::ApprovalNotHuman
+        | Code::ApprovalUnsigned
+        | Code::PrecedentChanged
+        | Code::AlreadyAnswered => JudgmentPoint::EvidenceConflict,
+        Code::AdapterCannot
+        | Code::RoleNotPermitted
+        | Code::Prohibited
+        | Code::RiskOverLimit
+        | Code::OutsideDelegation
+        | Code::SampledForReview
+        | Code::ApproverNotAuthorized
+        | Code::RequestStale
+        | Code::GrantUnusable => JudgmentPoint::LeavesDelegatedScope,
+    }
+}
+
+fn of_reason(reason: Reason) -> JudgmentPoint {
+    match reason {
+        Reason::PrecedentUnavailable | Reason::AllowCitesRefusal | Reason::EnvelopeUnsatisfiable => {
+            JudgmentPoint::EvidenceConflict
+        }
+        Reason::PrecedentNotThisOwner | Reason::PrecedentNotThisRequester | Reason::WiderThanRequest => {
+            JudgmentPoint::NewInterpretation
+        }
+        Reason::AutoDecisionUnmarked
+        | Reason::NoPrecedentCited
+        | Reason::EmptyProposedCapability
+        | Reason::WiderThanPrecedent => JudgmentPoint::LeavesDelegatedScope,
+    }
+}

@@ -1,0 +1,102 @@
+//! What the human sees when a request stays with them, and what they may do about it.
+//!
+//! Everything here comes from the request, the answers and the policy. What they do not say is left empty.
+
+mod controls;
+mod disclosure;
+mod judgment;
+mod layers;
+mod seen;
+
+pub use controls::{Choice, Control};
+pub use disclosure::{Disclosure, Evidence, Rating, Relation};
+pub use judgment::JudgmentPoint;
+pub use layers::{LayerRow, Status};
+pub use seen::Seen;
+
+use serde::Serialize;
+
+use crate::admission::Admission;
+use crate::authority::{Circumstances, Hold};
+use crate::contract::{Address, Answer, Outcome, Proposal};
+
+/// A proposal, and what the machine made of it.
+#[derive(Clone, Copy)]
+pub struct Matter<'a> {
+    /// What the matcher proposed.
+    pub proposal: &'a Proposal,
+    /// What R1 to R4 said.
+    pub admission: &'a Admission,
+    /// What authority said.
+    pub holds: &'a [Hold],
+    /// Its matcher is in shadow mode.
+    pub shadowed: bool,
+}
+
+/// One escalation, laid out for one reviewer.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    /// Names what was shown. An answer quotes it.
+    pub version: Seen,
+    /// Why a human is needed, gravest first. Empty if none is.
+    pub judgment_points: Vec<JudgmentPoint>,
+    /// Each layer's finding on each proposed action. Empty if the proposal was inadmissible.
+    pub layers: Vec<LayerRow>,
+    /// The consequences of approving.
+    pub disclosure: Disclosure,
+    /// Whom the controls are for.
+    pub reviewer: Address,
+    /// Every choice, allowed or not.
+    pub controls: Vec<Control>,
+}
+
+impl Review {
+    /// Lays the matter out for `reviewer`.
+    pub fn new(matter: &Matter, reviewer: &Address, circumstances: &Circumstances) -> Self {
+        let request = &matter.proposal.request;
+        let controls = controls::offer(request, reviewer, circumstances);
+        let disclosure = Disclosure::new(matter.proposal, &controls, circumstances);
+        Self {
+            version: Seen::of(request, &disclosure, &controls),
+            judgment_points: judgment::points(matter),
+            layers: layers::rows(matter, circumstances.rules),
+            disclosure,
+            reviewer: reviewer.clone(),
+            controls,
+        }
+    }
+
+    /// The unsigned answer that `choice` amounts to, or why it may not be given.
+    ///
+    /// Call it on a review made just now. `seen` is the version of the one that the reviewer read.
+    pub fn answer(
+        &self,
+        proposal: &Proposal,
+        choice: Choice,
+        seen: &Seen,
+        circumstances: &Circumstances,
+    ) -> Result<Answer, Vec<String>> {
+        let control = self.controls.iter().find(|control| control.choice == choice);
+        let mut reasons = self.version.changes_since(seen, self);
+        reasons.extend(control.iter().flat_map(|control| &control.reasons).cloned());
+        let request = &proposal.request;
+        let standing = circumstances.answers.standing(&request.namespace_id, &request.id);
+        let (outcome, key) = match (choice, control.and_then(|it| it.approves.clone()), standing.answer()) {
+            _ if !reasons.is_empty() => return Err(reasons),
+            (Choice::Approve | Choice::Narrow, Some(approval), _) => (Outcome::Approved(approval), request.key()),
+            (Choice::Refuse, ..) => (Outcome::Refused, request.key()),
+            (Choice::Withdraw, _, Some(standing)) => (Outcome::Withdrawn, standing.key.clone()),
+            _ => return Err(vec![format!("This review does not offer to {choice}.")]),
+        };
+        Ok(Answer {
+            request_id: request.id.clone(),
+            key,
+            outcome,
+            decided_at: circumstances.now,
+            decided_by: Some(self.reviewer.clone()),
+            attestation: None,
+            metadata: None,
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! The version of a review: what was material in front of the reviewer.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+
+use super::{Choice, Control, Disclosure, Review};
+use crate::contract::{CapabilityRequest, Digest, Violation};
+
+/// Digests of the request, the evidence and what policy says. Being apart, they tell which changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seen {
+    /// The longest, because the requester chooses what goes into it.
+    request: [u8; 16],
+    evidence: [u8; 8],
+    policy: [u8; 8],
+}
+
+impl Seen {
+    pub(super) fn of(request: &CapabilityRequest, disclosure: &Disclosure, controls: &[Control]) -> Self {
+        let short = |digest: Digest| digest.0.first_chunk().copied().unwrap_or_default();
+        let bounds = request.constraints.clone().unwrap_or_default();
+        let mut evidence: Vec<_> = disclosure
+            .evidence
+            .iter()
+            .map(|it| (&it.request_id, it.version, it.outcome, it.caveat.is_some()))
+            .collect();
+        evidence.sort_unstable();
+        let part = controls.iter().find(|it| it.choice == Choice::Narrow).and_then(|it| it.approves.as_ref());
+        let Disclosure { risks, reversibility, notifications, verification, .. } = disclosure;
+        Self {
+            request: Digest::of_json(&(request.escalation_id(), request.key_digest(), bounds)).half(),
+            evidence: short(Digest::of_json(&evidence)),
+            policy: short(Digest::of_json(&(part, risks, reversibility, notifications, verification))),
+        }
+    }
+
+    /// What has changed since `seen`, in sentences. `now` is the review that has this version.
+    pub(super) fn changes_since(&self, seen: &Self, now: &Review) -> Vec<String> {
+        let disclosure = &now.disclosure;
+        if self.request != seen.request {
+            let asked = disclosure.affected.join("; ");
+            return vec![format!(
+                "The request is not the one that was reviewed. This one is {asked}, by {}.",
+                disclosure.scope
+            )];
+        }
+        let mut changes = Vec::new();
+        if self.evidence != seen.evidence {
+            changes.push(match disclosure.evidence.iter().max_by_key(|it| it.decided_at) {
+                Some(latest) => format!("The answers have changed since the review. The latest is now {latest}"),
+                None => "The answers that were shown in the review are gone.".to_owned(),
+            });
+        }
+        if self.policy != seen.policy {
+            let risks: Vec<_> = disclosure.risks.iter().map(|(name, it)| format!("{name} {}", it.level)).collect();
+            let part = now.controls.iter().find(|it| it.choice == Choice::Narrow).and_then(|it| it.approves.as_ref());
+            changes.push(format!(
+                "What policy says has changed since the review, or the review was for someone else. \
+                 For {} the narrower part is now {}, and the risks are {}.",
+                now.reviewer,
+                part.map_or_else(|| "none".into(), |part| part.capabilities.to_string()),
+                if risks.is_empty() { "not rated".into() } else { risks.join(", ") }
+            ));
+        }
+        changes
+    }
+}
+
+impl fmt::Display for Seen {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&const_hex::encode([&self.request[..], &self.evidence, &self.policy].concat()))
+    }
+}
+
+impl FromStr for Seen {
+    type Err = Violation;
+
+    fn from_str(text: &str) -> Result<Self, Violation> {
+        let whole: Digest = text.parse()?;
+        let evidence = whole.0.last_chunk::<16>().and_then(|rest| rest.first_chunk()).copied().unwrap_or_default();
+        Ok(Self { request: whole.half(), evidence, policy: whole.0.last_chunk().copied().unwrap_or_default() })
+    }
+}
+
+impl Serialize for Seen {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,223 @@
+//! `explain` and `answer`, on files.
+
+use serde_json::{Value, json};
+
+use crate::support::records::{ask, hours_ago, with};
+use crate::support::signing::{Files, given_by, jwk, sign_py};
+use crate::support::{Ran, binary, check, precedent, project};
+
+const POLICY: &str = r#"
+[roles.staff]
+members = [{ kind = "agent", agentId = "ops-agent" }, { kind = "human", userId = "ann" }]
+may = [{ namespace = "files" }]
+may_approve = [{ namespace = "files" }]
+[roles.readers]
+members = [{ kind = "human", userId = "bo" }]
+may_approve = [{ namespace = "files", path = ["ledger", "2026"], actions = ["read"] }]
+[[prohibitions]]
+name = "no payroll"
+on = { namespace = "files", path = ["payroll"] }
+[[risks]]
+on = { namespace = "files", path = ["ledger"], actions = ["write"] }
+levels = { irreversibility = "high", privacy = "low" }
+notifies = ["The auditor"]
+verify = ["The month is open"]
+recovery = "Post a correction."
+[[risks]]
+on = { namespace = "files", path = ["backups"] }
+levels = { recovery_cost = "high" }
+[[risks]]
+on = { namespace = "files", path = ["site"] }
+levels = { propagation = "medium" }
+[risk_limits]
+irreversibility = "medium"
+recovery_cost = "low"
+"#;
+
+/// One approved question, asked again.
+struct Desk {
+    files: Files,
+    proposal: Value,
+    answers: Vec<Value>,
+    policy: String,
+}
+
+impl Desk {
+    fn new(path: &str) -> Self {
+        let answers = vec![given_by("ann", with(ask(path).approved(), "/decidedAt", hours_ago(1)))];
+        Self { files: Files::new(), proposal: ask(path).again(), answers, policy: POLICY.into() }
+    }
+
+    fn run(&self, command: &[&str], args: &[&str]) -> Ran {
+        let proposal = self.files.lines("proposal.json", std::slice::from_ref(&self.proposal));
+        let (answers, policy) =
+            (self.files.lines("answers.jsonl", &self.answers), self.files.text("policy.toml", &self.policy));
+        precedent(&[command, &[&proposal, "--resolved", &answers, "--policy", &policy], args].concat())
+    }
+
+    fn review(&self, reviewer: &str) -> Value {
+        self.run(&["explain"], &["--json", "--reviewer", reviewer]).ok().json().remove(0)["review"].take()
+    }
+
+    fn answer(&self, choice: &str, review: &Value, args: &[&str]) -> Ran {
+        let reviewer = format!("human:{}", review["reviewer"]["userId"].as_str().unwrap());
+        let seen = review["version"].as_str().unwrap();
+        self.run(&["answer", choice], &[&["--reviewer", &reviewer, "--seen", seen], args].concat())
+    }
+}
+
+fn allowed(review: &Value) -> Vec<&str> {
+    let controls = review["controls"].as_array().unwrap();
+    assert_eq!(controls.len(), 4);
+    assert!(controls.iter().all(|it| (it["allowed"] == true) == (it["reasons"] == json!([]))));
+    controls.iter().filter(|it| it["allowed"] == true).map(|it| it["choice"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_declined(ran: &Ran, why: &str) {
+    assert!(ran.status == 1 && ran.stdout.is_empty() && ran.stderr.contains(why), "{ran:#?}");
+}
+
+#[test]
+fn the_review_holds_the_layers_the_disclosure_and_the_controls() {
+    let desk = Desk::new("ledger");
+    let review = desk.review("human:ann");
+    assert_eq!(review["judgmentPoints"], json!(["irreversible_effect"]));
+    let row = |action, permission| {
+        json!({"action": action, "capability": "not_configured", "permission": permission,
+               "delegation": "not_configured", "approval": "passed", "validity": "passed"})
+    };
+    assert_eq!(
+        review["layers"],
+        json!([row("read files:/ledger/**", "passed"), row("write files:/ledger/**", "held")])
+    );
+    let expected = json!({
+        "affected": ["read,write files:/ledger/**"],
+        "preserved": ["every action in files but read, write", "every other path in files", "every other resource namespace"],
+        "scope": "agent:ops-agent in shop, for \"run the shop\" (no limits)",
+        "reversibility": ["Irreversibility is rated high.", "Post a correction."],
+        "risks": {"privacy": {"level": "low"}, "irreversibility": {"level": "high", "limit": "medium"}},
+        "notifications": ["The auditor"],
+        "alternatives": ["Approve only read files:/ledger/**.", "Refuse."],
+        "verification": ["The month is open"],
+        "evidence": [review["disclosure"]["evidence"][0]],
+    });
+    assert_eq!(review["disclosure"], expected);
+    assert_eq!(allowed(&review), ["approve", "narrow", "refuse", "withdraw"]);
+
+    let policy = desk.files.text("policy.toml", POLICY);
+    assert_eq!(check(&[desk.proposal], &desk.answers, &["--policy", &policy])[0]["review"], review);
+}
+
+#[test]
+fn each_reason_has_its_judgment_point_and_omitted_evidence_is_shown() {
+    assert_eq!(Desk::new("backups").review("human:ann")["judgmentPoints"], json!(["recovery_decision"]));
+    assert_eq!(Desk::new("payroll").review("human:ann")["judgmentPoints"], json!(["leaves_delegated_scope"]));
+    let mut desk = Desk::new("docs");
+    desk.answers.extend([ask("docs/plan").refused(), ask("secret").of("cy").approved()]);
+    let review = desk.review("human:ann");
+    assert_eq!(review["judgmentPoints"], json!(["evidence_conflict"]));
+    assert_eq!(review["disclosure"]["evidence"][1]["relation"], "overlapping_refusal");
+    assert_eq!(review["disclosure"]["reversibility"], json!([]));
+
+    desk.proposal["citedRequestIds"] = json!(["secret"]);
+    assert!(!desk.review("human:ann").to_string().contains("secret"), "another owner's answer is shown");
+}
+
+#[test]
+fn the_controls_depend_on_the_reviewer_and_none_is_hidden() {
+    let desk = Desk::new("ledger");
+    let review = desk.review("human:bo");
+    assert_eq!(allowed(&review), ["narrow", "refuse"]);
+    assert_eq!(review["controls"][1]["approves"]["capabilities"], ask("ledger/2026").width(&["read"]));
+    let text = desk.run(&["explain"], &["--reviewer", "human:bo"]).ok().stdout;
+    assert!(text.contains("not allowed: No role of human:bo may approve read,write files:/ledger/**."), "{text}");
+    assert_declined(&desk.answer("approve", &review, &[]), "No role of human:bo may approve");
+
+    assert!(allowed(&desk.review("human:cy")).is_empty() && allowed(&desk.review("agent:ops-agent")).is_empty());
+    assert_eq!(allowed(&Desk::new("payroll").review("human:ann")), ["refuse", "withdraw"]);
+}
+
+#[test]
+fn a_small_decision_gets_one_line_and_text_stays_text() {
+    let mut desk = Desk::new("docs");
+    assert_eq!(
+        desk.run(&["explain"], &[]).ok().stdout,
+        "Allowed: agent:ops-agent may read,write files:/docs/** (no limits), by exact-v1, on human:ann's answer to docs.\n"
+    );
+    assert!(Desk::new("site").run(&["explain"], &[]).ok().stdout.contains("propagation medium"));
+    desk.proposal["request"]["purpose"] = json!("x\u{1b}[2J\nChoices");
+    let text = desk.run(&["explain"], &["--full"]).ok().stdout;
+    assert!(text.contains(r"x\u{1b}[2J\nChoices") && !text.contains('\u{1b}'), "{text}");
+}
+
+#[test]
+fn each_choice_becomes_its_answer() {
+    let desk = Desk::new("ledger");
+    let review = desk.review("human:ann");
+    let said = |choice, args| {
+        let answer = desk.answer(choice, &review, args).ok().json().remove(0);
+        assert_eq!((&answer["key"], &answer["decidedBy"]), (&ask("ledger").key(), &review["reviewer"]));
+        json!([answer["outcome"], answer["capabilities"], answer["constraints"]])
+    };
+    assert_eq!(said("approve", &[]), json!(["approved", ask("ledger").asked(), {}]));
+    assert_eq!(
+        said("narrow", &["--max-uses", "2"]),
+        json!(["approved", ask("ledger").width(&["read"]), {"maxUses": 2}])
+    );
+    assert_eq!(said("refuse", &[]), json!(["refused", null, null]));
+    assert_eq!(said("withdraw", &[]), json!(["withdrawn", null, null]));
+}
+
+#[test]
+fn a_stale_control_records_nothing_and_says_what_changed() {
+    let mut desk = Desk::new("ledger");
+    let review = desk.review("human:ann");
+    desk.policy.push_str("# a comment\n");
+    desk.answers[0]["metadata"] = json!({"label": "Ledger"});
+    desk.answer("approve", &review, &[]).ok();
+
+    desk.policy = POLICY.replace("privacy = \"low\"", "privacy = \"high\"");
+    assert_declined(&desk.answer("approve", &review, &[]), "privacy high");
+    desk.policy = POLICY.into();
+    desk.answers.push(ask("ledger").refused());
+    assert_declined(&desk.answer("approve", &review, &[]), "The latest is now ledger (cited): refused");
+    desk.proposal["request"]["capabilities"] = ask("ledger").width(&["*"]);
+    assert_declined(
+        &desk.answer("approve", &review, &[]),
+        "not the one that was reviewed. This one is * files:/ledger/**",
+    );
+}
+
+#[test]
+fn an_answer_cannot_replace_another_owners() {
+    let mut desk = Desk::new("docs");
+    desk.answers = vec![ask("docs").of("cy").refused()];
+    assert_declined(&desk.answer("approve", &desk.review("human:ann"), &[]), "between other parties");
+}
+
+#[test]
+fn python_verifies_what_answer_signs_and_a_wrong_key_records_nothing() {
+    let mut desk = Desk::new("ledger");
+    desk.answers.clear();
+    let review = desk.review("human:ann");
+    for name in ["ann", "p256-ann"] {
+        let pem = desk.files.pem(name);
+        let listed = precedent(&["public-key", &pem, "--reviewer", "human:ann"]).ok().json().remove(0);
+        let trust =
+            ["--trust", "signatures", "--keys", &desk.files.keys(&[listed["keys"][0].clone(), jwk("bo", "bo")])];
+        let answer = |key: &[&str]| desk.answer("narrow", &review, &[&trust, key].concat());
+        sign_py(&["verify", name], &answer(&["--key", &pem]).ok().stdout);
+        assert_declined(&answer(&[]), "is not signed");
+        assert_declined(&answer(&["--key", &desk.files.pem("bo")]), "listed key of human:ann");
+    }
+}
+
+#[test]
+fn the_worked_example_in_the_docs_is_what_explain_prints() {
+    let page = std::fs::read_to_string(project("docs/authority.md")).unwrap();
+    let (_, example) = page.split_once("$ precedent ").unwrap();
+    let example = example.split_once("```").unwrap().0.replace("\\\n", "");
+    let (command, printed) = example.split_once('\n').unwrap();
+    assert_eq!(Ran::of(binary().args(command.split_whitespace()).current_dir(project("")), b"").ok().stdout, printed);
+}
