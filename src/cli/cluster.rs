@@ -34,6 +34,11 @@ pub(super) struct ClusterArgs {
     #[arg(short = 'X', value_name = "NAME=VALUE")]
     properties: Vec<String>,
 
+    /// How to write every topic, or one of proposals, resolved, commands, audit and verdicts: json, json-schema,
+    /// avro or avro-single-object. May be repeated. Any encoding is read [default: json]
+    #[arg(long, env = "PRECEDENT_ENCODING", value_name = "[TOPIC=]ENCODING", value_delimiter = ',')]
+    encoding: Vec<String>,
+
     /// The schema registry. PRECEDENT_REGISTRY_USERNAME and _PASSWORD, or _TOKEN, authenticate to it
     #[arg(long, env = "PRECEDENT_REGISTRY_URL", hide_env_values = true, value_name = "URL")]
     registry_url: Option<String>,
@@ -72,8 +77,14 @@ impl ClusterArgs {
             let (name, value) = property.split_once('=').ok_or_else(|| Fault::Stop("-X takes NAME=VALUE".into()))?;
             config.kafka.set(name, value);
         }
+        self.encoding.iter().try_for_each(|choice| config.wire.choose(choice)).map_err(Fault::Stop)?;
         let registry = &mut config.wire.registry;
-        let url = self.registry_url.map(RegistryUrl::try_from).transpose().map_err(|why| Fault::Stop(why.into()))?;
+        let url = self
+            .registry_url
+            .filter(|url| !url.is_empty())
+            .map(RegistryUrl::try_from)
+            .transpose()
+            .map_err(|why| Fault::Stop(why.into()))?;
         registry.url = url.or(registry.url.take());
         registry.username = std::env::var("PRECEDENT_REGISTRY_USERNAME").ok().or(registry.username.take());
         registry.password = secret_in("PRECEDENT_REGISTRY_PASSWORD").or(registry.password.take());

@@ -3,6 +3,7 @@
 mod answer;
 mod check;
 mod cluster;
+mod dead_letters;
 mod deletions;
 mod demo;
 mod explain;
@@ -14,6 +15,7 @@ mod public_key;
 mod recheck;
 mod rules;
 mod run;
+mod schemas;
 mod topics;
 mod world;
 
@@ -34,6 +36,7 @@ enum Command {
     Demo(demo::Args),
     Run(run::Args),
     Topics(topics::Args),
+    Schemas(schemas::Args),
     Check(check::Args),
     Explain(explain::Args),
     Answer(answer::Args),
@@ -41,6 +44,7 @@ enum Command {
     PublicKey(public_key::Args),
     Matchers(matchers::Args),
     Grants(grants::Args),
+    DeadLetters(dead_letters::Args),
     Deletions(deletions::Args),
 }
 
@@ -59,6 +63,7 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => args.run(),
         Command::Run(args) => args.run(),
         Command::Topics(args) => args.run(),
+        Command::Schemas(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Answer(args) => args.run(),
@@ -66,6 +71,7 @@ pub fn main() -> ExitCode {
         Command::PublicKey(args) => args.run(),
         Command::Matchers(args) => args.run(),
         Command::Grants(args) => args.run(),
+        Command::DeadLetters(args) => args.run(),
         Command::Deletions(args) => args.run(),
     };
     match result {

@@ -26,8 +26,29 @@ pub struct WireConfig {
     pub registry: RegistryConfig,
 }
 
+impl WireConfig {
+    /// Applies `ENCODING` to every topic, or `TOPIC=ENCODING` to one.
+    pub fn choose(&mut self, choice: &str) -> Result<(), String> {
+        let (topic, name) = choice.split_once('=').map_or((None, choice), |(topic, name)| (Some(topic), name));
+        let unknown = |_| format!("{name:?} is not an encoding: use json, json-schema, avro or avro-single-object");
+        let encoding = name.parse().map_err(unknown)?;
+        let Self { proposals, resolved, commands, audit, verdicts, .. } = self;
+        let chosen = match topic {
+            None => vec![proposals, resolved, commands, audit, verdicts],
+            Some("proposals") => vec![proposals],
+            Some("resolved") => vec![resolved],
+            Some("commands") => vec![commands],
+            Some("audit") => vec![audit],
+            Some("verdicts") => vec![verdicts],
+            Some(other) => return Err(format!("{other:?} is not proposals, resolved, commands, audit or verdicts")),
+        };
+        chosen.into_iter().for_each(|setting| *setting = encoding);
+        Ok(())
+    }
+}
+
 /// The bytes of a record's value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Encoding {
@@ -40,6 +61,12 @@ pub enum Encoding {
     Avro,
     /// Avro, with its schema's fingerprint. It needs no registry.
     AvroSingleObject,
+}
+
+impl Encoding {
+    pub(super) fn needs_registry(self) -> bool {
+        matches!(self, Self::JsonSchema | Self::Avro)
+    }
 }
 
 /// The `[wire.registry]` section: a registry that speaks Confluent's API.

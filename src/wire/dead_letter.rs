@@ -1,5 +1,7 @@
 //! A proposal that could not be judged, set aside with its source and cause.
 
+use super::framing::SCHEMA_ID_HEADER;
+use super::headers::CONTENT_TYPE;
 use super::{Header, Record};
 use crate::contract::Invalid;
 
@@ -37,4 +39,46 @@ pub fn dead_letter(topic: &str, proposal: &Record, invalid: &Invalid, max_bytes:
     capped.key = whole.key.filter(|key| key.len() <= room);
     capped.value = whole.value.map(|value| value.into_iter().take(room).collect());
     capped
+}
+
+/// A record of the dead-letter topic.
+#[derive(Clone, Copy)]
+pub struct DeadLetter<'a>(pub &'a Record);
+
+impl DeadLetter<'_> {
+    /// Its place on the dead-letter topic, as `PARTITION:OFFSET`.
+    pub fn id(self) -> String {
+        format!("{}:{}", self.0.partition, self.0.offset)
+    }
+
+    /// What one of our headers says, such as `cause`.
+    pub fn note(self, name: &str) -> String {
+        String::from_utf8_lossy(self.0.header(&format!("{PREFIX}{name}")).unwrap_or_default()).into_owned()
+    }
+
+    /// Whether only the start of the proposal was kept.
+    pub fn is_truncated(self) -> bool {
+        !self.note("truncated").is_empty()
+    }
+
+    /// The proposal as its matcher sent it.
+    pub fn original(self) -> Result<Record, Invalid> {
+        if self.is_truncated() {
+            let [topic, partition, offset] = ["topic", "partition", "offset"].map(|name| self.note(name));
+            let place = format!("{topic} partition {partition} offset {offset}");
+            return Err(Invalid::whole(&format!("only its start was kept; the whole is at {place}")));
+        }
+        Ok(self.with(self.0.value.clone(), &[]))
+    }
+
+    /// The proposal with `json` for its value, and its key and trace as they were.
+    pub fn mended(self, json: Vec<u8>) -> Record {
+        self.with(Some(json), &[SCHEMA_ID_HEADER, CONTENT_TYPE])
+    }
+
+    fn with(self, value: Option<Vec<u8>>, stale_headers: &[&str]) -> Record {
+        let is_theirs = |name: &str| !name.starts_with(PREFIX) && name != REROUTED_HEADER;
+        let headers = self.0.headers.iter().filter(|it| is_theirs(&it.name) && !stale_headers.contains(&&*it.name));
+        Record { key: self.0.key.clone(), value, headers: headers.cloned().collect(), ..Record::default() }
+    }
 }

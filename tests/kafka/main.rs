@@ -5,4 +5,7 @@
 mod support;
 
 mod authority;
+mod encodings;
 mod main_job;
+mod secured;
+mod wire;

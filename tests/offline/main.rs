@@ -6,8 +6,10 @@ mod support;
 
 mod check;
 mod conformance;
+mod decoders;
 mod demo;
 mod evidence;
+mod files;
 mod generate;
 mod holds;
 mod policy;
@@ -15,4 +17,6 @@ mod properties;
 mod recheck;
 mod reload;
 mod review;
+mod schemas;
+mod secrets;
 mod signatures;

@@ -7,6 +7,7 @@ pub mod instance;
 pub mod proxy;
 pub mod records;
 pub mod signing;
+pub mod wire;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

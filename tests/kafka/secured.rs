@@ -1,0 +1,166 @@
+//! A cluster with TLS, SASL and ACLs, where each role has only what docs/security.md gives it.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::broker::PrivateBroker;
+use crate::support::cluster::{AUDIT, Cluster, DEAD_LETTERS, PROPOSALS};
+use crate::support::instance::Instance;
+use crate::support::records::ask;
+use crate::support::wire::{Certificates, Registry, python};
+use crate::support::{Ran, free_port, wait_until};
+
+const PASSWORD: &str = "hunter2";
+
+struct Secured {
+    /// By way of a plain listener, as a super user.
+    cluster: Cluster,
+    certificates: Certificates,
+    sasl_port: u16,
+    tls_port: u16,
+    _broker: PrivateBroker,
+}
+
+impl Secured {
+    fn start() -> Self {
+        let certificates = Certificates::new();
+        let read = |name| std::fs::read_to_string(certificates.path(name)).unwrap();
+        let keystore = certificates.write("server.pem", &(read("server.key") + &read("server.crt")));
+        let [port, sasl_port, tls_port, controller_port] = [(); 4].map(|()| free_port());
+        let listeners =
+            format!("PLAINTEXT://127.0.0.1:{port},SASL_SSL://127.0.0.1:{sasl_port},SSL://127.0.0.1:{tls_port}");
+        let login = |mechanism: &str, module: &str, options: &str| {
+            let module = format!("org.apache.kafka.common.security.{module}LoginModule");
+            format!("listener.name.sasl_ssl.{mechanism}.sasl.jaas.config={module} required {options};")
+        };
+        let broker = PrivateBroker::start_on(
+            port,
+            &[
+                &format!("listeners={listeners},CONTROLLER://127.0.0.1:{controller_port}"),
+                &format!("advertised.listeners={listeners}"),
+                &format!("controller.quorum.voters=1@127.0.0.1:{controller_port}"),
+                "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL",
+                "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+                "super.users=User:ANONYMOUS",
+                "ssl.keystore.type=PEM",
+                &format!("ssl.keystore.location={}", keystore.display()),
+                "ssl.truststore.type=PEM",
+                &format!("ssl.truststore.location={}", certificates.path("ca.crt")),
+                "ssl.client.auth=required",
+                "ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
+                "sasl.enabled.mechanisms=SCRAM-SHA-512,PLAIN,OAUTHBEARER",
+                &login("scram-sha-512", "scram.Scram", ""),
+                &login("plain", "plain.Plain", &format!("user_service=\"{PASSWORD}\"")),
+                &login("oauthbearer", "oauthbearer.OAuthBearer", "unsecuredLoginStringClaim_sub=\"broker\""),
+            ],
+        );
+        let cluster = Cluster::bare(&broker.address());
+        Ran::of(python("tests/python/secure.py").args([&cluster.brokers, &cluster.prefix, PASSWORD]), b"").ok();
+        Self { cluster, certificates, sasl_port, tls_port, _broker: broker }
+    }
+
+    /// The binary with this `[kafka]` section, and our CA.
+    fn with(&self, port: u16, kafka: &str, args: &[&str]) -> Command {
+        let config = format!("[kafka]\nssl.ca.location = {:?}\n{kafka}", self.certificates.path("ca.crt"));
+        let config = self.certificates.write(&format!("{}.toml", fastrand::u64(..)), &config);
+        let mut command = self.cluster.command(args);
+        command.env("PRECEDENT_BROKERS", format!("127.0.0.1:{port}")).env("PRECEDENT_CONFIG", config);
+        command
+    }
+
+    fn as_role(&self, role: &str, args: &[&str]) -> Command {
+        let password = self.certificates.write("password", &format!("{PASSWORD}\n"));
+        let kafka = format!(
+            "security.protocol = 'SASL_SSL'\nsasl.mechanism = 'SCRAM-SHA-512'\n\
+             sasl.username = '{role}'\nsasl.password = {{ from_file = {password:?} }}"
+        );
+        self.with(self.sasl_port, &kafka, args)
+    }
+
+    fn run_as(&self, role: &str, args: &[&str]) -> Ran {
+        Ran::of(&mut self.as_role(role, args), b"")
+    }
+
+    /// Runs the service until it has granted once, and returns its log.
+    fn grant_once(&self, command: Command, question: &str) -> String {
+        let mut instance = Instance::spawn(command);
+        self.cluster.answer(&ask(question).approved());
+        assert_eq!(self.cluster.judge(&ask(question).again()), "allowed");
+        instance.stop();
+        instance.log()
+    }
+}
+
+/// One test, because a broker takes longer to start than all of these take to run.
+#[test]
+fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
+    let secured = Secured::start();
+    wait_until("the users and ACLs to apply", || secured.run_as("setup", &["topics", "create"]).status == 0);
+    each_role_does_its_job_over_tls_with_scram(&secured);
+    mutual_tls_plain_and_oidc_connect(&secured);
+    a_wrong_ca_or_password_is_named(&secured);
+}
+
+fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
+    let cluster = &secured.cluster;
+    let mut instance = Instance::spawn(secured.as_role("service", &["run"]));
+    cluster.answer(&ask("docs").approved());
+    assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+    assert_eq!((cluster.commands("grant.issue").len(), cluster.read(AUDIT).len()), (1, 1));
+    cluster.put(PROPOSALS, None, None, Some(b"{}"));
+    cluster.wait_for(DEAD_LETTERS, 1);
+
+    assert_eq!(secured.run_as("operator", &["grants", "--json"]).ok().json().len(), 1);
+    let letter = secured.run_as("operator", &["dead-letters", "list", "--json"]).ok().json().remove(0);
+    let mut resend = secured.as_role("operator", &["dead-letters", "resend", letter["id"].as_str().unwrap()]);
+    Ran::of(resend.args(["--mended", "-"]), ask("docs/a").allow(&ask("docs")).to_string().as_bytes()).ok();
+    cluster.wait_commands("grant.issue", 2);
+    secured.run_as("operator", &["matchers", "revoke", "exact-v1", "--yes", "--reason", "a test"]).ok();
+    assert_eq!(cluster.commands("grant.revoke").len(), 2);
+    secured.run_as("operator", &["matchers", "enable", "exact-v1"]).ok();
+    instance.stop();
+    assert!(!instance.log().to_lowercase().contains("authoriz"), "{}", instance.log());
+
+    let refused = secured.run_as("matcher", &["grants"]);
+    assert!(refused.status == 2 && refused.stderr.contains("authorization failed"), "{refused:#?}");
+}
+
+fn mutual_tls_plain_and_oidc_connect(secured: &Secured) {
+    let (certificate, key) = (secured.certificates.path("user.crt"), secured.certificates.path("user.key"));
+    let mutual =
+        format!("security.protocol = 'SSL'\nssl.certificate.location = {certificate:?}\nssl.key.location = {key:?}");
+    secured.grant_once(secured.with(secured.tls_port, &mutual, &["run"]), "tls");
+
+    let mut plain = secured.with(secured.sasl_port, "debug = 'security,conf'", &["run", "-X", "sasl.mechanism=PLAIN"]);
+    plain.env("PRECEDENT_KAFKA_SECURITY_PROTOCOL", "SASL_SSL").env("PRECEDENT_KAFKA_SASL_USERNAME", "service");
+    plain.env("PRECEDENT_KAFKA_SASL_PASSWORD", PASSWORD).env("RUST_LOG", "debug");
+    // As Kubernetes sets for a Service of that name.
+    plain.env("PRECEDENT_KAFKA_PORT", "tcp://127.0.0.1:1").env("PRECEDENT_KAFKA_SERVICE_HOST", "127.0.0.1");
+    assert!(!secured.grant_once(plain, "plain").contains(PASSWORD));
+
+    // The credentials are ann:hunter2.
+    let issuer = Registry::stub(json!({"subject": "service", "authorizations": ["Basic YW5uOmh1bnRlcjI="]}));
+    let oidc = format!(
+        "security.protocol = 'SASL_SSL'\nsasl.mechanism = 'OAUTHBEARER'\n[kafka.sasl.oauthbearer]\nmethod = 'oidc'\n\
+         client.id = 'ann'\nclient.secret.from_env = 'CLIENT_SECRET'\ntoken.endpoint.url = '{}/token'",
+        issuer.url
+    );
+    let mut command = secured.with(secured.sasl_port, &oidc, &["run"]);
+    command.env("CLIENT_SECRET", PASSWORD);
+    secured.grant_once(command, "oidc");
+}
+
+fn a_wrong_ca_or_password_is_named(secured: &Secured) {
+    let strangers = Certificates::new();
+    for (property, cause) in [
+        (format!("ssl.ca.location={}", strangers.path("ca.crt")), "certificate verify failed"),
+        (format!("sasl.password={PASSWORD}-mistyped"), "invalid credentials"),
+    ] {
+        let instance = Instance::spawn(secured.as_role("service", &["run", "-X", &property]));
+        let ran = secured.run_as("operator", &["grants", "-X", &property]);
+        assert!(ran.status == 2 && ran.stderr.contains(cause), "{ran:#?}");
+        instance.wait_for_log(cause);
+        assert!(!(ran.stderr + &instance.log() + &instance.get("/readyz").1).contains(PASSWORD));
+    }
+}
