@@ -54,12 +54,12 @@ enum Unusable {
 
 impl From<sled::Error> for Unusable {
     fn from(error: sled::Error) -> Self {
-        use ErrorKind::{OutOfMemory, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        use ErrorKind::{FileTooLarge, OutOfMemory, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
         match &error {
             sled::Error::Io(io)
                 if matches!(
                     io.kind(),
-                    OutOfMemory | PermissionDenied | QuotaExceeded | ReadOnlyFilesystem | StorageFull
+                    FileTooLarge | OutOfMemory | PermissionDenied | QuotaExceeded | ReadOnlyFilesystem | StorageFull
                 ) =>
             {
                 Self::Disk(error.to_string())

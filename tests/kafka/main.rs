@@ -9,3 +9,6 @@ mod encodings;
 mod main_job;
 mod secured;
 mod wire;
+mod once;
+mod replica;
+mod undo;

@@ -1,0 +1,263 @@
+//! Once: one decision per escalation, whatever happens to instances, offsets and partitions.
+
+use std::collections::BTreeSet;
+
+use futures_executor::block_on;
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use serde_json::{Value, json};
+
+use crate::support::broker::{self, PrivateBroker};
+use crate::support::cluster::{
+    AUDIT, COMMANDS, Cluster, DEAD_LETTERS, LEDGER, PARTITIONS, PROPOSALS, RESOLVED, VERDICTS, producer_config, send,
+};
+use crate::support::instance::Instance;
+use crate::support::proxy::{ADD_OFFSETS_TO_TXN, END_TXN, Fate, Proxy};
+use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
+use crate::support::{gist, wait_until};
+
+fn approved(cluster: Cluster) -> Cluster {
+    cluster.answer(&with(ask("docs").approved(), "/decidedAt", hours_ago(48)));
+    cluster
+}
+
+/// Proposals that will be allowed, spread over the partitions.
+fn allows(count: usize) -> Vec<Value> {
+    (0..count).map(|n| ask(&format!("docs/{n}")).allow(&ask("docs"))).collect()
+}
+
+#[track_caller]
+fn assert_decided_once(cluster: &Cluster, escalations: usize) {
+    for topic in [AUDIT, COMMANDS] {
+        let records = cluster.read(topic);
+        let ids: BTreeSet<_> = records.iter().map(|record| record["id"].as_str()).collect();
+        assert_eq!((records.len(), ids.len()), (escalations, escalations), "on {topic}");
+    }
+}
+
+fn share(instances: &[&Instance]) {
+    wait_until("the partitions to be shared", || instances.iter().all(|it| it.metric("assigned_partitions") > 0.0));
+}
+
+/// An instance that has written ten decisions and is stuck at `api`, in the middle of their transaction.
+fn stuck_at(api: i16, cluster: &Cluster, args: &[&str]) -> (Instance, Proxy, Vec<Value>) {
+    let proxy = Proxy::to(&cluster.brokers);
+    let instance = cluster.start(&[&["--brokers", &proxy.address()], args].concat());
+    let proposals = allows(10);
+    proxy.on(api, Fate::Delay);
+    cluster.propose_all(proposals.clone());
+    proxy.wait_hit();
+    (instance, proxy, proposals)
+}
+
+#[test]
+fn one_escalation_is_decided_once_however_it_is_keyed() {
+    let cluster = approved(Cluster::new());
+    let instances = [cluster.start(&[]), cluster.start(&[])];
+    share(&instances.each_ref());
+    let crc32: FutureProducer = producer_config(&cluster.brokers).set("partitioner", "consistent").create().unwrap();
+    for proposal in allows(10) {
+        let json = proposal.to_string();
+        (0..PARTITIONS).for_each(|partition| _ = cluster.put(PROPOSALS, Some(partition), None, Some(json.as_bytes())));
+        send(&crc32, &cluster.name(PROPOSALS), None, proposal["request"]["id"].as_str(), Some(json.as_bytes()));
+    }
+    let verdicts = cluster.wait_for(VERDICTS, 40);
+    assert_eq!(verdicts.iter().filter(|verdict| gist(verdict) == "duplicate").count(), 30);
+    assert_decided_once(&cluster, 10);
+    assert!(instances.iter().map(|instance| instance.metric("rerouted_total")).sum::<f64>() > 0.0);
+}
+
+#[test]
+fn the_documented_key_needs_no_rerouting_and_only_a_decision_closes_an_escalation() {
+    let cluster = approved(Cluster::new());
+    let instances = [cluster.start(&[]), cluster.start(&[])];
+    share(&instances.each_ref());
+    for proposal in allows(8) {
+        assert_eq!(
+            cluster.judge(&with(proposal.clone(), "/citedRequestIds", ["unknown"])),
+            "inadmissible precedent_unavailable"
+        );
+        assert_eq!(cluster.judge(&proposal), "allowed");
+        assert_eq!(cluster.judge(&with(proposal, "/marker/matcher", "another")), "duplicate");
+    }
+    assert_eq!(cluster.read(PROPOSALS).len(), 24);
+}
+
+#[test]
+fn an_instance_killed_inside_a_transaction_loses_and_doubles_nothing() {
+    let cluster = approved(Cluster::new());
+    let (mut killed, proxy, _) = stuck_at(END_TXN, &cluster, &[]);
+    killed.kill();
+    drop(proxy);
+    let _successor = cluster.start(&[]);
+    cluster.wait_for(VERDICTS, 10);
+    assert_decided_once(&cluster, 10);
+}
+
+#[test]
+fn a_frozen_instance_that_wakes_is_fenced_and_carries_on() {
+    let cluster = approved(Cluster::new());
+    // Its transaction outlives its membership, so only the group can fence it.
+    let (frozen, proxy, _) = stuck_at(ADD_OFFSETS_TO_TXN, &cluster, &["-X", "transaction.timeout.ms=120000"]);
+    frozen.signal("STOP");
+    let successor = cluster.spawn(&[]);
+    successor.wait_metric("assigned_partitions", PARTITIONS as u32);
+    proxy.heal();
+    frozen.signal("CONT");
+
+    cluster.wait_for(VERDICTS, 10);
+    share(&[&frozen, &successor]);
+    frozen.wait_ready();
+    cluster.turn();
+    assert_decided_once(&cluster, 10);
+    assert_eq!(frozen.metric(r#"transactions_total{result="aborted"}"#), 1.0);
+}
+
+#[test]
+fn a_new_owner_waits_for_the_last_owners_commit_and_sees_it() {
+    let cluster = approved(Cluster::new());
+    let (last_owner, proxy, proposals) = stuck_at(END_TXN, &cluster, &["-X", "transaction.timeout.ms=120000"]);
+    last_owner.signal("STOP");
+    cluster.propose_all(proposals);
+    let new_owner = cluster.spawn(&[]);
+    wait_until("the new owner to wait for the ledger", || {
+        new_owner.wait_stalled("ledger").contains("transaction open")
+    });
+
+    proxy.heal();
+    let verdicts = cluster.wait_for(VERDICTS, 20);
+    assert_eq!(verdicts.iter().filter(|verdict| gist(verdict) == "duplicate").count(), 10);
+    assert_decided_once(&cluster, 10);
+    assert!(new_owner.metric(r#"verdicts_total{matcher="exact-v1",outcome="allowed"}"#) < 10.0);
+}
+
+#[test]
+fn after_a_commit_with_no_answer_a_new_producer_finds_out_and_repeats_nothing() {
+    for fate in [Fate::LoseReply, Fate::Cut] {
+        let cluster = approved(Cluster::new());
+        let proxy = Proxy::to(&cluster.brokers);
+        let instance = cluster.start(&["--brokers", &proxy.address()]);
+        proxy.on(END_TXN, fate);
+        cluster.propose_all(allows(10).into_iter().chain([json!({"bad": true})]));
+        wait_until("the commit to be in doubt", || instance.metric(r#"transactions_total{result="in_doubt"}"#) > 0.0);
+        proxy.heal();
+
+        cluster.wait_for(VERDICTS, 10);
+        cluster.wait_for(DEAD_LETTERS, 1);
+        cluster.turn();
+        assert_decided_once(&cluster, 10);
+        assert_eq!([VERDICTS, DEAD_LETTERS].map(|topic| cluster.read(topic).len()), [11, 1]);
+    }
+}
+
+#[test]
+fn a_broker_restart_inside_a_transaction_is_ridden_out_and_sigterm_needs_no_broker() {
+    let mut broker = PrivateBroker::start(&[]);
+    let cluster = approved(Cluster::bare(&broker.address()).with_topics());
+    let (mut instance, proxy, _) = stuck_at(END_TXN, &cluster, &[]);
+    broker.restart();
+    proxy.heal();
+    cluster.wait_for(VERDICTS, 10);
+    cluster.turn();
+    assert_decided_once(&cluster, 10);
+
+    broker.kill();
+    instance.wait_stalled("broker");
+    assert_eq!(instance.get("/healthz").0, 200);
+    instance.stop();
+}
+
+#[test]
+fn sigterm_inside_a_transaction_or_a_restore_leaves_no_partial_output() {
+    let cluster = approved(Cluster::new());
+    let (mut instance, proxy, _) = stuck_at(ADD_OFFSETS_TO_TXN, &cluster, &["--instance", "one"]);
+    instance.stop();
+    drop(proxy);
+
+    let writer = cluster.begin_transaction();
+    send(&writer, &cluster.name(RESOLVED), None, Some("open"), None);
+    let mut restoring = cluster.spawn(&[]);
+    restoring.wait_stalled("replica");
+    restoring.stop();
+    rdkafka::producer::Producer::abort_transaction(&writer, crate::support::PATIENCE).unwrap();
+    assert_decided_once(&cluster, 0);
+
+    let _successor = cluster.start(&["--instance", "one"]);
+    cluster.wait_for(VERDICTS, 10);
+    assert_decided_once(&cluster, 10);
+}
+
+#[test]
+fn lost_offsets_and_new_partitions_cause_no_second_decision() {
+    let mut cluster = approved(Cluster::new());
+    let proposals = allows(12);
+    cluster.propose_all(proposals.clone());
+    let mut instance = cluster.start(&[]);
+    cluster.wait_for(VERDICTS, 12);
+    instance.stop();
+
+    cluster.delete_group();
+    cluster.add_partitions(PROPOSALS, 5);
+    cluster.add_partitions(LEDGER, 5);
+    let instances = [cluster.start(&[]), cluster.start(&[])];
+    share(&instances.each_ref());
+    cluster.propose_all(proposals.into_iter().chain(allows(12)));
+    let verdicts = cluster.wait_for(VERDICTS, 48);
+    assert_eq!(verdicts.iter().filter(|verdict| gist(verdict) == "duplicate").count(), 24);
+    assert_decided_once(&cluster, 24);
+}
+
+#[test]
+fn old_entries_go_but_live_grants_stay_and_a_wider_window_repeats_nothing() {
+    let cluster = approved(Cluster::new());
+    cluster.answer(&with(ask("payroll").refused(), "/decidedAt", hours_ago(48)));
+    let mut instance = cluster.start(&["--max-request-age", "1h"]);
+    let about_to_be_stale = |proposal| with(proposal, "/request/requestedAt", stamp(now_millis() - 3_595_000));
+    let (denial, allow) =
+        (about_to_be_stale(ask("payroll").deny(&ask("payroll"))), about_to_be_stale(ask("docs").again()));
+    cluster.propose_all([denial.clone(), allow.clone()]);
+    cluster.wait_for(AUDIT, 2);
+    wait_until("the denial's entry to go", || cluster.read(LEDGER).contains(&Value::Null));
+    instance.wait_metric("ledger_entries", 1);
+    instance.stop();
+
+    let _wider = cluster.start(&["--max-request-age", "30d"]);
+    assert_eq!([cluster.judge(&denial), cluster.judge(&allow)], ["held request_stale", "duplicate"]);
+}
+
+#[test]
+fn oversized_records_become_capped_dead_letters_and_the_next_proposal_proceeds() {
+    let cluster = Cluster::bare(&broker::shared());
+    cluster.create_topic(AUDIT, 1, &[("max.message.bytes", "20000")]);
+    let cluster = approved(cluster.with_topics());
+    let _instance = cluster.start(&[]);
+
+    let wide: Vec<_> = (0..64).map(|n| ask(&format!("docs/{n}/{0}/{0}", "x".repeat(250))).asked()[0].clone()).collect();
+    let too_large_to_publish = with(ask("docs").again(), "/proposed/capabilities", wide).to_string();
+    for value in [&vec![b'x'; 1_048_400], too_large_to_publish.as_bytes(), ask("docs").again().to_string().as_bytes()] {
+        cluster.put(PROPOSALS, Some(0), None, Some(value));
+    }
+    cluster.wait_for(VERDICTS, 1);
+    assert_decided_once(&cluster, 1);
+    let letters = cluster.records(DEAD_LETTERS);
+    let header = |index: usize, name: &str| &*letters[index].headers[&format!("precedent.dlq.{name}")];
+    assert_eq!([header(0, "offset"), header(0, "truncated"), header(1, "offset")], ["0", "1048400", "1"]);
+    assert!(header(1, "cause").contains("the topics take 20000"));
+}
+
+#[test]
+fn a_header_whose_name_is_not_text_does_not_stop_the_service() {
+    let cluster = approved(Cluster::new());
+    let _instance = cluster.start(&[]);
+    let producer: FutureProducer = producer_config(&cluster.brokers).create().unwrap();
+    let (topic, json) = (cluster.name(PROPOSALS), ask("docs").again().to_string());
+    let name = std::hint::black_box(b"odd-\xff".to_vec());
+    #[expect(unsafe_code, reason = "rdkafka offers no other way to send such a name")]
+    // SAFETY: `insert` only copies the name's bytes.
+    let key = unsafe { str::from_utf8_unchecked(&name) };
+    let headers = OwnedHeaders::new().insert(Header { key, value: Some("value") });
+    block_on(producer.send_result(FutureRecord::<(), _>::to(&topic).payload(&json).headers(headers)).unwrap())
+        .unwrap()
+        .unwrap();
+    cluster.wait_for(COMMANDS, 1);
+}
