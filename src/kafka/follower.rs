@@ -8,7 +8,7 @@ use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::connection::{FETCHING, Reporter};
-use super::{Connection, Offsets, Probe, TopicInfo, native};
+use super::{Connection, Offsets, Probe, SESSION_TIMEOUT, TopicInfo, native};
 use crate::fault::{Fault, Stall};
 use crate::wire::Record;
 
@@ -40,7 +40,8 @@ impl Follower {
     pub fn open_partitions(connection: &Connection, topic: &TopicInfo, next: Offsets) -> Result<Self, Fault> {
         // `assign` needs a group id, but the group is never joined and nothing is committed to it.
         let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
-        let consumer: BaseConsumer<_> = connection.client(&[FETCHING, &own], Reporter::default())?;
+        let consumer: BaseConsumer<_> =
+            connection.client(&[FETCHING, &own, &[SESSION_TIMEOUT]], Reporter::default())?;
         let mut assignment = TopicPartitionList::new();
         for (&partition, &offset) in &next {
             let offset = if offset == 0 { Offset::Beginning } else { Offset::Offset(offset) };

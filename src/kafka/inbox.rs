@@ -10,7 +10,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::connection::{FETCHING, Reporter};
-use super::{Connection, Offsets, REQUEST_TIMEOUT, native};
+use super::{Connection, Offsets, REQUEST_TIMEOUT, SESSION_TIMEOUT, native};
 use crate::fault::{Fault, Stall};
 use crate::wire::Record;
 
@@ -22,7 +22,7 @@ const GROUP: &[(&str, &str)] = &[
     ("auto.offset.reset", "earliest"),
     ("heartbeat.interval.ms", "1000"),
     ("partition.assignment.strategy", "cooperative-sticky"),
-    ("session.timeout.ms", "6000"),
+    SESSION_TIMEOUT,
 ];
 
 #[derive(Default)]

@@ -24,3 +24,6 @@ use std::time::Duration;
 
 /// How long one request may block. Short, so that the loop keeps polling and sees a stop signal.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Set on consumers that join no group too, as librdkafka checks `max.poll.interval.ms` against it.
+const SESSION_TIMEOUT: (&str, &str) = ("session.timeout.ms", "6000");

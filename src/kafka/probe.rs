@@ -10,7 +10,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use uuid::Uuid;
 
 use super::connection::Reporter;
-use super::{Connection, REQUEST_TIMEOUT, native};
+use super::{Connection, REQUEST_TIMEOUT, SESSION_TIMEOUT, native};
 use crate::fault::{Fault, Stall};
 
 /// An offset for each of some partitions of one topic.
@@ -59,7 +59,8 @@ impl Probe {
     /// Creates the client. It connects on first use.
     pub fn new(connection: &Connection) -> Result<Self, Fault> {
         // Under read_committed the "end" is the last stable offset, below writes already acknowledged.
-        let consumer = connection.client(&[&[("isolation.level", "read_uncommitted")]], Reporter::default())?;
+        let consumer =
+            connection.client(&[&[("isolation.level", "read_uncommitted"), SESSION_TIMEOUT]], Reporter::default())?;
         Ok(Self { connection: connection.clone(), consumer, admin: OnceCell::new() })
     }
 

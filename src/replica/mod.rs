@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 use store::{Checkpoint, Store};
 
 use crate::contract::Timestamp;
-use crate::evidence::{Answers, Changes, Origin};
+use crate::evidence::{Answers, Changes, Origin, Slot};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Follower, Offsets, TopicInfo};
 use crate::wire::{Codec, Record};
 
 const SAVE_EVERY: Duration = Duration::from_secs(1);
+const SAVE_IDLE_EVERY: Duration = Duration::from_secs(60);
 
 /// A first build meets gaps by nature. Below this, a tiny `delete.retention.ms` would never let it end.
 const LEAST_TIME_TO_BUILD: Duration = Duration::from_secs(60);
@@ -140,7 +141,8 @@ impl Replica {
 
     /// Saves, if the last save was a while ago.
     pub fn save_now_and_then(&mut self) -> Result<(), Fault> {
-        if self.saved_at.elapsed() < SAVE_EVERY { Ok(()) } else { self.save() }
+        let interval = if self.store.has_changes() { SAVE_EVERY } else { SAVE_IDLE_EVERY };
+        if self.saved_at.elapsed() < interval { Ok(()) } else { self.save() }
     }
 
     /// Writes the changed rows and then the checkpoint.
@@ -207,7 +209,7 @@ fn rebuilding() -> Fault {
     Stall::Replica.because("rebuilding the replica")
 }
 
-fn apply_record(answers: &mut Answers, codec: &Codec, record: &Record) -> Result<crate::evidence::Slot, Fault> {
+fn apply_record(answers: &mut Answers, codec: &Codec, record: &Record) -> Result<Slot, Fault> {
     let origin =
         Origin { partition: record.partition, offset: record.offset, written_at: record.timestamp.unwrap_or(0) };
     Ok(answers.apply(record.key.as_deref(), origin, codec.entry(record)?))

@@ -42,7 +42,17 @@ pub(super) struct Store {
     db: sled::Db,
     path: PathBuf,
     changed_pages: BTreeSet<usize>,
+    /// How often each page has been written. A page that damage has set back is caught by this.
+    revisions: Vec<u64>,
     _lock: File,
+}
+
+/// What a store held.
+struct Loaded {
+    db: sled::Db,
+    revisions: Vec<u64>,
+    answers: Answers,
+    checkpoint: Checkpoint,
 }
 
 enum Unusable {
@@ -99,24 +109,36 @@ impl Store {
             }
             loaded => loaded,
         };
-        let (db, answers, checkpoint) =
+        let Loaded { db, revisions, answers, checkpoint } =
             loaded.map_err(|(Unusable::Damaged(cause) | Unusable::Disk(cause))| unusable(&cause))?;
-        Ok((Self { db, path, changed_pages: BTreeSet::new(), _lock: lock }, answers, checkpoint))
+        Ok((Self { db, path, changed_pages: BTreeSet::new(), revisions, _lock: lock }, answers, checkpoint))
     }
 
     pub fn mark_changed(&mut self, slot: Slot) {
         self.changed_pages.insert(slot as usize / ROWS_PER_PAGE);
     }
 
+    pub fn has_changes(&self) -> bool {
+        !self.changed_pages.is_empty()
+    }
+
     pub fn save(&mut self, answers: &Answers, checkpoint: &Checkpoint) -> Result<(), Fault> {
+        let pages = answers.rows().chunks(ROWS_PER_PAGE);
+        self.revisions.resize(pages.len(), 0);
         for page in std::mem::take(&mut self.changed_pages) {
-            self.put(&page_key(page), &answers.rows().chunks(ROWS_PER_PAGE).nth(page).unwrap_or_default())?;
+            let (Some(revision), Some(rows)) = (self.revisions.get_mut(page), pages.clone().nth(page)) else {
+                continue;
+            };
+            *revision += 1;
+            let revision = *revision;
+            self.put(&page_key(page), &(revision, rows))?;
         }
-        self.put(CHECKPOINT_KEY, &(FORMAT, answers.rows().len(), checkpoint))
+        self.put(CHECKPOINT_KEY, &(FORMAT, answers.rows().len(), &self.revisions, checkpoint))
     }
 
     pub fn clear(&mut self) -> Result<(), Fault> {
         self.changed_pages.clear();
+        self.revisions.clear();
         // Without its checkpoint, whatever a crash leaves of the rest is discarded.
         self.db.remove(CHECKPOINT_KEY).and_then(|_| self.db.clear()).map_err(|error| self.failed(&error))
     }
@@ -144,28 +166,56 @@ fn page_key(page: usize) -> Vec<u8> {
 }
 
 /// sled 0.34 answers some kinds of damage with a panic.
-fn load_guarded(path: &Path) -> Result<(sled::Db, Answers, Checkpoint), Unusable> {
+fn load_guarded(path: &Path) -> Result<Loaded, Unusable> {
     std::panic::catch_unwind(|| load(path)).unwrap_or_else(|_| Err(Unusable::Damaged("sled could not read it".into())))
 }
 
-fn load(path: &Path) -> Result<(sled::Db, Answers, Checkpoint), Unusable> {
+fn load(path: &Path) -> Result<Loaded, Unusable> {
     // Every row is in memory anyway, so sled's own cache can be small.
-    let db = sled::Config::new().path(path).cache_capacity(4 << 20).open()?;
+    read(sled::Config::new().path(path).cache_capacity(4 << 20).open()?)
+}
+
+fn read(db: sled::Db) -> Result<Loaded, Unusable> {
     let mut answers = Answers::default();
     let stored = db.get(CHECKPOINT_KEY)?;
     let Some(stored) = stored.filter(|stored| postcard::from_bytes::<&str>(stored) == Ok(FORMAT)) else {
-        return Ok((db, answers, Checkpoint::default()));
+        return Ok(Loaded { db, revisions: Vec::new(), answers, checkpoint: Checkpoint::default() });
     };
-    let (_, rows, checkpoint): (&str, usize, Checkpoint) = postcard::from_bytes(&stored)?;
-    for page in 0..rows.div_ceil(ROWS_PER_PAGE) {
-        let bytes = db.get(page_key(page))?.unwrap_or_default();
+    let (_, rows, mut revisions, checkpoint): (&str, usize, Vec<u64>, Checkpoint) = postcard::from_bytes(&stored)?;
+    for (page, least) in revisions.iter_mut().enumerate() {
+        let (revision, page): (u64, Vec<Row>) = postcard::from_bytes(&db.get(page_key(page))?.unwrap_or_default())?;
+        if revision < std::mem::replace(least, revision) {
+            return Err(Unusable::Damaged("a page is older than the checkpoint".into()));
+        }
         // Rows past the checkpoint's count are read from the topic again.
-        for row in postcard::from_bytes::<Vec<Row>>(&bytes)?.into_iter().take(rows - answers.rows().len()) {
+        for row in page.into_iter().take(rows - answers.rows().len()) {
             answers.restore(row);
         }
     }
     if answers.rows().len() != rows {
         return Err(Unusable::Damaged("rows are missing".into()));
     }
-    Ok((db, answers, checkpoint))
+    Ok(Loaded { db, revisions, answers, checkpoint })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::{Entry, Origin};
+
+    #[test]
+    fn a_page_older_than_the_checkpoint_is_damage() {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut store, mut answers, _) = Store::open(folder.path()).unwrap();
+        let checkpoint = Checkpoint { offsets: [(0, 2)].into(), ..Checkpoint::default() };
+        let mut write = || {
+            store.mark_changed(answers.apply(Some(b"key"), Origin::default(), Entry::Deleted));
+            store.save(&answers, &checkpoint).unwrap();
+            store.db.get(page_key(0)).unwrap().unwrap()
+        };
+        let (older, _) = (write(), write());
+        assert_eq!(read(store.db.clone()).ok().unwrap().checkpoint, checkpoint);
+        store.db.insert(page_key(0), older).unwrap();
+        assert!(matches!(read(store.db), Err(Unusable::Damaged(_))));
+    }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::freshness::Sources;
 use crate::config::Config;
-use crate::fault::Fault;
+use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Inbox, Offsets, Outgoing, Publisher, Topic, Topics};
 use crate::telemetry::Metrics;
 
@@ -98,7 +98,7 @@ impl Transactions {
         // Only offsets make the group check our membership, so a turn without proposals repeats one.
         let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
         let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect())?;
-        let publisher = self.publisher.take().ok_or_else(|| crate::fault::Stall::Transaction.because("no producer"))?;
+        let publisher = self.publisher.take().ok_or_else(|| Stall::Transaction.because("no producer"))?;
 
         let began = Instant::now();
         match publisher.commit(records, &membership) {

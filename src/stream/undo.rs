@@ -11,7 +11,7 @@ use super::deletions::{DeletionGuard, GrantKey};
 use super::judge::Bench;
 use super::outbox::Outbox;
 use crate::authority::{Loss, Support, support};
-use crate::contract::{Cause, Command, Instruction, Timestamp, Undoing};
+use crate::contract::{Address, Cause, Command, Instruction, Timestamp, Undoing};
 use crate::control::{Control, Rollback};
 use crate::evidence::{Answers, Changes, Subject};
 use crate::fault::Fault;
@@ -258,7 +258,7 @@ impl Undo<'_> {
         self.publish(Instruction::Revoke { grant_id: self.entry.id.grant_id(), undoing })
     }
 
-    fn undoing(&self, by: crate::contract::Address, cause: Cause, reason: &str) -> Undoing {
+    fn undoing(&self, by: Address, cause: Cause, reason: &str) -> Undoing {
         Undoing {
             namespace_id: self.entry.namespace_id.clone(),
             by,

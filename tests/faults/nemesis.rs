@@ -28,6 +28,7 @@ pub struct Nemesis<'a> {
     broker: PrivateBroker,
     config: NamedTempFile,
     rng: Rng,
+    began: Instant,
     /// Dealt like cards, so that six faults are one of each kind.
     deck: Vec<Fault>,
     struck: BTreeMap<Fault, usize>,
@@ -44,6 +45,7 @@ impl<'a> Nemesis<'a> {
             broker,
             config,
             rng: Rng::with_seed(seed),
+            began: Instant::now(),
             deck: vec![],
             struck: BTreeMap::new(),
         };
@@ -68,6 +70,7 @@ impl<'a> Nemesis<'a> {
         // Either side of the transaction and session time-outs.
         let lasts = Duration::from_millis(self.rng.u64(200..8000));
         *self.struck.entry(fault).or_default() += 1;
+        println!("{:>4} s  {fault:?}", self.began.elapsed().as_secs());
         let (instance, proxy) = &mut self.members[victim];
         match fault {
             Kill => {

@@ -58,9 +58,9 @@ pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-/// The binary, with none of the caller's `PRECEDENT_*` variables.
+/// The binary, or the one that `TEST_BINARY` names, with none of the caller's `PRECEDENT_*` variables.
 pub fn binary() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_precedent"));
+    let mut command = Command::new(std::env::var("TEST_BINARY").as_deref().unwrap_or(env!("CARGO_BIN_EXE_precedent")));
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("PRECEDENT_")) {
         command.env_remove(name);
     }
