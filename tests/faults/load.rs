@@ -49,7 +49,8 @@ pub fn run(brokers: &str, prefix: &str, seed: u64, target: usize, faults: usize,
         });
         std::thread::sleep(TICK);
     }
-    load.deliveries.into_iter().map(|delivery| block_on(delivery).unwrap().unwrap()).count()
+    load.deliveries.iter_mut().for_each(|delivery| _ = block_on(delivery).unwrap().unwrap());
+    load.deliveries.len()
 }
 
 impl Load {

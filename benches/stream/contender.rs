@@ -1,0 +1,221 @@
+//! Running one contender on shared input, with output topics and a group of its own.
+
+use std::fs::{self, File};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{Message, Offset, TopicPartitionList};
+use tempfile::TempDir;
+
+use crate::floor;
+use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, VERDICTS};
+use crate::support::{PATIENCE, binary, broker, project};
+
+pub const PARTITIONS: i32 = 6;
+
+#[derive(Clone)]
+pub enum Contender {
+    Precedent,
+    /// With its commit interval in milliseconds, if not the default.
+    Peer(Option<u32>),
+    /// With the records that it is to write.
+    Floor(Vec<floor::Output>),
+}
+
+impl Contender {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Precedent => "precedent".into(),
+            Self::Peer(None) => "Kafka Streams".into(),
+            Self::Peer(Some(interval)) => format!("Kafka Streams at {interval} ms"),
+            Self::Floor(_) => "floor".into(),
+        }
+    }
+}
+
+/// Every topic, as `precedent topics create` makes it. They are deleted on drop, since they are large.
+pub struct Topics(pub Cluster);
+
+impl Topics {
+    pub fn new() -> Self {
+        let cluster = Cluster::bare(&broker::shared());
+        cluster.cli(&["topics", "create"]).ok();
+        Self(cluster)
+    }
+}
+
+impl Drop for Topics {
+    fn drop(&mut self) {
+        for topic in [PROPOSALS, RESOLVED, COMMANDS, AUDIT, DEAD_LETTERS, LEDGER, CONTROL, VERDICTS] {
+            self.0.delete_topic(topic);
+        }
+    }
+}
+
+pub struct Run {
+    process: Child,
+    command: Command,
+    folder: TempDir,
+    proposals: String,
+    offsets: BaseConsumer,
+    pub output: Topics,
+    /// From the start of the process until it said that it was ready.
+    pub start_up: Duration,
+}
+
+impl Run {
+    pub fn start(contender: &Contender, proposals: &Cluster, answers: &Cluster) -> Self {
+        let (output, folder) = (Topics::new(), tempfile::tempdir().unwrap());
+        let (proposals, resolved) = (proposals.name(PROPOSALS), answers.name(RESOLVED));
+        let (brokers, group, state) = (&answers.brokers, output.0.group(), folder.path().join("state"));
+        let [commands, audit, dead_letters, ledger, control] =
+            [COMMANDS, AUDIT, DEAD_LETTERS, LEDGER, CONTROL].map(|it| output.0.name(it));
+        let mut command;
+        match contender {
+            Contender::Precedent => {
+                let topics = format!(
+                    "[topics]\nproposals = {proposals:?}\nresolved = {resolved:?}\ncommands = {commands:?}\naudit = {audit:?}\n\
+                     dead_letters = {dead_letters:?}\nledger = {ledger:?}\ncontrol = {control:?}\n"
+                );
+                fs::write(folder.path().join("config.toml"), topics).unwrap();
+                command = binary();
+                command.args([
+                    "run",
+                    "--trust",
+                    "topic-acl",
+                    "--brokers",
+                    brokers,
+                    "--group",
+                    &group,
+                    "--http",
+                    "127.0.0.1:0",
+                ]);
+                command.arg("--config").arg(folder.path().join("config.toml")).arg("--state-dir").arg(state);
+            }
+            Contender::Peer(interval) => {
+                command = Command::new("java");
+                command.args([
+                    "-Xmx512m",
+                    "-XX:+UseParallelGC",
+                    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+                    "-cp",
+                ]);
+                command.arg(format!("{0}/classes:{0}/dependency/*", project("target/peer").display()));
+                command.args(["peer.Peer", &proposals, &resolved, &commands, &audit]);
+                command.args([format!("bootstrap.servers={brokers}"), format!("application.id={group}")]);
+                command
+                    .arg(format!("state.dir={}", state.display()))
+                    .args(interval.map(|ms| format!("commit.interval.ms={ms}")));
+            }
+            Contender::Floor(outputs) => {
+                let (brokers, prefix) = (brokers.clone(), output.0.prefix.clone());
+                let plan = floor::Plan {
+                    brokers,
+                    group: group.clone(),
+                    proposals: proposals.clone(),
+                    prefix,
+                    outputs: outputs.clone(),
+                };
+                command = Command::new(std::env::current_exe().unwrap());
+                command.args(["floor", &serde_json::to_string(&plan).unwrap()]);
+            }
+        }
+        let offsets =
+            broker::client(brokers).set("group.id", group).set("isolation.level", "read_uncommitted").create().unwrap();
+        let (process, start_up) = launch(&mut command, &folder);
+        Self { process, command, folder, proposals, offsets, output, start_up }
+    }
+
+    /// A clean stop, then a start on the same state. Returns the time until it is ready again.
+    pub fn restart(&mut self) -> Duration {
+        Command::new("sh").args(["-c", &format!("kill {}", self.process.id())]).status().unwrap();
+        self.process.wait().unwrap();
+        (self.process, self.start_up) = launch(&mut self.command, &self.folder);
+        self.start_up
+    }
+
+    /// Waits until at least `count` proposals are committed, and returns how many are.
+    pub fn wait_committed(&mut self, count: usize) -> usize {
+        loop {
+            assert!(self.process.try_wait().unwrap().is_none(), "{}", log(&self.folder));
+            let mut partitions = TopicPartitionList::new();
+            partitions.add_partition_range(&self.proposals, 0, PARTITIONS - 1);
+            let committed = self.offsets.committed_offsets(partitions, PATIENCE).unwrap();
+            let committed = committed.elements().iter().map(|it| it.offset().to_raw().unwrap().max(0) as usize).sum();
+            if committed >= count {
+                return committed;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// User and system time of all its threads.
+    pub fn cpu_seconds(&self) -> f64 {
+        cpu_seconds(&self.process.id().to_string(), false)
+    }
+
+    pub fn peak_megabytes(&self) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let kibibytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+        kibibytes.parse::<f64>().unwrap() * 1024.0 / 1e6
+    }
+
+    pub fn kill(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Of a process itself, or of the children that it has waited for. Linux counts in hundredths.
+pub fn cpu_seconds(pid: &str, of_children: bool) -> f64 {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(if of_children { 13 } else { 11 });
+    fields.take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+}
+
+fn log(folder: &TempDir) -> String {
+    fs::read_to_string(folder.path().join("log")).unwrap()
+}
+
+fn launch(command: &mut Command, folder: &TempDir) -> (Child, Duration) {
+    let began = Instant::now();
+    let mut process = command.stderr(File::create(folder.path().join("log")).unwrap()).spawn().unwrap();
+    while !log(folder).contains("INFO ready") {
+        assert!(process.try_wait().unwrap().is_none(), "{}", log(folder));
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    (process, began.elapsed())
+}
+
+/// A `read_committed` reader of a whole topic, from `from`.
+pub fn tail(cluster: &Cluster, topic: &str, from_start: bool) -> BaseConsumer {
+    let mut config = broker::client(&cluster.brokers);
+    config.set("group.id", "bench").set("enable.auto.commit", "false").set("fetch.queue.backoff.ms", "5");
+    let consumer: BaseConsumer = config.set("enable.partition.eof", from_start.to_string()).create().unwrap();
+    let mut partitions = TopicPartitionList::new();
+    for (partition, end) in cluster.ends(topic).into_iter().enumerate() {
+        let offset = if from_start { Offset::Beginning } else { Offset::Offset(end) };
+        partitions.add_partition_offset(&cluster.name(topic), partition as i32, offset).unwrap();
+    }
+    consumer.assign(&partitions).unwrap();
+    consumer
+}
+
+/// Visits every record of a topic that is no longer written to.
+pub fn scan(cluster: &Cluster, topic: &str, mut visit: impl FnMut(&rdkafka::message::BorrowedMessage)) {
+    let (consumer, mut finished) = (tail(cluster, topic, true), 0);
+    while finished < PARTITIONS {
+        match consumer.poll(PATIENCE).unwrap() {
+            Ok(message) if message.payload().is_some() => visit(&message),
+            Ok(_) => {}
+            Err(error) => finished += i32::from(matches!(error, rdkafka::error::KafkaError::PartitionEOF(_))),
+        }
+    }
+}
