@@ -59,7 +59,7 @@ impl Processor {
     pub fn new(config: &Config, broker: Broker, telemetry: Arc<Telemetry>) -> Result<Self, Fault> {
         let connection = config.connection()?;
         Ok(Self {
-            rules: RulesSource::load(&config.authority)?,
+            rules: RulesSource::load(&config.authority)?.disclosing(config.topics.verdicts.is_some()),
             codec: config.codec()?,
             sources: Sources::open(config, &connection, broker)?,
             inbox: None,

@@ -42,6 +42,7 @@ fn held_then_explained_then_answered_with_a_signature_then_decided() {
     };
     let review = explain();
     assert_eq!(review["judgmentPoints"], json!(["evidence_conflict"]));
+    assert_eq!(cluster.verdict(&held)["review"], review);
     answer("approve", &review).ok();
     assert_eq!(cluster.judge(&held), "held already_answered");
 
