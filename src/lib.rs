@@ -14,6 +14,7 @@
 //! | [`kafka`], [`config`], [`telemetry`] | Clients, settings, metrics and health |
 //! | [`control`], [`replica`], [`ledger`] | State: matchers switched off, answers, decisions taken |
 //! | [`stream`] | The service |
+//! | [`replay`] | Scoring matchers on past escalations |
 //! | [`demo`], [`cli`] | The commands |
 
 pub mod admission;
@@ -28,6 +29,7 @@ pub mod evidence;
 pub mod fault;
 pub mod kafka;
 pub mod ledger;
+pub mod replay;
 pub mod replica;
 pub mod review;
 pub mod stream;

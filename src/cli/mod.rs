@@ -7,12 +7,14 @@ mod dead_letters;
 mod deletions;
 mod demo;
 mod explain;
+mod export;
 mod grants;
 mod matchers;
 mod operator;
 mod output;
 mod public_key;
 mod recheck;
+mod replay;
 mod rules;
 mod run;
 mod schemas;
@@ -42,6 +44,8 @@ enum Command {
     Answer(answer::Args),
     Recheck(recheck::Args),
     PublicKey(public_key::Args),
+    Replay(Box<replay::Args>),
+    Export(export::Args),
     Matchers(matchers::Args),
     Grants(grants::Args),
     DeadLetters(dead_letters::Args),
@@ -69,6 +73,8 @@ pub fn main() -> ExitCode {
         Command::Answer(args) => args.run(),
         Command::Recheck(args) => args.run(),
         Command::PublicKey(args) => args.run(),
+        Command::Replay(args) => args.run(),
+        Command::Export(args) => args.run(),
         Command::Matchers(args) => args.run(),
         Command::Grants(args) => args.run(),
         Command::DeadLetters(args) => args.run(),

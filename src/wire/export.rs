@@ -82,6 +82,11 @@ impl Line {
         })
     }
 
+    /// The Kafka timestamp of an exported record, whatever it holds.
+    pub fn timestamp(&self) -> Option<Timestamp> {
+        self.parse::<Envelope>("").ok()?.timestamp
+    }
+
     /// Only a line that has failed as a plain record is tried as an export, so plain ones pay nothing.
     fn saved<Plain: DeserializeOwned, T>(
         &self,
@@ -93,9 +98,10 @@ impl Line {
             Ok(record) => return Ok(Saved { content: plain(record), place: None }),
             Err(error) => error,
         };
+        let claims_export = || not_plain.invalid.field == "$.export" || self.parse::<Marked>(file).is_ok();
         let envelope = match self.parse::<Envelope>(file) {
             Ok(envelope) => envelope,
-            Err(not_exported) if self.parse::<Marked>(file).is_ok() => return Err(not_exported),
+            Err(not_exported) if claims_export() => return Err(not_exported),
             Err(_) => return Err(not_plain),
         };
         let opened = envelope.open();

@@ -1,0 +1,70 @@
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+use super::cluster::ClusterArgs;
+use super::replay::PeriodArgs;
+use super::{Exit, output};
+use crate::replay::{Export, count, export};
+
+/// Save the proposals and resolved topics as files that replay and check read
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  precedent export history/ --brokers localhost:9092 --since 2026-09-01T00:00:00Z
+  precedent replay history/proposals.jsonl --resolved history/resolved.jsonl
+
+Each record keeps its key, place and time, and deletions are kept too. The period selects
+proposals; every answer is saved, as evidence. It joins no group and publishes nothing.
+Exit status: 0, or 2 if it could not run.")]
+pub(super) struct Args {
+    /// The folder for proposals.jsonl and resolved.jsonl
+    folder: PathBuf,
+
+    /// Replace an earlier export, which may hold answers that compaction has since erased
+    #[arg(long)]
+    force: bool,
+
+    #[command(flatten)]
+    period: PeriodArgs,
+
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let (config, period) = (self.cluster.resolve()?, self.period.resolve()?);
+        let source = Export { connection: &config.connection()?, topics: &config.topics, codec: &config.codec()? };
+        let paths = ["proposals.jsonl", "resolved.jsonl"].map(|name| self.folder.join(name));
+        for path in &paths {
+            ensure!(self.force || !path.exists(), "{} exists; choose another folder, or pass --force", path.display());
+        }
+        std::fs::create_dir_all(&self.folder).with_context(|| format!("can't create {}", self.folder.display()))?;
+
+        // Half a file of answers would read as a whole one, so the files get their names only when complete.
+        let (mut proposals, mut resolved) = (draft(&self.folder)?, draft(&self.folder)?);
+        let counts = export(&source, period, &mut proposals, &mut resolved)?;
+        let mut out = output::stdout();
+        for ((file, path), records) in [proposals, resolved].into_iter().zip(&paths).zip(counts) {
+            publish(file, path).with_context(|| format!("can't write {}", path.display()))?;
+            writeln!(out, "{}: {} records", path.display(), count(records))?;
+        }
+        out.flush()?;
+        Ok(Exit::Success)
+    }
+}
+
+fn draft(folder: &Path) -> Result<BufWriter<NamedTempFile>> {
+    let file = NamedTempFile::new_in(folder).with_context(|| format!("can't write in {}", folder.display()))?;
+    Ok(BufWriter::with_capacity(1 << 16, file))
+}
+
+fn publish(draft: BufWriter<NamedTempFile>, path: &Path) -> std::io::Result<File> {
+    let file = draft.into_inner()?;
+    file.as_file().sync_all()?;
+    Ok(file.persist(path)?)
+}

@@ -1,0 +1,157 @@
+mod limits;
+mod summary;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub(super) use limits::PeriodArgs;
+use limits::ThresholdArgs;
+
+use super::cluster::ClusterArgs;
+use super::rules::RulesArgs;
+use super::{Exit, output};
+use crate::config::{AuthorityConfig, RulesSource};
+use crate::replay::{Export, Input, Plan, ProposalTime, Rows, page, replay};
+
+/// Score matchers on past escalations against what the humans answered, and publish nothing
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  precedent replay proposals.jsonl --resolved answers.jsonl --baseline v3 --html report.html
+  precedent replay --brokers localhost:9092 --matcher v4 --max-false-allow-rate 1%
+
+Each proposal is judged at its own time, from the answers decided before then.
+Exit status: 0, or 1 if a threshold is not met or a proposal was invalid, or 2 if it could not run.")]
+pub(super) struct Args {
+    /// Files of proposals; - reads standard input. With none, the topics are read
+    #[arg(requires = "resolved")]
+    proposals: Vec<PathBuf>,
+
+    /// The humans' answers
+    #[arg(long, value_name = "FILE", requires = "proposals")]
+    resolved: Option<PathBuf>,
+
+    /// Report only this matcher; may be repeated
+    #[arg(long = "matcher", value_name = "NAME")]
+    matchers: Vec<String>,
+
+    /// Compare the other matchers with this one. The built-in yardstick is exact-match
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+
+    /// Judge the baseline by this policy. Without --baseline, each matcher is compared with itself
+    #[arg(long, value_name = "FILE")]
+    baseline_policy: Option<PathBuf>,
+
+    /// Judge a proposal that has no proposedAt at its requestedAt, for topics filled after the fact
+    #[arg(long)]
+    ignore_kafka_time: bool,
+
+    #[command(flatten)]
+    period: PeriodArgs,
+
+    #[command(flatten)]
+    outputs: Outputs,
+
+    #[command(flatten)]
+    thresholds: ThresholdArgs,
+
+    #[command(flatten)]
+    rules: RulesArgs,
+
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+struct Outputs {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Write one self-contained page, with charts and the disagreements
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// Write a row for each proposal, as JSON lines
+    #[arg(long, value_name = "FILE")]
+    rows: Option<PathBuf>,
+
+    /// Write the same rows as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        self.check_paths()?;
+        let thresholds = self.thresholds.resolve();
+        let compares = self.baseline.is_some() || self.baseline_policy.is_some();
+        ensure!(
+            compares || thresholds.max_new_errors.is_none(),
+            "--max-new-errors needs --baseline or --baseline-policy"
+        );
+        let config = self.cluster.resolve()?;
+        let authority = self.rules.over(config.authority.clone());
+        let rules = RulesSource::load(&authority)?;
+        let baseline_rules = self.baseline_policy.map(|policy| AuthorityConfig { policy: Some(policy), ..authority });
+        let baseline_rules = baseline_rules.as_ref().map(RulesSource::load).transpose()?;
+
+        let time = if self.ignore_kafka_time { ProposalTime::Requested } else { ProposalTime::Written };
+        let mut input = Input::new(self.period.resolve()?, time)?;
+        if let Some(resolved) = &self.resolved {
+            input.read_files(&self.proposals, resolved)?;
+        } else {
+            ensure!(config.brokers.is_some(), "give PROPOSALS and --resolved FILE, or --brokers to read the topics");
+            let (connection, codec) = (config.connection()?, config.codec()?);
+            input.read_topics(&Export { connection: &connection, topics: &config.topics, codec: &codec })?;
+        }
+
+        let plan = Plan {
+            rules: rules.current(),
+            matchers: &self.matchers,
+            baseline: self.baseline.as_deref(),
+            baseline_rules: baseline_rules.as_ref().map(RulesSource::current),
+            thresholds: &thresholds,
+        };
+        let Outputs { json, html, rows, csv } = &self.outputs;
+        let (mut html, mut lines, mut csv) = (create(html)?, create(rows)?, create(csv)?);
+        let mut rows = Rows::new(lines.as_mut().map(|file| file as _), csv.as_mut().map(|file| file as _))?;
+        let report = replay(input, &plan, &mut rows)?;
+        rows.finish().context("can't write the rows")?;
+        html.iter_mut()
+            .try_for_each(|file| file.write_all(page(&report).as_bytes()))
+            .context("can't write the page")?;
+        [html, lines, csv].iter_mut().flatten().try_for_each(Write::flush).context("can't write the output files")?;
+
+        let exit = if report.passed == Some(false) || report.invalid > 0 { Exit::Finding } else { Exit::Success };
+        let mut out = output::stdout();
+        let printed = if *json { output::json_line(&mut out, &report) } else { summary::write(&mut out, &report) };
+        match printed.and_then(|()| out.flush()) {
+            // A reader such as `head` must not turn a missed threshold into a success.
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(exit),
+        }
+    }
+
+    fn check_paths(&self) -> Result<()> {
+        let inputs = || self.proposals.iter().chain(&self.resolved);
+        ensure!(inputs().filter(|path| *path == Path::new("-")).count() < 2, "only one file can be standard input");
+        let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let mut taken: Vec<_> = inputs().chain(&self.baseline_policy).map(identity).collect();
+        for path in [&self.outputs.html, &self.outputs.rows, &self.outputs.csv].into_iter().flatten() {
+            ensure!(!taken.contains(&identity(path)), "{} is given twice, and would be overwritten", path.display());
+            taken.push(identity(path));
+        }
+        Ok(())
+    }
+}
+
+fn create(path: &Option<PathBuf>) -> Result<Option<BufWriter<File>>> {
+    let open = |path: &PathBuf| File::create(path).with_context(|| format!("can't write {}", path.display()));
+    Ok(path.as_ref().map(open).transpose()?.map(BufWriter::new))
+}

@@ -1,0 +1,56 @@
+//! Reads the proposals and the answers at the same time, since parsing is most of the work.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use super::progress::Progress;
+use super::{Input, ReplayError};
+use crate::wire::{Line, RecordFile};
+
+const BATCH: usize = 128;
+
+impl Input {
+    /// Adds files of plain or exported records.
+    pub fn read_files(&mut self, proposals: &[PathBuf], resolved: &Path) -> Result<(), ReplayError> {
+        let shared = Shared { input: Mutex::new((self, Progress::new("reading".into(), None))), failed: false.into() };
+        std::thread::scope(|scope| {
+            let answers = scope.spawn(|| shared.read(resolved, Line::entry, Self::add_entry));
+            proposals.iter().try_for_each(|path| shared.read(path, Line::proposal, Self::add_proposal))?;
+            answers.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+struct Shared<'a> {
+    input: Mutex<(&'a mut Input, Progress)>,
+    /// Tells the other reader to stop.
+    failed: AtomicBool,
+}
+
+impl Shared<'_> {
+    fn read<T>(
+        &self,
+        path: &Path,
+        parse: fn(&Line, &str) -> T,
+        add: fn(&mut Input, &Line, T) -> Result<(), ReplayError>,
+    ) -> Result<(), ReplayError> {
+        let read_all = || {
+            let file = RecordFile::open(path)?;
+            let name = file.name().to_owned();
+            let mut parsed = file.map(|line| line.map(|line| (parse(&line, &name), line))).fuse();
+            loop {
+                let batch = parsed.by_ref().take(BATCH).collect::<Result<Vec<_>, _>>()?;
+                if batch.is_empty() || self.failed.load(Ordering::Relaxed) {
+                    return Ok(());
+                }
+                let (input, progress) = &mut *self.input.lock().unwrap_or_else(PoisonError::into_inner);
+                for (record, line) in batch {
+                    add(input, &line, record)?;
+                    progress.step();
+                }
+            }
+        };
+        read_all().inspect_err(|_| self.failed.store(true, Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,235 @@
+//! The first pass: each record is checked, put aside, and reduced to what ordering and scoring need.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::ReplayError;
+use super::spool::{Span, Spool};
+use crate::contract::{Answer, Capability, Digest, Id, Outcome, Proposal, Timestamp};
+use crate::evidence::Entry;
+use crate::wire::{FileError, InvalidLine, Line, Place, Saved};
+
+/// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Period {
+    /// The first instant.
+    pub since: Option<Timestamp>,
+    /// The instant after the last.
+    pub until: Option<Timestamp>,
+}
+
+impl Period {
+    pub(super) fn holds(self, at: Timestamp) -> bool {
+        self.since.is_none_or(|since| since <= at) && self.until.is_none_or(|until| at < until)
+    }
+
+    pub(super) fn may_hold(self, at: Option<Timestamp>) -> bool {
+        at.is_none_or(|at| self.holds(at))
+    }
+}
+
+/// When a proposal without `proposedAt` is taken to have been made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ProposalTime {
+    /// At its Kafka timestamp if it has one, and else at `requestedAt`.
+    #[default]
+    Written,
+    /// At `requestedAt`, for a topic that was filled after the fact.
+    Requested,
+}
+
+type Read<T> = Result<Saved<T>, InvalidLine>;
+
+/// A namespace and request id, numbered.
+pub(super) type Request = usize;
+
+pub(super) struct Proposed {
+    pub span: Span,
+    pub line: u64,
+    /// Orders proposals made in one millisecond, however the partitions were interleaved in reading.
+    pub order: (i32, i64),
+    pub at: Timestamp,
+    pub requested_at: Timestamp,
+    pub request: Request,
+    pub matcher: usize,
+    /// Numbered once all are read, in the order of their first proposals.
+    pub escalation: usize,
+    /// Its part of [`Input::citations`].
+    pub cites: Range<usize>,
+}
+
+/// A record of the resolved topic.
+pub(super) struct Resolution {
+    pub span: Span,
+    /// Proposals made after this see it.
+    pub effective: Timestamp,
+}
+
+/// A human's approval or refusal.
+#[derive(Clone, Copy)]
+pub(super) struct Said {
+    pub span: Span,
+    pub request: Request,
+    pub decided_at: Timestamp,
+    /// [`width_hash`] of an approval. A refusal has none.
+    pub approved: Option<u64>,
+}
+
+/// Equal for the same list of capabilities, which spares most comparisons a second reading of the answer.
+pub(super) fn width_hash(width: &[Capability]) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(width)
+}
+
+/// Proposals and answers, in any order.
+pub struct Input {
+    pub(super) period: Period,
+    time: ProposalTime,
+    pub(super) spool: Spool,
+    pub(super) proposals: Vec<Proposed>,
+    pub(super) citations: Vec<Request>,
+    /// Escalations outside the period. Their answers may fall inside it.
+    pub(super) outside: Vec<(Request, Timestamp)>,
+    pub(super) resolutions: Vec<Resolution>,
+    pub(super) said: Vec<Said>,
+    pub(super) first_answered: HashMap<Request, Timestamp>,
+    pub(super) matchers: HashMap<String, usize>,
+    pub(super) invalid: u64,
+    pub(super) first_invalid: Option<InvalidLine>,
+    pub(super) unreadable_answers: u64,
+    /// The delay after `requestedAt` of each proposal that is judged at its Kafka timestamp.
+    pub(super) write_delays: Vec<i64>,
+    requests: HashMap<[u8; 16], Request>,
+    /// When the last record under each key took effect.
+    keys: HashMap<(i32, [u8; 16]), Timestamp>,
+    /// For each partition of the resolved topic, its highest offset and how many records it had.
+    partitions: BTreeMap<i32, (i64, i64)>,
+}
+
+impl Input {
+    /// No records yet.
+    pub fn new(period: Period, time: ProposalTime) -> Result<Self, ReplayError> {
+        Ok(Self {
+            period,
+            time,
+            spool: Spool::new()?,
+            proposals: Vec::new(),
+            citations: Vec::new(),
+            outside: Vec::new(),
+            resolutions: Vec::new(),
+            said: Vec::new(),
+            first_answered: HashMap::default(),
+            matchers: HashMap::default(),
+            invalid: 0,
+            first_invalid: None,
+            unreadable_answers: 0,
+            write_delays: Vec::new(),
+            requests: HashMap::default(),
+            keys: HashMap::default(),
+            partitions: BTreeMap::new(),
+        })
+    }
+
+    pub(super) fn add_proposal(&mut self, line: &Line, read: Read<Proposal>) -> Result<(), ReplayError> {
+        let Saved { content: proposal, place } = match read {
+            Ok(saved) => saved,
+            Err(invalid) => {
+                if self.period.may_hold(line.timestamp()) {
+                    self.invalid += 1;
+                    self.first_invalid.get_or_insert(invalid);
+                }
+                return Ok(());
+            }
+        };
+        let (namespace_id, requested_at) = (&proposal.request.namespace_id, proposal.request.requested_at);
+        let request = self.request(namespace_id, &proposal.request.id);
+        if !self.period.holds(requested_at) {
+            self.outside.push((request, requested_at));
+            return Ok(());
+        }
+        let written_at = place.as_ref().and_then(|place| place.timestamp);
+        let written_at = written_at.filter(|_| self.time == ProposalTime::Written && proposal.proposed_at.is_none());
+        self.write_delays.extend(written_at.map(|at| at.millis() - requested_at.millis()));
+
+        let first_citation = self.citations.len();
+        for id in proposal.cited_request_ids.iter() {
+            let cited = self.request(namespace_id, id);
+            self.citations.push(cited);
+        }
+        let name = proposal.matcher().handle();
+        let known = self.matchers.get(name).copied();
+        self.proposals.push(Proposed {
+            span: self.spool.push(line)?,
+            line: line.number,
+            order: place.map_or((0, 0), |place| (place.partition, place.offset)),
+            at: proposal.proposed_at.or(written_at).unwrap_or(requested_at),
+            requested_at,
+            request,
+            matcher: known.unwrap_or_else(|| number(&mut self.matchers, name.to_owned())),
+            escalation: 0,
+            cites: first_citation..self.citations.len(),
+        });
+        Ok(())
+    }
+
+    pub(super) fn add_entry(&mut self, line: &Line, read: Read<Entry>) -> Result<(), ReplayError> {
+        let Saved { content, place } = read.map_err(FileError::Invalid)?;
+        let span = self.spool.push(line)?;
+        let decided_at = if let Entry::Answer(answer) = &content { Some(answer.decided_at) } else { None };
+        let effective = place.map(|place| self.place(&place, decided_at)).or(decided_at).unwrap_or(Timestamp::MIN);
+        self.resolutions.push(Resolution { span, effective });
+        match &content {
+            Entry::Answer(answer) => self.add_answer(answer, span, effective),
+            Entry::Unreadable(_) => self.unreadable_answers += 1,
+            Entry::Deleted => {}
+        }
+        Ok(())
+    }
+
+    fn add_answer(&mut self, answer: &Answer, span: Span, effective: Timestamp) {
+        let request = self.request(&answer.key.namespace_id, &answer.request_id);
+        let first = self.first_answered.entry(request).or_insert(effective);
+        *first = effective.min(*first);
+        if answer.is_human() && answer.outcome != Outcome::Withdrawn {
+            let approved = answer.outcome.approval().map(|approval| width_hash(&approval.capabilities));
+            self.said.push(Said { span, request, decided_at: answer.decided_at, approved });
+        }
+    }
+
+    /// When a record of the topic takes effect. An answer does so when it was decided. A deletion, and a
+    /// record that replaces one decided no earlier, do so when they were written: under one key, order holds.
+    fn place(&mut self, place: &Place, decided_at: Option<Timestamp>) -> Timestamp {
+        let (highest, records) = self.partitions.entry(place.partition).or_insert((-1, 0));
+        (*highest, *records) = (place.offset.max(*highest), *records + 1);
+
+        let key = place.key.as_ref().map(|key| (place.partition, Digest::of(key).half()));
+        let replaced = key.and_then(|key| self.keys.get(&key).copied());
+        let in_order = decided_at.filter(|&decided_at| Some(decided_at) > replaced);
+        let effective = in_order.or(place.timestamp.max(replaced)).unwrap_or(Timestamp::MIN);
+        self.keys.extend(key.map(|key| (key, effective)));
+        effective
+    }
+
+    /// Whether an offset of the resolved topic holds no record. Transaction markers leave such gaps too.
+    pub(super) fn has_gaps(&self) -> bool {
+        self.partitions.values().any(|&(highest, records)| records <= highest)
+    }
+
+    /// Frees what only reading needs.
+    pub(super) fn close(&mut self) -> Result<(), ReplayError> {
+        (self.requests, self.keys) = Default::default();
+        self.spool.flush()
+    }
+
+    fn request(&mut self, namespace_id: &Id, request_id: &Id) -> Request {
+        number(&mut self.requests, Digest::of_json(&(namespace_id, request_id)).half())
+    }
+}
+
+fn number<K: Hash + Eq>(numbers: &mut HashMap<K, usize>, key: K) -> usize {
+    let next = numbers.len();
+    *numbers.entry(key).or_insert(next)
+}

@@ -1,0 +1,86 @@
+//! Judges past proposals as the service would have, and scores them against what the humans said.
+//!
+//! [`Input`] collects the records. [`replay`] then walks through them in time order, filling one table of
+//! answers as it goes and calling [`crate::decision::decide`] on it, so no verdict can see its own future.
+
+mod compare;
+mod disagreements;
+mod events;
+mod figures;
+mod files;
+mod history;
+mod input;
+mod judge;
+mod loss;
+mod page;
+mod progress;
+mod report;
+mod rows;
+mod score;
+mod spool;
+mod tally;
+mod thresholds;
+mod timeline;
+mod topics;
+mod warnings;
+mod words;
+mod yardstick;
+
+pub use compare::{Comparison, ErrorChanges};
+pub use figures::{Figures, Rate, Rates, Scores};
+pub use input::{Input, Period, ProposalTime};
+pub use page::page;
+pub use report::Report;
+pub use rows::Rows;
+pub use thresholds::{Check, Thresholds};
+pub use topics::{Export, export};
+pub use words::{count, percent};
+
+use std::io;
+
+use crate::authority::Rules;
+use crate::fault::Fault;
+use crate::wire::FileError;
+
+/// What to replay, and what to compare it with.
+pub struct Plan<'a> {
+    /// The rules that every matcher is judged by.
+    pub rules: &'a Rules,
+    /// The matchers to report. Empty means all.
+    pub matchers: &'a [String],
+    /// The matcher that the others are compared with.
+    pub baseline: Option<&'a str>,
+    /// Other rules for the baseline. Without a baseline matcher, each is compared with itself under these.
+    pub baseline_rules: Option<&'a Rules>,
+    /// What the matchers must meet.
+    pub thresholds: &'a Thresholds,
+}
+
+/// Why a replay could not run.
+#[derive(Debug, thiserror::Error)]
+pub enum ReplayError {
+    /// An input file can't be used.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A topic can't be read.
+    #[error(transparent)]
+    Topic(#[from] Fault),
+    /// The temporary copy of the input failed.
+    #[error("can't use a temporary file in {}: {}. TMPDIR chooses the folder", std::env::temp_dir().display(), .0)]
+    Spool(io::Error),
+    /// The rows can't be written.
+    #[error("can't write the rows: {0}")]
+    Rows(io::Error),
+    /// A matcher was asked for that proposed nothing.
+    #[error("no proposal is by the matcher {0:?}; the input has {1:?}")]
+    UnknownMatcher(String, Vec<String>),
+}
+
+/// Judges every proposal at its own time, writing a row for each.
+pub fn replay(input: Input, plan: &Plan, rows: &mut Rows) -> Result<Report, ReplayError> {
+    let history = history::History::new(input, plan.rules.max_request_age)?;
+    let yardstick_rules = yardstick::rules(plan.rules);
+    let mut field = tally::Field::new(&history, plan, &yardstick_rules)?;
+    judge::judge_all(&history, &mut field, rows)?;
+    Report::new(&history, &field, plan)
+}
