@@ -8,6 +8,7 @@ mod authority;
 mod encodings;
 mod main_job;
 mod once;
+mod replay;
 mod replica;
 mod secured;
 mod undo;

@@ -16,6 +16,8 @@ mod policy;
 mod properties;
 mod recheck;
 mod reload;
+mod replay;
+mod replay_output;
 mod review;
 mod schemas;
 mod secrets;

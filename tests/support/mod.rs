@@ -3,6 +3,7 @@
 
 pub mod broker;
 pub mod cluster;
+pub mod history;
 pub mod instance;
 pub mod proxy;
 pub mod records;
