@@ -10,20 +10,21 @@ const HUNG_AFTER: Duration = Duration::from_secs(120);
 pub struct Health(Mutex<State>);
 
 struct State {
-    turned_at: Instant,
+    /// `None` while the replica is loaded from disk, which may take any time.
+    turned_at: Option<Instant>,
     readiness: Result<(), String>,
 }
 
 impl Default for Health {
     fn default() -> Self {
-        Self(Mutex::new(State { turned_at: Instant::now(), readiness: Err("starting".into()) }))
+        Self(Mutex::new(State { turned_at: None, readiness: Err("starting".into()) }))
     }
 }
 
 impl Health {
     /// Records one turn of the loop.
     pub fn beat(&self) {
-        self.state().turned_at = Instant::now();
+        self.state().turned_at = Some(Instant::now());
     }
 
     /// Records that the instance is ready, or why not.
@@ -33,7 +34,7 @@ impl Health {
 
     /// Fails if only a restart would help. Waiting for Kafka or a restore is not that.
     pub fn liveness(&self) -> Result<(), String> {
-        match self.state().turned_at.elapsed() {
+        match self.state().turned_at.map(|at| at.elapsed()).unwrap_or_default() {
             idle if idle > HUNG_AFTER => Err(format!("the processing loop has not turned for {} s", idle.as_secs())),
             _ => Ok(()),
         }

@@ -63,6 +63,8 @@ impl Metrics {
             let options = HistogramOpts::new(name, help).buckets(exponential_buckets(0.001, 2.0, 18)?);
             add(&registry, Histogram::with_opts(options))
         };
+        let build = gauges("build_info", "1, with the release as a label.", "version")?;
+        build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
         let stalled_seconds = Opts::new("stalled_seconds_total", "Time spent waiting instead of deciding.");
         let metrics = Self {
             matchers: Mutex::default(),
@@ -136,5 +138,22 @@ impl Metrics {
     /// Everything, in Prometheus's text format.
     pub fn render(&self) -> String {
         TextEncoder::new().encode_to_string(&self.registry.gather()).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_of_matcher_names_shares_one_label() {
+        let metrics = Metrics::new().unwrap();
+        for n in (0..MAX_MATCHER_LABELS + 50).chain([0]) {
+            metrics.count_verdicts(&format!("m{n}"), "allowed", &[], 1);
+        }
+        let text = metrics.render();
+        assert_eq!(text.matches("precedent_verdicts_total{").count(), MAX_MATCHER_LABELS + 1);
+        assert!(text.contains(r#"{matcher="(other)",outcome="allowed"} 50"#));
+        assert!(text.contains(r#"{matcher="m0",outcome="allowed"} 2"#));
     }
 }
