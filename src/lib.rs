@@ -15,6 +15,7 @@
 //! | [`control`], [`replica`], [`ledger`] | State: matchers switched off, answers, decisions taken |
 //! | [`stream`] | The service |
 //! | [`replay`] | Scoring matchers on past escalations |
+//! | [`doctor`] | Checks of a deployment |
 //! | [`demo`], [`cli`] | The commands |
 
 pub mod admission;
@@ -25,6 +26,7 @@ pub mod contract;
 pub mod control;
 pub mod decision;
 pub mod demo;
+pub mod doctor;
 pub mod evidence;
 pub mod fault;
 pub mod kafka;

@@ -3,9 +3,12 @@
 mod answer;
 mod check;
 mod cluster;
+mod completions;
+mod config;
 mod dead_letters;
 mod deletions;
 mod demo;
+mod doctor;
 mod explain;
 mod export;
 mod grants;
@@ -38,6 +41,8 @@ enum Command {
     Demo(demo::Args),
     Run(run::Args),
     Topics(topics::Args),
+    Doctor(doctor::Args),
+    Config(config::Args),
     Schemas(schemas::Args),
     Check(check::Args),
     Explain(explain::Args),
@@ -50,6 +55,7 @@ enum Command {
     Grants(grants::Args),
     DeadLetters(dead_letters::Args),
     Deletions(deletions::Args),
+    Completions(completions::Args),
 }
 
 /// How a command that could run has ended. One that could not exits with 2.
@@ -67,6 +73,8 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => args.run(),
         Command::Run(args) => args.run(),
         Command::Topics(args) => args.run(),
+        Command::Doctor(args) => args.run(),
+        Command::Config(args) => args.run(),
         Command::Schemas(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::Explain(args) => args.run(),
@@ -79,6 +87,7 @@ pub fn main() -> ExitCode {
         Command::Grants(args) => args.run(),
         Command::DeadLetters(args) => args.run(),
         Command::Deletions(args) => args.run(),
+        Command::Completions(args) => args.run(),
     };
     match result {
         Ok(Exit::Success) => ExitCode::SUCCESS,

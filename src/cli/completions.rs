@@ -1,0 +1,29 @@
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Exit};
+
+/// Print a completion script for your shell
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  precedent completions bash > ~/.local/share/bash-completion/completions/precedent
+
+Exit status: 0, or 2 if it could not run.")]
+pub(super) struct Args {
+    /// The shell
+    shell: Shell,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        // The generator panics at a failed write, such as to a closed pipe.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "precedent", &mut script);
+        io::stdout().write_all(&script)?;
+        Ok(Exit::Success)
+    }
+}

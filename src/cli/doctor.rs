@@ -1,0 +1,54 @@
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::run::ServiceArgs;
+use super::{Exit, output};
+use crate::doctor::{Depth, Finding, Status, examine};
+use crate::wire::printable;
+
+/// Check the config, policy, Kafka, topics, registry and answers, and say how to mend each problem
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  precedent doctor --brokers localhost:9092 --trust topic-acl
+
+Give it the settings and credentials of `precedent run`. It writes no record, and is safe beside running instances.
+Exit status: 0, or 1 if it found a problem, or 2 if it could not run.")]
+pub(super) struct Args {
+    /// Leave the answers and the ledger unread; reading the answers takes as much memory as an instance
+    #[arg(long)]
+    quick: bool,
+
+    /// Print one JSON object for each finding
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    settings: ServiceArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let mut out = io::stdout().lock();
+        let (mut exit, mut written) = (Exit::Success, Ok(()));
+        examine(self.settings.resolve(), if self.quick { Depth::Quick } else { Depth::Full }, &mut |finding| {
+            if finding.status == Status::Problem {
+                exit = Exit::Finding;
+            }
+            if written.is_ok() {
+                written = if self.json { output::json_line(&mut out, &finding) } else { print(&mut out, &finding) };
+            }
+        });
+        // A reader that left early must not turn a problem into success.
+        if exit == Exit::Success {
+            written?;
+        }
+        Ok(exit)
+    }
+}
+
+fn print(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
+    writeln!(out, "{:9}{:14}{}", finding.status, finding.check, printable(&finding.message))?;
+    finding.fix.iter().try_for_each(|fix| writeln!(out, "{:9}{:14}{}", "", "  fix", printable(fix)))
+}

@@ -1,0 +1,199 @@
+//! The checks of Kafka and the schema registry.
+
+use std::time::{Duration, Instant};
+
+use uuid::Uuid;
+
+use super::{Depth, Report};
+use crate::config::Config;
+use crate::control::Control;
+use crate::evidence::Doubt;
+use crate::fault::{Fault, Stall};
+use crate::kafka::{Connection, Probe, Publisher, Topic, TopicInfo, risky_settings};
+use crate::ledger::LedgerView;
+use crate::replica::snapshot;
+use crate::wire::{Codec, Record};
+
+/// The service stops at an output topic that takes less.
+const LEAST_PUBLISHED_BYTES: usize = 16_384;
+/// Brokers learn of a topic a moment after `topics create` has returned.
+const NEW_TOPICS_APPEAR_WITHIN: Duration = Duration::from_secs(2);
+const DOUBTS_SHOWN: usize = 20;
+const GRANT_READ: &str =
+    "Give this principal Read on the topic, and Describe on the group. docs/security.md lists the ACLs.";
+
+/// Returns whether the registry answered.
+pub(super) fn check_registry(codec: &Codec, report: &mut Report) -> bool {
+    // Reading a record that names an unused schema asks the registry as the service does, and changes nothing.
+    let framed = [&[0][..], &i32::MAX.to_be_bytes(), b"{}"].concat();
+    let asked = codec.json(&Record::new("", Some(framed))).map(drop);
+    let fix = "Check --registry-url, and the credentials and ca_file in [wire.registry].";
+    report.passed("registry", asked, fix).map(|()| report.ok("registry", "it answers to these credentials")).is_some()
+}
+
+pub(super) fn check(
+    config: &Config,
+    connection: &Connection,
+    codec: Option<&Codec>,
+    depth: Depth,
+    report: &mut Report,
+) {
+    let Some(topics) = check_topics(config, connection, report) else {
+        return report.skipped("topics", "Kafka can't be reached");
+    };
+    check_transactions(config, connection, report);
+    let find = |wanted| topics.iter().find(|(topic, _)| *topic == wanted).map(|(_, info)| info);
+
+    match (find(Topic::Control), find(Topic::Proposals), find(Topic::Ledger)) {
+        (Some(control), Some(proposals), Some(ledger)) => {
+            check_control(connection, control, [proposals, ledger], report)
+        }
+        _ => report.skipped("control", "a topic that it needs is missing"),
+    }
+    match (depth, find(Topic::Resolved), codec) {
+        (Depth::Quick, ..) => report.skipped("answers", "--quick"),
+        (_, None, _) => report.skipped("answers", "their topic is missing"),
+        (_, _, None) => report.skipped("answers", "the encodings or the registry must be mended first"),
+        (_, Some(resolved), Some(codec)) => check_answers(connection, resolved, codec, report),
+    }
+    match (depth, find(Topic::Ledger)) {
+        (Depth::Quick, _) => report.skipped("ledger", "--quick"),
+        (_, None) => report.skipped("ledger", "its topic is missing"),
+        (_, Some(ledger)) => check_ledger(connection, ledger, report),
+    }
+}
+
+/// The topics that exist, or `None` if Kafka does not answer.
+fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -> Option<Vec<(Topic, TopicInfo)>> {
+    let probe = report.passed("kafka", Probe::new(connection), super::local::MEND_CONFIG)?;
+    let (mut described, deadline) = (Vec::new(), Instant::now() + NEW_TOPICS_APPEAR_WITHIN);
+    for (topic, name) in config.topics.iter() {
+        match describe_by(deadline, &probe, name) {
+            Err(fault @ Fault::Wait(Stall::Broker, _)) => {
+                let fix = "Check --brokers and the brokers' advertised addresses, then security.protocol, the CA and \
+                           the credentials in [kafka]. docs/security.md has an example of each.";
+                report.problem("kafka", fault, fix);
+                return None;
+            }
+            result => described.push((topic, result)),
+        }
+    }
+    report.ok("kafka", format!("{} answers to these credentials", connection.brokers()));
+
+    let mut found = Vec::new();
+    for (topic, result) in described {
+        let fix = "Run `precedent topics create`, or give this principal DescribeConfigs on the topic.";
+        let Some([info]) = report.passed("topics", result, fix) else { continue };
+        if let Some(settings) = report.passed("topics", probe.settings(&info.name), fix) {
+            let mut risks = risky_settings(topic, &info.name, &settings);
+            let limit = settings.max_message_bytes();
+            if limit < LEAST_PUBLISHED_BYTES && !matches!(topic, Topic::Resolved | Topic::Control) {
+                risks.push(format!(
+                    "{} has max.message.bytes={limit}: the service will stop. Set it to {LEAST_PUBLISHED_BYTES} or more.",
+                    info.name
+                ));
+            }
+            if risks.is_empty() {
+                report.ok("topics", format!("{} (partitions: {})", info.name, info.partitions));
+            }
+            for risk in risks {
+                let fix = format!(
+                    "kafka-configs.sh --bootstrap-server {} --alter --topic {} --add-config SETTING=VALUE",
+                    connection.brokers(),
+                    info.name
+                );
+                report.problem("topics", risk, &fix);
+            }
+        }
+        found.push((topic, info));
+    }
+    Some(found)
+}
+
+fn describe_by(deadline: Instant, probe: &Probe, name: &str) -> Result<[TopicInfo; 1], Fault> {
+    loop {
+        match probe.describe([name]) {
+            Err(Fault::Wait(Stall::Topic, _)) if Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(100));
+            }
+            result => return result,
+        }
+    }
+}
+
+fn check_transactions(config: &Config, connection: &Connection, report: &mut Report) {
+    // An instance's own id would fence that instance.
+    let id = format!("{}-doctor-{}", config.group, Uuid::new_v4());
+    let fix = format!(
+        "Give this principal Write on the transactional ids that start with {}-. With fewer than three brokers, \
+         lower their transaction.state.log.replication.factor and transaction.state.log.min.isr.",
+        config.group
+    );
+    let started = Publisher::start(connection, &config.topics, &id, LEAST_PUBLISHED_BYTES);
+    if report.passed("transactions", started, &fix).is_some() {
+        report.ok("transactions", "this principal can start them");
+    }
+}
+
+fn check_control(connection: &Connection, topic: &TopicInfo, laid_out: [&TopicInfo; 2], report: &mut Report) {
+    let Some(control) = report.passed("control", Control::read(connection, &topic.name), GRANT_READ) else { return };
+    let fix = "Nothing is decided until then. See that only the service and its operators may write the topic.";
+    if report.passed("control", control.check_readable(), fix).is_some() {
+        report.ok("control", format!("matchers switched off: {}", control.switched_off().len()));
+    }
+    let Some(layout) = control.ledger_partitions() else {
+        return report.ok("layout", "the first instance to run will record it");
+    };
+    let short: Vec<_> = laid_out.into_iter().filter(|topic| topic.partitions < layout).collect();
+    if short.is_empty() {
+        report.ok("layout", format!("the ledger is laid out over {layout} partitions"));
+    }
+    for TopicInfo { name, partitions, .. } in short {
+        let brokers = connection.brokers();
+        report.problem(
+            "layout",
+            format!("{name} has {partitions} partitions, and the ledger is laid out over {layout}"),
+            &format!("kafka-topics.sh --bootstrap-server {brokers} --alter --topic {name} --partitions {layout}"),
+        );
+    }
+}
+
+fn check_answers(connection: &Connection, topic: &TopicInfo, codec: &Codec, report: &mut Report) {
+    let Some(answers) = report.passed("answers", snapshot(connection, &topic.name, codec), GRANT_READ) else { return };
+    let mut doubts = answers.doubts().peekable();
+    if doubts.peek().is_none() {
+        report.ok("answers", format!("{} keys, none in doubt", answers.rows().len()));
+    }
+    for doubt in doubts.by_ref().take(DOUBTS_SHOWN) {
+        let fix = match doubt {
+            Doubt::Tie(..) => "Publish the owner's answer with a later decidedAt, or a tombstone for the wrong one.",
+            Doubt::SplitKey(..) => {
+                "Write a tombstone for that key to the partition with the outdated answer, and give every writer the \
+                 same partitioner."
+            }
+            Doubt::Unreadable(..) => {
+                "Allows are held until a good answer or a tombstone is written with that record's key, on its \
+                 partition."
+            }
+        };
+        report.problem("answers", format!("{} {doubt}", topic.name), fix);
+    }
+    if let more @ 1.. = doubts.count() {
+        report.problem("answers", format!("{more} more rows are in doubt"), "Mend those above, and run this again.");
+    }
+}
+
+fn check_ledger(connection: &Connection, topic: &TopicInfo, report: &mut Report) {
+    let fix = "Give this principal Read on the topic, and run the newest release that has written to it.";
+    let Some(ledger) = report.passed("ledger", LedgerView::read(connection, &topic.name, |_| false), fix) else {
+        return;
+    };
+    match ledger.progress().values().map(|progress| progress.awaiting_confirmation).sum::<usize>() {
+        0 => report.ok("ledger", "no grant awaits confirmation"),
+        waiting => report.problem(
+            "ledger",
+            format!("{waiting} grants are still live, though their answers vanished all at once"),
+            "Publish the answers again, or run `precedent deletions confirm` to revoke the grants.",
+        ),
+    }
+}
