@@ -1,0 +1,116 @@
+# Plain Prometheus rules for a scrape job called "precedent". The chart narrows them to its release.
+groups:
+  - name: precedent
+    rules:
+      - alert: PrecedentDown
+        expr: absent(precedent_ready{job="precedent"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No instance is ready. Nothing is being decided or revoked."
+          runbook_url: docs/operations.md#precedentdown
+
+      - alert: PrecedentStalled
+        expr: max by (instance) (precedent_ready{job="precedent"}) == 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not ready. Nothing is being decided or revoked in its partitions."
+          runbook_url: docs/operations.md#precedentstalled
+
+      - alert: PrecedentInstanceGone
+        expr: up{job="precedent"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes."
+          runbook_url: docs/operations.md#precedentinstancegone
+
+      - alert: PrecedentFallingBehind
+        expr: sum(precedent_proposal_lag{job="precedent"}) > 1000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "About {{ $value }} proposals are waiting."
+          runbook_url: docs/operations.md#precedentfallingbehind
+
+      - alert: PrecedentSlowDecisions
+        expr: histogram_quantile(0.99, sum by (le) (rate(precedent_decision_seconds_bucket{job="precedent"}[5m]))) > 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "One proposal in a hundred waits {{ $value | humanizeDuration }} or more."
+          runbook_url: docs/operations.md#precedentslowdecisions
+
+      - alert: PrecedentTransactionsFailing
+        expr: sum by (instance) (increase(precedent_transactions_total{job="precedent", result!="committed"}[10m])) > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Transactions of {{ $labels.instance }} keep failing."
+          runbook_url: docs/operations.md#precedenttransactionsfailing
+
+      - alert: PrecedentUnreadableAnswers
+        expr: max(precedent_replica_doubtful_rows{job="precedent", kind="unreadable"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} answers can't be read, so allows are held for their owners, or for everyone."
+          runbook_url: docs/operations.md#precedentunreadableanswers
+
+      - alert: PrecedentDoubtfulAnswers
+        expr: max(precedent_replica_doubtful_rows{job="precedent", kind="doubtful"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} requests have answers that contradict each other."
+          runbook_url: docs/operations.md#precedentdoubtfulanswers
+
+      - alert: PrecedentGrantsAwaitConfirmation
+        expr: sum(precedent_grants_awaiting_confirmation{job="precedent"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} grants are still live, though their answers vanished all at once."
+          runbook_url: docs/operations.md#precedentgrantsawaitconfirmation
+
+      - alert: PrecedentRulesOutdated
+        expr: precedent_rules_outdated{job="precedent"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refused a changed policy or key file, and still uses the old one."
+          runbook_url: docs/operations.md#precedentrulesoutdated
+
+      - alert: PrecedentReplicaRebuilt
+        expr: increase(precedent_replica_rebuilds_total{job="precedent"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} discarded its replica and read the answers again."
+          runbook_url: docs/operations.md#precedentreplicarebuilt
+
+      - alert: PrecedentDeadLetters
+        expr: sum(increase(precedent_dead_letters_total{job="precedent"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Proposals are going to the dead-letter topic."
+          runbook_url: docs/operations.md#precedentdeadletters
+
+      - alert: PrecedentMatcherOverreaching
+        expr: |-
+          sum by (matcher) (increase(precedent_verdicts_total{job="precedent", outcome="inadmissible"}[30m])) > 20
+          and
+          sum by (matcher) (increase(precedent_verdicts_total{job="precedent", outcome="inadmissible"}[30m]))
+            > sum by (matcher) (increase(precedent_verdicts_total{job="precedent"}[30m])) / 2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most of one matcher's proposals are inadmissible."
+          runbook_url: docs/operations.md#precedentmatcheroverreaching
+
+      - alert: PrecedentRevocationSurge
+        expr: sum by (cause) (increase(precedent_revocations_total{job="precedent", cause!="matcher_revoked"}[10m])) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: "Many grants were revoked in ten minutes, with the cause {{ $labels.cause }}."
+          runbook_url: docs/operations.md#precedentrevocationsurge

@@ -1,0 +1,170 @@
+# Required: image.repository, brokers and trust. docs/kubernetes.md is the guide.
+
+image:
+  # Where you pushed the image that the Dockerfile builds.
+  repository: ""
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # Such as sha256:..., in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Kafka's bootstrap servers, separated by commas.
+brokers: ""
+
+# Why answers can be believed: topic-acl if only your escalation service may write the resolved
+# topic, or signatures if each answer is signed with one of `keys`.
+trust: ""
+
+# The consumer group. Two deployments on one Kafka need different groups and topic prefixes.
+group: precedent
+
+# More than the topics' partitions adds only standbys.
+replicas: 2
+
+# The policy, from a ConfigMap of yours or as text (--set-file policy.text=policy.toml).
+# A change is taken up without a restart.
+policy:
+  existingConfigMap: ""
+  key: policy.toml
+  text: ""
+
+# The reviewers' public keys, as a JWKS in a Secret. A change is taken up without a restart.
+keys:
+  existingSecret: ""
+  key: keys.json
+
+# The keys within each Secret default to Strimzi's.
+kafka:
+  tls:
+    # Naming either Secret turns TLS on too.
+    enabled: false
+    # The CA to trust in place of the system's, such as my-cluster-cluster-ca-cert.
+    caSecret: ""
+    caKey: ca.crt
+    # Our certificate and key, for mutual TLS.
+    clientSecret: ""
+    certificateKey: user.crt
+    privateKeyKey: user.key
+  sasl:
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
+    mechanism: ""
+    # For OAUTHBEARER, this is the OIDC client id, and the password is the client secret.
+    username: ""
+    existingSecret: ""
+    passwordKey: password
+    # For OAUTHBEARER.
+    tokenUrl: ""
+
+# The schema registry.
+registry:
+  url: ""
+  # With a username, the Secret holds a password. Without, it holds a bearer token.
+  username: ""
+  existingSecret: ""
+  key: password
+  caSecret: ""
+  caKey: ca.crt
+
+topics:
+  # Put before the name of every topic.
+  prefix: ""
+  # Runs `precedent topics create` as a Job. It changes no topic that exists.
+  create: false
+  partitions: 6
+  # 0 leaves it to the brokers.
+  replicationFactor: 0
+  # Variables for the Job alone, such as the credentials of a principal that may create topics.
+  env: []
+
+# Any other setting of config/precedent.toml, as YAML. It goes in a ConfigMap, so write no secret here.
+# A change restarts the pods.
+config:
+  log_format: json
+
+# The filter for logs, such as info,precedent=debug.
+logLevel: info
+
+# Health and metrics. On an IPv6 cluster, listen on "[::]".
+http:
+  address: 0.0.0.0
+  port: 9464
+
+# The replica. Without a volume, each new pod reads the resolved topic from its start.
+# Kubernetes refuses a change to these on an existing StatefulSet.
+persistence:
+  enabled: true
+  size: 5Gi
+  # Empty takes the cluster's default.
+  storageClass: ""
+
+# Every pod holds all answers in memory: docs/performance.md gives the sizes.
+resources:
+  requests:
+    cpu: 250m
+    memory: 1Gi
+  limits:
+    memory: 1Gi
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+  # Where docs/operations.md can be read.
+  runbookUrl: docs/operations.md
+  # Names of alerts to leave out.
+  disabled: []
+
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+networkPolicy:
+  enabled: false
+  # The peers that may reach the HTTP port. Empty admits none.
+  ingressFrom: []
+  # Rules for Kafka, the registry and the token endpoint. With any, all else but DNS is refused.
+  egress: []
+
+# The chart makes no ServiceAccount, and mounts no token.
+serviceAccountName: ""
+
+# On OpenShift, set the three ids to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+fullnameOverride: ""
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty spreads the pods over nodes where it can.
+topologySpreadConstraints: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
