@@ -5,10 +5,12 @@
 mod support;
 
 mod authority;
+mod doctor;
 mod encodings;
 mod main_job;
 mod once;
 mod replay;
+mod operating;
 mod replica;
 mod secured;
 mod undo;

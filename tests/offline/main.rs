@@ -4,7 +4,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod chart;
 mod check;
+mod commands;
+mod config;
 mod conformance;
 mod decoders;
 mod demo;

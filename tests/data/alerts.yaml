@@ -1,0 +1,65 @@
+# For `promtool test rules`: half an hour of a sound instance, and then of one with every fault.
+rule_files: [../../helm/files/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'precedent_ready{job="precedent"}', values: 1x30}
+      - {series: 'up{job="precedent"}', values: 1x30}
+      - {series: 'precedent_proposal_lag{job="precedent"}', values: 0 5000 0x28}
+      - {series: 'precedent_decision_seconds_bucket{job="precedent", le="1"}', values: 0+60x30}
+      - {series: 'precedent_decision_seconds_bucket{job="precedent", le="32"}', values: 0+60x30}
+      - {series: 'precedent_decision_seconds_bucket{job="precedent", le="+Inf"}', values: 0+60x30}
+      - {series: 'precedent_transactions_total{job="precedent", result="committed"}', values: 0+60x30}
+      - {series: 'precedent_transactions_total{job="precedent", result="aborted"}', values: 0x20 2x9}
+      - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="unreadable"}', values: 0x30}
+      - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="doubtful"}', values: 0x30}
+      - {series: 'precedent_grants_awaiting_confirmation{job="precedent"}', values: 0x30}
+      - {series: 'precedent_rules_outdated{job="precedent"}', values: 0x30}
+      - {series: 'precedent_replica_rebuilds_total{job="precedent"}', values: 0x30}
+      - {series: 'precedent_dead_letters_total{job="precedent"}', values: 3x30}
+      - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="allowed"}', values: 0+60x30}
+      - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
+      - {series: 'precedent_revocations_total{job="precedent", cause="matcher_revoked"}', values: 0+99x30}
+      - {series: 'precedent_revocations_total{job="precedent", cause="answer_withdrawn"}', values: 0+1x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+  - interval: 1m
+    input_series:
+      - {series: 'precedent_ready{job="precedent"}', values: 0x30}
+      - {series: 'up{job="precedent"}', values: 0x30}
+      - {series: 'precedent_proposal_lag{job="precedent"}', values: 5000x30}
+      - {series: 'precedent_decision_seconds_bucket{job="precedent", le="1"}', values: 0x30}
+      - {series: 'precedent_decision_seconds_bucket{job="precedent", le="32"}', values: 0+60x30}
+      - {series: 'precedent_decision_seconds_bucket{job="precedent", le="+Inf"}', values: 0+60x30}
+      - {series: 'precedent_transactions_total{job="precedent", result="committed"}', values: 0x30}
+      - {series: 'precedent_transactions_total{job="precedent", result="aborted"}', values: 0+5x30}
+      - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="unreadable"}', values: 1x30}
+      - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="doubtful"}', values: 1x30}
+      - {series: 'precedent_grants_awaiting_confirmation{job="precedent"}', values: 12x30}
+      - {series: 'precedent_rules_outdated{job="precedent"}', values: 1x30}
+      - {series: 'precedent_replica_rebuilds_total{job="precedent"}', values: 0x20 1x9}
+      - {series: 'precedent_dead_letters_total{job="precedent"}', values: 0x20 1x9}
+      - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="allowed"}', values: 0+1x30}
+      - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
+      - {series: 'precedent_revocations_total{job="precedent", cause="matcher_revoked"}', values: 0x30}
+      - {series: 'precedent_revocations_total{job="precedent", cause="answer_withdrawn"}', values: 0+99x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="PrecedentDown"}', value: 1}
+          - {labels: '{alertname="PrecedentStalled"}', value: 1}
+          - {labels: '{alertname="PrecedentInstanceGone"}', value: 1}
+          - {labels: '{alertname="PrecedentFallingBehind"}', value: 1}
+          - {labels: '{alertname="PrecedentSlowDecisions"}', value: 1}
+          - {labels: '{alertname="PrecedentTransactionsFailing"}', value: 1}
+          - {labels: '{alertname="PrecedentUnreadableAnswers"}', value: 1}
+          - {labels: '{alertname="PrecedentDoubtfulAnswers"}', value: 1}
+          - {labels: '{alertname="PrecedentGrantsAwaitConfirmation"}', value: 1}
+          - {labels: '{alertname="PrecedentRulesOutdated"}', value: 1}
+          - {labels: '{alertname="PrecedentReplicaRebuilt"}', value: 1}
+          - {labels: '{alertname="PrecedentDeadLetters"}', value: 1}
+          - {labels: '{alertname="PrecedentMatcherOverreaching"}', value: 1}
+          - {labels: '{alertname="PrecedentRevocationSurge"}', value: 1}

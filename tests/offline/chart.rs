@@ -1,0 +1,120 @@
+//! The Helm chart and its alert rules, checked by the tools that will read them.
+
+use serde_json::{Value, json};
+
+use crate::support::chart::{config_file, documents, of_kind, template, tool};
+use crate::support::{Ran, binary, project};
+
+const VALUES: [&str; 4] = ["minimal", "scram", "mutual-tls", "everything"];
+
+fn render(values: &str, args: &[&str]) -> Vec<Value> {
+    documents(&template(values, args).ok().stdout)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn selects(selector: &Value, pod: &Value) -> bool {
+    selector.as_object().unwrap().iter().all(|(name, value)| pod["metadata"]["labels"][name] == *value)
+}
+
+#[test]
+fn it_lints_and_its_manifests_fit_the_kubernetes_schemas() {
+    Ran::of(tool("helm").args(["lint", "--strict", "helm"]), b"").ok();
+    let mut all = String::new();
+    for values in VALUES {
+        Ran::of(tool("helm").args(["lint", "--strict", "helm", "-f", &format!("helm/ci/{values}-values.yaml")]), b"")
+            .ok();
+        all += &template(values, &[]).ok().stdout;
+    }
+    let validate = |yaml: &str| {
+        let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
+        std::fs::write(&file, yaml).unwrap();
+        Ran::of(tool("kubernetes-validate").arg("--strict").arg(file.path()), b"")
+    };
+    validate(&all).ok();
+    assert_ne!(validate(&template("minimal", &[]).stdout.replace("readinessProbe", "readyProbe")).status, 0);
+}
+
+#[test]
+fn the_binary_accepts_each_config_and_every_file_that_it_names_is_mounted() {
+    for values in VALUES {
+        let manifests = render(values, &[]);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, config_file(&manifests)).unwrap();
+        let printed = Ran::of(binary().args(["config", "--config"]).arg(file.path()), b"").ok().stdout;
+
+        let pod = &of_kind(&manifests, "StatefulSet")["spec"]["template"]["spec"];
+        let mut mounted = Vec::new();
+        for mount in items(&pod["containers"][0]["volumeMounts"]) {
+            assert!(mount["subPath"].is_null(), "a subPath is never updated");
+            for volume in items(&pod["volumes"]).filter(|volume| volume["name"] == mount["name"]) {
+                let files = items(&volume["secret"]["items"]).chain(items(&volume["configMap"]["items"]));
+                let folder = mount["mountPath"].as_str().unwrap();
+                mounted.extend(files.map(|file| format!("{folder}/{}", file["path"].as_str().unwrap())));
+            }
+        }
+        let mut named: Vec<_> = printed.split('"').filter(|text| text.starts_with("/etc/precedent/")).collect();
+        named.sort_unstable();
+        mounted.sort_unstable();
+        assert_eq!(named, mounted, "{values}");
+    }
+}
+
+#[test]
+fn selectors_take_the_service_pods_and_no_others() {
+    let manifests = render("everything", &[]);
+    let spec = |kind| &of_kind(&manifests, kind)["spec"];
+    for selector in [
+        &spec("StatefulSet")["selector"]["matchLabels"],
+        &spec("PodDisruptionBudget")["selector"]["matchLabels"],
+        &spec("Service")["selector"],
+    ] {
+        assert!(selects(selector, &spec("StatefulSet")["template"]));
+        assert!(!selects(selector, &spec("Job")["template"]) && !selects(selector, of_kind(&manifests, "Pod")));
+    }
+    assert!(selects(&spec("ServiceMonitor")["selector"]["matchLabels"], of_kind(&manifests, "Service")));
+}
+
+#[test]
+fn a_new_config_restarts_the_pods_and_a_new_policy_does_not() {
+    let pod = |change| of_kind(&render("everything", &["--set", change]), "StatefulSet")["spec"]["template"].clone();
+    let before = pod("replicas=5");
+    assert_ne!(pod("config.undo.max_deletions=3"), before);
+    assert_eq!(pod("policy.text=# end"), before);
+}
+
+#[test]
+fn values_that_could_not_work_are_refused_by_name() {
+    for (change, cause) in [
+        ("trust=", "set trust"),
+        ("brokers=", "set brokers"),
+        ("image.repository=", "set image.repository"),
+        ("trust=signatures", "keys.existingSecret"),
+        ("kafka.sasl.mechanism=PLAIN", "kafka.sasl.username"),
+        ("replica=2", "replica"),
+        ("config.instance=shared", "instance"),
+    ] {
+        let ran = template("minimal", &["--set", change]);
+        assert!(ran.status != 0 && ran.stderr.contains(cause), "{change}: {ran:?}");
+    }
+}
+
+#[test]
+fn the_alerts_fire_when_they_should_and_each_has_a_runbook_entry() {
+    Ran::of(tool("promtool").args(["test", "rules", "tests/data/alerts.yaml"]), b"").ok();
+    let rules = of_kind(&render("everything", &[]), "PrometheusRule")["spec"].clone();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, json!(rules).to_string()).unwrap();
+    Ran::of(tool("promtool").args(["check", "rules"]).arg(file.path()), b"").ok();
+
+    let read = |path| std::fs::read_to_string(project(path)).unwrap();
+    let (runbook, tested) = (read("docs/operations.md"), read("tests/data/alerts.yaml"));
+    for rule in rules["groups"][0]["rules"].as_array().unwrap() {
+        let name = rule["alert"].as_str().unwrap();
+        assert!(runbook.contains(&format!("\n### {name}\n")) && tested.contains(name), "{name}");
+        assert!(rule["annotations"]["runbook_url"].as_str().unwrap().ends_with(&format!("#{}", name.to_lowercase())));
+        assert!(rule["expr"].as_str().unwrap().contains(r#"namespace="agents""#), "{name} would see other releases");
+    }
+}

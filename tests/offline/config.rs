@@ -1,0 +1,82 @@
+//! The config file, `precedent config`, and what `doctor` finds without a cluster.
+
+use precedent::config::Config;
+use serde_json::Value;
+
+use crate::support::{Ran, binary, precedent, project};
+
+fn with_file(bytes: impl AsRef<[u8]>, args: &[&str]) -> Ran {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Ran::of(binary().args(args).arg("--config").arg(file.path()), b"")
+}
+
+fn example() -> String {
+    std::fs::read_to_string(project("config/precedent.toml")).unwrap()
+}
+
+fn unset(settings: &Value) -> Vec<String> {
+    let entries = settings.as_object().into_iter().flatten();
+    entries.flat_map(|(name, value)| if value.is_null() { vec![name.clone()] } else { unset(value) }).collect()
+}
+
+#[test]
+fn the_example_states_the_defaults_and_names_every_setting() {
+    let defaults = precedent(&["config"]).ok().stdout;
+    assert_eq!(example().parse::<toml::Table>().unwrap(), defaults.parse::<toml::Table>().unwrap());
+
+    let uncommented = example().lines().fold(String::new(), |text, line| {
+        let setting = line.strip_prefix("# ").filter(|rest| rest.split(' ').nth(1) == Some("="));
+        text + setting.unwrap_or(line) + "\n"
+    });
+    let config: Config = toml::from_str(&uncommented).unwrap();
+    assert_eq!(unset(&serde_json::to_value(config).unwrap()), [""; 0]);
+}
+
+#[test]
+fn flags_override_variables_and_variables_the_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "brokers = 'file'\ngroup = 'file'\ninstance = 'file'").unwrap();
+    let mut command = binary();
+    command.args(["config", "--instance", "flag"]).env("PRECEDENT_CONFIG", file.path());
+    let printed = Ran::of(command.env("PRECEDENT_GROUP", "variable").env("PRECEDENT_INSTANCE", "variable"), b"").ok();
+    assert!(printed.stdout.contains("brokers = \"file\"\ngroup = \"variable\"\ninstance = \"flag\""), "{printed:?}");
+    assert_eq!(with_file(&printed.stdout, &["config"]).ok().stdout, printed.stdout);
+}
+
+#[test]
+fn secrets_are_hidden() {
+    let file = "[kafka]\nsasl.password = 'hunter2'\n[wire.registry]\ntoken = 'hunter2'";
+    let printed = with_file(file, &["config", "-X", "ssl.key.password=hunter2"]).ok().stdout;
+    assert_eq!((printed.matches("[hidden]").count(), printed.contains("hunter2")), (3, false), "{printed}");
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved_or_says_why_not() {
+    let clean = with_file(example(), &["config"]).ok().stdout;
+    for saved in [format!("\u{feff}{}", example()), example().replace('\n', "\r\n"), example().trim_end().into()] {
+        assert_eq!(with_file(saved, &["config"]).ok().stdout, clean);
+    }
+    for (bytes, cause) in [
+        (&b"[undo]\nmax_deletion = 1"[..], ":2: unknown field `max_deletion`"),
+        (b"version = 2", "this release reads version 1"),
+        (b"\xff\xfeg\0", "UTF-8"),
+    ] {
+        let ran = with_file(bytes, &["config"]);
+        assert!(ran.status == 2 && ran.stderr.contains(cause), "{ran:?}");
+    }
+}
+
+#[test]
+fn doctor_reports_every_local_problem_at_once_each_with_a_fix() {
+    let not_a_folder = project("Cargo.toml/state");
+    let ran =
+        precedent(&["doctor", "--json", "--policy", "absent.toml", "--state-dir", not_a_folder.to_str().unwrap()]);
+    let findings = ran.json();
+    let problems = findings.iter().filter(|finding| finding["status"] == "problem" && finding["fix"].is_string());
+    assert_eq!(problems.map(|it| &it["check"]).collect::<Vec<_>>(), ["config", "trust", "policy", "state"]);
+    assert_eq!(ran.status, 1);
+
+    let ran = with_file("broker = 'x'", &["doctor"]);
+    assert!(ran.status == 1 && ran.stdout.starts_with("problem  config"), "{ran:?}");
+}
