@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, DEAD_LETTERS, PROPOSALS, RESOLVED, VERDICTS, proposal_key};
-use crate::support::records::{ask, hours_ago, with};
+use crate::support::records::{ask, hours_ago, now, with};
 use crate::support::wire::{Registry, clients, schema_faults};
-use crate::support::{check, gist};
+use crate::support::{Ran, check, gist, precedent, write_lines};
 
 /// An approval with every field and a refusal, and proposals that are allowed, denied, held and inadmissible.
 fn story() -> (Vec<Value>, Vec<Value>) {
@@ -48,9 +48,7 @@ fn python_round_trip(cluster: &Cluster, encoding: &str, registry: &Value, args: 
     for proposal in proposals {
         let verdict = verdicts.iter().find(|verdict| verdict["requestId"] == proposal["request"]["id"]).unwrap();
         let decided_at = verdict["audit"]["at"].as_str().map(|at| vec!["--now", at]).unwrap_or_default();
-        let mut expected = check(&[proposal], &answers, &decided_at).remove(0);
-        expected.as_object_mut().unwrap().remove("review");
-        assert_eq!(verdict, &expected);
+        assert_eq!(verdict, &check(&[proposal], &answers, &decided_at)[0]);
         assert!(verdict.get("audit").is_none_or(|event| events.contains(event)));
         assert!(verdict.get("grant").is_none_or(|grant| *grant == command["grant"]));
         outcomes.push(gist(verdict));
@@ -80,6 +78,46 @@ fn they_agree_with_the_schemas_guid_in_a_header() {
 #[test]
 fn they_agree_on_single_object_avro_with_no_registry() {
     python_round_trip(&Cluster::new(), "avro-single-object", &Value::Null, &[]);
+}
+
+#[test]
+fn avro_and_json_twins_agree_in_replay_and_export() {
+    let (registry, as_json, as_avro) = (Registry::stub(json!({})), Cluster::new(), Cluster::new());
+    let (mut answers, proposals) = story();
+    let proposals: Vec<_> = proposals.into_iter().map(|it| with(it, "/proposedAt", now())).collect();
+    answers.push(ask("docs/plan").refused());
+    answers.iter().for_each(|answer| as_json.answer(answer));
+    as_json.propose_all(proposals.clone());
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    let mut steps = produce(&as_avro, "avro", false, &answers, &proposals).to_vec();
+    steps.extend([("answer", &answers), ("proposal", &proposals)].map(|(record, values)| {
+        json!({"do": "save", "record": record, "file": file(record), "codec": "deflate", "values": values})
+    }));
+    clients(&json!({"brokers": as_avro.brokers, "registry": {"url": registry.url}, "steps": steps}));
+
+    let figures = |ran: Ran| serde_json::from_str::<Value>(&ran.ok().stdout).unwrap()["matchers"].take();
+    let replay =
+        |proposals: &str, answers: &str| figures(precedent(&["replay", proposals, "--resolved", answers, "--json"]));
+    let expected = replay(&write_lines(file("p").as_ref(), &proposals), &write_lines(file("a").as_ref(), &answers));
+    let counts = ["allowed", "denied", "held", "inadmissible", "falseAllows"].map(|name| &expected["exact-v1"][name]);
+    assert_eq!(json!(counts), json!([1, 1, 1, 1, 1]));
+    assert_eq!(replay(&file("proposal"), &file("answer")), expected);
+
+    let at = now();
+    let verdicts = [as_json, as_avro].map(|cluster| {
+        let cli = |args: &[&str]| cluster.cli(&[args, &["--registry-url", &registry.url]].concat());
+        assert_eq!(figures(cli(&["replay", "--json"])), expected);
+        cli(&["export", &file(""), "--force"]).ok();
+        let (proposals, answers) = (file("proposals.jsonl"), file("resolved.jsonl"));
+        assert_eq!(replay(&proposals, &answers), expected);
+        let mut verdicts =
+            precedent(&["check", &proposals, "--resolved", &answers, "--now", &at, "--json"]).ok().json();
+        verdicts.sort_by_key(|verdict| verdict["requestId"].to_string());
+        verdicts
+    });
+    assert_eq!((verdicts[0].len(), &verdicts[0]), (4, &verdicts[1]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::broker::PrivateBroker;
-use crate::support::cluster::{AUDIT, Cluster, DEAD_LETTERS, PROPOSALS};
+use crate::support::cluster::{AUDIT, COMMANDS, Cluster, DEAD_LETTERS, PROPOSALS};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
 use crate::support::wire::{Certificates, Registry, python};
@@ -112,6 +112,10 @@ fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
     cluster.wait_for(DEAD_LETTERS, 1);
 
     assert_eq!(secured.run_as("operator", &["grants", "--json"]).ok().json().len(), 1);
+    let folder = secured.certificates.path("export");
+    secured.run_as("analyst", &["export", &folder]).ok();
+    let grant = secured.certificates.write("grant.json", &cluster.read(COMMANDS)[0].to_string());
+    secured.run_as("analyst", &["recheck", grant.to_str().unwrap()]).ok();
     let letter = secured.run_as("operator", &["dead-letters", "list", "--json"]).ok().json().remove(0);
     let mut resend = secured.as_role("operator", &["dead-letters", "resend", letter["id"].as_str().unwrap()]);
     Ran::of(resend.args(["--mended", "-"]), ask("docs/a").allow(&ask("docs")).to_string().as_bytes()).ok();

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use apache_avro::Codec;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
@@ -111,7 +112,15 @@ fn an_avro_file_never_ends_early_unnoticed() {
     let (header, block) = whole.split_at(whole.windows(16).position(|bytes| bytes == marker).unwrap() + 16);
 
     let after_an_empty_block = [header, &[0, 0], marker, block].concat();
-    for saved in [&whole, &gzip(&whole), &after_an_empty_block] {
+    let compressed = |codec| {
+        let reader = apache_avro::Reader::new(&whole[..]).unwrap();
+        let schema = reader.writer_schema().clone();
+        let mut writer = apache_avro::Writer::with_codec(&schema, Vec::new(), codec).unwrap();
+        writer.extend(reader.map(Result::unwrap)).unwrap();
+        writer.into_inner().unwrap()
+    };
+    let [snappy, zstd] = [Codec::Snappy, Codec::Zstandard(Default::default())].map(compressed);
+    for saved in [&whole, &gzip(&whole), &after_an_empty_block, &snappy, &zstd] {
         assert_eq!(gists(&check(saved).ok()), GISTS);
     }
     let cut_in_a_count = [&whole[..], &[0x80]].concat();
