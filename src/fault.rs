@@ -27,6 +27,8 @@ pub enum Stall {
     Replica,
     /// The control topic to be read to its end.
     Control,
+    /// The consumer group to give this instance its share of the partitions.
+    Group,
     /// The ledger of newly assigned partitions to be restored.
     Ledger,
     /// A transaction to commit.

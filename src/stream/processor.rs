@@ -171,7 +171,7 @@ impl Processor {
         };
         self.transactions.connect(&self.sources)?;
         if !inbox.has_joined() {
-            return Err(Stall::Ledger.because("joining the consumer group"));
+            return Err(Stall::Group.because("joining the consumer group"));
         }
         let homes = inbox.owned().range(..ledger_partitions).copied().collect();
         for partition in self.ledger.restore(&homes, &self.sources.probe, READ_BUDGET)? {
