@@ -30,7 +30,8 @@ pub fn versus(answers: usize) {
             floor = [COMMANDS, AUDIT, LEDGER].map(|topic| written_to(&ours.output.0, topic)).into();
         }
         drop(ours);
-        let mut idle = Run::start(&Contender::Precedent, &Topics::new().0, &input.0);
+        let no_proposals = Topics::new();
+        let mut idle = Run::start(&Contender::Precedent, &no_proposals.0, &input.0);
         report.add("precedent", "seconds to restart with an empty ledger", idle.restart().as_secs_f64());
         drop(idle);
 
