@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watched::{Reading, Watched};
+use watched::{Change, Judged, Watched};
 
 use crate::authority::{Keys, Policy, Rules};
 use crate::fault::Fault;
@@ -85,19 +85,19 @@ impl RulesSource {
         &self.rules
     }
 
-    /// Takes up a good file that has changed, on the second call that finds it the same.
-    /// A bad one is logged, and leaves the rules as they were. Returns whether the keys changed.
+    /// Takes up a good file that has changed, on the second call that finds it the same, or later if
+    /// it may be half written. A bad one is logged, and leaves the rules as they were. Returns whether the keys changed.
     pub fn reload(&mut self) -> bool {
         if let Some((file, in_force)) = self.policy.as_mut().zip(self.rules.policy.as_mut())
-            && let Some(policy) = file.poll(|new, old| whole_policy(new, old, in_force))
+            && let Some(policy) = file.poll(|change| judge_policy(change, in_force))
         {
             *in_force = policy;
         }
-        let keys = self.keys.as_mut().and_then(|file| file.poll(|new, _| parse_keys(&new.text)));
+        let keys = self.keys.as_mut().and_then(|file| file.poll(|change| parse_keys(change.new).map(Judged::Whole)));
         keys.map(|keys| self.rules.keys = Some(keys)).is_some()
     }
 
-    /// Whether a file has changed in a way that was refused.
+    /// Whether a file has changed and is not in force: it was refused, or may be half written.
     pub fn is_outdated(&self) -> bool {
         self.policy.iter().chain(&self.keys).any(|file| file.complaint.is_some())
     }
@@ -111,26 +111,25 @@ fn parse_keys(text: &str) -> Result<Arc<Keys>, String> {
     Keys::parse(text).map(Arc::new).map_err(|invalid| format!(" {invalid}"))
 }
 
-/// The first half of a TOML file is often valid TOML. So a policy that may be such a half, and is
-/// looser for it, must show that it is whole: by its last line, or by arriving in a symlink swap.
-fn whole_policy(new: &Reading, old: &Reading, in_force: &Policy) -> Result<Arc<Policy>, String> {
-    let policy = parse_policy(&new.text)?;
-    let is_closed = |file: &Reading| file.text.trim_end().lines().next_back() == Some(LAST_LINE);
-    let swapped = new.target.as_ref().zip(old.target.as_ref()).is_some_and(|(new, old)| new != old);
-    if swapped || is_closed(new) {
-        return Ok(policy);
+/// The first half of a TOML file is often valid TOML, and looser than the whole.
+fn judge_policy(change: &Change, in_force: &Policy) -> Result<Judged<Arc<Policy>>, String> {
+    let policy = parse_policy(change.new)?;
+    let lines = || change.new.trim().lines().map(str::trim);
+    if change.replaced || lines().next_back() == Some(LAST_LINE) {
+        return Ok(Judged::Whole(policy));
+    }
+    // Rules may have been appended after it, so it counts on any line.
+    let is_marked = |text: &str| text.lines().any(|line| line.trim() == LAST_LINE);
+    if is_marked(change.in_force) && !is_marked(change.new) {
+        let line = change.new.lines().count();
+        return Err(format!("{line}: the policy has lost the line `{LAST_LINE}`; if it is whole, put that back last"));
     }
     // In a table such as [[roles.x.may]], a missing `path` or `actions` means all of them.
-    let last_table = new.text.lines().map(str::trim).rfind(|line| line.starts_with('['));
+    let last_table = lines().rfind(|line| line.starts_with('['));
     let ends_in_pattern = last_table.is_some_and(|table| table.starts_with("[[") && table.contains('.'));
-    let doubt = (policy.dropped_from(in_force).map(|rule| format!("drops {rule}")))
-        .or_else(|| ends_in_pattern.then(|| "ends inside a pattern".into()))
-        .or_else(|| is_closed(old).then(|| "has lost its last line".into()));
-    match doubt {
-        None => Ok(policy),
-        Some(doubt) => Err(format!(
-            "{}: the new policy {doubt}, as a half-written one would; if it is whole, make `{LAST_LINE}` its last line",
-            new.text.lines().count()
-        )),
-    }
+    Ok(match policy.dropped_from(in_force) {
+        Some(rule) => Judged::MayBeHalf(policy, format!("drops {rule}")),
+        None if ends_in_pattern => Judged::MayBeHalf(policy, "ends in a pattern".into()),
+        None => Judged::Whole(policy),
+    })
 }

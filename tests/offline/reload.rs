@@ -1,4 +1,4 @@
-//! A changed policy is taken up, and a broken or half-written one never is.
+//! A changed policy is taken up, but not a broken one, nor one that is still being written.
 
 use std::os::unix::fs::symlink;
 
@@ -19,6 +19,10 @@ fn enforces(source: &RulesSource, text: &str) -> bool {
     source.current().policy.as_ref().unwrap().digest() == Digest::of(text.as_bytes())
 }
 
+fn wait_long(source: &mut RulesSource) {
+    (0..12).for_each(|_| _ = source.reload());
+}
+
 fn settle(source: &mut RulesSource) {
     source.reload();
     source.reload();
@@ -35,7 +39,7 @@ fn a_change_counts_once_it_has_settled_and_a_bad_one_is_reported_until_mended() 
     source.reload();
     assert!(enforces(&source, STRICT) && !source.is_outdated());
 
-    for bad in [Some(""), Some("# end\n"), Some("[adapters"), Some(LOOSE), None] {
+    for bad in [Some(""), Some("# end\n"), Some("[adapters"), None] {
         bad.map_or_else(|| std::fs::remove_file(&path).unwrap(), |bad| _ = files.text("policy.toml", bad));
         settle(&mut source);
         assert!(enforces(&source, STRICT) && source.is_outdated(), "{bad:?}");
@@ -49,12 +53,54 @@ fn a_change_counts_once_it_has_settled_and_a_bad_one_is_reported_until_mended() 
     settle(&mut source);
     assert!(enforces(&source, &meant));
     files.text("policy.toml", STRICT);
-    settle(&mut source);
+    wait_long(&mut source);
     assert!(enforces(&source, &meant) && source.is_outdated(), "a file that had its last line must keep it");
 }
 
 #[test]
-fn no_prefix_of_a_policy_that_lacks_a_rule_is_taken_up() {
+fn a_rule_removed_in_place_goes_once_the_file_has_stayed_the_same() {
+    let files = Files::new();
+    let mut source = watch(files.text("policy.toml", STRICT));
+    for slowly_written in ["[adapters]\n", LOOSE] {
+        files.text("policy.toml", slowly_written);
+        (0..11).for_each(|_| _ = source.reload());
+        assert!(enforces(&source, STRICT) && source.is_outdated());
+    }
+    source.reload();
+    assert!(enforces(&source, LOOSE) && !source.is_outdated());
+}
+
+#[test]
+fn a_prohibition_appended_after_the_last_line_is_taken_up() {
+    let files = Files::new();
+    let mut source = watch(files.text("policy.toml", format!("{LOOSE}# end\n")));
+    let appended = STRICT.replace("[[", "# end\n[[");
+    files.text("policy.toml", &appended);
+    settle(&mut source);
+    assert!(enforces(&source, &appended) && !source.is_outdated());
+}
+
+#[test]
+fn a_file_renamed_into_place_is_whole_but_one_made_anew_there_may_not_be() {
+    let files = Files::new();
+    let path = files.text("policy.toml", format!("{STRICT}# end\n"));
+    let mut source = watch(&path);
+    for text in [LOOSE, STRICT] {
+        std::fs::rename(files.text("next.toml", text), &path).unwrap();
+        settle(&mut source);
+        assert!(enforces(&source, text) && !source.is_outdated());
+    }
+
+    std::fs::rename(&path, format!("{path}~")).unwrap();
+    files.text("policy.toml", "");
+    source.reload();
+    files.text("policy.toml", LOOSE);
+    settle(&mut source);
+    assert!(enforces(&source, STRICT) && source.is_outdated());
+}
+
+#[test]
+fn no_prefix_of_a_policy_that_lacks_a_rule_is_taken_up_at_once() {
     let example = std::fs::read_to_string(project("config/policy.toml")).unwrap().replace("# end", "");
     let tables = "[[purposes.p.delegates]]\nnamespace = \"files\"\npath = [\"docs\"]";
     let sample = "[matchers.v1]\nmode = \"enforce\"\nreview_sample = 0.25";
