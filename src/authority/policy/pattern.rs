@@ -44,7 +44,7 @@ pub(super) struct Pattern {
     namespace: Literal<Id>,
     #[serde(default)]
     path: List<Literal<Segment>, 0>,
-    actions: Option<List<Action>>,
+    actions: Option<Actions>,
 }
 json_object!(read Pattern);
 
@@ -52,13 +52,17 @@ impl Pattern {
     fn contains(&self, act: Act) -> bool {
         self.shares_a_branch_with(act.capability)
             && self.path.len() <= act.capability.resource.path.len()
-            && self.actions.as_ref().is_none_or(|actions| act.is_among(actions))
+            && self.names(act)
     }
 
     pub fn overlaps(&self, act: Act) -> bool {
         self.shares_a_branch_with(act.capability)
             && (self.path.len() <= act.capability.resource.path.len() || act.capability.scope == Scope::Descendants)
-            && (&**act.action == "*" || self.actions.as_ref().is_none_or(|actions| act.is_among(actions)))
+            && (&**act.action == "*" || self.names(act))
+    }
+
+    fn names(&self, act: Act) -> bool {
+        self.actions.as_ref().is_none_or(|actions| act.is_among(&actions.0))
     }
 
     pub fn path(&self) -> Vec<Segment> {
@@ -67,7 +71,7 @@ impl Pattern {
 
     /// The actions that it names.
     pub fn actions(&self) -> &[Action] {
-        self.actions.as_deref().unwrap_or_default()
+        self.actions.as_ref().map_or(&[], |actions| &actions.0)
     }
 
     /// Whether one path is a prefix of the other.
@@ -89,6 +93,29 @@ impl<'de, T: Deserialize<'de> + std::ops::Deref<Target = str>> Deserialize<'de> 
                 "a namespace or path has no wildcards; a pattern already covers all beneath its path",
             ));
         }
+        if name.contains(":/") {
+            return Err(serde::de::Error::custom(
+                "write the path apart from the namespace, as in namespace = \"files\", path = [\"hr\"]",
+            ));
+        }
         Ok(Self(name))
+    }
+}
+
+/// Whole names, or `*`. Taken literally, a prohibition on `delete*` or `read,write` would forbid nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "List<Action>")]
+struct Actions(List<Action>);
+
+impl TryFrom<List<Action>> for Actions {
+    type Error = String;
+
+    fn try_from(actions: List<Action>) -> Result<Self, String> {
+        match actions.iter().find(|action| &***action != "*" && action.contains(['*', ','])) {
+            Some(action) => {
+                Err(format!("\"{action}\" is not one action; list each by its whole name, or \"*\" for all"))
+            }
+            None => Ok(Self(actions)),
+        }
     }
 }
