@@ -93,6 +93,9 @@ pub struct Input {
     pub(super) citations: Vec<Request>,
     /// Escalations outside the period. Their answers may fall inside it.
     pub(super) outside: Vec<(Request, Timestamp)>,
+    /// What their proposals cite, when, and by which of `outside_matchers`. It can show that history is lost.
+    pub(super) outside_citations: Vec<(Request, Timestamp, usize)>,
+    pub(super) outside_matchers: HashMap<String, usize>,
     pub(super) resolutions: Vec<Resolution>,
     pub(super) said: Vec<Said>,
     pub(super) first_answered: HashMap<Request, Timestamp>,
@@ -119,6 +122,8 @@ impl Input {
             proposals: Vec::new(),
             citations: Vec::new(),
             outside: Vec::new(),
+            outside_citations: Vec::new(),
+            outside_matchers: HashMap::default(),
             resolutions: Vec::new(),
             said: Vec::new(),
             first_answered: HashMap::default(),
@@ -146,12 +151,18 @@ impl Input {
         };
         let (namespace_id, requested_at) = (&proposal.request.namespace_id, proposal.request.requested_at);
         let request = self.request(namespace_id, &proposal.request.id);
-        if !self.period.holds(requested_at) {
-            self.outside.push((request, requested_at));
-            return Ok(());
-        }
         let written_at = place.as_ref().and_then(|place| place.timestamp);
         let written_at = written_at.filter(|_| self.time == ProposalTime::Written && proposal.proposed_at.is_none());
+        let (at, name) = (proposal.proposed_at.or(written_at).unwrap_or(requested_at), proposal.matcher().handle());
+        if !self.period.holds(requested_at) {
+            self.outside.push((request, requested_at));
+            let matcher = number(&mut self.outside_matchers, name.to_owned());
+            for id in proposal.cited_request_ids.iter() {
+                let cited = self.request(namespace_id, id);
+                self.outside_citations.push((cited, at, matcher));
+            }
+            return Ok(());
+        }
         self.write_delays.extend(written_at.map(|at| at.millis() - requested_at.millis()));
 
         let first_citation = self.citations.len();
@@ -159,13 +170,12 @@ impl Input {
             let cited = self.request(namespace_id, id);
             self.citations.push(cited);
         }
-        let name = proposal.matcher().handle();
         let known = self.matchers.get(name).copied();
         self.proposals.push(Proposed {
             span: self.spool.push(line)?,
             line: line.number,
             order: place.map_or((0, 0), |place| (place.partition, place.offset)),
-            at: proposal.proposed_at.or(written_at).unwrap_or(requested_at),
+            at,
             requested_at,
             request,
             matcher: known.unwrap_or_else(|| number(&mut self.matchers, name.to_owned())),

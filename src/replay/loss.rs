@@ -45,13 +45,17 @@ pub(super) struct Losses {
 impl Losses {
     pub fn find(input: &Input) -> Self {
         let mut losses = Self { has_gaps: input.has_gaps(), witnesses: HashMap::default() };
-        for proposed in &input.proposals {
-            for cited in input.cited_by(proposed) {
-                if losses.missing(input, cited, proposed.at).is_some() {
-                    let witness = losses.witnesses.entry(cited).or_insert(Witness::One(proposed.matcher));
-                    if *witness != Witness::One(proposed.matcher) {
-                        *witness = Witness::Several;
-                    }
+        let inside = input.proposals.iter().flat_map(|it| input.cited_by(it).map(|cited| (cited, it.at, it.matcher)));
+        // A matcher with no proposal in the period gets a number that no other has.
+        let numbers: HashMap<_, _> = (input.outside_matchers.iter())
+            .map(|(name, &n)| (n, input.matchers.get(name).copied().unwrap_or(input.matchers.len() + n)))
+            .collect();
+        let outside = input.outside_citations.iter().filter_map(|&(cited, at, n)| Some((cited, at, *numbers.get(&n)?)));
+        for (cited, at, matcher) in inside.chain(outside) {
+            if losses.missing(input, cited, at).is_some() {
+                let witness = losses.witnesses.entry(cited).or_insert(Witness::One(matcher));
+                if *witness != Witness::One(matcher) {
+                    *witness = Witness::Several;
                 }
             }
         }

@@ -36,6 +36,7 @@ pub use thresholds::{Check, Thresholds};
 pub use topics::{Export, export};
 pub use words::{count, percent};
 
+use std::collections::BTreeSet;
 use std::io;
 
 use crate::authority::Rules;
@@ -54,6 +55,18 @@ pub struct Plan<'a> {
     pub baseline_rules: Option<&'a Rules>,
     /// What the matchers must meet.
     pub thresholds: &'a Thresholds,
+}
+
+impl Plan<'_> {
+    /// Fails if it names a matcher that proposed nothing.
+    pub fn check(&self, input: &Input) -> Result<(), ReplayError> {
+        let may_be_yardstick = |name| name == yardstick::NAME && self.baseline_rules.is_none();
+        let baseline = self.baseline.filter(|&name| !may_be_yardstick(name));
+        let mut wanted = self.matchers.iter().map(String::as_str).chain(baseline);
+        let Some(unknown) = wanted.find(|name| !input.matchers.contains_key(*name)) else { return Ok(()) };
+        let known: BTreeSet<_> = input.matchers.keys().collect();
+        Err(ReplayError::UnknownMatcher(unknown.to_owned(), known.into_iter().take(20).cloned().collect()))
+    }
 }
 
 /// Why a replay could not run.
@@ -78,9 +91,10 @@ pub enum ReplayError {
 
 /// Judges every proposal at its own time, writing a row for each.
 pub fn replay(input: Input, plan: &Plan, rows: &mut Rows) -> Result<Report, ReplayError> {
+    plan.check(&input)?;
     let history = history::History::new(input, plan.rules.max_request_age)?;
     let yardstick_rules = yardstick::rules(plan.rules);
-    let mut field = tally::Field::new(&history, plan, &yardstick_rules)?;
+    let mut field = tally::Field::new(&history, plan, &yardstick_rules);
     judge::judge_all(&history, &mut field, rows)?;
     Report::new(&history, &field, plan)
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use super::Plan;
 use super::figures::Figures;
 use super::history::{Escalation, History};
 use super::score::{Finding, Mark};
 use super::timeline::Timeline;
-use super::{Plan, ReplayError, yardstick};
 use crate::authority::Rules;
 use crate::contract::Timestamp;
 
@@ -77,16 +77,8 @@ pub(super) struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn new(history: &'a History, plan: &Plan<'a>, yardstick_rules: &'a Rules) -> Result<Self, ReplayError> {
+    pub fn new(history: &'a History, plan: &Plan<'a>, yardstick_rules: &'a Rules) -> Self {
         let names: BTreeMap<_, _> = history.input.matchers.iter().map(|(name, &number)| (&**name, number)).collect();
-        let may_be_yardstick = |name| name == yardstick::NAME && plan.baseline_rules.is_none();
-        let wanted = plan.matchers.iter().map(String::as_str);
-        let mut wanted = wanted.chain(plan.baseline.filter(|&name| !may_be_yardstick(name)));
-        if let Some(unknown) = wanted.find(|name| !names.contains_key(name)) {
-            let known = names.into_keys().take(20).map(str::to_owned).collect();
-            return Err(ReplayError::UnknownMatcher(unknown.to_owned(), known));
-        }
-
         let timeline = Timeline::over(&history.input.proposals);
         let tally = |rules, reported| Tally {
             rules,
@@ -105,7 +97,7 @@ impl<'a> Field<'a> {
             (number, Entrant { own, under_baseline_rules })
         };
         let matchers = names.iter().map(enter).collect();
-        Ok(Self { names, matchers, yardstick: tally(yardstick_rules, true), baseline: plan.baseline })
+        Self { names, matchers, yardstick: tally(yardstick_rules, true), baseline: plan.baseline }
     }
 
     pub fn of_matcher(&mut self, matcher: usize) -> impl Iterator<Item = &mut Tally<'a>> {

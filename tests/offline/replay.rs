@@ -77,6 +77,7 @@ fn history_that_compaction_erased_is_counted_apart_and_fails_any_threshold() {
     // The first proposal would now be scored against the answer to the second.
     let compacted = History::new(&proposals, &[answers[0].clone(), answers[2].clone()]);
     assert_eq!(compacted.rows(&[]), ["lost_history own_answer_overwritten", "lost_history cited_answer_overwritten"]);
+    assert_eq!(compacted.rows(&["--until", &at(5)]), ["lost_history own_answer_overwritten"]);
     let figures = &compacted.report(&[])["matchers"]["exact-v1"];
     assert_eq!(pick(figures, &["proposals", "lostHistory", "inadmissible", "answered"]), json!([2, 2, 0, 0]));
     assert!(compacted.run(&[]).ok().stdout.starts_with("warning: History is lost: 2 of 2 proposals"));

@@ -95,6 +95,12 @@ fn an_output_never_overwrites_an_input() {
     let history = awkward_history();
     assert_eq!(history.run(&["--rows", &history.path("./proposals.jsonl")]).status, 2);
     assert_eq!(history.rows(&[]), ["allowed false_allow"]);
+
+    let file = history.file("policy.toml", "[adapters]");
+    for mistake in [["--policy", &file], ["--matcher", "mistyped"]] {
+        assert_eq!(history.run(&[&mistake[..], &["--html", &file]].concat()).status, 2);
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "[adapters]");
+    }
 }
 
 #[test]

@@ -88,7 +88,8 @@ struct Outputs {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        self.check_paths()?;
+        let from_stdin = self.proposals.iter().chain(&self.resolved).filter(|path| *path == Path::new("-"));
+        ensure!(from_stdin.count() < 2, "only one file can be standard input");
         let thresholds = self.thresholds.resolve();
         let compares = self.baseline.is_some() || self.baseline_policy.is_some();
         ensure!(
@@ -97,6 +98,8 @@ impl Args {
         );
         let config = self.cluster.resolve()?;
         let authority = self.rules.over(config.authority.clone());
+        let inputs = self.proposals.iter().chain(&self.resolved).chain(&self.baseline_policy);
+        self.outputs.spare(inputs.chain(&authority.policy).chain(&authority.keys))?;
         let rules = RulesSource::load(&authority)?;
         let baseline_rules = self.baseline_policy.map(|policy| AuthorityConfig { policy: Some(policy), ..authority });
         let baseline_rules = baseline_rules.as_ref().map(RulesSource::load).transpose()?;
@@ -118,6 +121,8 @@ impl Args {
             baseline_rules: baseline_rules.as_ref().map(RulesSource::current),
             thresholds: &thresholds,
         };
+        // A mistyped name must not empty an earlier report.
+        plan.check(&input)?;
         let Outputs { json, html, rows, csv } = &self.outputs;
         let (mut html, mut lines, mut csv) = (create(html)?, create(rows)?, create(csv)?);
         let mut rows = Rows::new(lines.as_mut().map(|file| file as _), csv.as_mut().map(|file| file as _))?;
@@ -137,13 +142,14 @@ impl Args {
             _ => Ok(exit),
         }
     }
+}
 
-    fn check_paths(&self) -> Result<()> {
-        let inputs = || self.proposals.iter().chain(&self.resolved);
-        ensure!(inputs().filter(|path| *path == Path::new("-")).count() < 2, "only one file can be standard input");
+impl Outputs {
+    /// Fails if an output would overwrite one of `inputs`, or another output.
+    fn spare<'a>(&self, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
         let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let mut taken: Vec<_> = inputs().chain(&self.baseline_policy).map(identity).collect();
-        for path in [&self.outputs.html, &self.outputs.rows, &self.outputs.csv].into_iter().flatten() {
+        let mut taken: Vec<_> = inputs.map(identity).collect();
+        for path in [&self.html, &self.rows, &self.csv].into_iter().flatten() {
             ensure!(!taken.contains(&identity(path)), "{} is given twice, and would be overwritten", path.display());
             taken.push(identity(path));
         }
