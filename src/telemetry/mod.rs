@@ -14,6 +14,9 @@ use tracing_subscriber::EnvFilter;
 
 use crate::config::LogFormat;
 
+/// At `trace`, this module prints each request to the schema registry byte for byte, credentials included.
+const NO_WIRE_DUMP: &str = "ureq_proto::util=off";
+
 /// What the processing thread writes and the HTTP port reads.
 pub struct Telemetry {
     /// Liveness and readiness.
@@ -31,7 +34,9 @@ impl Telemetry {
 
 /// Sends logs to standard error, filtered by `RUST_LOG` or else at `level`.
 pub fn init_logging(format: LogFormat, level: &str) {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level));
+    // An empty filter would hide even errors.
+    let asked = std::env::var("RUST_LOG").ok().filter(|it| !it.trim().is_empty() && EnvFilter::try_new(it).is_ok());
+    let filter = EnvFilter::new(format!("{},{NO_WIRE_DUMP}", asked.as_deref().unwrap_or(level)));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),

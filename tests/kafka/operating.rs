@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::support::chart::{config_file, documents, template, tool};
-use crate::support::cluster::{Cluster, DEAD_LETTERS, PROPOSALS};
+use crate::support::cluster::{Cluster, DEAD_LETTERS, PROPOSALS, RESOLVED};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
+use crate::support::wire::Registry;
 use crate::support::{Ran, binary, json_lines, project, wait_until};
 
 fn metrics_named_in(text: &str) -> BTreeSet<&str> {
@@ -50,6 +51,32 @@ fn on_the_charts_config_it_decides_logs_no_contents_and_exports_all_that_is_watc
     for name in metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         assert!(manual.contains(&format!("`{name}`")), "{name} is not documented");
     }
+    let stalls = metrics.lines().filter_map(|line| line.strip_prefix("precedent_stalled{reason=\"")?.split('"').next());
+    let in_the_runbook: Vec<_> =
+        stalls.map(|reason| (reason, manual.contains(&format!("\n| `{reason}` | ")))).collect();
+    assert!(!in_the_runbook.is_empty() && in_the_runbook.iter().all(|(_, found)| *found), "{in_the_runbook:?}");
+}
+
+#[test]
+fn the_fullest_log_holds_no_registry_credentials() {
+    let (cluster, registry) = (Cluster::new(), Registry::stub(json!({})));
+    registry.set_down(true);
+    cluster.put(RESOLVED, None, Some("framed"), Some(b"\0\0\0\0\x01{}"));
+    let mut command = cluster.command(&["run", "--registry-url", &registry.url]);
+    // Long enough to show whole on one line of a hex dump.
+    command.env("RUST_LOG", "trace").env("PRECEDENT_REGISTRY_TOKEN", "hunter2".repeat(10));
+    let instance = Instance::spawn(command);
+    instance.wait_for_log("503 Service Unavailable for /schemas/ids/1");
+    let log = instance.log();
+    assert!(log.contains("TRACE") && !log.contains("hunter2"), "{log}");
+}
+
+#[test]
+fn an_empty_log_filter_is_the_default_one() {
+    let cluster = Cluster::new();
+    let mut command = cluster.command(&["run"]);
+    command.env("RUST_LOG", "");
+    Instance::spawn(command).wait_for_log("starting");
 }
 
 #[test]
