@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::CommandFactory;
+
+use super::Cli;
 use crate::config::Config;
 use crate::fault::Fault;
 use crate::wire::{RegistryUrl, Secret};
@@ -44,12 +47,36 @@ pub(super) struct ClusterArgs {
     registry_url: Option<String>,
 }
 
+const REGISTRY_USERNAME: &str = "PRECEDENT_REGISTRY_USERNAME";
+const REGISTRY_PASSWORD: &str = "PRECEDENT_REGISTRY_PASSWORD";
+const REGISTRY_TOKEN: &str = "PRECEDENT_REGISTRY_TOKEN";
+
+/// Kubernetes sets such variables for a Service called precedent or precedent-kafka.
+fn is_service_link(variable: &str) -> bool {
+    variable.ends_with("_SERVICE_HOST") || variable.split('_').any(|word| word == "PORT")
+}
+
 /// The librdkafka property that an environment variable sets, if it sets one.
 fn property_in(variable: &str) -> Option<String> {
-    let name = variable.strip_prefix("PRECEDENT_KAFKA_")?.to_lowercase().replace('_', ".");
-    // Kubernetes sets such variables for a Service called precedent-kafka.
-    let is_service_link = name.ends_with("service.host") || name.split('.').any(|word| word == "port");
-    (!is_service_link).then(|| name.replace(".from.", ".from_"))
+    let name = variable.strip_prefix("PRECEDENT_KAFKA_").filter(|_| !is_service_link(variable))?;
+    Some(name.to_lowercase().replace('_', ".").replace(".from.", ".from_"))
+}
+
+/// The `PRECEDENT_*` variables that neither a command nor `config` reads, such as misspelt ones.
+pub(super) fn unread_variables(config: &Config) -> Vec<String> {
+    fn reads(command: &clap::Command, variable: &str) -> bool {
+        command.get_arguments().any(|argument| argument.get_env().is_some_and(|name| name == variable))
+            || command.get_subcommands().any(|command| reads(command, variable))
+    }
+    let (commands, settings) = (Cli::command(), toml::to_string(config).unwrap_or_default());
+    let is_read = |variable: &str| {
+        [REGISTRY_USERNAME, REGISTRY_PASSWORD, REGISTRY_TOKEN].contains(&variable)
+            || property_in(variable).is_some()
+            || reads(&commands, variable)
+            || settings.contains(&format!("\"{variable}\""))
+    };
+    let variables = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    variables.filter(|name| name.starts_with("PRECEDENT_") && !is_service_link(name) && !is_read(name)).collect()
 }
 
 fn secret_in(variable: &str) -> Option<Secret> {
@@ -62,6 +89,9 @@ impl ClusterArgs {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         config.brokers = self.brokers.or(config.brokers);
         config.group = self.group.unwrap_or(config.group);
+        if config.group.is_empty() {
+            return Err(Fault::Stop("the group's name is empty: check --group and PRECEDENT_GROUP".into()));
+        }
         config.topics.verdicts = self.verdicts_topic.or(config.topics.verdicts);
         config.topics = config.topics.prefixed(&self.topic_prefix.unwrap_or_default());
 
@@ -86,9 +116,9 @@ impl ClusterArgs {
             .transpose()
             .map_err(|why| Fault::Stop(why.into()))?;
         registry.url = url.or(registry.url.take());
-        registry.username = std::env::var("PRECEDENT_REGISTRY_USERNAME").ok().or(registry.username.take());
-        registry.password = secret_in("PRECEDENT_REGISTRY_PASSWORD").or(registry.password.take());
-        registry.token = secret_in("PRECEDENT_REGISTRY_TOKEN").or(registry.token.take());
+        registry.username = std::env::var(REGISTRY_USERNAME).ok().or(registry.username.take());
+        registry.password = secret_in(REGISTRY_PASSWORD).or(registry.password.take());
+        registry.token = secret_in(REGISTRY_TOKEN).or(registry.token.take());
         Ok(config)
     }
 }

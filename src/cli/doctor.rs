@@ -2,6 +2,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
+use super::cluster::unread_variables;
 use super::run::ServiceArgs;
 use super::{Exit, output};
 use crate::doctor::{Depth, Finding, Status, examine};
@@ -32,7 +33,9 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let mut out = io::stdout().lock();
         let (mut exit, mut written) = (Exit::Success, Ok(()));
-        examine(self.settings.resolve(), if self.quick { Depth::Quick } else { Depth::Full }, &mut |finding| {
+        let config = self.settings.resolve();
+        let unread = config.as_ref().map(unread_variables).unwrap_or_default();
+        examine(config, &unread, if self.quick { Depth::Quick } else { Depth::Full }, &mut |finding| {
             if finding.status == Status::Problem {
                 exit = Exit::Finding;
             }

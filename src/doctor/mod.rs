@@ -49,7 +49,14 @@ pub enum Depth {
 }
 
 /// Runs every check that `config` allows, and hands each finding to `found` as it is made.
-pub fn examine(config: Result<Config, Fault>, depth: Depth, found: &mut dyn FnMut(Finding)) {
+///
+/// `unread_variables` look like settings and are not. They may be another tool's, so they are named and do not fail.
+pub fn examine(
+    config: Result<Config, Fault>,
+    unread_variables: &[String],
+    depth: Depth,
+    found: &mut dyn FnMut(Finding),
+) {
     let report = &mut Report { found };
     let Some(config) = report.passed("config", config, local::MEND_CONFIG) else {
         return report.skipped("kafka", "the config can't be read");
@@ -58,6 +65,9 @@ pub fn examine(config: Result<Config, Fault>, depth: Depth, found: &mut dyn FnMu
     let codec = report.passed("config", config.codec(), local::MEND_CONFIG);
     if connection.is_some() && codec.is_some() {
         report.ok("config", format!("group {}", config.group));
+    }
+    for variable in unread_variables {
+        report.skipped("config", &format!("the variable {variable} sets nothing; is it misspelt?"));
     }
     local::check_authority(&config.authority, report);
     local::check_state_dir(&config.state_dir, report);

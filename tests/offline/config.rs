@@ -59,6 +59,7 @@ fn a_file_reads_the_same_however_it_was_saved_or_says_why_not() {
     }
     for (bytes, cause) in [
         (&b"[undo]\nmax_deletion = 1"[..], ":2: unknown field `max_deletion`"),
+        (b"group = ''", "the group's name is empty"),
         (b"version = 2", "this release reads version 1"),
         (b"\xff\xfeg\0", "UTF-8"),
     ] {
@@ -79,4 +80,17 @@ fn doctor_reports_every_local_problem_at_once_each_with_a_fix() {
 
     let ran = with_file("broker = 'x'", &["doctor"]);
     assert!(ran.status == 1 && ran.stdout.starts_with("problem  config"), "{ran:?}");
+}
+
+#[test]
+fn doctor_names_a_variable_that_sets_nothing() {
+    let mut command = binary();
+    command.args(["doctor", "--json", "-X", "sasl.password.from_env=PRECEDENT_PASSWORD"]);
+    for name in ["POLCY", "PASSWORD", "GROUP", "OPERATOR", "REGISTRY_TOKEN", "KAFKA_CLIENT_ID", "SERVICE_HOST"] {
+        command.env(format!("PRECEDENT_{name}"), "value");
+    }
+    let findings = Ran::of(&mut command, b"").json();
+    let unread = findings.iter().filter(|finding| finding["check"] == "config" && finding["status"] == "skipped");
+    let expected = ["the variable PRECEDENT_POLCY sets nothing; is it misspelt?"];
+    assert_eq!(unread.map(|finding| &finding["message"]).collect::<Vec<_>>(), expected);
 }
