@@ -79,7 +79,7 @@ topics:
   # Variables for the Job alone, such as the credentials of a principal that may create topics.
   env: []
 
-# Any other setting of config/precedent.toml, as YAML. It goes in a ConfigMap, so write no secret here.
+# Any other setting of config/precedent.toml, as YAML. It goes in a ConfigMap, so a password is refused here.
 # A change restarts the pods.
 config:
   log_format: json

@@ -17,7 +17,11 @@
   "authority" $authority
   "kafka" (include "precedent.kafka" .Values.kafka | fromYaml)
   "wire" (dict "registry" (include "precedent.registry" .Values.registry | fromYaml)) -}}
-{{- include "precedent.toml" (list "" (mergeOverwrite $own (deepCopy .Values.config))) -}}
+{{- $toml := include "precedent.toml" (list "" (mergeOverwrite $own (deepCopy .Values.config))) -}}
+{{- with regexFind `(?m)^\S*\.\W?(password|secret|token|key\.pem|jaas\.config)"? =` $toml -}}
+  {{- fail (printf "config.%s would put a secret in a ConfigMap: use an existingSecret, or from_env with extraEnv" (trimSuffix " =" .)) -}}
+{{- end -}}
+{{- $toml -}}
 {{- end }}
 
 {{- define "precedent.kafka" -}}

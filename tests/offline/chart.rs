@@ -95,6 +95,9 @@ fn values_that_could_not_work_are_refused_by_name() {
         ("kafka.sasl.mechanism=PLAIN", "kafka.sasl.username"),
         ("replica=2", "replica"),
         ("config.instance=shared", "instance"),
+        ("config.kafka.sasl.password=hunter2", "config.kafka.sasl.password would put a secret in a ConfigMap"),
+        (r"config.kafka.ssl\.key\.pem=hunter2", "a secret in a ConfigMap"),
+        ("config.wire.registry.token=hunter2", "a secret in a ConfigMap"),
     ] {
         let ran = template("minimal", &["--set", change]);
         assert!(ran.status != 0 && ran.stderr.contains(cause), "{change}: {ran:?}");
