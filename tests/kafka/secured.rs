@@ -111,6 +111,8 @@ fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
     cluster.put(PROPOSALS, None, None, Some(b"{}"));
     cluster.wait_for(DEAD_LETTERS, 1);
 
+    secured.run_as("doctor", &["doctor"]).ok();
+    secured.run_as("service", &["doctor"]).ok();
     assert_eq!(secured.run_as("operator", &["grants", "--json"]).ok().json().len(), 1);
     let folder = secured.certificates.path("export");
     secured.run_as("analyst", &["export", &folder]).ok();
