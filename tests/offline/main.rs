@@ -16,6 +16,7 @@ mod files;
 mod generate;
 mod holds;
 mod policy;
+mod prepare;
 mod properties;
 mod recheck;
 mod reload;
