@@ -26,3 +26,4 @@ mod review;
 mod schemas;
 mod secrets;
 mod signatures;
+mod stored_files;
