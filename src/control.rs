@@ -37,10 +37,32 @@ pub struct Confirmation {
     pub id: Uuid,
     /// The resolved topic that the operator looked at.
     pub resolved_topic_id: Uuid,
+    /// How many waiting grants the operator was shown, by ledger partition. More need a new word.
+    pub shown: Vec<(i32, usize)>,
     /// Who confirmed.
     pub by: Address,
     /// When.
     pub at: Timestamp,
+}
+
+impl Confirmation {
+    /// Whether it covers this many waiting grants in this partition.
+    pub fn covers(&self, resolved_topic_id: Uuid, partition: i32, waiting: usize) -> bool {
+        self.resolved_topic_id == resolved_topic_id
+            && self.shown.iter().any(|&(p, shown)| p == partition && waiting <= shown)
+    }
+}
+
+/// What every instance must agree on for a decision to happen once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Layout {
+    /// How many partitions the ledger had when it was first used. Adding more moves no escalation.
+    pub partitions: i32,
+    /// A ledger with another id has lost the decisions.
+    pub ledger_topic_id: Uuid,
+    /// The one consumer group that may write the ledger.
+    pub group: String,
 }
 
 /// One record of the control topic.
@@ -65,12 +87,9 @@ pub enum Instruction {
     /// Go on revoking after a mass deletion.
     #[serde(rename = "deletions.confirm")]
     Confirm(Confirmation),
-    /// Fixes how escalations map to ledger partitions, so that adding partitions moves none.
+    /// Says which ledger is in use, and how.
     #[serde(rename = "ledger.layout")]
-    Layout {
-        /// How many partitions the ledger had when it was first used.
-        partitions: i32,
-    },
+    Layout(Layout),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,7 +117,7 @@ impl Instruction {
             Self::Revoke(rollback) => format!("revoke/{}", rollback.matcher),
             Self::Enable { matcher, .. } => format!("enable/{matcher}"),
             Self::Confirm(_) => "deletions".into(),
-            Self::Layout { .. } => "layout".into(),
+            Self::Layout(_) => "layout".into(),
         }
     }
 }
@@ -144,7 +163,7 @@ impl Control {
             match instruction {
                 Instruction::Revoke(rollback) => _ = rollbacks.insert(rollback.matcher.clone(), rollback.clone()),
                 Instruction::Enable { lifts, .. } => lifted.push(*lifts),
-                Instruction::Confirm(_) | Instruction::Layout { .. } => {}
+                Instruction::Confirm(_) | Instruction::Layout(_) => {}
             }
         }
         let in_force = rollbacks.values().filter(|rollback| !lifted.contains(&rollback.id));
@@ -194,10 +213,14 @@ impl Control {
         self.instructions().find_map(|it| if let Instruction::Confirm(it) = it { Some(it) } else { None })
     }
 
+    /// The layout, once an instance has recorded it.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.instructions().find_map(|it| if let Instruction::Layout(it) = it { Some(it) } else { None })
+    }
+
     /// How many ledger partitions are in use, once an instance has said so.
     pub fn ledger_partitions(&self) -> Option<i32> {
-        self.instructions()
-            .find_map(|it| if let Instruction::Layout { partitions } = it { Some(*partitions) } else { None })
+        self.layout().map(|layout| layout.partitions)
     }
 
     fn instructions(&self) -> impl Iterator<Item = &Instruction> {

@@ -13,7 +13,7 @@ use crate::rounds;
 use crate::support::cluster::{COMMANDS, Cluster, PROPOSALS, RESOLVED, producer_config, proposal_key};
 use crate::support::records::now_millis;
 
-const BACKLOG_TO_WARM_UP: usize = 100_000;
+const BACKLOG_TO_WARM_UP: usize = 150_000;
 /// At one a millisecond. Those before `SETTLING` are not measured.
 const PACED: usize = 15_000;
 const SETTLING: usize = 5_000;

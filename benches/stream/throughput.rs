@@ -14,7 +14,7 @@ use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER, RESOLVED};
 use crate::{floor, rounds};
 
 /// Not measured: the JVM compiles the peer during these.
-const WARM_UP: usize = 200_000;
+const WARM_UP: usize = 300_000;
 const PROPOSALS: usize = 500_000;
 
 pub fn versus(answers: usize) {

@@ -61,11 +61,20 @@ impl Args {
         }
 
         let id = Uuid::new_v4();
+        let shown = view.progress().iter().map(|(&partition, it)| (partition, it.awaiting_confirmation)).collect();
         let confirmation =
-            Confirmation { id, resolved_topic_id: resolved.id, by: order.operator.address()?, at: now() };
+            Confirmation { id, resolved_topic_id: resolved.id, shown, by: order.operator.address()?, at: now() };
         give(&config, Instruction::Confirm(confirmation))?;
         let remaining = |view: &LedgerView| format!("{} grants to revoke", awaiting(view));
         let exit = order.wait(&config, &mut view, |progress| progress.confirmation_done == Some(id), remaining)?;
+        if exit == Exit::Success && awaiting(&view) > 0 {
+            writeln!(
+                out,
+                "More answers have vanished since, and {} grants still wait. Run this again.",
+                awaiting(&view)
+            )?;
+            return Ok(Exit::Finding);
+        }
         if exit == Exit::Success {
             writeln!(out, "Done. The grants are revoked.")?;
         }

@@ -181,7 +181,8 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, order: &Order)
         let rollback = Rollback { id, matcher: matcher.to_owned(), by: order.operator.address()?, reason, at: now() };
         give(config, Instruction::Revoke(rollback))?;
     }
-    let exit = order.wait(config, &mut view, |progress| progress.rollbacks_done.contains(&id), remaining)?;
+    let exit =
+        order.wait(config, &mut view, |progress| progress.rollbacks_done.get(matcher) == Some(&id), remaining)?;
     if exit == Exit::Success {
         let after = undone(&view);
         let (revoked, reopened) = (after.0.saturating_sub(before.0), after.1.saturating_sub(before.1));

@@ -69,7 +69,7 @@ fn least<T: Ord>(left: Option<T>, right: Option<T>) -> Option<T> {
     left.into_iter().chain(right).min()
 }
 
-pub(super) fn sorted_purposes(purposes: impl Iterator<Item = Purpose>) -> Vec<Purpose> {
+fn sorted_purposes(purposes: impl Iterator<Item = Purpose>) -> Vec<Purpose> {
     let mut purposes: Vec<_> = purposes.collect();
     purposes.sort_by(|left, right| utf16_order(left, right));
     purposes.dedup();

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{CapabilityRequest, Digest, Violation};
+use super::{CapabilityRequest, Violation};
 
 /// One asking of a request: `esc-` and half the digest of `[namespaceId, request.id, requestedAt]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -15,7 +15,7 @@ pub struct EscalationId([u8; 16]);
 impl CapabilityRequest {
     /// Tells this asking from others of the same request.
     pub fn escalation_id(&self) -> EscalationId {
-        EscalationId(Digest::of_json(&(&self.namespace_id, &self.id, self.requested_at)).half())
+        EscalationId(self.escalation_digest().half())
     }
 }
 

@@ -39,6 +39,9 @@ impl MatcherName {
 }
 
 fn trim(text: &str) -> &str {
+    if [text.as_bytes().first(), text.as_bytes().last()].iter().all(|end| end.is_some_and(u8::is_ascii_graphic)) {
+        return text;
+    }
     text.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use compact_str::CompactString;
 use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
+use jiff::fmt::StdFmtWrite;
 use jiff::fmt::temporal::{DateTimePrinter, Pieces};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -54,6 +55,15 @@ impl Timestamp {
         Self::from_millis(self.0.saturating_sub(whole_millis(span)))
     }
 
+    /// RFC 3339 in UTC. It is 24 bytes, and so needs no allocation.
+    pub(super) fn text(self) -> CompactString {
+        const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
+        let mut text = CompactString::default();
+        // Only the writer could fail, and this one can't.
+        _ = PRINTER.print_datetime(&EPOCH.saturating_add(SignedDuration::from_millis(self.0)), StdFmtWrite(&mut text));
+        text + "Z"
+    }
+
     /// `None` if the text is well formed but its offset is a day or more, which names no instant.
     pub(super) fn parse_lenient(text: &str) -> Result<Option<Self>, Violation> {
         // `jiff::Timestamp` ends a day early, and hosts write 9999-12-31 for "never expires".
@@ -91,10 +101,7 @@ impl TryFrom<CompactString> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
-        let utc = EPOCH.saturating_add(SignedDuration::from_millis(self.0));
-        PRINTER.print_datetime(&utc, jiff::fmt::StdFmtWrite(&mut *f)).map_err(|_| fmt::Error)?;
-        f.write_str("Z")
+        f.write_str(&self.text())
     }
 }
 
@@ -106,7 +113,7 @@ impl fmt::Debug for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.serialize_str(&self.text())
     }
 }
 

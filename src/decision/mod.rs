@@ -87,7 +87,7 @@ fn admit(proposal: &Proposal, key_digest: Digest, answers: &Answers) -> Result<(
     let loaded = ids.iter().map(load).collect::<Result<Vec<_>, _>>()?;
     let cited: Vec<_> = loaded
         .iter()
-        .map(|it| Cited { key: &it.key, identical: it.key_digest() == key_digest, approval: it.outcome.approval() })
+        .map(|it| Cited { key: &it.key, identical: it.is_to_question(key_digest), approval: it.outcome.approval() })
         .collect();
     Ok((check_rules(proposal, ids, &cited)?, loaded))
 }

@@ -9,13 +9,11 @@ use crate::config::Config;
 use crate::control::Control;
 use crate::evidence::Doubt;
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Probe, Publisher, Topic, TopicInfo, risky_settings};
+use crate::kafka::{Connection, LEAST_PUBLISHED_BYTES, Probe, Publisher, Topic, TopicInfo, risky_settings};
 use crate::ledger::LedgerView;
 use crate::replica::snapshot;
 use crate::wire::{Codec, Record};
 
-/// The service stops at an output topic that takes less.
-const LEAST_PUBLISHED_BYTES: usize = 16_384;
 /// Brokers learn of a topic a moment after `topics create` has returned.
 const NEW_TOPICS_APPEAR_WITHIN: Duration = Duration::from_secs(2);
 const DOUBTS_SHOWN: usize = 20;

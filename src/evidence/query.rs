@@ -13,18 +13,24 @@ use crate::contract::{Address, Answer, Capability, Digest, Id, Timestamp};
 #[derive(Clone, Debug)]
 pub struct Recorded {
     answer: Answer,
+    question: Subject,
     key_digest: OnceCell<Digest>,
     version: OnceCell<Digest>,
 }
 
 impl Recorded {
-    pub(super) fn new(answer: Answer) -> Self {
-        Self { answer, key_digest: OnceCell::new(), version: OnceCell::new() }
+    pub(super) fn new(answer: Answer, question: Subject) -> Self {
+        Self { answer, question, key_digest: OnceCell::new(), version: OnceCell::new() }
     }
 
     /// The digest of its question.
     pub fn key_digest(&self) -> Digest {
         *self.key_digest.get_or_init(|| self.answer.key.digest())
+    }
+
+    /// Whether its question has this digest. Mostly that is plain without taking its own.
+    pub fn is_to_question(&self, key_digest: Digest) -> bool {
+        self.question == Subject::question(key_digest) && self.key_digest() == key_digest
     }
 
     /// Its version.
@@ -155,14 +161,13 @@ impl Answers {
                     && key.capabilities.iter().any(|refused| refused.overlaps(granted, owner))
             })
         };
-        let newest_in = |group| {
-            let recent =
-                self.refusals.newest_first(group).take_while(|&slot| self.row(slot).decided_at >= since.millis());
-            recent.map(|slot| self.standing_at(slot)).find(overlaps)
-        };
-        probes(&self.hasher, Parties { namespace_id, owner, requester }, granted)
+        let recent =
+            |group| self.refusals.newest_first(group).take_while(|&slot| self.row(slot).decided_at >= since.millis());
+        let parties = Parties { namespace_id, owner, requester };
+        recent(parties.group(&self.hasher)).next()?;
+        probes(&self.hasher, parties, granted)
             .into_iter()
-            .filter_map(newest_in)
+            .filter_map(|group| recent(group).map(|slot| self.standing_at(slot)).find(overlaps))
             .max_by_key(|standing| standing.answer().map(|answer| answer.decided_at))
     }
 

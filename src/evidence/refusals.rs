@@ -18,6 +18,13 @@ pub(super) struct Parties<'a> {
     pub requester: &'a Address,
 }
 
+impl Parties<'_> {
+    /// The group of every refusal between them. Mostly it shows that there is nothing to probe for.
+    pub fn group(self, hasher: &RandomState) -> Group {
+        hasher.hash_one(self) as Group
+    }
+}
+
 /// How a refusal relates to one node of the resource tree.
 #[derive(Clone, Copy, Hash)]
 enum Place {
@@ -35,7 +42,7 @@ enum Verb<'a> {
 
 /// The groups to file a refusal of `refused` under, each once.
 pub(super) fn filings(hasher: &RandomState, parties: Parties, refused: &[Capability]) -> Vec<Group> {
-    let mut groups = Vec::new();
+    let mut groups = vec![parties.group(hasher)];
     for capability in refused {
         let verbs: Vec<_> = named(capability).chain([Verb::Whichever]).collect();
         let places = [Place::Beneath, Place::At, Place::AtWithDescendants];

@@ -1,6 +1,8 @@
 //! One record of the resolved topic, packed to a fraction of its JSON.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
 
 use super::{Recorded, Subject};
 use crate::contract::{
@@ -12,7 +14,7 @@ pub(super) type Fingerprint = [u8; 16];
 
 pub(super) fn request_fingerprint(namespace_id: &str, request_id: &str) -> Fingerprint {
     // No UTF-8 text holds this byte, so no other pair of ids gives the same input.
-    Digest::of(&[namespace_id.as_bytes(), &[0xff], request_id.as_bytes()].concat()).half()
+    Digest(Sha256::new_with_prefix(namespace_id).chain_update([0xff]).chain_update(request_id).finalize().into()).half()
 }
 
 /// What a record holds.
@@ -103,7 +105,7 @@ impl Row {
 
     pub(super) fn answer(&self) -> Option<Recorded> {
         let (_, packed): (Origin, PackedAnswer) = postcard::from_bytes(&self.body).ok()?;
-        packed.unpack(Timestamp::from_millis(self.decided_at)).map(Recorded::new)
+        packed.unpack(Timestamp::from_millis(self.decided_at)).map(|answer| Recorded::new(answer, self.question))
     }
 
     pub(super) fn unreadable(&self) -> Option<Unreadable> {
@@ -132,6 +134,32 @@ enum PositionalAddress {
 #[derive(Serialize, Deserialize)]
 struct PackedAddress(#[serde(with = "PositionalAddress")] Address);
 
+/// A request id is a hash, and mostly ends in its 64 hex digits. Those take half the room as bytes.
+#[derive(Serialize, Deserialize)]
+struct PackedId(CompactString, Option<serde_bytes::ByteArray<32>>);
+
+impl From<&Id> for PackedId {
+    fn from(id: &Id) -> Self {
+        let split = id.len().checked_sub(64).and_then(|at| id.split_at_checked(at));
+        let hashed = split.and_then(|(prefix, hex)| {
+            let hash = const_hex::decode_to_array(hex).ok()?;
+            (const_hex::Buffer::<32>::new().format(&hash) == hex).then_some((prefix, hash))
+        });
+        hashed.map_or_else(|| Self((**id).into(), None), |(prefix, hash)| Self(prefix.into(), Some(hash.into())))
+    }
+}
+
+impl PackedId {
+    fn unpack(self) -> Option<Id> {
+        match self.1 {
+            Some(hash) => self.0 + &*const_hex::Buffer::<32>::new().format(&hash),
+            None => self.0,
+        }
+        .try_into()
+        .ok()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct PackedCapability(Id, List<Segment, 0>, Option<PackedAddress>, List<Action>, Scope);
 
@@ -151,7 +179,7 @@ enum PackedOutcome {
 
 #[derive(Serialize, Deserialize)]
 struct PackedAnswer {
-    request_id: Id,
+    request_id: PackedId,
     namespace_id: Id,
     owner: PackedAddress,
     requester: PackedAddress,
@@ -197,7 +225,7 @@ impl From<Answer> for PackedAnswer {
             Outcome::Withdrawn => PackedOutcome::Withdrawn,
         };
         Self {
-            request_id,
+            request_id: PackedId::from(&request_id),
             namespace_id: key.namespace_id,
             owner: PackedAddress(key.owner),
             requester: PackedAddress(key.requester),
@@ -231,7 +259,7 @@ impl PackedAnswer {
             PackedOutcome::Withdrawn => Outcome::Withdrawn,
         };
         Some(Answer {
-            request_id: self.request_id,
+            request_id: self.request_id.unpack()?,
             key: PrecedentKey {
                 namespace_id: self.namespace_id,
                 owner: self.owner.0,

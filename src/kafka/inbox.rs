@@ -94,6 +94,7 @@ impl Inbox {
     pub fn poll(&mut self, mut wait: Duration) -> Result<(), Fault> {
         let mut bytes: usize = self.pending.iter().map(Record::size).sum();
         let is_full = |records: usize, bytes: usize| records >= MAX_RECORDS || bytes >= MAX_BYTES;
+        // Pausing drops what was fetched ahead, so it is kept for when a full batch could not be handled.
         self.set_paused(is_full(self.pending.len(), bytes));
         loop {
             let polled = self.consumer.poll(std::mem::take(&mut wait)).map(|it| it.map(|it| native::to_record(&it)));
@@ -115,6 +116,11 @@ impl Inbox {
     /// Makes everything read so far the batch. Do this before asking where other topics end.
     pub fn seal(&mut self) {
         self.sealed = self.pending.len();
+    }
+
+    /// Leaves all but the batch's first `count` records for a later one.
+    pub fn shorten_batch(&mut self, count: usize) {
+        self.sealed = self.sealed.min(count);
     }
 
     /// The records that were read before the last [`Self::seal`], and are still ours.

@@ -16,8 +16,8 @@ pub use inbox::{Inbox, Membership};
 pub use native::EmbeddedBroker;
 pub use probe::{Offsets, Probe, TopicInfo, TopicSettings};
 pub use properties::KafkaConfig;
-pub use publisher::{Aborted, Outgoing, Publisher};
-pub use topics::{Created, Topic, Topics, create_topics, risky_settings};
+pub use publisher::{Aborted, Publisher};
+pub use topics::{Created, LEAST_PUBLISHED_BYTES, Topic, Topics, create_topics, risky_settings};
 pub use writer::Writer;
 
 use std::time::Duration;

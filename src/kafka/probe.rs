@@ -112,6 +112,13 @@ impl Probe {
         Ok(TopicSettings(settings))
     }
 
+    /// Whether anything is a member of this consumer group.
+    pub fn group_has_members(&self, group: &str) -> Result<bool, Fault> {
+        let found = self.consumer.fetch_group_list(Some(group), REQUEST_TIMEOUT);
+        let found = self.checked(found.map_err(|error| Stall::Broker.because(error)))?;
+        Ok(found.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))
+    }
+
     pub(super) fn admin(&self) -> Result<&AdminClient<Reporter>, Fault> {
         if let Some(admin) = self.admin.get() {
             return Ok(admin);

@@ -10,18 +10,8 @@ use crate::fault::Fault;
 use crate::wire::Record;
 
 /// A dead instance's open transaction blocks its successor for this long, plus up to 10 seconds
-/// until the broker next looks. Ours last milliseconds: everything is decided before one begins.
+/// until the broker next looks. A turn stops adding to its own long before.
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(4);
-
-/// A record and where it goes.
-pub struct Outgoing {
-    /// The topic.
-    pub topic: Topic,
-    /// `None` leaves the choice to the key.
-    pub partition: Option<i32>,
-    /// The record.
-    pub record: Record,
-}
 
 /// A transaction that is not known to have committed. Its producer is gone.
 pub struct Aborted {
@@ -35,6 +25,7 @@ pub struct Aborted {
 pub struct Publisher {
     writer: Writer,
     topics: Topics,
+    in_transaction: bool,
 }
 
 impl Publisher {
@@ -53,32 +44,47 @@ impl Publisher {
             ("batch.size", &max_bytes),
             ("message.max.bytes", &max_bytes),
             // Every transaction ends in a flush, which does not linger.
-            ("linger.ms", "50"),
+            ("linger.ms", "20"),
         ];
         let writer = Writer::with_settings(connection, &settings, TRANSACTION_TIMEOUT)?;
+        // With no broker known yet, librdkafka would sit out a 500 ms timer before it asked for an id.
+        _ = writer.producer.client().fetch_metadata(Some(&topics.ledger), REQUEST_TIMEOUT);
         let started = writer.producer.init_transactions(REQUEST_TIMEOUT * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
-        Ok(Self { writer, topics: topics.clone() })
+        Ok(Self { writer, topics: topics.clone(), in_transaction: false })
     }
 
-    /// Runs one transaction. After a failure the producer is never reused: a late commit or abort
-    /// of its could land on its next transaction.
-    pub fn commit(self, records: &[Outgoing], membership: &Membership) -> Result<Self, Aborted> {
-        self.prepare(records, membership).map_err(|fault| Aborted { fault, in_doubt: false })?;
+    /// Whether anything has been sent since the last commit.
+    pub fn in_transaction(&self) -> bool {
+        self.in_transaction
+    }
+
+    /// Adds a record to the transaction. A `partition` of `None` leaves the choice to the key.
+    pub fn send(&mut self, topic: Topic, partition: Option<i32>, record: &Record) -> Result<(), Fault> {
+        self.begin()?;
+        self.topics.name(topic).map_or(Ok(()), |name| self.writer.send(name, partition, record))
+    }
+
+    /// Commits. After a failure the producer is never reused: a late commit or abort of its could
+    /// land on its next transaction.
+    pub fn commit(mut self, membership: &Membership) -> Result<Self, Aborted> {
+        self.prepare(membership).map_err(|fault| Aborted { fault, in_doubt: false })?;
         match self.writer.producer.commit_transaction(REQUEST_TIMEOUT) {
-            Ok(()) => Ok(self),
+            Ok(()) => Ok(Self { in_transaction: false, ..self }),
             Err(error) => Err(Aborted { fault: self.failed(&error), in_doubt: true }),
         }
     }
 
-    fn prepare(&self, records: &[Outgoing], membership: &Membership) -> Result<(), Fault> {
-        let producer = &self.writer.producer;
-        producer.begin_transaction().map_err(|error| self.failed(&error))?;
-        for Outgoing { topic, partition, record } in records {
-            if let Some(name) = self.topics.name(*topic) {
-                self.writer.send(name, *partition, record)?;
-            }
+    fn begin(&mut self) -> Result<(), Fault> {
+        if std::mem::replace(&mut self.in_transaction, true) {
+            return Ok(());
         }
+        self.writer.producer.begin_transaction().map_err(|error| self.failed(&error))
+    }
+
+    fn prepare(&mut self, membership: &Membership) -> Result<(), Fault> {
+        self.begin()?;
+        let producer = &self.writer.producer;
         // Records first, membership second. If the group then accepts us, the next owner of our
         // partitions joins after the records are in the ledger, and so waits for their outcome.
         self.writer.flush()?;

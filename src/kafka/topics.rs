@@ -1,6 +1,6 @@
 //! The topics: their names, and the settings that each needs.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::admin::{AdminOptions, NewTopic, TopicReplication};
 use rdkafka::types::RDKafkaErrorCode;
@@ -9,6 +9,9 @@ use strum::VariantArray;
 
 use super::{Probe, TopicSettings};
 use crate::fault::{Fault, Stall};
+
+/// The lowest `max.message.bytes` under which a dead letter or a revocation is sure to fit.
+pub const LEAST_PUBLISHED_BYTES: usize = 16_384;
 
 /// A topic, by its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray, strum::IntoStaticStr)]
@@ -162,7 +165,13 @@ pub fn create_topics(
         };
         Ok(Created { topic, name: name.to_owned(), new })
     };
-    topics.iter().map(create).collect()
+    let created = topics.iter().map(create).collect::<Result<Vec<_>, _>>()?;
+    // The controller answers before the brokers have heard, and the next command would ask a broker.
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while created.iter().any(|it| it.new && probe.describe([&it.name]).is_err()) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(created)
 }
 
 /// Each setting of a topic that puts a promise at risk: the setting, the risk and the fix.

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use compact_str::CompactString;
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use uuid::Uuid;
 
 use super::shelf::{Shelf, Spot};
@@ -22,16 +25,55 @@ pub struct Summary {
     /// Whether the escalation is back with its human.
     pub reopened: bool,
     /// The matcher, and its latest rollback at the decision.
-    pub matcher: Arc<(String, Option<Uuid>)>,
+    pub matcher: Arc<(CompactString, Option<Uuid>)>,
     /// The answers that a live grant depends on.
     pub depends_on: Box<[Subject]>,
     spot: Spot,
 }
 
+/// A record of the ledger, cut down to what a book keeps of it.
+pub struct Change(Kind);
+
+enum Kind {
+    Put { id: EscalationId, summary: Summary, json: Vec<u8> },
+    Forget(EscalationId),
+    Progress(Progress),
+}
+
+impl Change {
+    /// `json` is the record's value as the topic holds it.
+    pub fn new(record: LedgerRecord, json: Vec<u8>) -> Self {
+        Self(match record {
+            LedgerRecord::Entry(entry) => Kind::Put { id: entry.id, summary: Summary::of(&entry), json },
+            LedgerRecord::Forget(id) => Kind::Forget(id),
+            LedgerRecord::Progress(progress) => Kind::Progress(progress),
+        })
+    }
+}
+
+impl Summary {
+    fn of(entry: &Entry) -> Self {
+        let live_until = entry.live_until();
+        let requests = entry.auto_decided.cited_request_ids.iter().chain([&entry.basis.request_id]);
+        let subjects = requests.map(|id| Subject::request(&entry.namespace_id, id));
+        Self {
+            requested_at: entry.basis.requested_at,
+            live_until,
+            reopened: entry.reopened_at.is_some(),
+            matcher: Arc::new((entry.auto_decided.matcher.handle().into(), entry.after_rollback)),
+            depends_on: match live_until {
+                Timestamp::MIN => Box::default(),
+                _ => subjects.chain([Subject::question(entry.basis.key_digest)]).collect(),
+            },
+            spot: Spot::default(),
+        }
+    }
+}
+
 /// The decisions of one partition.
 pub struct Book {
-    entries: HashMap<EscalationId, Summary>,
-    matchers: HashSet<Arc<(String, Option<Uuid>)>>,
+    entries: IndexMap<EscalationId, Summary, RandomState>,
+    matchers: HashSet<Arc<(CompactString, Option<Uuid>)>>,
     progress: Progress,
     shelf: Shelf,
     folder: PathBuf,
@@ -45,7 +87,7 @@ impl Book {
     /// An empty book, with its scratch file in `folder`.
     pub fn new(folder: &Path) -> Result<Self, Fault> {
         Ok(Self {
-            entries: HashMap::default(),
+            entries: IndexMap::default(),
             matchers: HashSet::default(),
             progress: Progress::default(),
             shelf: Shelf::new(folder).map_err(|error| disk_fault(folder, error))?,
@@ -75,16 +117,20 @@ impl Book {
         &self.progress
     }
 
-    /// Applies a committed record. `json` is its value as the topic holds it.
-    pub fn apply(&mut self, record: &LedgerRecord, json: &[u8]) -> Result<(), Fault> {
-        let replaced = match record {
-            LedgerRecord::Entry(entry) => {
-                let summary = self.shelve(entry, json)?;
-                self.entries.insert(entry.id, summary)
+    /// Applies a committed change.
+    pub fn apply(&mut self, change: Change) -> Result<(), Fault> {
+        let replaced = match change.0 {
+            Kind::Put { id, mut summary, json } => {
+                summary.spot = self.shelf.put(&json).map_err(|error| disk_fault(&self.folder, error))?;
+                match self.matchers.get(&summary.matcher) {
+                    Some(shared) => summary.matcher = Arc::clone(shared),
+                    None => _ = self.matchers.insert(Arc::clone(&summary.matcher)),
+                }
+                self.entries.insert(id, summary)
             }
-            LedgerRecord::Forget(id) => self.entries.remove(id),
-            LedgerRecord::Progress(progress) => {
-                self.progress = progress.clone();
+            Kind::Forget(id) => self.entries.swap_remove(&id),
+            Kind::Progress(progress) => {
+                self.progress = progress;
                 None
             }
         };
@@ -94,29 +140,6 @@ impl Book {
             self.tidy().map_err(|error| disk_fault(&self.folder, error))?;
         }
         Ok(())
-    }
-
-    fn shelve(&mut self, entry: &Entry, json: &[u8]) -> Result<Summary, Fault> {
-        let name = (entry.auto_decided.matcher.handle().to_owned(), entry.after_rollback);
-        let matcher = self.matchers.get(&name).cloned().unwrap_or_else(|| {
-            let matcher = Arc::new(name);
-            self.matchers.insert(Arc::clone(&matcher));
-            matcher
-        });
-        let live_until = entry.live_until();
-        let requests = entry.auto_decided.cited_request_ids.iter().chain([&entry.basis.request_id]);
-        let subjects = requests.map(|id| Subject::request(&entry.namespace_id, id));
-        Ok(Summary {
-            requested_at: entry.basis.requested_at,
-            live_until,
-            reopened: entry.reopened_at.is_some(),
-            matcher,
-            depends_on: match live_until {
-                Timestamp::MIN => Box::default(),
-                _ => subjects.chain([Subject::question(entry.basis.key_digest)]).collect(),
-            },
-            spot: self.shelf.put(json).map_err(|error| disk_fault(&self.folder, error))?,
-        })
     }
 
     fn tidy(&mut self) -> std::io::Result<()> {

@@ -10,7 +10,7 @@ mod restore;
 mod shelf;
 mod view;
 
-pub use book::{Book, Summary};
+pub use book::{Book, Change, Summary};
 pub use records::{Entry, LedgerRecord, Progress, Revoked, State};
 pub use restore::Ledger;
 pub use view::LedgerView;

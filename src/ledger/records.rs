@@ -1,4 +1,6 @@
-//! What the ledger topic stores. This is a released format: see `tests/formats`.
+//! What the ledger topic stores. This is a released format: see `tests/data/formats`.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -128,8 +130,10 @@ pub struct Progress {
     pub version: V1,
     /// The latest `requestedAt` among the entries that were dropped.
     pub forgotten_until: Option<Timestamp>,
-    /// The rollbacks that are complete here.
-    pub rollbacks_done: Vec<Uuid>,
+    /// How many partitions the ledger is laid out over.
+    pub partitions: Option<i32>,
+    /// Each matcher's latest rollback that is complete here.
+    pub rollbacks_done: BTreeMap<String, Uuid>,
     /// The last confirmation of deletions that is complete here.
     pub confirmation_done: Option<Uuid>,
     /// How many grants are waiting for such a confirmation.

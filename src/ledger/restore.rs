@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Book, LedgerRecord};
+use uuid::Uuid;
+
+use super::{Book, Change, LedgerRecord};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Follower, Offsets, Probe};
 
@@ -36,9 +38,9 @@ impl Ledger {
         &self.books
     }
 
-    /// Applies a record that has just been committed to `partition`.
-    pub fn apply(&mut self, partition: i32, record: &LedgerRecord, json: &[u8]) -> Result<(), Fault> {
-        self.books.get_mut(&partition).map_or(Ok(()), |book| book.apply(record, json))
+    /// Applies a change that has just been committed to `partition`.
+    pub fn apply(&mut self, partition: i32, change: Change) -> Result<(), Fault> {
+        self.books.get_mut(&partition).map_or(Ok(()), |book| book.apply(change))
     }
 
     /// Drops these books, because someone else may write to them or we may have without knowing.
@@ -48,18 +50,26 @@ impl Ledger {
     }
 
     /// Works for at most `budget` on the books of `owned` that are missing. Returns those it finished.
-    pub fn restore(&mut self, owned: &BTreeSet<i32>, probe: &Probe, budget: Duration) -> Result<Vec<i32>, Fault> {
+    pub fn restore(
+        &mut self,
+        owned: &BTreeSet<i32>,
+        topic_id: Uuid,
+        probe: &Probe,
+        budget: Duration,
+    ) -> Result<Vec<i32>, Fault> {
         let missing: Vec<i32> = owned.iter().copied().filter(|partition| !self.books.contains_key(partition)).collect();
         if missing.is_empty() {
             return Ok(missing);
         }
         let mut restore = match self.restore.take().filter(|restore| restore.books.keys().eq(&missing)) {
             Some(restore) => restore,
-            None => self.begin(&missing, probe)?,
+            None => self.begin(&missing, topic_id, probe)?,
         };
         let Restore { follower, ends, books } = &mut restore;
         let lag = follower.read_until(ends, budget, |record| match books.get_mut(&record.partition) {
-            Some(book) => book.apply(&LedgerRecord::decode(record)?, record.value.as_deref().unwrap_or_default()),
+            Some(book) => {
+                book.apply(Change::new(LedgerRecord::decode(record)?, record.value.clone().unwrap_or_default()))
+            }
             None => Ok(()),
         })?;
         follower.check_place().map_err(|lost| Stall::Ledger.because(lost))?;
@@ -74,12 +84,19 @@ impl Ledger {
         Ok(missing)
     }
 
-    fn begin(&self, partitions: &[i32], probe: &Probe) -> Result<Restore, Fault> {
+    fn begin(&self, partitions: &[i32], topic_id: Uuid, probe: &Probe) -> Result<Restore, Fault> {
         let [topic] = probe.describe([&self.topic])?;
+        if topic.id != topic_id {
+            return Err(Fault::Stop(format!(
+                "{} is not the topic that earlier decisions were written to, so they could be repeated and never \
+                 revoked. If it is a whole copy, or that is acceptable, delete the control record `layout`",
+                self.topic
+            )));
+        }
         let [mut ends] = probe.ends([&topic])?;
         ends.retain(|partition, _| partitions.contains(partition));
         if ends.len() < partitions.len() {
-            return Err(Fault::Stop(format!("{} has fewer partitions than it was first used with", self.topic)));
+            return Err(Stall::Ledger.because(format!("a broker does not know every partition of {} yet", self.topic)));
         }
         let follower =
             Follower::open_partitions(&self.connection, &topic, partitions.iter().map(|&p| (p, 0)).collect())?;

@@ -8,7 +8,7 @@ use std::path::Path;
 const WRITE_AT_ONCE: usize = 1 << 17;
 
 /// Where on a shelf some bytes are.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Spot {
     start: u64,
     len: u32,

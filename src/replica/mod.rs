@@ -36,7 +36,12 @@ pub struct Replica {
 impl Replica {
     /// Loads what `folder` holds. A damaged store is set aside; a locked or unwritable one is an error.
     pub fn open(folder: &Path, connection: &Connection) -> Result<Self, Fault> {
-        let (store, answers, checkpoint) = Store::open(folder)?;
+        let (mut store, mut answers, mut checkpoint) = Store::open(folder)?;
+        if answers.unreadable_count() > 0 {
+            tracing::info!("reading the resolved topic again: today's settings may read what was unreadable");
+            store.clear()?;
+            (answers, checkpoint) = Default::default();
+        }
         if !checkpoint.offsets.is_empty() {
             tracing::info!(rows = answers.rows().len(), offsets = ?checkpoint.offsets, "resuming the replica from its checkpoint");
         }

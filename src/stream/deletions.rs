@@ -20,6 +20,7 @@ const WINDOW: Duration = Duration::from_secs(60);
 
 pub(super) struct DeletionGuard {
     limit: usize,
+    own_limit: usize,
     /// Each grant, and the answer that vanished from under it.
     waiting: BTreeMap<GrantKey, Subject>,
     /// The answers that vanished within the window, oldest first.
@@ -30,18 +31,29 @@ pub(super) struct DeletionGuard {
 
 impl DeletionGuard {
     pub fn new(limit: usize) -> Self {
-        Self { limit, waiting: BTreeMap::new(), recent: VecDeque::new(), in_window: HashSet::default(), tripped: false }
+        Self {
+            limit,
+            own_limit: limit,
+            waiting: BTreeMap::new(),
+            recent: VecDeque::new(),
+            in_window: HashSet::default(),
+            tripped: false,
+        }
     }
 
-    /// `topic_changed` says that the answer was last seen in another resolved topic than today's.
-    pub fn note(&mut self, grant: GrantKey, answer: Subject, topic_changed: bool, now: Instant) {
+    /// An instance sees only the deletions that touch its own partitions, so it allows only its share.
+    pub fn set_share(&mut self, owned: usize, partitions: usize) {
+        self.own_limit = self.limit.saturating_mul(owned).div_ceil(partitions.max(1));
+    }
+
+    pub fn note(&mut self, grant: GrantKey, answer: Subject, needs_operator: bool, now: Instant) {
         while let Some((_, old)) = self.recent.pop_front_if(|(at, _)| now.duration_since(*at) > WINDOW) {
             self.in_window.remove(&old);
         }
         if self.waiting.insert(grant, answer) != Some(answer) && self.in_window.insert(answer) {
             self.recent.push_back((now, answer));
         }
-        if !self.tripped && (topic_changed || self.recent.len() > self.limit) {
+        if !self.tripped && (needs_operator || self.recent.len() > self.own_limit) {
             self.tripped = true;
             tracing::error!(
                 "many cited answers have vanished at once, so their grants are not being revoked. Restore the answers, \

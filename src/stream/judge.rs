@@ -10,7 +10,7 @@ use crate::authority::Circumstances;
 use crate::contract::{Command, EscalationId, Instruction, Invalid, Proposal, V1};
 use crate::control::Control;
 use crate::decision::{Decision, Outcome, Verdict, decide};
-use crate::fault::Fault;
+use crate::fault::{Fault, Stall};
 use crate::kafka::{Topic, Topics};
 use crate::ledger::{Book, Entry, LedgerRecord, home_partition};
 use crate::wire::{Codec, Header, Output, REROUTED_HEADER, Record, dead_letter};
@@ -30,38 +30,51 @@ pub(super) struct Bench<'a> {
     pub max_bytes: usize,
 }
 
+/// Returns how many records from the start of the batch it has handled.
 pub(super) fn judge_batch<'a>(
     bench: &Bench,
     batch: impl Iterator<Item = &'a Record>,
     outbox: &mut Outbox,
-) -> Result<(), Fault> {
+) -> Result<usize, Fault> {
     let mut judge = Judge { bench, outbox, decided: HashSet::default() };
+    let mut handled = 0;
     for record in batch {
-        let handled = match bench.codec.proposal(record)? {
-            Ok(proposal) => judge.handle(record, &proposal)?,
-            Err(invalid) => Err(invalid),
-        };
-        if let Err(invalid) = handled {
-            let letter = dead_letter(&bench.topics.proposals, record, &invalid, bench.max_bytes);
-            judge.outbox.publish(Topic::DeadLetters, None, letter);
-            judge.outbox.dead_letters.push((record.partition, record.offset, invalid.field));
+        match judge.take(record) {
+            Ok(()) => handled += 1,
+            // Nothing of this record has been sent. What came before it can commit, and it comes first next time.
+            Err(Fault::Wait(Stall::Registry, _)) if handled > 0 => break,
+            Err(fault) => return Err(fault),
+        }
+        if judge.outbox.is_full() {
+            break;
         }
     }
-    Ok(())
+    Ok(handled)
 }
 
-struct Judge<'a> {
+struct Judge<'a, 'b> {
     bench: &'a Bench<'a>,
-    outbox: &'a mut Outbox,
+    outbox: &'a mut Outbox<'b>,
     /// Decided in this batch, and so not in the books yet.
     decided: HashSet<EscalationId>,
 }
 
-impl Judge<'_> {
+impl Judge<'_, '_> {
+    fn take(&mut self, record: &Record) -> Result<(), Fault> {
+        let handled = match self.bench.codec.proposal(record)? {
+            Ok(proposal) => self.handle(record, &proposal)?,
+            Err(invalid) => Err(invalid),
+        };
+        let Err(invalid) = handled else { return Ok(()) };
+        let letter = dead_letter(&self.bench.topics.proposals, record, &invalid, self.bench.max_bytes);
+        self.outbox.effects.dead_letters.push((record.partition, record.offset, invalid.field));
+        self.outbox.publish(Topic::DeadLetters, None, &letter)
+    }
+
     fn handle(&mut self, source: &Record, proposal: &Proposal) -> Result<Result<(), Invalid>, Fault> {
         let bench = self.bench;
         let home = home_partition(&proposal.request, bench.ledger_partitions);
-        let Some(book) = bench.books.get(&home) else { return Ok(self.reroute(source, home)) };
+        let Some(book) = bench.books.get(&home) else { return self.reroute(source, home) };
 
         let circumstances = Circumstances { forgotten_until: book.progress().forgotten_until, ..bench.circumstances };
         let mut verdict = decide(proposal, &circumstances);
@@ -93,24 +106,27 @@ impl Judge<'_> {
         if let Err(invalid) = self.check_size(records.iter().map(|(_, record)| record.size()).chain(entry_size)) {
             return Ok(Err(invalid));
         }
-        records.into_iter().for_each(|(topic, record)| self.outbox.publish(topic, None, record));
+        records.iter().try_for_each(|(topic, record)| self.outbox.publish(*topic, None, record))?;
         if let Some((record, change)) = entry {
             self.decided.insert(id);
-            self.outbox.write_encoded_ledger(record, change);
+            self.outbox.write_encoded_ledger(record, change)?;
         }
         log(&verdict, proposal);
-        self.outbox.count(&verdict);
+        self.outbox.effects.count(&verdict);
         Ok(Ok(()))
     }
 
-    fn reroute(&mut self, source: &Record, home: i32) -> Result<(), Invalid> {
-        let mut copy = source.clone();
+    fn reroute(&mut self, source: &Record, home: i32) -> Result<Result<(), Invalid>, Fault> {
+        // A new timestamp, since a topic may refuse an old one.
+        let mut copy = Record { timestamp: None, ..source.clone() };
         copy.headers.retain(|header| header.name != REROUTED_HEADER);
         copy.headers.push(Header::new(REROUTED_HEADER, format!("{}:{}", source.partition, source.offset)));
-        self.check_size([copy.size()])?;
-        self.outbox.publish(Topic::Proposals, Some(home), copy);
-        self.outbox.rerouted += 1;
-        Ok(())
+        let fits = self.check_size([copy.size()]);
+        if fits.is_ok() {
+            self.outbox.publish(Topic::Proposals, Some(home), &copy)?;
+            self.outbox.effects.rerouted += 1;
+        }
+        Ok(fits)
     }
 
     fn check_size(&self, sizes: impl IntoIterator<Item = usize>) -> Result<(), Invalid> {

@@ -11,6 +11,7 @@
 mod deletions;
 mod freshness;
 mod judge;
+mod layout;
 mod outbox;
 mod processor;
 mod stalls;

@@ -1,20 +1,33 @@
-//! What one transaction will write, and what to remember and count once it has.
+//! What one transaction writes, and what to remember and count once it has.
+
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
 use crate::contract::{Cause, MatcherName};
 use crate::decision::Verdict;
 use crate::fault::Fault;
-use crate::kafka::{Outgoing, Topic};
-use crate::ledger::{Ledger, LedgerRecord};
+use crate::kafka::{Publisher, Topic};
+use crate::ledger::{Change, Ledger, LedgerRecord};
 use crate::telemetry::Metrics;
 use crate::wire::Record;
 
+/// Well inside the transaction's time-out, however slow signatures or the machine are.
+const FILL_FOR: Duration = Duration::from_millis(500);
+const MAX_BYTES: usize = 16 << 20;
+
+/// Records leave as they are made, so that the broker works while the next are decided.
+pub(super) struct Outbox<'a> {
+    publisher: &'a mut Publisher,
+    opened: Instant,
+    bytes: usize,
+    pub effects: Effects,
+}
+
+/// What holds once the transaction has committed.
 #[derive(Default)]
-pub(super) struct Outbox {
-    records: Vec<Outgoing>,
-    /// Each with the index of its encoded twin in `records`.
-    ledger_changes: Vec<(usize, LedgerRecord)>,
+pub(super) struct Effects {
+    ledger_changes: Vec<(i32, Change)>,
     verdicts: HashMap<(MatcherName, &'static str, Vec<&'static str>), u64>,
     /// Logged after the commit, so that a retry does not repeat them.
     pub dead_letters: Vec<(i32, i64, String)>,
@@ -23,24 +36,33 @@ pub(super) struct Outbox {
     pub reopened: u64,
 }
 
-impl Outbox {
-    pub fn records(&self) -> &[Outgoing] {
-        &self.records
+impl<'a> Outbox<'a> {
+    pub fn new(publisher: &'a mut Publisher) -> Self {
+        Self { publisher, opened: Instant::now(), bytes: 0, effects: Effects::default() }
     }
 
-    pub fn publish(&mut self, topic: Topic, partition: Option<i32>, record: Record) {
-        self.records.push(Outgoing { topic, partition, record });
+    /// Whether what remains should wait for the next transaction.
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_BYTES || self.opened.elapsed() > FILL_FOR
     }
 
-    pub fn write_ledger(&mut self, partition: i32, change: LedgerRecord) {
-        self.write_encoded_ledger(change.encode(partition), change);
+    pub fn publish(&mut self, topic: Topic, partition: Option<i32>, record: &Record) -> Result<(), Fault> {
+        self.bytes += record.size();
+        self.publisher.send(topic, partition, record)
     }
 
-    pub fn write_encoded_ledger(&mut self, record: Record, change: LedgerRecord) {
-        self.ledger_changes.push((self.records.len(), change));
-        self.publish(Topic::Ledger, Some(record.partition), record);
+    pub fn write_ledger(&mut self, partition: i32, change: LedgerRecord) -> Result<(), Fault> {
+        self.write_encoded_ledger(change.encode(partition), change)
     }
 
+    pub fn write_encoded_ledger(&mut self, record: Record, change: LedgerRecord) -> Result<(), Fault> {
+        self.publish(Topic::Ledger, Some(record.partition), &record)?;
+        self.effects.ledger_changes.push((record.partition, Change::new(change, record.value.unwrap_or_default())));
+        Ok(())
+    }
+}
+
+impl Effects {
     pub fn count(&mut self, verdict: &Verdict) {
         let kind = (verdict.matcher.clone(), verdict.outcome.name(), verdict.outcome.reasons());
         *self.verdicts.entry(kind).or_default() += 1;
@@ -48,11 +70,7 @@ impl Outbox {
 
     /// Call once the transaction has committed.
     pub fn settle(self, ledger: &mut Ledger, metrics: &Metrics) -> Result<(), Fault> {
-        for (index, change) in &self.ledger_changes {
-            if let Some(Outgoing { record, .. }) = self.records.get(*index) {
-                ledger.apply(record.partition, change, record.value.as_deref().unwrap_or_default())?;
-            }
-        }
+        self.ledger_changes.into_iter().try_for_each(|(partition, change)| ledger.apply(partition, change))?;
         for ((matcher, outcome, reasons), count) in &self.verdicts {
             metrics.count_verdicts(matcher.handle(), outcome, reasons, *count);
         }

@@ -9,10 +9,10 @@ use super::judge::{Bench, judge_batch};
 use super::outbox::Outbox;
 use super::transaction::Transactions;
 use super::undo::Undoer;
-use super::{Broker, now};
+use super::{Broker, layout, now};
 use crate::authority::Circumstances;
 use crate::config::{Config, RulesSource};
-use crate::control::Instruction;
+use crate::control::Layout;
 use crate::evidence::Origin;
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Inbox, risky_settings};
@@ -46,7 +46,7 @@ pub(super) struct Processor {
     /// `None` until the replica is first fresh, so that a cold instance takes no one's partitions.
     inbox: Option<Inbox>,
     ledger: Ledger,
-    ledger_partitions: Option<i32>,
+    layout: Option<Layout>,
     transactions: Transactions,
     undoer: Undoer,
     topics_checked: bool,
@@ -64,7 +64,7 @@ impl Processor {
             sources: Sources::open(config, &connection, broker)?,
             inbox: None,
             ledger: Ledger::new(&connection, &config.topics.ledger, &config.state_dir),
-            ledger_partitions: None,
+            layout: None,
             transactions: Transactions::new(config, &connection),
             undoer: Undoer::new(config.undo.max_deletions),
             topics_checked: false,
@@ -87,9 +87,10 @@ impl Processor {
         self.next_full_turn = Instant::now();
         self.check_topics()?;
         self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics)?;
-        let ledger_partitions = self.ledger_partitions()?;
-        self.take_up_partitions(ledger_partitions)?;
-        let more_to_record = self.decide_and_commit(ledger_partitions)?;
+        let layout = layout::agree(self.layout.as_ref(), &self.sources, &self.connection, &self.config.topics)?;
+        self.layout = Some(layout.clone());
+        self.take_up_partitions(&layout)?;
+        let more_to_record = self.decide_and_commit(layout.partitions)?;
         if !more_to_record {
             self.next_full_turn = Instant::now() + PROVE_EVERY;
         }
@@ -136,35 +137,8 @@ impl Processor {
         Ok(())
     }
 
-    /// The count recorded in the control topic. The first instance ever to run records it.
-    fn ledger_partitions(&mut self) -> Result<i32, Fault> {
-        let recorded = self.sources.control.ledger_partitions();
-        if let Some(partitions) = recorded.filter(|_| recorded == self.ledger_partitions) {
-            return Ok(partitions);
-        }
-        let topics = &self.config.topics;
-        let [proposals, ledger] = self.sources.probe.describe([&topics.proposals, &topics.ledger])?;
-        let partitions = self.ledger_partitions.or(recorded).unwrap_or(ledger.partitions.min(proposals.partitions));
-        if let Some(short) = [&proposals, &ledger].into_iter().find(|topic| topic.partitions < partitions) {
-            return Err(Fault::Stop(format!(
-                "{} has {} partitions, and the ledger is laid out over {partitions}; add partitions to it",
-                short.name, short.partitions
-            )));
-        }
-        match recorded {
-            Some(recorded) if recorded == partitions => Ok(*self.ledger_partitions.insert(partitions)),
-            Some(recorded) => {
-                Err(Fault::Stop(format!("the ledger's layout changed from {partitions} partitions to {recorded}")))
-            }
-            None => {
-                Instruction::Layout { partitions }.publish(&self.connection, &topics.control)?;
-                Err(Stall::Control.because("recording the ledger's layout"))
-            }
-        }
-    }
-
     /// Joins the group, and gets ready to decide for each partition that it has given us.
-    fn take_up_partitions(&mut self, ledger_partitions: i32) -> Result<(), Fault> {
+    fn take_up_partitions(&mut self, layout: &Layout) -> Result<(), Fault> {
         let inbox = match &mut self.inbox {
             Some(inbox) => inbox,
             None => self.inbox.insert(Inbox::join(&self.connection, &self.config.topics.proposals)?),
@@ -173,12 +147,16 @@ impl Processor {
         if !inbox.has_joined() {
             return Err(Stall::Group.because("joining the consumer group"));
         }
-        let homes = inbox.owned().range(..ledger_partitions).copied().collect();
-        for partition in self.ledger.restore(&homes, &self.sources.probe, READ_BUDGET)? {
+        let homes = inbox.owned().range(..layout.partitions).copied().collect();
+        for partition in self.ledger.restore(&homes, layout.ledger_topic_id, &self.sources.probe, READ_BUDGET)? {
             if let Some(book) = self.ledger.books().get(&partition) {
                 self.undoer.adopt(partition, book, now());
             }
         }
+        self.ledger
+            .books()
+            .values()
+            .try_for_each(|book| layout::check_remembered(book, &self.sources.control, layout))?;
         self.transactions.learn_offsets(inbox)
     }
 
@@ -201,18 +179,23 @@ impl Processor {
             ledger_partitions,
             max_bytes: self.transactions.max_bytes(),
         };
-        let mut outbox = Outbox::default();
-        self.undoer.plan(&bench, &mut outbox)?;
-        judge_batch(&bench, inbox.batch(), &mut outbox)?;
-
-        let metrics = &self.telemetry.metrics;
-        if let Err(fault) = self.transactions.commit(outbox.records(), inbox, metrics) {
+        let (began, metrics) = (Instant::now(), &self.telemetry.metrics);
+        let mut outbox = Outbox::new(self.transactions.publisher()?);
+        let filled =
+            self.undoer.plan(&bench, &mut outbox).and_then(|()| judge_batch(&bench, inbox.batch(), &mut outbox));
+        let effects = outbox.effects;
+        let committed = filled.and_then(|handled| {
+            inbox.shorten_batch(handled);
+            self.transactions.commit(inbox, began, metrics)
+        });
+        if let Err(fault) = committed {
+            self.transactions.abandon(&fault, metrics);
             if self.transactions.is_in_doubt() {
                 self.release(&self.ledger.books().keys().copied().collect());
             }
             return Err(fault);
         }
-        outbox.settle(&mut self.ledger, metrics)?;
+        effects.settle(&mut self.ledger, metrics)?;
         Ok(self.undoer.settle())
     }
 

@@ -5,12 +5,11 @@ use std::time::Instant;
 use super::freshness::Sources;
 use crate::config::Config;
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Inbox, Offsets, Outgoing, Publisher, Topic, Topics};
+use crate::kafka::{Connection, Inbox, LEAST_PUBLISHED_BYTES, Offsets, Publisher, Topic, Topics};
 use crate::telemetry::Metrics;
 
 /// librdkafka's default. A larger record would trouble the topics' readers, whatever the broker takes.
 const MAX_PUBLISHED_BYTES: usize = 1_000_000;
-const LEAST_PUBLISHED_BYTES: usize = 16_384;
 
 pub(super) struct Transactions {
     connection: Connection,
@@ -89,23 +88,31 @@ impl Transactions {
         Ok(())
     }
 
-    /// Commits `records` with the offsets of the inbox's batch.
-    pub fn commit(&mut self, records: &[Outgoing], inbox: &mut Inbox, metrics: &Metrics) -> Result<(), Fault> {
+    /// The producer that [`Self::connect`] has made sure of.
+    pub fn publisher(&mut self) -> Result<&mut Publisher, Fault> {
+        self.publisher.as_mut().ok_or_else(|| Stall::Transaction.because("no producer"))
+    }
+
+    /// Gives up whatever this turn has sent. The next producer's start aborts it.
+    pub fn abandon(&mut self, fault: &Fault, metrics: &Metrics) {
+        if self.publisher.take_if(|publisher| publisher.in_transaction()).is_some() {
+            report_abort(fault, false, metrics);
+        }
+    }
+
+    /// Commits what has been sent since `began`, with the offsets of the inbox's batch.
+    pub fn commit(&mut self, inbox: &mut Inbox, began: Instant, metrics: &Metrics) -> Result<(), Fault> {
         let batch = inbox.batch_offsets();
-        if records.is_empty() && batch.is_empty() {
+        if !self.publisher()?.in_transaction() && batch.is_empty() {
             return Ok(());
         }
         // Only offsets make the group check our membership, so a turn without proposals repeats one.
         let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
         let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect())?;
-        let publisher = self.publisher.take().ok_or_else(|| Stall::Transaction.because("no producer"))?;
-
-        let began = Instant::now();
-        match publisher.commit(records, &membership) {
-            Ok(publisher) => self.publisher = Some(publisher),
+        match self.publisher.take().map(|publisher| publisher.commit(&membership)).transpose() {
+            Ok(publisher) => self.publisher = publisher,
             Err(aborted) => {
-                tracing::warn!(in_doubt = aborted.in_doubt, "{}", aborted.fault);
-                metrics.transactions.with_label_values(&[if aborted.in_doubt { "in_doubt" } else { "aborted" }]).inc();
+                report_abort(&aborted.fault, aborted.in_doubt, metrics);
                 self.in_doubt = aborted.in_doubt.then_some(batch);
                 return Err(aborted.fault);
             }
@@ -120,4 +127,9 @@ impl Transactions {
         self.committed.extend(batch);
         Ok(())
     }
+}
+
+fn report_abort(fault: &Fault, in_doubt: bool, metrics: &Metrics) {
+    tracing::warn!(in_doubt, "{fault}");
+    metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
 }

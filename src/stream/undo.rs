@@ -20,7 +20,6 @@ use crate::ledger::{Book, Entry, LedgerRecord, Progress, Revoked, Summary};
 use crate::wire::Output;
 
 const MOST_PER_TURN: usize = 2000;
-const MOST_BYTES_PER_TURN: usize = 16 << 20;
 const SWEEP_EVERY: Duration = Duration::from_secs(5);
 const MAX_REASON_CHARS: usize = 1000;
 
@@ -105,16 +104,14 @@ impl Undoer {
         }
 
         self.reviewed.clear();
+        self.guard.set_share(bench.books.len(), bench.ledger_partitions as usize);
         if self.suspects.is_empty() {
-            self.wrap_up(bench, fresh_from, outbox);
+            self.wrap_up(bench, fresh_from, outbox)?;
         }
-        let (mut counted, mut bytes) = (outbox.records().len(), 0);
         for grant in self.suspects.iter().copied().take(MOST_PER_TURN).collect::<Vec<_>>() {
             self.review(grant, bench, fresh_from, outbox)?;
             self.reviewed.push(grant);
-            bytes += outbox.records().iter().skip(counted).map(|it| it.record.size()).sum::<usize>();
-            counted = outbox.records().len();
-            if bytes > MOST_BYTES_PER_TURN {
+            if outbox.is_full() {
                 break;
             }
         }
@@ -142,7 +139,8 @@ impl Undoer {
         fresh_from: Timestamp,
         outbox: &mut Outbox,
     ) -> Result<(), Fault> {
-        let entry = bench.books.get(&grant.0).map(|book| book.entry(grant.1)).transpose()?.flatten();
+        let book = bench.books.get(&grant.0);
+        let entry = book.map(|book| book.entry(grant.1)).transpose()?.flatten();
         let Some(before) = entry else {
             self.guard.clear(grant);
             return Ok(());
@@ -162,18 +160,21 @@ impl Undoer {
         }
         match vanished {
             Some(answer) => {
-                self.guard.note(grant, answer, before.resolved_topic_id != bench.resolved_topic_id, Instant::now())
+                // The last owner of the partition may have seen more of the deletions than we can.
+                let was_blocked = book.is_some_and(|book| book.progress().awaiting_confirmation > 0);
+                let needs_operator = was_blocked || before.resolved_topic_id != bench.resolved_topic_id;
+                self.guard.note(grant, answer, needs_operator, Instant::now());
             }
             None => self.guard.clear(grant),
         }
         if undo.entry != before {
-            undo.outbox.write_ledger(grant.0, LedgerRecord::Entry(Box::new(undo.entry)));
+            undo.outbox.write_ledger(grant.0, LedgerRecord::Entry(Box::new(undo.entry)))?;
         }
         Ok(())
     }
 
     /// With no suspects left: lets waiting grants through, forgets old entries and records progress.
-    fn wrap_up(&mut self, bench: &Bench, fresh_from: Timestamp, outbox: &mut Outbox) {
+    fn wrap_up(&mut self, bench: &Bench, fresh_from: Timestamp, outbox: &mut Outbox) -> Result<(), Fault> {
         let settled = self.guard.has_settled(Instant::now());
         let sweeping = Instant::now() >= self.next_sweep;
         if sweeping {
@@ -183,13 +184,21 @@ impl Undoer {
         let confirmation = bench.control.confirmation().filter(|_| !bench.circumstances.answers.has_changes());
         for (&partition, book) in bench.books {
             let mut progress = Progress {
-                rollbacks_done: bench.control.rollbacks().values().map(|rollback| rollback.id).collect(),
+                rollbacks_done: bench
+                    .control
+                    .rollbacks()
+                    .iter()
+                    .map(|(matcher, it)| (matcher.clone(), it.id))
+                    .collect(),
+                partitions: Some(bench.ledger_partitions),
                 awaiting_confirmation: self.guard.blocked_in(partition),
                 max_request_age_seconds: Some(bench.circumstances.rules.max_request_age.as_secs()),
                 ..book.progress().clone()
             };
             let unheeded = confirmation.filter(|it| Some(it.id) != progress.confirmation_done);
-            let confirmed = unheeded.is_some_and(|it| it.resolved_topic_id == bench.resolved_topic_id);
+            let confirmed = unheeded.is_some_and(|it| {
+                it.covers(bench.resolved_topic_id, partition, self.guard.waiting_in(partition).count())
+            });
             let through: Vec<_> =
                 if settled || confirmed { self.guard.waiting_in(partition).collect() } else { Vec::new() };
             if through.is_empty() {
@@ -206,7 +215,7 @@ impl Undoer {
                     book.summaries().filter(|(_, it)| is_over(it)).take(MOST_PER_TURN).enumerate()
                 {
                     progress.forgotten_until = progress.forgotten_until.max(Some(summary.requested_at));
-                    outbox.write_ledger(partition, LedgerRecord::Forget(id));
+                    outbox.write_ledger(partition, LedgerRecord::Forget(id))?;
                     self.guard.clear((partition, id));
                     if count + 1 == MOST_PER_TURN {
                         self.next_sweep = Instant::now();
@@ -214,20 +223,21 @@ impl Undoer {
                 }
             }
             if progress != *book.progress() {
-                outbox.write_ledger(partition, LedgerRecord::Progress(progress));
+                outbox.write_ledger(partition, LedgerRecord::Progress(progress))?;
             }
         }
+        Ok(())
     }
 }
 
 /// The undoing of one decision.
-struct Undo<'a> {
+struct Undo<'a, 'b> {
     entry: Entry,
     bench: &'a Bench<'a>,
-    outbox: &'a mut Outbox,
+    outbox: &'a mut Outbox<'b>,
 }
 
-impl Undo<'_> {
+impl Undo<'_, '_> {
     fn is_live(&self) -> bool {
         self.entry.live_until() > self.bench.circumstances.now
     }
@@ -239,7 +249,7 @@ impl Undo<'_> {
         }
         if self.entry.can_reopen(fresh_from) {
             self.entry.reopened_at = Some(undoing.at);
-            self.outbox.reopened += 1;
+            self.outbox.effects.reopened += 1;
             self.publish(Instruction::Reopen { escalation: self.entry.escalation(), undoing })?;
         }
         Ok(())
@@ -254,7 +264,7 @@ impl Undo<'_> {
 
     fn revoke(&mut self, undoing: Undoing) -> Result<(), Fault> {
         self.entry.revoked = Some(Revoked { at: undoing.at, cause: undoing.cause });
-        self.outbox.revocations.push(undoing.cause);
+        self.outbox.effects.revocations.push(undoing.cause);
         self.publish(Instruction::Revoke { grant_id: self.entry.id.grant_id(), undoing })
     }
 
@@ -273,7 +283,6 @@ impl Undo<'_> {
     fn publish(&mut self, instruction: Instruction) -> Result<(), Fault> {
         let command = Command::new(self.entry.id, instruction);
         let encoded = self.bench.codec.encode(Output::Command(&command), None)?;
-        self.outbox.publish(Topic::Commands, None, encoded.keyed(self.entry.id.to_string()));
-        Ok(())
+        self.outbox.publish(Topic::Commands, None, &encoded.keyed(self.entry.id.to_string()))
     }
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::support::broker::{self, PrivateBroker};
 use crate::support::cluster::{
-    AUDIT, COMMANDS, Cluster, DEAD_LETTERS, LEDGER, PARTITIONS, PROPOSALS, RESOLVED, VERDICTS, producer_config, send,
+    AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PARTITIONS, PROPOSALS, RESOLVED, VERDICTS,
+    producer_config, send,
 };
 use crate::support::instance::Instance;
 use crate::support::proxy::{ADD_OFFSETS_TO_TXN, END_TXN, Fate, Proxy};
@@ -260,4 +261,31 @@ fn a_header_whose_name_is_not_text_does_not_stop_the_service() {
         .unwrap()
         .unwrap();
     cluster.wait_for(COMMANDS, 1);
+}
+
+#[test]
+fn a_second_group_waits_for_the_first_to_stop_and_repeats_nothing() {
+    let cluster = approved(Cluster::new());
+    let mut first = cluster.start(&[]);
+    let second = cluster.spawn(&["--group", &cluster.name("another")]);
+    assert!(second.wait_stalled("group").contains("would double every decision"));
+    cluster.propose_all(allows(5));
+    cluster.wait_for(VERDICTS, 5);
+
+    first.stop();
+    assert_eq!(cluster.wait_for(VERDICTS, 10).iter().filter(|verdict| gist(verdict) == "duplicate").count(), 5);
+    assert_decided_once(&cluster, 5);
+}
+
+#[test]
+fn a_recreated_ledger_stops_the_service_until_an_operator_accepts_it() {
+    let mut cluster = approved(Cluster::new());
+    cluster.start(&[]).stop();
+    cluster.delete_topic(LEDGER);
+    let cluster = cluster.with_topics();
+    let mut instance = cluster.spawn(&[]);
+    assert_eq!(instance.wait_exit(), 2);
+    instance.wait_for_log("is not the topic that earlier decisions were written to");
+    cluster.put(CONTROL, None, Some("layout"), None);
+    instance.restart();
 }

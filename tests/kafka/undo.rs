@@ -294,3 +294,45 @@ fn grants_lists_what_was_decided_under_each_filter() {
     let table = cluster.cli(&["grants"]).ok().stdout;
     assert!(table.contains("revoked (answer_withdrawn)") && table.contains("read,write files:/docs/**"), "{table}");
 }
+
+#[test]
+fn a_lost_control_topic_does_not_switch_a_revoked_matcher_back_on() {
+    let mut cluster = Cluster::new();
+    let mut instance = cluster.start(&[]);
+    granted(&cluster, &[ask("docs")]);
+    cluster.cli(&["matchers", "revoke", "exact-v1", "--yes"]).ok();
+    instance.stop();
+    cluster.delete_topic(CONTROL);
+    let cluster = cluster.with_topics();
+
+    instance.respawn();
+    wait_until("the loss to be named", || {
+        instance.wait_stalled("control").contains("lost the rollback of \"exact-v1\"")
+    });
+    cluster.cli(&["matchers", "revoke", "exact-v1", "--yes"]).ok();
+    assert_eq!(cluster.judge(&ask("docs").again()), "held matcher_revoked");
+}
+
+#[test]
+fn the_guard_stays_up_as_answers_return_and_a_confirmation_covers_only_what_was_shown() {
+    let cluster = Cluster::new();
+    let mut instance = cluster.start(&[]);
+    let asks = folders(60);
+    granted(&cluster, &asks);
+    let delete = |asks: &[Ask]| cluster.put_all(RESOLVED, asks.iter().map(|ask| (ask.id.clone(), Value::Null)));
+    delete(&asks[..20]);
+    instance.wait_metric("grants_awaiting_confirmation", 20);
+    instance.stop();
+
+    // A new process finds only two missing, which alone would be under the limit.
+    asks[2..20].iter().for_each(|ask| cluster.answer(&ask.approved()));
+    instance.restart();
+    instance.wait_metric("grants_awaiting_confirmation", 2);
+    instance.stop();
+
+    assert_eq!(cluster.cli(&["deletions", "confirm", "--yes", "--timeout", "1s"]).status, 1);
+    delete(&asks[20..]);
+    instance.restart();
+    instance.wait_metric("grants_awaiting_confirmation", 42);
+    assert_eq!(revocations(&cluster), json!({}));
+}
