@@ -14,7 +14,7 @@ use crate::wire::{RegistryUrl, Secret};
 pub(super) struct ClusterArgs {
     /// A TOML config file. Variables override it, and flags override both
     #[arg(long, env = "PRECEDENT_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 
     /// Kafka's bootstrap servers, separated by commas
     #[arg(long, env = "PRECEDENT_BROKERS", value_name = "HOST:PORT")]

@@ -69,7 +69,7 @@ pub(super) fn read_proposals(path: &Path, only: Option<u64>) -> Result<Vec<Propo
     for line in file {
         let line = line?;
         if only.is_none_or(|only| only == line.number) {
-            proposals.push(line.parse(&name).map_err(FileError::Invalid)?);
+            proposals.push(line.proposal(&name).map_err(FileError::Invalid)?.content);
         }
     }
     match only {

@@ -1,7 +1,5 @@
 //! The checks of Kafka and the schema registry.
 
-use std::time::{Duration, Instant};
-
 use uuid::Uuid;
 
 use super::{Depth, Report};
@@ -14,8 +12,6 @@ use crate::ledger::LedgerView;
 use crate::replica::snapshot;
 use crate::wire::{Codec, Record};
 
-/// Brokers learn of a topic a moment after `topics create` has returned.
-const NEW_TOPICS_APPEAR_WITHIN: Duration = Duration::from_secs(2);
 const DOUBTS_SHOWN: usize = 20;
 const GRANT_READ: &str =
     "Give this principal Read on the topic, and Describe on the group. docs/security.md lists the ACLs.";
@@ -64,9 +60,9 @@ pub(super) fn check(
 /// The topics that exist, or `None` if Kafka does not answer.
 fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -> Option<Vec<(Topic, TopicInfo)>> {
     let probe = report.passed("kafka", Probe::new(connection), super::local::MEND_CONFIG)?;
-    let (mut described, deadline) = (Vec::new(), Instant::now() + NEW_TOPICS_APPEAR_WITHIN);
+    let mut described = Vec::new();
     for (topic, name) in config.topics.iter() {
-        match describe_by(deadline, &probe, name) {
+        match probe.describe([name]) {
             Err(fault @ Fault::Wait(Stall::Broker, _)) => {
                 let fix = "Check --brokers and the brokers' advertised addresses, then security.protocol, the CA and \
                            the credentials in [kafka]. docs/security.md has an example of each.";
@@ -106,17 +102,6 @@ fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -
         found.push((topic, info));
     }
     Some(found)
-}
-
-fn describe_by(deadline: Instant, probe: &Probe, name: &str) -> Result<[TopicInfo; 1], Fault> {
-    loop {
-        match probe.describe([name]) {
-            Err(Fault::Wait(Stall::Topic, _)) if Instant::now() < deadline => {
-                std::thread::sleep(Duration::from_millis(100));
-            }
-            result => return result,
-        }
-    }
 }
 
 fn check_transactions(config: &Config, connection: &Connection, report: &mut Report) {

@@ -9,6 +9,7 @@
 
 mod changes;
 mod index;
+mod packing;
 mod query;
 mod refusals;
 mod row;

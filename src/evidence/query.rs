@@ -194,19 +194,19 @@ impl Answers {
     pub fn doubts(&self) -> impl Iterator<Item = Doubt> {
         let unreadable = self.unreadable.values().flatten().filter_map(|&slot| {
             let row = self.row(slot);
-            Some(Doubt::Unreadable(row.origin(), row.unreadable()?))
+            Some(Doubt::Unreadable(row.origin(), row.unreadable(&self.words)?))
         });
         let doubtful = self.doubtful.iter().flat_map(|&request| self.top_rows(request)).filter_map(|slot| {
             let row = self.row(slot);
             let doubt = if row.split { Doubt::SplitKey } else { Doubt::Tie };
-            Some(doubt(row.origin(), row.answer()?.request_id.clone()))
+            Some(doubt(row.origin(), row.answer(&self.words)?.request_id.clone()))
         });
         unreadable.chain(doubtful)
     }
 
     fn standing_at(&self, slot: Slot) -> Standing {
         let row = self.row(slot);
-        match row.answer() {
+        match row.answer(&self.words) {
             Some(answer) if self.doubtful.contains(&row.request) => Standing::Doubtful(answer),
             Some(answer) => Standing::Sure(answer),
             None => Standing::Absent,

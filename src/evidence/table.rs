@@ -8,6 +8,7 @@ use foldhash::quality::RandomState;
 use smallvec::SmallVec;
 
 use super::index::{Group, Index};
+use super::packing::Words;
 use super::refusals::{Parties, filings};
 use super::row::{Fingerprint, Kind};
 use super::{Changes, Entry, Origin, Row, Subject};
@@ -39,6 +40,7 @@ const KEYLESS: Fingerprint = [0; 16];
 #[derive(Default)]
 pub struct Answers {
     pub(super) rows: Vec<Row>,
+    pub(super) words: Words,
     pub(super) hasher: RandomState,
     by_source: Index,
     /// Every answer, grouped by request id and by whether it is a human's.
@@ -60,7 +62,23 @@ impl Answers {
 
     /// Applies a record of the topic, in place of the last one with its key on its partition.
     pub fn apply(&mut self, key: Option<&[u8]>, origin: Origin, entry: Entry) -> Slot {
-        self.restore(Row::new(key.map_or(KEYLESS, |key| Digest::of(key).half()), origin, entry))
+        let row = Row::new(key.map_or(KEYLESS, |key| Digest::of(key).half()), origin, entry, &mut self.words);
+        self.restore(row)
+    }
+
+    /// The strings that rows refer to by number, from the `skip`th on. The list only ever grows.
+    pub fn words(&self, skip: usize) -> impl Iterator<Item = &str> {
+        self.words.0.get_range(skip..).unwrap_or_default().iter().map(|word| word.as_str())
+    }
+
+    /// How many [`Self::words`] there are.
+    pub fn word_count(&self) -> usize {
+        self.words.0.len()
+    }
+
+    /// Puts back the next of [`Self::words`]. They come before any row.
+    pub fn restore_word(&mut self, word: &str) {
+        self.words.0.insert(word.into());
     }
 
     /// Puts back a row of [`Self::rows`]. Restoring them all, in order, gives the same table.
@@ -168,7 +186,7 @@ impl Answers {
                 file(&mut self.by_request, &self.rows, group, slot, present);
             }
             Kind::Unreadable => {
-                let owner = row.unreadable().and_then(|unreadable| unreadable.owner);
+                let owner = row.unreadable(&self.words).and_then(|unreadable| unreadable.owner);
                 let slots = self.unreadable.entry(owner).or_default();
                 _ = if present { slots.insert(slot) } else { slots.remove(&slot) };
                 self.unreadable.retain(|_, slots| !slots.is_empty());
@@ -193,7 +211,7 @@ impl Answers {
             let group = self.group(question);
             file(&mut self.by_question, &self.rows, group, slot, present);
             if (refusal || doubtful)
-                && let Some(recorded) = self.row(slot).answer()
+                && let Some(recorded) = self.row(slot).answer(&self.words)
             {
                 let key = &recorded.key;
                 let parties = Parties { namespace_id: &key.namespace_id, owner: &key.owner, requester: &key.requester };
@@ -205,7 +223,7 @@ impl Answers {
     }
 
     fn is_doubtful(&self, top: &[Slot]) -> bool {
-        let version = |slot: &Slot| self.row(*slot).answer().map(|recorded| recorded.version());
+        let version = |slot: &Slot| self.row(*slot).answer(&self.words).map(|recorded| recorded.version());
         top.iter().any(|&slot| self.row(slot).split) || top.array_windows().any(|[a, b]| version(a) != version(b))
     }
 }

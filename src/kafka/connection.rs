@@ -31,7 +31,7 @@ pub(super) const FETCHING: &[(&str, &str)] = &[
     ("fetch.queue.backoff.ms", "5"),
     ("fetch.wait.max.ms", "100"),
     ("isolation.level", "read_committed"),
-    ("queued.max.messages.kbytes", "8192"),
+    ("queued.max.messages.kbytes", "4096"),
 ];
 
 /// How to reach one cluster.

@@ -43,8 +43,8 @@ impl Publisher {
             // The broker's limit applies to a whole batch.
             ("batch.size", &max_bytes),
             ("message.max.bytes", &max_bytes),
-            // Every transaction ends in a flush, which does not linger.
-            ("linger.ms", "20"),
+            // Short, so that records are sent while they are still in the CPU's cache.
+            ("linger.ms", "5"),
         ];
         let writer = Writer::with_settings(connection, &settings, TRANSACTION_TIMEOUT)?;
         // With no broker known yet, librdkafka would sit out a 500 ms timer before it asked for an id.

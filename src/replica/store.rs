@@ -1,7 +1,7 @@
-//! The replica on disk: pages of rows and a checkpoint, in sled.
+//! The replica on disk: the words, pages of rows and a checkpoint, in sled.
 //!
-//! The checkpoint is written after the pages that it covers, and sled recovers a prefix of its
-//! writes. A crash can leave pages newer than the checkpoint, which is harmless: reading those
+//! They are written in that order, and sled recovers a prefix of its writes.
+//! A crash can leave pages newer than the checkpoint, which is harmless: reading those
 //! records again ends in the same rows.
 
 use std::collections::BTreeSet;
@@ -25,6 +25,7 @@ const ROWS_PER_PAGE: usize = 128;
 
 const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 const PAGE_PREFIX: &[u8] = b"page/";
+const WORDS_PREFIX: &[u8] = b"words/";
 
 /// How far the stored rows go, and how far they can be trusted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +45,7 @@ pub(super) struct Store {
     changed_pages: BTreeSet<usize>,
     /// How often each page has been written. A page that damage has set back is caught by this.
     revisions: Vec<u64>,
+    words_saved: usize,
     _lock: File,
 }
 
@@ -111,7 +113,12 @@ impl Store {
         };
         let Loaded { db, revisions, answers, checkpoint } =
             loaded.map_err(|(Unusable::Damaged(cause) | Unusable::Disk(cause))| unusable(&cause))?;
-        Ok((Self { db, path, changed_pages: BTreeSet::new(), revisions, _lock: lock }, answers, checkpoint))
+        let words_saved = answers.word_count();
+        Ok((
+            Self { db, path, changed_pages: BTreeSet::new(), revisions, words_saved, _lock: lock },
+            answers,
+            checkpoint,
+        ))
     }
 
     pub fn mark_changed(&mut self, slot: Slot) {
@@ -123,6 +130,11 @@ impl Store {
     }
 
     pub fn save(&mut self, answers: &Answers, checkpoint: &Checkpoint) -> Result<(), Fault> {
+        let words: Vec<_> = answers.words(self.words_saved).collect();
+        if !words.is_empty() {
+            self.put(&words_key(self.words_saved), &words)?;
+            self.words_saved += words.len();
+        }
         let pages = answers.rows().chunks(ROWS_PER_PAGE);
         self.revisions.resize(pages.len(), 0);
         for page in std::mem::take(&mut self.changed_pages) {
@@ -133,12 +145,13 @@ impl Store {
             let revision = *revision;
             self.put(&page_key(page), &(revision, rows))?;
         }
-        self.put(CHECKPOINT_KEY, &(FORMAT, answers.rows().len(), &self.revisions, checkpoint))
+        self.put(CHECKPOINT_KEY, &(FORMAT, self.words_saved, answers.rows().len(), &self.revisions, checkpoint))
     }
 
     pub fn clear(&mut self) -> Result<(), Fault> {
         self.changed_pages.clear();
         self.revisions.clear();
+        self.words_saved = 0;
         // Without its checkpoint, whatever a crash leaves of the rest is discarded.
         self.db.remove(CHECKPOINT_KEY).and_then(|_| self.db.clear()).map_err(|error| self.failed(&error))
     }
@@ -165,6 +178,10 @@ fn page_key(page: usize) -> Vec<u8> {
     [PAGE_PREFIX, &(page as u64).to_be_bytes()].concat()
 }
 
+fn words_key(first: usize) -> Vec<u8> {
+    [WORDS_PREFIX, &(first as u64).to_be_bytes()].concat()
+}
+
 /// sled 0.34 answers some kinds of damage with a panic.
 fn load_guarded(path: &Path) -> Result<Loaded, Unusable> {
     std::panic::catch_unwind(|| load(path)).unwrap_or_else(|_| Err(Unusable::Damaged("sled could not read it".into())))
@@ -181,7 +198,15 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
     let Some(stored) = stored.filter(|stored| postcard::from_bytes::<&str>(stored) == Ok(FORMAT)) else {
         return Ok(Loaded { db, revisions: Vec::new(), answers, checkpoint: Checkpoint::default() });
     };
-    let (_, rows, mut revisions, checkpoint): (&str, usize, Vec<u64>, Checkpoint) = postcard::from_bytes(&stored)?;
+    let (_, words, rows, mut revisions, checkpoint): (&str, usize, usize, Vec<u64>, Checkpoint) =
+        postcard::from_bytes(&stored)?;
+    while let Some(next) = db.get(words_key(answers.word_count()))? {
+        let before = answers.word_count();
+        postcard::from_bytes::<Vec<&str>>(&next)?.into_iter().for_each(|word| answers.restore_word(word));
+        if answers.word_count() == before {
+            return Err(Unusable::Damaged("words are repeated".into()));
+        }
+    }
     for (page, least) in revisions.iter_mut().enumerate() {
         let (revision, page): (u64, Vec<Row>) = postcard::from_bytes(&db.get(page_key(page))?.unwrap_or_default())?;
         if revision < std::mem::replace(least, revision) {
@@ -192,7 +217,7 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
             answers.restore(row);
         }
     }
-    if answers.rows().len() != rows {
+    if answers.rows().len() != rows || answers.word_count() < words {
         return Err(Unusable::Damaged("rows are missing".into()));
     }
     Ok(Loaded { db, revisions, answers, checkpoint })

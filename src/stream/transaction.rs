@@ -25,7 +25,11 @@ pub(super) struct Transactions {
 
 impl Transactions {
     pub fn new(config: &Config, connection: &Connection) -> Self {
-        let instance = config.instance.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let instance = config
+            .instance
+            .clone()
+            .filter(|name| !name.trim().is_empty())
+            .unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         Self {
             connection: connection.clone(),
             topics: config.topics.clone(),

@@ -77,7 +77,24 @@ fn the_table_agrees_with_the_model_after_every_record_and_after_a_restore() {
             assert_agrees(&table, &log, &capability(rng), Timestamp::from_millis(rng.i64(0..6) * 1000));
         }
         let mut restored = Answers::default();
+        table.words(0).for_each(|word| restored.restore_word(word));
         table.rows().iter().for_each(|row| _ = restored.restore(row.clone()));
         assert_agrees(&restored, &log, &capability(rng), Timestamp::MIN);
     });
+}
+
+#[test]
+fn a_hashed_request_id_comes_out_as_it_went_in() {
+    let hex = "0123456789abcdef".repeat(4);
+    for id in [
+        hex.clone(),
+        format!("capreq-{hex}"),
+        hex.to_uppercase(),
+        format!("0x{}", &hex[2..]),
+        format!("é{}", &hex[1..]),
+    ] {
+        let answer = read::<Answer>(&answer(&mut fastrand::Rng::with_seed(1), &id, "approved"));
+        let table: Answers = [answer.clone()].into_iter().collect();
+        assert_eq!(**table.standing("shop", &id).answer().unwrap(), answer);
+    }
 }

@@ -96,9 +96,10 @@ impl Args {
             compares || thresholds.max_new_errors.is_none(),
             "--max-new-errors needs --baseline or --baseline-policy"
         );
+        let config_file = self.cluster.config.clone();
         let config = self.cluster.resolve()?;
         let authority = self.rules.over(config.authority.clone());
-        let inputs = self.proposals.iter().chain(&self.resolved).chain(&self.baseline_policy);
+        let inputs = self.proposals.iter().chain(&self.resolved).chain(&self.baseline_policy).chain(&config_file);
         self.outputs.spare(inputs.chain(&authority.policy).chain(&authority.keys))?;
         let rules = RulesSource::load(&authority)?;
         let baseline_rules = self.baseline_policy.map(|policy| AuthorityConfig { policy: Some(policy), ..authority });
