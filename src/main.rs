@@ -5,5 +5,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    // Stops OpenSSL from cleaning up at exit, which corrupts the heap if another thread is ending too.
+    openssl_sys::init();
     precedent::cli::main()
 }
