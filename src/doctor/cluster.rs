@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{Depth, Report};
 use crate::config::Config;
-use crate::control::Control;
+use crate::control::{Control, Layout};
 use crate::evidence::Doubt;
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, LEAST_PUBLISHED_BYTES, Probe, Publisher, Topic, TopicInfo, risky_settings};
@@ -124,9 +124,13 @@ fn check_control(connection: &Connection, topic: &TopicInfo, laid_out: [&TopicIn
     if report.passed("control", control.check_readable(), fix).is_some() {
         report.ok("control", format!("matchers switched off: {}", control.switched_off().len()));
     }
-    let Some(layout) = control.ledger_partitions() else {
+    let Some(&Layout { partitions: layout, ledger_topic_id, .. }) = control.layout() else {
         return report.ok("layout", "the first instance to run will record it");
     };
+    if laid_out.iter().all(|topic| topic.id != ledger_topic_id) {
+        let fix = "If it is a whole copy, or their loss is acceptable, write a tombstone for the control key `layout`.";
+        report.problem("layout", "the ledger is not the topic that earlier decisions were written to", fix);
+    }
     let short: Vec<_> = laid_out.into_iter().filter(|topic| topic.partitions < layout).collect();
     if short.is_empty() {
         report.ok("layout", format!("the ledger is laid out over {layout} partitions"));

@@ -41,6 +41,7 @@ struct PackedCapability(Word, List<Segment, 0>, Option<PackedAddress>, WordList,
 type PackedWidth = SmallVec<[PackedCapability; 1]>;
 
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "it lives only until it is bytes")]
 enum PackedOutcome {
     Approved {
         /// `None` when it is what was asked, as it mostly is.

@@ -41,14 +41,15 @@ fn it_finds_bad_settings_a_short_topic_and_rows_in_doubt() {
     cluster.create_topic(LEDGER, 3, &[("cleanup.policy", "delete")]);
     cluster.create_topic(AUDIT, 3, &[("max.message.bytes", "1000")]);
     let cluster = cluster.with_topics();
-    let layout = json!({"version": "1", "type": "ledger.layout", "partitions": 3}).to_string();
+    let layout = json!({"version": "1", "type": "ledger.layout", "partitions": 3,
+        "ledgerTopicId": "00000000-0000-0000-0000-000000000001", "group": cluster.group()}).to_string();
     cluster.put(CONTROL, Some(0), Some("layout"), Some(layout.as_bytes()));
     let approved = ask("reports").approved();
     cluster.answer_as("one", &approved);
     cluster.answer_as("two", &with(ask("reports").refused(), "/decidedAt", approved["decidedAt"].clone()));
     cluster.put(RESOLVED, Some(1), Some("bad"), Some(b"{"));
 
-    let quick = ["cleanup.policy=compact", "max.message.bytes=1000", "--partitions 3"];
+    let quick = ["cleanup.policy=compact", "max.message.bytes=1000", "not the topic that earlier", "--partitions 3"];
     assert_finds(&problems(&cluster, &["--quick"]), &quick);
     let both_sides_of_the_tie = ["the same decidedAt"; 2];
     assert_finds(&problems(&cluster, &[]), &[&quick[..], &both_sides_of_the_tie, &["unreadable ("]].concat());

@@ -27,3 +27,4 @@ mod schemas;
 mod secrets;
 mod signatures;
 mod stored_files;
+mod stored_records;
