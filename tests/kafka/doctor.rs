@@ -42,7 +42,8 @@ fn it_finds_bad_settings_a_short_topic_and_rows_in_doubt() {
     cluster.create_topic(AUDIT, 3, &[("max.message.bytes", "1000")]);
     let cluster = cluster.with_topics();
     let layout = json!({"version": "1", "type": "ledger.layout", "partitions": 3,
-        "ledgerTopicId": "00000000-0000-0000-0000-000000000001", "group": cluster.group()}).to_string();
+        "ledgerTopicId": "00000000-0000-0000-0000-000000000001", "group": cluster.group()})
+    .to_string();
     cluster.put(CONTROL, Some(0), Some("layout"), Some(layout.as_bytes()));
     let approved = ask("reports").approved();
     cluster.answer_as("one", &approved);

@@ -23,7 +23,10 @@ fn stored(topic: &str) -> Vec<(Record, Value)> {
 fn the_ledger_opens_with_nothing_lost() {
     for (record, value) in stored("ledger") {
         let again = LedgerRecord::decode(&record).unwrap().encode(0);
-        assert_eq!((again.key, again.value.map_or(Value::Null, |json| from_slice(&json).unwrap())), (record.key, value));
+        assert_eq!(
+            (again.key, again.value.map_or(Value::Null, |json| from_slice(&json).unwrap())),
+            (record.key, value)
+        );
     }
 }
 
