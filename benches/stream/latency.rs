@@ -29,6 +29,8 @@ pub fn versus() {
         proposals.0.propose_all(load.backlog(BACKLOG_TO_WARM_UP));
         let mut run = Run::start(&contender, &proposals.0, &answers.0);
         run.wait_committed(BACKLOG_TO_WARM_UP);
+        // Otherwise the kernel would write the warm-up's output to disk during the measurement.
+        assert!(std::process::Command::new("sync").status().unwrap().success());
         let latencies = measure(load, &proposals.0, &run.output.0);
         report.add(&contender.name(), "ms at the median", percentile(&latencies, 0.5));
         report.add(&contender.name(), "ms at the 99th percentile", percentile(&latencies, 0.99));

@@ -20,6 +20,10 @@ pub(super) struct Index {
 }
 
 impl Index {
+    pub fn reserve(&mut self, groups: usize) {
+        self.alone.reserve(groups);
+    }
+
     /// A row's `rank` must not change while it is in the index.
     pub fn insert(&mut self, group: Group, slot: Slot, rank: impl Fn(Slot) -> i64) {
         match self.alone.insert(group, slot) {

@@ -43,8 +43,10 @@ pub struct Answers {
     pub(super) words: Words,
     pub(super) hasher: RandomState,
     by_source: Index,
-    /// Every answer, grouped by request id and by whether it is a human's.
+    /// Humans' answers, by request id.
     by_request: Index,
+    /// Every other answer, by request id.
+    machine_made: Index,
     /// Humans' standing answers only.
     pub(super) by_question: Index,
     /// Humans' standing refusals and doubtful rows.
@@ -116,6 +118,12 @@ impl Answers {
         slot
     }
 
+    /// Makes room for this many more rows.
+    pub fn reserve(&mut self, rows: usize) {
+        self.rows.reserve(rows);
+        [&mut self.by_source, &mut self.by_request, &mut self.by_question].into_iter().for_each(|it| it.reserve(rows));
+    }
+
     /// Every row, by slot.
     pub fn rows(&self) -> &[Row] {
         &self.rows
@@ -147,13 +155,10 @@ impl Answers {
 
     /// The rows that share the highest rank for a request id. More than one is a tie.
     pub(super) fn top_rows(&self, request: Fingerprint) -> Slots {
-        let among = |wanted: bool| {
-            self.newest_of(self.by_request.newest_first(self.group((request, wanted))).filter(|&slot| {
-                let row = self.row(slot);
-                row.request == request && matches!(row.kind, Kind::Answer { human, .. } if human == wanted)
-            }))
+        let among = |index: &Index| {
+            self.newest_of(index.newest_first(self.group(request)).filter(|&slot| self.row(slot).request == request))
         };
-        Some(among(true)).filter(|humans| !humans.is_empty()).unwrap_or_else(|| among(false))
+        Some(among(&self.by_request)).filter(|humans| !humans.is_empty()).unwrap_or_else(|| among(&self.machine_made))
     }
 
     pub(super) fn newest_of(&self, newest_first: impl Iterator<Item = Slot>) -> Slots {
@@ -182,8 +187,9 @@ impl Answers {
         match row.kind {
             Kind::Deleted => {}
             Kind::Answer { human, .. } => {
-                let group = self.group((row.request, human));
-                file(&mut self.by_request, &self.rows, group, slot, present);
+                let group = self.group(row.request);
+                let index = if human { &mut self.by_request } else { &mut self.machine_made };
+                file(index, &self.rows, group, slot, present);
             }
             Kind::Unreadable => {
                 let owner = row.unreadable(&self.words).and_then(|unreadable| unreadable.owner);

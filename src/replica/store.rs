@@ -18,10 +18,12 @@ use crate::kafka::Offsets;
 
 /// Raise this when the packing of rows changes. A store from any other release is rebuilt too,
 /// since that release may have read the same bytes differently.
-const FORMAT: &str = concat!("2/", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("3/", env!("CARGO_PKG_VERSION"));
 
-/// sled's cost is per key, so rows share one.
-const ROWS_PER_PAGE: usize = 128;
+/// sled's cost is per key, so rows share one. But a tree node over a quarter of a segment is kept
+/// as a blob, which sled's cache does not count and so never evicts.
+const ROWS_PER_PAGE: usize = 32;
+const SEGMENT_BYTES: usize = 2 << 20;
 
 const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 const PAGE_PREFIX: &[u8] = b"page/";
@@ -189,7 +191,7 @@ fn load_guarded(path: &Path) -> Result<Loaded, Unusable> {
 
 fn load(path: &Path) -> Result<Loaded, Unusable> {
     // Every row is in memory anyway, so sled's own cache can be small.
-    read(sled::Config::new().path(path).cache_capacity(4 << 20).open()?)
+    read(sled::Config::new().path(path).segment_size(SEGMENT_BYTES).cache_capacity(4 << 20).open()?)
 }
 
 fn read(db: sled::Db) -> Result<Loaded, Unusable> {
@@ -207,6 +209,7 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
             return Err(Unusable::Damaged("words are repeated".into()));
         }
     }
+    answers.reserve(rows);
     for (page, least) in revisions.iter_mut().enumerate() {
         let (revision, page): (u64, Vec<Row>) = postcard::from_bytes(&db.get(page_key(page))?.unwrap_or_default())?;
         if revision < std::mem::replace(least, revision) {
