@@ -53,22 +53,22 @@ pub fn rehearse(proposal: &Proposal, circumstances: &Circumstances) -> Rehearsal
 }
 
 fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let key_digest = proposal.request.key_digest();
+    let (escalation_id, key_digest) = (proposal.request.escalation_id(), proposal.request.key_digest());
     let (admission, outcome) = match admit(proposal, key_digest, circumstances.answers) {
         Err(reason) => (Admission::Inadmissible(reason), Outcome::Inadmissible(reason)),
         Ok((admitted, cited)) => {
-            let latest = circumstances.answers.latest_to_question(key_digest);
+            let latest = circumstances.answers.latest_to_request(&proposal.request, key_digest, &cited);
             let case = Case { proposal, key_digest, admitted: &admitted, cited: &cited, latest: &latest };
             let holds = authority::holds(&case, circumstances);
             let outcome = match holds.is_empty() {
-                true => Outcome::Decided(Box::new(Decision::new(&case, circumstances))),
+                true => Outcome::Decided(Box::new(Decision::new(escalation_id, &case, circumstances))),
                 false => Outcome::Held(holds),
             };
             (Admission::Admitted(admitted), outcome)
         }
     };
     Verdict {
-        escalation_id: proposal.request.escalation_id(),
+        escalation_id,
         request_id: proposal.request.id.clone(),
         matcher: proposal.matcher().clone(),
         key_digest,
@@ -87,7 +87,11 @@ fn admit(proposal: &Proposal, key_digest: Digest, answers: &Answers) -> Result<(
     let loaded = ids.iter().map(load).collect::<Result<Vec<_>, _>>()?;
     let cited: Vec<_> = loaded
         .iter()
-        .map(|it| Cited { key: &it.key, identical: it.is_to_question(key_digest), approval: it.outcome.approval() })
+        .map(|it| Cited {
+            key: &it.key,
+            identical: it.is_to(&proposal.request, key_digest),
+            approval: it.outcome.approval(),
+        })
         .collect();
     Ok((check_rules(proposal, ids, &cited)?, loaded))
 }

@@ -2,7 +2,9 @@
 
 use crate::admission::{AuditContext, audit_event};
 use crate::authority::{Case, Circumstances};
-use crate::contract::{AuditEvent, Basis, CapabilityGrant, CitedVersion, EscalationRef, EvidenceRef, GrantMetadata};
+use crate::contract::{
+    AuditEvent, Basis, CapabilityGrant, CitedVersion, EscalationId, EscalationRef, EvidenceRef, GrantMetadata,
+};
 use crate::evidence::Recorded;
 
 /// An allow or a deny that nothing holds back.
@@ -17,9 +19,8 @@ pub struct Decision {
 }
 
 impl Decision {
-    pub(super) fn new(case: &Case, circumstances: &Circumstances) -> Self {
+    pub(super) fn new(escalation: EscalationId, case: &Case, circumstances: &Circumstances) -> Self {
         let request = &case.proposal.request;
-        let escalation = request.escalation_id();
         let basis = Basis {
             request_id: request.id.clone(),
             requested_at: request.requested_at,

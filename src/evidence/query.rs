@@ -7,12 +7,13 @@ use std::ops::Deref;
 use super::refusals::{Parties, probes};
 use super::row::request_fingerprint;
 use super::{Answers, Origin, Slot, Subject};
-use crate::contract::{Address, Answer, Capability, Digest, Id, Timestamp};
+use crate::contract::{Address, Answer, Capability, CapabilityRequest, Digest, Id, Timestamp};
 
 /// An answer out of the table. Of its metadata only the auto-decided mark is kept.
 #[derive(Clone, Debug)]
 pub struct Recorded {
     answer: Answer,
+    slot: Option<Slot>,
     question: Subject,
     key_digest: OnceCell<Digest>,
     version: OnceCell<Digest>,
@@ -20,7 +21,7 @@ pub struct Recorded {
 
 impl Recorded {
     pub(super) fn new(answer: Answer, question: Subject) -> Self {
-        Self { answer, question, key_digest: OnceCell::new(), version: OnceCell::new() }
+        Self { answer, slot: None, question, key_digest: OnceCell::new(), version: OnceCell::new() }
     }
 
     /// The digest of its question.
@@ -28,9 +29,16 @@ impl Recorded {
         *self.key_digest.get_or_init(|| self.answer.key.digest())
     }
 
-    /// Whether its question has this digest. Mostly that is plain without taking its own.
-    pub fn is_to_question(&self, key_digest: Digest) -> bool {
-        self.question == Subject::question(key_digest) && self.key_digest() == key_digest
+    /// Whether it answers the question of `request`, whose digest is `key_digest`.
+    /// Mostly that is plain without taking its own.
+    pub fn is_to(&self, request: &CapabilityRequest, key_digest: Digest) -> bool {
+        if self.question != Subject::question(key_digest) {
+            return false;
+        }
+        if request.is_spelled_as(&self.key) {
+            _ = self.key_digest.set(key_digest);
+        }
+        self.key_digest() == key_digest
     }
 
     /// Its version.
@@ -129,6 +137,25 @@ impl Answers {
 
     /// The owner's latest answer to a question, under any request id; several if they tie.
     pub fn latest_to_question(&self, key_digest: Digest) -> Vec<Standing> {
+        self.latest_where(key_digest, &[], |answer| answer.key_digest() == key_digest)
+    }
+
+    /// The same for the question of `request`, and cheaper. `sure` holds sure answers already in hand.
+    pub fn latest_to_request(
+        &self,
+        request: &CapabilityRequest,
+        key_digest: Digest,
+        sure: &[Recorded],
+    ) -> Vec<Standing> {
+        self.latest_where(key_digest, sure, |answer| answer.is_to(request, key_digest))
+    }
+
+    fn latest_where(
+        &self,
+        key_digest: Digest,
+        sure: &[Recorded],
+        is_identical: impl Fn(&Recorded) -> bool,
+    ) -> Vec<Standing> {
         let question = Subject::question(key_digest);
         let candidates = self.by_question.newest_first(self.group(question));
         let identical = candidates.filter(|&slot| self.row(slot).question == question);
@@ -138,8 +165,9 @@ impl Answers {
             if newest.is_some_and(|newest| newest.decided_at.millis() > self.row(slot).decided_at) {
                 break;
             }
-            let standing = self.standing_at(slot);
-            if standing.answer().is_some_and(|answer| answer.key_digest() == key_digest) {
+            let in_hand = sure.iter().find(|answer| answer.slot == Some(slot));
+            let standing = in_hand.map_or_else(|| self.standing_at(slot), |answer| Standing::Sure(answer.clone()));
+            if standing.answer().is_some_and(&is_identical) {
                 latest.push(standing);
             }
         }
@@ -206,7 +234,7 @@ impl Answers {
 
     fn standing_at(&self, slot: Slot) -> Standing {
         let row = self.row(slot);
-        match row.answer(&self.words) {
+        match row.answer(&self.words).map(|answer| Recorded { slot: Some(slot), ..answer }) {
             Some(answer) if self.doubtful.contains(&row.request) => Standing::Doubtful(answer),
             Some(answer) => Standing::Sure(answer),
             None => Standing::Absent,

@@ -15,7 +15,7 @@ pub(super) fn rules(rules: &Rules) -> Rules {
 }
 
 pub(super) fn propose(request: CapabilityRequest, question: Digest, answers: &Answers) -> Option<Proposal> {
-    let latest = answers.latest_to_question(question);
+    let latest = answers.latest_to_request(&request, question, &[]);
     let latest = latest.iter().filter_map(|standing| standing.answer()).min_by_key(|answer| &answer.request_id)?;
     let proposed = match &latest.outcome {
         Outcome::Approved(approval) => Proposed::Allow(approval.capabilities.to_vec().try_into().ok()?),
