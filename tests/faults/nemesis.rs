@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use rdkafka::producer::Producer;
 use tempfile::NamedTempFile;
 
 use crate::support::broker::PrivateBroker;
-use crate::support::cluster::Cluster;
+use crate::support::cluster::{Cluster, RESOLVED, send};
 use crate::support::instance::Instance;
 use crate::support::proxy::{END_TXN, Fate, Proxy};
-use crate::support::wait_until;
+use crate::support::{PATIENCE, wait_until};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -20,6 +21,8 @@ pub enum Fault {
     CutOff,
     LoseCommitReply,
     RestartBroker,
+    /// Hides every later answer from `read_committed` readers, so that replicas fall behind.
+    OpenTransaction,
 }
 
 pub struct Nemesis<'a> {
@@ -29,7 +32,7 @@ pub struct Nemesis<'a> {
     config: NamedTempFile,
     rng: Rng,
     began: Instant,
-    /// Dealt like cards, so that six faults are one of each kind.
+    /// Dealt like cards, so that seven faults are one of each kind.
     deck: Vec<Fault>,
     struck: BTreeMap<Fault, usize>,
 }
@@ -63,7 +66,7 @@ impl<'a> Nemesis<'a> {
         use Fault::*;
         self.wait_for_progress();
         if self.deck.is_empty() {
-            self.deck = vec![Kill, Freeze, Replace, CutOff, LoseCommitReply, RestartBroker];
+            self.deck = vec![Kill, Freeze, Replace, CutOff, LoseCommitReply, RestartBroker, OpenTransaction];
             self.rng.shuffle(&mut self.deck);
         }
         let (fault, victim) = (self.deck.pop().unwrap(), self.rng.usize(..self.members.len()));
@@ -98,6 +101,14 @@ impl<'a> Nemesis<'a> {
                 proxy.heal();
             }
             RestartBroker => self.broker.restart(),
+            OpenTransaction => {
+                let writer = self.cluster.begin_transaction();
+                for partition in 0..self.cluster.ends(RESOLVED).len() as i32 {
+                    send(&writer, &self.cluster.name(RESOLVED), Some(partition), Some("aborted"), None);
+                }
+                std::thread::sleep(lasts);
+                writer.abort_transaction(PATIENCE).unwrap();
+            }
         }
     }
 
