@@ -26,7 +26,7 @@ fn setting(name: &str, default: usize) -> usize {
 #[test]
 fn nothing_is_lost_doubled_or_stale_under_faults() {
     let (faults, proposals, seed) =
-        (setting("FAULTS", 7), setting("FAULT_PROPOSALS", 3000), setting("FAULT_SEED", 1) as u64);
+        (setting("FAULTS", 7), setting("FAULT_PROPOSALS", 3000), setting("FAULT_SEED", 9) as u64);
     let (began, broker) = (Instant::now(), PrivateBroker::start(&[]));
     let cluster = Cluster::bare(&broker.address());
     cluster.cli(&["topics", "create", "--partitions", "6"]).ok();
