@@ -1,17 +1,21 @@
 //! Commits records and input offsets together, or not at all.
 
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use rdkafka::error::KafkaError;
 use rdkafka::producer::Producer;
 
 use super::{Connection, Membership, REQUEST_TIMEOUT, Topic, Topics, Writer};
-use crate::fault::Fault;
+use crate::fault::{Fault, Stall};
 use crate::wire::Record;
 
 /// A dead instance's open transaction blocks its successor for this long, plus up to 10 seconds
 /// until the broker next looks. A turn stops adding to its own long before.
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(4);
+/// Longer than the time-outs of all a commit's steps together.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(12);
 
 /// A transaction that is not known to have committed. Its producer is gone.
 pub struct Aborted {
@@ -67,7 +71,19 @@ impl Publisher {
 
     /// Commits. After a failure the producer is never reused: a late commit or abort of its could
     /// land on its next transaction.
-    pub fn commit(mut self, membership: &Membership) -> Result<Self, Aborted> {
+    ///
+    /// librdkafka can ignore its time-out and wait for ever if the broker dies while offsets are being
+    /// sent. So this runs on a thread that can be left behind, for the next producer to fence.
+    pub fn commit(self, membership: Membership) -> Result<Self, Aborted> {
+        let (sender, receiver) = mpsc::channel();
+        let started = thread::Builder::new().spawn(move || drop(sender.send(self.commit_blocking(&membership))));
+        let outcome = started.ok().and_then(|_| receiver.recv_timeout(GIVE_UP_AFTER).ok());
+        outcome.unwrap_or_else(|| {
+            Err(Aborted { fault: Stall::Transaction.because("the commit did not return"), in_doubt: true })
+        })
+    }
+
+    fn commit_blocking(mut self, membership: &Membership) -> Result<Self, Aborted> {
         self.prepare(membership).map_err(|fault| Aborted { fault, in_doubt: false })?;
         match self.writer.producer.commit_transaction(REQUEST_TIMEOUT) {
             Ok(()) => Ok(Self { in_transaction: false, ..self }),

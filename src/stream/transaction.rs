@@ -113,7 +113,7 @@ impl Transactions {
         // Only offsets make the group check our membership, so a turn without proposals repeats one.
         let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
         let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect())?;
-        match self.publisher.take().map(|publisher| publisher.commit(&membership)).transpose() {
+        match self.publisher.take().map(|publisher| publisher.commit(membership)).transpose() {
             Ok(publisher) => self.publisher = publisher,
             Err(aborted) => {
                 report_abort(&aborted.fault, aborted.in_doubt, metrics);
