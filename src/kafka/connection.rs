@@ -1,13 +1,16 @@
 //! What every client shares: the brokers, the user's properties and the logging.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use rdkafka::client::Client;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
+use super::REQUEST_TIMEOUT;
 use super::properties::{KafkaConfig, may_be_secret};
 use crate::fault::Fault;
 
@@ -28,6 +31,7 @@ pub(super) const FETCHING: &[(&str, &str)] = &[
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
     ("fetch.error.backoff.ms", "100"),
+    ("fetch.max.bytes", "1048576"),
     ("fetch.queue.backoff.ms", "5"),
     ("fetch.wait.max.ms", "100"),
     ("isolation.level", "read_committed"),
@@ -65,7 +69,8 @@ impl Connection {
         context: C,
     ) -> Result<T, Fault> {
         let mut config = ClientConfig::new();
-        config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Warning);
+        // It says nothing at this level unless its `debug` property is set.
+        config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Debug);
         for (name, value) in TUNING.iter().chain(settings.iter().copied().flatten()) {
             config.set(*name, *value);
         }
@@ -83,13 +88,33 @@ impl Connection {
     }
 }
 
+/// Connects a new client, which would otherwise sit out a 500 ms timer on first finding no broker.
+pub(super) fn warm_up<C: ClientContext>(client: &Client<C>, topic: &str) {
+    // The first answer makes it drop the bootstrap connection, and the second makes it open a lasting one.
+    _ = (0..2).try_for_each(|_| client.fetch_metadata(Some(topic), REQUEST_TIMEOUT).map(drop));
+}
+
 /// Keeps a client's last error, which says far more than the time-out that follows it.
 #[derive(Default)]
 pub(super) struct Reporter {
     last_error: Mutex<Option<String>>,
+    was_called: AtomicBool,
 }
 
 impl Reporter {
+    /// Repeats `poll` while all that it finds is something to report.
+    ///
+    /// A poll that serves a log line returns nothing, just as for an empty queue. An outage queues
+    /// thousands, and at one a turn they would keep a rebalance, and so the whole group, waiting for minutes.
+    pub fn skip_reports<T>(&self, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+        loop {
+            let polled = poll();
+            if polled.is_some() || !self.was_called.swap(false, Ordering::Relaxed) {
+                return polled;
+            }
+        }
+    }
+
     pub fn take_error(&self) -> Option<String> {
         self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
@@ -101,12 +126,14 @@ impl Reporter {
 }
 
 impl ClientContext for Reporter {
-    // Six clients would each repeat one outage; the loop reports it once, as a stall.
+    // The clients would each repeat one outage; the loop reports it once, as a stall.
     fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.was_called.store(true, Ordering::Relaxed);
         tracing::debug!(target: "librdkafka", facility, "{message}");
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
+        self.was_called.store(true, Ordering::Relaxed);
         if error.rdkafka_error_code() != Some(rdkafka::types::RDKafkaErrorCode::AllBrokersDown) {
             *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason.to_owned());
         }

@@ -7,7 +7,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::{FETCHING, Reporter};
+use super::connection::{FETCHING, Reporter, warm_up};
 use super::{Connection, Offsets, Probe, SESSION_TIMEOUT, TopicInfo, native};
 use crate::fault::{Fault, Stall};
 use crate::wire::Record;
@@ -42,6 +42,7 @@ impl Follower {
         let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
         let consumer: BaseConsumer<_> =
             connection.client(&[FETCHING, &own, &[SESSION_TIMEOUT]], Reporter::default())?;
+        warm_up(consumer.client(), &topic.name);
         let mut assignment = TopicPartitionList::new();
         for (&partition, &offset) in &next {
             let offset = if offset == 0 { Offset::Beginning } else { Offset::Offset(offset) };
@@ -175,14 +176,16 @@ impl Follower {
     /// Returns whether anything happened.
     fn read_one(
         &mut self,
-        wait: Duration,
+        mut wait: Duration,
         visit: &mut impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<bool, Fault> {
         if self.lost {
             return Ok(false);
         }
-        let polled =
-            self.unread.take().map(Ok).or_else(|| Some(self.consumer.poll(wait)?.map(|it| native::to_record(&it))));
+        let polled = self.unread.take().map(Ok).or_else(|| {
+            let polled = self.consumer.context().skip_reports(|| self.consumer.poll(std::mem::take(&mut wait)))?;
+            Some(polled.map(|it| native::to_record(&it)))
+        });
         match polled {
             None => return Ok(false),
             Some(Ok(record)) => {

@@ -1,6 +1,7 @@
 //! The consumer of proposals. It holds each record until the transaction that handles it commits.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::mem::take;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -97,7 +98,8 @@ impl Inbox {
         // Pausing drops what was fetched ahead, so it is kept for when a full batch could not be handled.
         self.set_paused(is_full(self.pending.len(), bytes));
         loop {
-            let polled = self.consumer.poll(std::mem::take(&mut wait)).map(|it| it.map(|it| native::to_record(&it)));
+            let polled = self.consumer.context().reporter.skip_reports(|| self.consumer.poll(take(&mut wait)));
+            let polled = polled.map(|it| it.map(|it| native::to_record(&it)));
             self.apply_rebalances();
             match polled {
                 None => return Ok(()),
@@ -143,7 +145,7 @@ impl Inbox {
         self.pending.is_empty()
     }
 
-    /// Whether the group has given this instance its share yet, even an empty one.
+    /// Whether the group has given this instance its share, even an empty one, since it last lost everything.
     pub fn has_joined(&self) -> bool {
         self.joined
     }
@@ -155,7 +157,7 @@ impl Inbox {
 
     /// The partitions taken away since the last call, even if they have come back.
     pub fn take_revoked(&mut self) -> BTreeSet<i32> {
-        std::mem::take(&mut self.revoked)
+        take(&mut self.revoked)
     }
 
     /// The group's offsets for our partitions, once no transaction is about to change them.
@@ -211,8 +213,7 @@ impl Inbox {
     }
 
     fn apply_rebalances(&mut self) {
-        let changes =
-            std::mem::take(&mut *self.consumer.context().changes.lock().unwrap_or_else(PoisonError::into_inner));
+        let changes = take(&mut *self.consumer.context().changes.lock().unwrap_or_else(PoisonError::into_inner));
         for (partitions, gained) in changes {
             if !partitions.is_empty() {
                 tracing::info!(?partitions, "partitions {}", if gained { "assigned" } else { "revoked" });
@@ -227,6 +228,7 @@ impl Inbox {
                 self.discard(|record| partitions.contains(&record.partition));
                 self.owned.retain(|partition| !partitions.contains(partition));
                 self.revoked.extend(partitions);
+                self.joined &= !self.owned.is_empty();
             }
         }
     }

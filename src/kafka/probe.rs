@@ -129,8 +129,7 @@ impl Probe {
 
     /// Serves the client's events, and adds what they say to a failure.
     fn checked<T>(&self, result: Result<T, Fault>) -> Result<T, Fault> {
-        let polls = if result.is_ok() { 1 } else { 100 };
-        (0..polls).for_each(|_| drop(self.consumer.poll(Duration::ZERO)));
+        while self.consumer.context().skip_reports(|| self.consumer.poll(Duration::ZERO)).is_some() {}
         let trouble = self.consumer.context().take_error();
         result.map_err(|fault| match fault {
             Fault::Wait(Stall::Broker, cause) => Stall::Broker.because(format!(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rdkafka::error::KafkaError;
 use rdkafka::producer::Producer;
 
+use super::connection::warm_up;
 use super::{Connection, Membership, REQUEST_TIMEOUT, Topic, Topics, Writer};
 use crate::fault::{Fault, Stall};
 use crate::wire::Record;
@@ -47,12 +48,11 @@ impl Publisher {
             // The broker's limit applies to a whole batch.
             ("batch.size", &max_bytes),
             ("message.max.bytes", &max_bytes),
-            // Short, so that records are sent while they are still in the CPU's cache.
-            ("linger.ms", "5"),
+            // librdkafka sends a request for each partition, so they should be full. A commit does not wait for this.
+            ("linger.ms", "50"),
         ];
         let writer = Writer::with_settings(connection, &settings, TRANSACTION_TIMEOUT)?;
-        // With no broker known yet, librdkafka would sit out a 500 ms timer before it asked for an id.
-        _ = writer.producer.client().fetch_metadata(Some(&topics.ledger), REQUEST_TIMEOUT);
+        warm_up(writer.producer.client(), &topics.ledger);
         let started = writer.producer.init_transactions(REQUEST_TIMEOUT * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
         Ok(Self { writer, topics: topics.clone(), in_transaction: false })

@@ -100,7 +100,7 @@ impl Writer {
         let started = Instant::now();
         loop {
             let drained = native::flush(self.producer.client(), Duration::from_millis(20));
-            self.producer.poll(Duration::ZERO);
+            self.serve_events();
             let failure = self.producer.context().failure.lock().unwrap_or_else(PoisonError::into_inner).take();
             match failure {
                 Some(failure) => return Err(self.failed(failure)),
@@ -115,6 +115,14 @@ impl Writer {
 
     pub(super) fn failed(&self, failure: impl std::fmt::Display) -> Fault {
         self.producer.poll(Duration::from_millis(1));
+        self.serve_events();
         Stall::Transaction.because(self.producer.context().reporter.explain(failure))
+    }
+
+    fn serve_events(&self) {
+        self.producer.context().reporter.skip_reports(|| {
+            self.producer.poll(Duration::ZERO);
+            None::<()>
+        });
     }
 }

@@ -70,6 +70,11 @@ impl Transactions {
         Ok(())
     }
 
+    /// Drops the producer. One that has lived through an outage is the kind whose commit hangs.
+    pub fn disconnect(&mut self) {
+        self.publisher = None;
+    }
+
     /// Whether the books may lack what our own last transaction wrote.
     pub fn is_in_doubt(&self) -> bool {
         self.in_doubt.is_some()

@@ -13,7 +13,7 @@ use crate::support::cluster::{
     producer_config, send,
 };
 use crate::support::instance::Instance;
-use crate::support::proxy::{ADD_OFFSETS_TO_TXN, END_TXN, Fate, Proxy};
+use crate::support::proxy::{ADD_OFFSETS_TO_TXN, END_TXN, Fate, HEARTBEAT, JOIN_GROUP, Proxy};
 use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
 use crate::support::{gist, wait_until};
 
@@ -166,6 +166,31 @@ fn a_broker_restart_inside_a_transaction_is_ridden_out_and_sigterm_needs_no_brok
     instance.wait_stalled("broker");
     assert_eq!(instance.get("/healthz").0, 200);
     instance.stop();
+}
+
+#[test]
+fn a_flood_of_the_clients_own_log_lines_does_not_hide_an_assignment() {
+    let cluster = approved(Cluster::new());
+    let proxy = Proxy::to(&cluster.brokers);
+    proxy.on(JOIN_GROUP, Fate::Delay);
+    // As after an outage, thousands of lines queue up ahead of the assignment.
+    let flood = ["-X", "debug=metadata,protocol,topic", "-X", "topic.metadata.refresh.interval.ms=5"];
+    let instance = cluster.spawn(&[&["--brokers", &proxy.address()][..], &flood].concat());
+    wait_until("a wait for the group", || instance.metric("stalled_seconds_total{reason=\"group\"}") > 3.0);
+    proxy.heal();
+    assert_eq!(cluster.judge(&allows(1)[0]), "allowed");
+}
+
+#[test]
+fn an_instance_that_has_lost_its_place_in_the_group_is_not_ready() {
+    let cluster = approved(Cluster::new());
+    let proxy = Proxy::to(&cluster.brokers);
+    let instance = cluster.start(&["--brokers", &proxy.address()]);
+    proxy.set(|api, _| if [HEARTBEAT, JOIN_GROUP].contains(&api) { Fate::Cut } else { Fate::Pass });
+    instance.wait_stalled("group");
+    proxy.heal();
+    assert_eq!(cluster.judge(&allows(1)[0]), "allowed");
+    instance.wait_ready();
 }
 
 #[test]
