@@ -4,16 +4,8 @@
 
 use super::rules::CLOCK_SKEW;
 use super::{Case, Circumstances, Code, Hold};
-use crate::contract::{Address, Approval, Id, Outcome, Timestamp};
-use crate::evidence::{Recorded, Standing};
-
-/// Who asks whom, and where.
-#[derive(Clone, Copy)]
-pub(super) struct Parties<'a> {
-    pub namespace_id: &'a Id,
-    pub owner: &'a Address,
-    pub requester: &'a Address,
-}
+use crate::contract::{Approval, Outcome, Timestamp};
+use crate::evidence::{Parties, Recorded, Standing};
 
 pub(super) fn judge(case: &Case, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
     let request = &case.proposal.request;
@@ -28,11 +20,7 @@ pub(super) fn judge(case: &Case, circumstances: &Circumstances, holds: &mut Vec<
     }
     holds.extend(case.latest.iter().find_map(|latest| against_latest(latest, case, circumstances)));
     match granted {
-        Some(granted) => {
-            let parties =
-                Parties { namespace_id: &request.namespace_id, owner: &request.owner, requester: &request.requester };
-            judge_allow(parties, granted, case.cited, circumstances, holds);
-        }
+        Some(granted) => judge_allow(request.into(), granted, case.cited, circumstances, holds),
         None if case.cited.iter().any(|cited| cited.outcome == Outcome::Refused) => {}
         None => holds.push(Code::EvidenceConflict.because("The deny cites no refusal.")),
     }
@@ -55,13 +43,13 @@ fn against_latest(latest: &Standing, case: &Case, circumstances: &Circumstances)
 
 /// What speaks against an allow beyond its own question. A refusal counts whether it is signed or not.
 pub(super) fn judge_allow(
-    Parties { namespace_id, owner, requester }: Parties,
+    parties: Parties,
     granted: &Approval,
     approvals: &[Recorded],
     circumstances: &Circumstances,
     holds: &mut Vec<Hold>,
 ) {
-    let Circumstances { answers, rules, .. } = circumstances;
+    let (Circumstances { answers, rules, .. }, owner) = (circumstances, parties.owner);
     if let Some(origin) = answers.unreadable_for(owner) {
         holds.push(Code::EvidenceUnreadable.because(format!(
             "The answer at partition {} offset {} can't be read, and may be a refusal by this owner.",
@@ -78,7 +66,7 @@ pub(super) fn judge_allow(
     }
     let Some(since) = approvals.iter().map(|approval| approval.decided_at).max() else { return };
     for capability in granted.capabilities.iter() {
-        if let Some(refusal) = answers.refusal_overlapping(namespace_id, owner, requester, capability, since) {
+        if let Some(refusal) = answers.refusal_overlapping(parties, capability, since) {
             holds.push(Code::EvidenceConflict.because(format!(
                 "Since the cited approval the owner has refused part of {capability}: {}.",
                 summary(&refusal)

@@ -8,7 +8,7 @@ use crate::contract::{
     Address, Approval, AutoDecided, Basis, Capabilities, CapabilityGrant, Constraints, Digest, GrantMetadata, Id,
     Match, Timestamp,
 };
-use crate::evidence::Recorded;
+use crate::evidence::{Parties, Recorded};
 
 /// A grant as a host holds it, which may have kept less than was issued.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -151,8 +151,7 @@ fn judge(grant: &HeldGrant, marker: &AutoDecided, basis: Option<&Basis>, circums
         }
         reasons.extend(policy.is_shadow(matcher).then(|| format!("The matcher {matcher} is now in shadow mode.")));
     }
-    let parties =
-        approval::Parties { namespace_id: &grant.namespace_id, owner: &grant.issuer, requester: &grant.subject };
+    let parties = Parties { namespace_id: &grant.namespace_id, owner: &grant.issuer, requester: &grant.subject };
     approval::judge_allow(parties, &granted, &approvals, circumstances, &mut holds);
     holds.extend(approval::dated_ahead(&cited, now));
     holds.extend(validity::unusable(&grant.constraints, purpose, now));

@@ -7,7 +7,7 @@ use crate::contract::Digest;
 
 /// A request id or a question, hashed short. A collision only causes a needless second look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Subject([u8; 8]);
+pub struct Subject([u8; 4]);
 
 impl Subject {
     /// The answers to one request id.

@@ -35,15 +35,15 @@ impl Index {
         self.crowds.insert((group, rank(slot), slot));
     }
 
-    pub fn remove(&mut self, group: Group, slot: Slot, rank: i64) {
-        let Entry::Occupied(entry) = self.alone.entry(group) else { return };
-        let emptied = match *entry.get() {
-            CROWD => self.crowds.remove(&(group, rank, slot)) && crowd(&self.crowds, group).next().is_none(),
-            only => only == slot,
-        };
-        if emptied {
+    /// Returns whether the row was there.
+    pub fn remove(&mut self, group: Group, slot: Slot, rank: i64) -> bool {
+        let Entry::Occupied(entry) = self.alone.entry(group) else { return false };
+        let crowded = *entry.get() == CROWD;
+        let found = if crowded { self.crowds.remove(&(group, rank, slot)) } else { *entry.get() == slot };
+        if found && !(crowded && crowd(&self.crowds, group).next().is_some()) {
             entry.remove();
         }
+        found
     }
 
     pub fn newest_first(&self, group: Group) -> impl Iterator<Item = Slot> {

@@ -17,5 +17,6 @@ mod table;
 
 pub use changes::{Changes, Subject};
 pub use query::{Doubt, Recorded, Standing};
+pub use refusals::Parties;
 pub use row::{Entry, Origin, Row, Unreadable};
 pub use table::{Answers, Slot};

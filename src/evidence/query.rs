@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::ops::Deref;
 
-use super::refusals::{Parties, probes};
 use super::row::request_fingerprint;
-use super::{Answers, Origin, Slot, Subject};
+use super::{Answers, Origin, Parties, Slot, Subject};
 use crate::contract::{Address, Answer, Capability, CapabilityRequest, Digest, Id, Timestamp};
 
 /// An answer out of the table. Of its metadata only the auto-decided mark is kept.
@@ -175,27 +174,16 @@ impl Answers {
     }
 
     /// The latest standing refusal or doubtful row, from `since` on, that `granted` overlaps.
-    pub fn refusal_overlapping(
-        &self,
-        namespace_id: &Id,
-        owner: &Address,
-        requester: &Address,
-        granted: &Capability,
-        since: Timestamp,
-    ) -> Option<Standing> {
+    pub fn refusal_overlapping(&self, parties: Parties, granted: &Capability, since: Timestamp) -> Option<Standing> {
         let overlaps = |standing: &Standing| {
             standing.answer().map(|answer| &answer.key).is_some_and(|key| {
-                (&key.namespace_id, &key.owner, &key.requester) == (namespace_id, owner, requester)
-                    && key.capabilities.iter().any(|refused| refused.overlaps(granted, owner))
+                Parties::from(key) == parties
+                    && key.capabilities.iter().any(|refused| refused.overlaps(granted, parties.owner))
             })
         };
-        let recent =
-            |group| self.refusals.newest_first(group).take_while(|&slot| self.row(slot).decided_at >= since.millis());
-        let parties = Parties { namespace_id, owner, requester };
-        recent(parties.group(&self.hasher)).next()?;
-        probes(&self.hasher, parties, granted)
-            .into_iter()
-            .filter_map(|group| recent(group).map(|slot| self.standing_at(slot)).find(overlaps))
+        self.refusals
+            .candidates(parties, granted, |&slot| self.row(slot).decided_at >= since.millis())
+            .filter_map(|run| run.map(|slot| self.standing_at(slot)).find(overlaps))
             .max_by_key(|standing| standing.answer().map(|answer| answer.decided_at))
     }
 

@@ -1,28 +1,82 @@
 //! Turns "does this overlap any refusal?" into a few exact lookups, however many refusals exist.
 //!
-//! A refusal is filed under each way in which a grant could overlap it, and a grant probes each way
-//! in which it could overlap a refusal. Two capabilities overlap exactly when they share a group.
+//! The first few refusals between two parties are only listed. Each further one is filed under every way
+//! in which a grant could overlap it, and a grant probes each way in which it could overlap a refusal.
+//! Two capabilities overlap exactly when they share a group.
 
 use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 
-use super::index::Group;
-use crate::contract::{Address, Capability, Id, Scope};
+use super::Slot;
+use super::index::{Group, Index};
+use crate::contract::{Address, Capability, CapabilityRequest, Id, PrecedentKey, Scope};
 
-/// Who refused whom, and where.
-#[derive(Clone, Copy, Hash)]
-pub(super) struct Parties<'a> {
+/// Filing takes about 650 bytes a refusal, and most parties have only a few.
+const MOST_LISTED: usize = 3;
+
+/// Who asks whom, and where.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Parties<'a> {
+    /// The tenant.
     pub namespace_id: &'a Id,
+    /// Who is asked.
     pub owner: &'a Address,
+    /// Who asks.
     pub requester: &'a Address,
 }
 
-impl Parties<'_> {
-    /// The group of every refusal between them. Mostly it shows that there is nothing to probe for.
-    pub fn group(self, hasher: &RandomState) -> Group {
-        hasher.hash_one(self) as Group
+impl<'a> From<&'a PrecedentKey> for Parties<'a> {
+    fn from(key: &'a PrecedentKey) -> Self {
+        Self { namespace_id: &key.namespace_id, owner: &key.owner, requester: &key.requester }
     }
+}
+
+impl<'a> From<&'a CapabilityRequest> for Parties<'a> {
+    fn from(request: &'a CapabilityRequest) -> Self {
+        Self { namespace_id: &request.namespace_id, owner: &request.owner, requester: &request.requester }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Refusals {
+    hasher: RandomState,
+    listed: Index,
+    filed: Index,
+}
+
+impl Refusals {
+    pub fn insert(&mut self, refused: &PrecedentKey, slot: Slot, rank: impl Fn(Slot) -> i64) {
+        let between = group(&self.hasher, refused.into());
+        if self.listed.newest_first(between).count() < MOST_LISTED {
+            return self.listed.insert(between, slot, rank);
+        }
+        filings(&self.hasher, refused).into_iter().for_each(|group| self.filed.insert(group, slot, &rank));
+    }
+
+    pub fn remove(&mut self, refused: &PrecedentKey, slot: Slot, rank: i64) {
+        if !self.listed.remove(group(&self.hasher, refused.into()), slot, rank) {
+            filings(&self.hasher, refused).into_iter().for_each(|group| _ = self.filed.remove(group, slot, rank));
+        }
+    }
+
+    /// Runs of rows, each newest first, that between them hold every recent refusal which `granted` overlaps.
+    pub fn candidates(
+        &self,
+        parties: Parties,
+        granted: &Capability,
+        is_recent: impl Fn(&Slot) -> bool + Copy,
+    ) -> impl Iterator<Item = impl Iterator<Item = Slot>> {
+        let between = group(&self.hasher, parties);
+        let any_filed = self.filed.newest_first(between).next().as_ref().is_some_and(is_recent);
+        let probes = if any_filed { probes(&self.hasher, parties, granted) } else { Vec::new() };
+        let runs = probes.into_iter().map(|group| self.filed.newest_first(group));
+        runs.chain([self.listed.newest_first(between)]).map(move |run| run.take_while(is_recent))
+    }
+}
+
+fn group(hasher: &RandomState, parties: Parties) -> Group {
+    hasher.hash_one(parties) as Group
 }
 
 /// How a refusal relates to one node of the resource tree.
@@ -40,10 +94,11 @@ enum Verb<'a> {
     Whichever,
 }
 
-/// The groups to file a refusal of `refused` under, each once.
-pub(super) fn filings(hasher: &RandomState, parties: Parties, refused: &[Capability]) -> Vec<Group> {
-    let mut groups = vec![parties.group(hasher)];
-    for capability in refused {
+/// The groups to file a refusal under, each once.
+fn filings(hasher: &RandomState, refused: &PrecedentKey) -> Vec<Group> {
+    let parties = refused.into();
+    let mut groups = vec![group(hasher, parties)];
+    for capability in refused.capabilities.iter() {
         let verbs: Vec<_> = named(capability).chain([Verb::Whichever]).collect();
         let places = [Place::Beneath, Place::At, Place::AtWithDescendants];
         walk(hasher, parties, capability, places, &verbs, &mut groups);
@@ -54,7 +109,7 @@ pub(super) fn filings(hasher: &RandomState, parties: Parties, refused: &[Capabil
 }
 
 /// The groups that hold every refusal which `granted` overlaps.
-pub(super) fn probes(hasher: &RandomState, parties: Parties, granted: &Capability) -> Vec<Group> {
+fn probes(hasher: &RandomState, parties: Parties, granted: &Capability) -> Vec<Group> {
     let verbs: Vec<_> = match granted.has_every_action() {
         true => vec![Verb::Whichever],
         false => named(granted).chain([Verb::Named("*")]).collect(),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::index::{Group, Index};
 use super::packing::Words;
-use super::refusals::{Parties, filings};
+use super::refusals::Refusals;
 use super::row::{Fingerprint, Kind};
 use super::{Changes, Entry, Origin, Row, Subject};
 use crate::contract::{Address, Answer, Digest};
@@ -41,7 +41,7 @@ const KEYLESS: Fingerprint = [0; 16];
 pub struct Answers {
     pub(super) rows: Vec<Row>,
     pub(super) words: Words,
-    pub(super) hasher: RandomState,
+    hasher: RandomState,
     by_source: Index,
     /// Humans' answers, by request id.
     by_request: Index,
@@ -50,7 +50,7 @@ pub struct Answers {
     /// Humans' standing answers only.
     pub(super) by_question: Index,
     /// Humans' standing refusals and doubtful rows.
-    pub(super) refusals: Index,
+    pub(super) refusals: Refusals,
     pub(super) doubtful: HashSet<Fingerprint>,
     pub(super) unreadable: BTreeMap<Option<Address>, BTreeSet<Slot>>,
     changes: Changes,
@@ -219,10 +219,9 @@ impl Answers {
             if (refusal || doubtful)
                 && let Some(recorded) = self.row(slot).answer(&self.words)
             {
-                let key = &recorded.key;
-                let parties = Parties { namespace_id: &key.namespace_id, owner: &key.owner, requester: &key.requester };
-                for group in filings(&self.hasher, parties, &key.capabilities) {
-                    file(&mut self.refusals, &self.rows, group, slot, present);
+                match present {
+                    true => self.refusals.insert(&recorded.key, slot, |slot| rank(&self.rows, slot)),
+                    false => self.refusals.remove(&recorded.key, slot, rank(&self.rows, slot)),
                 }
             }
         }
@@ -235,8 +234,14 @@ impl Answers {
 }
 
 fn file(index: &mut Index, rows: &[Row], group: Group, slot: Slot, present: bool) {
-    let rank = |slot: Slot| rows.get(slot as usize).map_or(0, |row| row.decided_at);
-    if present { index.insert(group, slot, rank) } else { index.remove(group, slot, rank(slot)) }
+    match present {
+        true => index.insert(group, slot, |slot| rank(rows, slot)),
+        false => _ = index.remove(group, slot, rank(rows, slot)),
+    }
+}
+
+fn rank(rows: &[Row], slot: Slot) -> i64 {
+    rows.get(slot as usize).map_or(0, |row| row.decided_at)
 }
 
 impl FromIterator<Answer> for Answers {

@@ -18,12 +18,14 @@ use crate::kafka::Offsets;
 
 /// Raise this when the packing of rows changes. A store from any other release is rebuilt too,
 /// since that release may have read the same bytes differently.
-const FORMAT: &str = concat!("3/", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("4/", env!("CARGO_PKG_VERSION"));
 
-/// sled's cost is per key, so rows share one. But a tree node over a quarter of a segment is kept
-/// as a blob, which sled's cache does not count and so never evicts.
-const ROWS_PER_PAGE: usize = 32;
-const SEGMENT_BYTES: usize = 2 << 20;
+/// sled's cost is per key, so rows share one.
+const ROWS_PER_PAGE: usize = 8;
+/// Whatever its capacity, sled's cache holds all that its last 16,000 or so lookups touched.
+/// Repeating each lookup makes that a few megabytes.
+const LOOKUPS_PER_KEY: usize = 4;
+const SEGMENT_BYTES: usize = 256 << 10;
 
 const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 const PAGE_PREFIX: &[u8] = b"page/";
@@ -168,12 +170,16 @@ impl Store {
 
     fn put(&self, key: &[u8], value: &impl Serialize) -> Result<(), Fault> {
         let value = postcard::to_stdvec(value).map_err(|error| self.failed(&error))?;
-        self.db.insert(key, value).map(drop).map_err(|error| self.failed(&error))
+        self.db.insert(key, value).and_then(|_| get(&self.db, key)).map(drop).map_err(|error| self.failed(&error))
     }
 
     fn failed(&self, cause: &dyn std::fmt::Display) -> Fault {
         Fault::Stop(format!("can't write the replica in {}: {cause}", self.path.display()))
     }
+}
+
+fn get(db: &sled::Db, key: &[u8]) -> sled::Result<Option<sled::IVec>> {
+    (0..LOOKUPS_PER_KEY).try_fold(None, |_, _| db.get(key))
 }
 
 fn page_key(page: usize) -> Vec<u8> {
@@ -211,7 +217,7 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
     }
     answers.reserve(rows);
     for (page, least) in revisions.iter_mut().enumerate() {
-        let (revision, page): (u64, Vec<Row>) = postcard::from_bytes(&db.get(page_key(page))?.unwrap_or_default())?;
+        let (revision, page): (u64, Vec<Row>) = postcard::from_bytes(&get(&db, &page_key(page))?.unwrap_or_default())?;
         if revision < std::mem::replace(least, revision) {
             return Err(Unusable::Damaged("a page is older than the checkpoint".into()));
         }

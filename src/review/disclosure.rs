@@ -170,9 +170,10 @@ fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<Evidence>
     let standing = |id: &Id| answers.standing(&request.namespace_id, id);
     let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
     let same = answers.latest_to_question(request.key_digest()).into_iter().chain([standing(&request.id)]);
-    let refused = request.capabilities.iter().filter_map(|asked| {
-        answers.refusal_overlapping(&request.namespace_id, &request.owner, &request.requester, asked, Timestamp::MIN)
-    });
+    let refused = request
+        .capabilities
+        .iter()
+        .filter_map(|asked| answers.refusal_overlapping(request.into(), asked, Timestamp::MIN));
     let all = cited
         .map(|it| (it, Relation::Cited))
         .chain(same.map(|it| (it, Relation::SameQuestion)))

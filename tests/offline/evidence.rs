@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use precedent::contract::{Answer, Capability, Outcome, Timestamp};
-use precedent::evidence::{Answers, Entry, Origin, Standing};
+use precedent::evidence::{Answers, Entry, Origin, Parties, Standing};
 use serde_json::{Value, json, to_value};
 
 use crate::conformance::read;
 use crate::generate::{answer, capability, for_seeds, permitted, pick};
 use crate::support::records::with;
 
-const IDS: [&str; 4] = ["a1", "a2", "a3", "a4"];
+/// Enough that some refusals are filed as well as listed.
+const IDS: [&str; 8] = ["a1", "a2", "a3", "a4", "a5", "a6", "a7", "a8"];
+const KEYS: [&str; 12] = ["k1", "k2", "k3", "k4", "k5", "k6", "k7", "k8", "k9", "k10", "k11", "k12"];
 
 /// The last record of each key and partition, with when it was written.
 type Log = BTreeMap<(&'static str, i32), (i64, Option<Answer>)>;
@@ -53,8 +55,8 @@ fn assert_agrees(table: &Answers, log: &Log, probe: &Value, since: Timestamp) {
         |it: &Answer| !permitted(&to_value(&it.key.capabilities).unwrap()).is_disjoint(&permitted(&json!([probe])));
     let refusals = owners_word().filter(|(it, doubtful)| (*doubtful || it.outcome == Outcome::Refused) && touches(it));
     let (owner, requester) = ("human:ann".parse().unwrap(), "agent:ops-agent".parse().unwrap());
-    let found =
-        table.refusal_overlapping(&"shop".parse().unwrap(), &owner, &requester, &read::<Capability>(probe), since);
+    let parties = Parties { namespace_id: &"shop".parse().unwrap(), owner: &owner, requester: &requester };
+    let found = table.refusal_overlapping(parties, &read::<Capability>(probe), since);
     assert_eq!(
         found.map(|it| it.answer().unwrap().decided_at),
         refusals.map(|(it, _)| it.decided_at).filter(|at| *at >= since).max()
@@ -63,10 +65,10 @@ fn assert_agrees(table: &Answers, log: &Log, probe: &Value, since: Timestamp) {
 
 #[test]
 fn the_table_agrees_with_the_model_after_every_record_and_after_a_restore() {
-    for_seeds(120, |rng| {
+    for_seeds(60, |rng| {
         let (mut table, mut log) = (Answers::default(), Log::new());
-        for offset in 0..25 {
-            let (key, partition) = (pick(rng, &["k1", "k2", "k3", "k4", "k5", "k6"]), i32::from(rng.u8(..12) == 0));
+        for offset in 0..50 {
+            let (key, partition) = (pick(rng, &KEYS), i32::from(rng.u8(..12) == 0));
             let (id, outcome) = (pick(rng, &IDS), pick(rng, &["approved", "refused", "refused", "withdrawn"]));
             let decided_by = (rng.u8(..6) == 0).then(|| json!({"kind": "service", "serviceId": "echo"}));
             let value =
