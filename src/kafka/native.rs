@@ -52,8 +52,8 @@ pub(super) fn to_record(message: &BorrowedMessage) -> Record {
         if rd::rd_kafka_message_headers(message.ptr(), &mut list) == NO_ERROR {
             let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
             while rd::rd_kafka_header_get_all(list, headers.len(), &mut name, &mut value, &mut size) == NO_ERROR {
-                let value = (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size).to_vec());
-                headers.push(Header { name: owned_text(name), value });
+                let value = (!value.is_null()).then(|| slice::from_raw_parts(value.cast::<u8>(), size).into());
+                headers.push(Header { name: owned_text(name).into(), value });
             }
         }
     }

@@ -1,5 +1,6 @@
 //! One partition of the ledger, as its owner holds it.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +15,8 @@ use super::{Entry, LedgerRecord, Progress};
 use crate::contract::{EscalationId, Timestamp, from_json};
 use crate::evidence::Subject;
 use crate::fault::Fault;
+
+const LEAST_WORTH_TIDYING: u64 = 1 << 20;
 
 /// As much of an entry as is needed to tell whether it deserves a second look.
 #[derive(Debug)]
@@ -31,28 +34,17 @@ pub struct Summary {
     spot: Spot,
 }
 
-/// A record of the ledger, cut down to what a book keeps of it.
+/// A record of the ledger, cut down to what a book keeps in memory. It is void after [`Book::tidy`].
 pub struct Change(Kind);
 
 enum Kind {
-    Put { id: EscalationId, summary: Summary, json: Vec<u8> },
+    Put(EscalationId, Summary),
     Forget(EscalationId),
     Progress(Progress),
 }
 
-impl Change {
-    /// `json` is the record's value as the topic holds it.
-    pub fn new(record: LedgerRecord, json: Vec<u8>) -> Self {
-        Self(match record {
-            LedgerRecord::Entry(entry) => Kind::Put { id: entry.id, summary: Summary::of(&entry), json },
-            LedgerRecord::Forget(id) => Kind::Forget(id),
-            LedgerRecord::Progress(progress) => Kind::Progress(progress),
-        })
-    }
-}
-
 impl Summary {
-    fn of(entry: &Entry) -> Self {
+    fn of(entry: &Entry, spot: Spot) -> Self {
         let live_until = entry.live_until();
         let requests = entry.auto_decided.cited_request_ids.iter().chain([&entry.basis.request_id]);
         let subjects = requests.map(|id| Subject::request(&entry.namespace_id, id));
@@ -65,7 +57,7 @@ impl Summary {
                 Timestamp::MIN => Box::default(),
                 _ => subjects.chain([Subject::question(entry.basis.key_digest)]).collect(),
             },
-            spot: Spot::default(),
+            spot,
         }
     }
 }
@@ -75,7 +67,9 @@ pub struct Book {
     entries: IndexMap<EscalationId, Summary, RandomState>,
     matchers: HashSet<Arc<(CompactString, Option<Uuid>)>>,
     progress: Progress,
-    shelf: Shelf,
+    shelf: RefCell<Shelf>,
+    /// The bytes on the shelf that an entry still refers to.
+    shelved: u64,
     folder: PathBuf,
 }
 
@@ -90,7 +84,8 @@ impl Book {
             entries: IndexMap::default(),
             matchers: HashSet::default(),
             progress: Progress::default(),
-            shelf: Shelf::new(folder).map_err(|error| disk_fault(folder, error))?,
+            shelf: Shelf::new(folder).map_err(|error| disk_fault(folder, error))?.into(),
+            shelved: 0,
             folder: folder.to_owned(),
         })
     }
@@ -108,7 +103,7 @@ impl Book {
     /// One decision in full.
     pub fn entry(&self, id: EscalationId) -> Result<Option<Entry>, Fault> {
         let Some(summary) = self.entries.get(&id) else { return Ok(None) };
-        let json = self.shelf.get(summary.spot).map_err(|error| disk_fault(&self.folder, error))?;
+        let json = self.shelf.borrow().get(summary.spot).map_err(|error| disk_fault(&self.folder, error))?;
         from_json(&json).map(Some).map_err(|invalid| disk_fault(&self.folder, invalid))
     }
 
@@ -117,15 +112,27 @@ impl Book {
         &self.progress
     }
 
-    /// Applies a committed change.
-    pub fn apply(&mut self, change: Change) -> Result<(), Fault> {
+    /// Gets a record ready to apply, and changes nothing that can be read. `json` is its value on the topic.
+    pub fn stage(&self, record: LedgerRecord, json: &[u8]) -> Result<Change, Fault> {
+        Ok(Change(match record {
+            LedgerRecord::Entry(entry) => {
+                let spot = self.shelf.borrow_mut().put(json).map_err(|error| disk_fault(&self.folder, error))?;
+                Kind::Put(entry.id, Summary::of(&entry, spot))
+            }
+            LedgerRecord::Forget(id) => Kind::Forget(id),
+            LedgerRecord::Progress(progress) => Kind::Progress(progress),
+        }))
+    }
+
+    /// Applies a change that this book staged, once it is committed.
+    pub fn apply(&mut self, change: Change) {
         let replaced = match change.0 {
-            Kind::Put { id, mut summary, json } => {
-                summary.spot = self.shelf.put(&json).map_err(|error| disk_fault(&self.folder, error))?;
+            Kind::Put(id, mut summary) => {
                 match self.matchers.get(&summary.matcher) {
                     Some(shared) => summary.matcher = Arc::clone(shared),
                     None => _ = self.matchers.insert(Arc::clone(&summary.matcher)),
                 }
+                self.shelved += summary.spot.len();
                 self.entries.insert(id, summary)
             }
             Kind::Forget(id) => self.entries.swap_remove(&id),
@@ -134,20 +141,21 @@ impl Book {
                 None
             }
         };
-        let Some(replaced) = replaced else { return Ok(()) };
-        self.shelf.discard(replaced.spot);
-        if self.shelf.is_mostly_discarded() {
-            self.tidy().map_err(|error| disk_fault(&self.folder, error))?;
-        }
-        Ok(())
+        self.shelved -= replaced.map_or(0, |replaced| replaced.spot.len());
     }
 
-    fn tidy(&mut self) -> std::io::Result<()> {
-        let mut shelf = Shelf::new(&self.folder)?;
-        for summary in self.entries.values_mut() {
-            summary.spot = shelf.put(&self.shelf.get(summary.spot)?)?;
+    /// Copies the entries to a new scratch file, if the old one is mostly waste.
+    pub fn tidy(&mut self) -> Result<(), Fault> {
+        let old = self.shelf.get_mut();
+        if old.len() <= LEAST_WORTH_TIDYING.max(self.shelved * 2) {
+            return Ok(());
         }
-        self.shelf = shelf;
+        let failed = |error| disk_fault(&self.folder, error);
+        let mut new = Shelf::new(&self.folder).map_err(failed)?;
+        for summary in self.entries.values_mut() {
+            summary.spot = old.get(summary.spot).and_then(|json| new.put(&json)).map_err(failed)?;
+        }
+        *old = new;
         self.matchers.retain(|matcher| Arc::strong_count(matcher) > 1);
         Ok(())
     }

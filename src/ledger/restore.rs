@@ -38,9 +38,14 @@ impl Ledger {
         &self.books
     }
 
-    /// Applies a change that has just been committed to `partition`.
-    pub fn apply(&mut self, partition: i32, change: Change) -> Result<(), Fault> {
-        self.books.get_mut(&partition).map_or(Ok(()), |book| book.apply(change))
+    /// Applies every change that was staged for a transaction which has just committed.
+    pub fn apply(&mut self, changes: Vec<(i32, Change)>) -> Result<(), Fault> {
+        for (partition, change) in changes {
+            if let Some(book) = self.books.get_mut(&partition) {
+                book.apply(change);
+            }
+        }
+        self.books.values_mut().try_for_each(Book::tidy)
     }
 
     /// Drops these books, because someone else may write to them or we may have without knowing.
@@ -68,7 +73,8 @@ impl Ledger {
         let Restore { follower, ends, books } = &mut restore;
         let lag = follower.read_until(ends, budget, |record| match books.get_mut(&record.partition) {
             Some(book) => {
-                book.apply(Change::new(LedgerRecord::decode(record)?, record.value.clone().unwrap_or_default()))
+                book.apply(book.stage(LedgerRecord::decode(record)?, record.value.as_deref().unwrap_or_default())?);
+                book.tidy()
             }
             None => Ok(()),
         })?;

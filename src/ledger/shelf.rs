@@ -8,10 +8,17 @@ use std::path::Path;
 const WRITE_AT_ONCE: usize = 1 << 17;
 
 /// Where on a shelf some bytes are.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
+#[repr(C, packed(4))]
 pub(super) struct Spot {
     start: u64,
     len: u32,
+}
+
+impl Spot {
+    pub fn len(self) -> u64 {
+        self.len.into()
+    }
 }
 
 /// Append-only. The file has no name, so it goes when the process does.
@@ -19,12 +26,11 @@ pub(super) struct Shelf {
     file: File,
     written: u64,
     tail: Vec<u8>,
-    discarded: u64,
 }
 
 impl Shelf {
     pub fn new(folder: &Path) -> io::Result<Self> {
-        Ok(Self { file: tempfile::tempfile_in(folder)?, written: 0, tail: Vec::new(), discarded: 0 })
+        Ok(Self { file: tempfile::tempfile_in(folder)?, written: 0, tail: Vec::new() })
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> io::Result<Spot> {
@@ -33,7 +39,7 @@ impl Shelf {
             self.written += self.tail.len() as u64;
             self.tail.clear();
         }
-        let spot = Spot { start: self.written + self.tail.len() as u64, len: bytes.len() as u32 };
+        let spot = Spot { start: self.len(), len: bytes.len() as u32 };
         self.tail.extend_from_slice(bytes);
         Ok(spot)
     }
@@ -47,12 +53,7 @@ impl Shelf {
         Ok(bytes)
     }
 
-    pub fn discard(&mut self, spot: Spot) {
-        self.discarded += u64::from(spot.len);
-    }
-
-    /// Whether copying what is still wanted to a new shelf would be worth it.
-    pub fn is_mostly_discarded(&self) -> bool {
-        self.written > 1 << 20 && self.discarded > self.written / 2
+    pub fn len(&self) -> u64 {
+        self.written + self.tail.len() as u64
     }
 }

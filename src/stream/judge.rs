@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use uuid::Uuid;
 
-use super::outbox::Outbox;
+use super::outbox::{Judged, Outbox};
 use crate::authority::Circumstances;
 use crate::contract::{Command, EscalationId, Instruction, Invalid, Proposal, V1};
 use crate::control::Control;
-use crate::decision::{Decision, Outcome, Verdict, decide};
+use crate::decision::{Decision, Outcome, decide};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Topic, Topics};
 use crate::ledger::{Book, Entry, LedgerRecord, home_partition};
@@ -84,21 +84,22 @@ impl Judge<'_, '_> {
         }
 
         let key = id.prefixed("esc-");
-        let encode =
-            |topic, output| Ok::<_, Fault>((topic, bench.codec.encode(output, Some(source))?.keyed(key.as_str())));
+        let encode = |topic, output: Output| {
+            Ok::<_, Fault>((topic, bench.codec.encode(output, Some(source))?.keyed(key.as_str())))
+        };
         let mut records = Vec::with_capacity(3);
         if bench.topics.verdicts.is_some() {
             records.push(encode(Topic::Verdicts, Output::Verdict(&verdict))?);
         }
-        let command;
+        let judged = Judged::of(&verdict);
         let mut entry = None;
-        if let Outcome::Decided(decision) = &verdict.outcome {
-            if let Some(grant) = &decision.grant {
-                command = Command::new(id, Instruction::Issue { grant: grant.clone() });
-                records.push(encode(Topic::Commands, Output::Command(&command))?);
+        if let Outcome::Decided(mut decision) = verdict.outcome {
+            if let Some(grant) = decision.grant.take() {
+                records
+                    .push(encode(Topic::Commands, Output::Command(&Command::new(id, Instruction::Issue { grant })))?);
             }
             records.push(encode(Topic::Audit, Output::Audit(&decision.audit))?);
-            let change = LedgerRecord::Entry(Box::new(self.entry(id, proposal, decision)));
+            let change = LedgerRecord::Entry(Box::new(self.entry(id, proposal, *decision)));
             entry = Some((change.encode(home), change));
         }
 
@@ -111,8 +112,8 @@ impl Judge<'_, '_> {
             self.decided.insert(id);
             self.outbox.write_encoded_ledger(record, change)?;
         }
-        log(&verdict, proposal);
-        self.outbox.effects.count(&verdict);
+        log(id, &judged, proposal);
+        self.outbox.effects.count(judged);
         Ok(Ok(()))
     }
 
@@ -139,7 +140,7 @@ impl Judge<'_, '_> {
         }
     }
 
-    fn entry(&self, id: EscalationId, proposal: &Proposal, decision: &Decision) -> Entry {
+    fn entry(&self, id: EscalationId, proposal: &Proposal, decision: Decision) -> Entry {
         Entry {
             version: V1::V1,
             id,
@@ -147,9 +148,9 @@ impl Judge<'_, '_> {
             owner: proposal.request.owner.clone(),
             requester: proposal.request.requester.clone(),
             decided_at: decision.audit.at,
-            auto_decided: decision.audit.metadata.auto_decided.clone(),
-            basis: decision.basis.clone(),
-            granted: decision.audit.metadata.granted.clone(),
+            auto_decided: decision.audit.metadata.auto_decided,
+            basis: decision.basis,
+            granted: decision.audit.metadata.granted,
             resolved_topic_id: self.bench.resolved_topic_id,
             after_rollback: self.bench.control.rollbacks().get(proposal.matcher().handle()).map(|rollback| rollback.id),
             revoked: None,
@@ -158,12 +159,12 @@ impl Judge<'_, '_> {
     }
 }
 
-fn log(verdict: &Verdict, proposal: &Proposal) {
+fn log(escalation: EscalationId, judged: &Judged, proposal: &Proposal) {
     tracing::debug!(
-        escalation = %verdict.escalation_id,
-        matcher = ?verdict.matcher.handle(),
-        outcome = verdict.outcome.name(),
-        reasons = ?verdict.outcome.reasons(),
+        %escalation,
+        matcher = ?judged.matcher.handle(),
+        outcome = judged.outcome,
+        reasons = ?judged.reasons,
         trace_id = proposal.trace_id.as_deref(),
         "judged"
     );

@@ -1,5 +1,6 @@
 //! What one transaction writes, and what to remember and count once it has.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
@@ -8,7 +9,7 @@ use crate::contract::{Cause, MatcherName};
 use crate::decision::Verdict;
 use crate::fault::Fault;
 use crate::kafka::{Publisher, Topic};
-use crate::ledger::{Change, Ledger, LedgerRecord};
+use crate::ledger::{Book, Change, Ledger, LedgerRecord};
 use crate::telemetry::Metrics;
 use crate::wire::Record;
 
@@ -19,6 +20,7 @@ const MAX_BYTES: usize = 16 << 20;
 /// Records leave as they are made, so that the broker works while the next are decided.
 pub(super) struct Outbox<'a> {
     publisher: &'a mut Publisher,
+    books: &'a BTreeMap<i32, Book>,
     opened: Instant,
     bytes: usize,
     pub effects: Effects,
@@ -28,7 +30,7 @@ pub(super) struct Outbox<'a> {
 #[derive(Default)]
 pub(super) struct Effects {
     ledger_changes: Vec<(i32, Change)>,
-    verdicts: HashMap<(MatcherName, &'static str, Vec<&'static str>), u64>,
+    verdicts: HashMap<Judged, u64>,
     /// Logged after the commit, so that a retry does not repeat them.
     pub dead_letters: Vec<(i32, i64, String)>,
     pub rerouted: u64,
@@ -36,9 +38,23 @@ pub(super) struct Effects {
     pub reopened: u64,
 }
 
+/// As much of a verdict as is logged and counted.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Judged {
+    pub matcher: MatcherName,
+    pub outcome: &'static str,
+    pub reasons: Vec<&'static str>,
+}
+
+impl Judged {
+    pub fn of(verdict: &Verdict) -> Self {
+        Self { matcher: verdict.matcher.clone(), outcome: verdict.outcome.name(), reasons: verdict.outcome.reasons() }
+    }
+}
+
 impl<'a> Outbox<'a> {
-    pub fn new(publisher: &'a mut Publisher) -> Self {
-        Self { publisher, opened: Instant::now(), bytes: 0, effects: Effects::default() }
+    pub fn new(publisher: &'a mut Publisher, books: &'a BTreeMap<i32, Book>) -> Self {
+        Self { publisher, books, opened: Instant::now(), bytes: 0, effects: Effects::default() }
     }
 
     /// Whether what remains should wait for the next transaction.
@@ -57,21 +73,23 @@ impl<'a> Outbox<'a> {
 
     pub fn write_encoded_ledger(&mut self, record: Record, change: LedgerRecord) -> Result<(), Fault> {
         self.publish(Topic::Ledger, Some(record.partition), &record)?;
-        self.effects.ledger_changes.push((record.partition, Change::new(change, record.value.unwrap_or_default())));
+        if let Some(book) = self.books.get(&record.partition) {
+            let staged = book.stage(change, record.value.as_deref().unwrap_or_default())?;
+            self.effects.ledger_changes.push((record.partition, staged));
+        }
         Ok(())
     }
 }
 
 impl Effects {
-    pub fn count(&mut self, verdict: &Verdict) {
-        let kind = (verdict.matcher.clone(), verdict.outcome.name(), verdict.outcome.reasons());
-        *self.verdicts.entry(kind).or_default() += 1;
+    pub fn count(&mut self, judged: Judged) {
+        *self.verdicts.entry(judged).or_default() += 1;
     }
 
     /// Call once the transaction has committed.
     pub fn settle(self, ledger: &mut Ledger, metrics: &Metrics) -> Result<(), Fault> {
-        self.ledger_changes.into_iter().try_for_each(|(partition, change)| ledger.apply(partition, change))?;
-        for ((matcher, outcome, reasons), count) in &self.verdicts {
+        ledger.apply(self.ledger_changes)?;
+        for (Judged { matcher, outcome, reasons }, count) in &self.verdicts {
             metrics.count_verdicts(matcher.handle(), outcome, reasons, *count);
         }
         // The cause may quote the record, so it stays in the dead letter's headers.

@@ -86,7 +86,11 @@ impl Processor {
         // Until this turn succeeds, the next one is due too.
         self.next_full_turn = Instant::now();
         self.check_topics()?;
-        self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics)?;
+        let fresh = self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics);
+        if let Err(Fault::Wait(Stall::Broker, _)) = fresh {
+            self.transactions.disconnect();
+        }
+        fresh?;
         let layout = layout::agree(self.layout.as_ref(), &self.sources, &self.connection, &self.config.topics)?;
         self.layout = Some(layout.clone());
         self.take_up_partitions(&layout)?;
@@ -180,7 +184,7 @@ impl Processor {
             max_bytes: self.transactions.max_bytes(),
         };
         let (began, metrics) = (Instant::now(), &self.telemetry.metrics);
-        let mut outbox = Outbox::new(self.transactions.publisher()?);
+        let mut outbox = Outbox::new(self.transactions.publisher()?, bench.books);
         let filled =
             self.undoer.plan(&bench, &mut outbox).and_then(|()| judge_batch(&bench, inbox.batch(), &mut outbox));
         let effects = outbox.effects;

@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{Codec, FileError, InvalidLine, Line, Record, RecordFile, to_json};
+use super::{Codec, FileError, InvalidLine, Line, Record, RecordFile};
 use crate::contract::{Address, Invalid, Proposal, Timestamp, V1, from_json};
 use crate::evidence::{Answers, Entry, Origin, Unreadable};
 use crate::fault::Fault;
@@ -120,7 +120,7 @@ impl Codec {
                 Body::Unreadable(Damage { field: Some(field), cause: message, owner: None })
             }
         };
-        Ok(to_json(&Envelope::around(body, record)))
+        Envelope::around(body, record).to_line()
     }
 
     /// A record of the resolved topic as a line of an export, without its line break.
@@ -130,7 +130,7 @@ impl Codec {
             Entry::Deleted => Body::Deleted,
             Entry::Unreadable(Unreadable { owner, cause }) => Body::Unreadable(Damage { field: None, cause, owner }),
         };
-        Ok(to_json(&Envelope::around(body, record)))
+        Envelope::around(body, record).to_line()
     }
 }
 
@@ -206,6 +206,10 @@ impl Envelope {
         let Record { partition, offset, .. } = *record;
         let timestamp = record.timestamp.map(Timestamp::from_millis);
         Self { export: V1::V1, partition, offset, timestamp, key, key_hex, value, deleted, unreadable }
+    }
+
+    fn to_line(&self) -> Result<Vec<u8>, Fault> {
+        serde_json::to_vec(self).map_err(|error| Fault::Stop(format!("can't export offset {}: {error}", self.offset)))
     }
 
     fn open(self) -> Result<(Body, Place), Invalid> {

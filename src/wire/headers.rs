@@ -1,5 +1,7 @@
 //! The headers of what we write: CloudEvents in binary mode, and W3C trace context.
 
+use std::borrow::Cow;
+
 use super::{Header, Output, Record};
 use crate::contract::Instruction;
 
@@ -19,23 +21,28 @@ pub(super) fn headers(
     cause: Option<&Record>,
 ) -> Vec<Header> {
     let (kind, id) = match output {
-        Output::Audit(event) => ("escalation.auto_decided", event.id.clone()),
+        Output::Audit(event) => ("escalation.auto_decided", Cow::from(&event.id)),
         Output::Command(command) => match command.instruction {
-            Instruction::Issue { .. } => ("grant.issue", command.id.clone()),
-            Instruction::Revoke { .. } => ("grant.revoke", command.id.clone()),
-            Instruction::Reopen { .. } => ("escalation.reopen", command.id.clone()),
+            Instruction::Issue { .. } => ("grant.issue", Cow::from(&command.id)),
+            Instruction::Revoke { .. } => ("grant.revoke", Cow::from(&command.id)),
+            Instruction::Reopen { .. } => ("escalation.reopen", Cow::from(&command.id)),
         },
         // An escalation has a verdict for each proposal.
         Output::Verdict(verdict) => {
             let (partition, offset) = cause.map_or((0, 0), |cause| (cause.partition, cause.offset));
-            ("escalation.verdict", format!("{}-{partition}-{offset}", verdict.escalation_id.prefixed("verdict-")))
+            (
+                "escalation.verdict",
+                format!("{}-{partition}-{offset}", verdict.escalation_id.prefixed("verdict-")).into(),
+            )
         }
-        Output::Answer(_) => ("escalation.resolved", const_hex::encode(<sha2::Sha256 as sha2::Digest>::digest(value))),
+        Output::Answer(_) => {
+            ("escalation.resolved", const_hex::encode(<sha2::Sha256 as sha2::Digest>::digest(value)).into())
+        }
     };
     let mut headers = vec![
         Header::new(CONTENT_TYPE, content_type),
         Header::new("ce_specversion", "1.0"),
-        Header::new("ce_id", id),
+        Header::new("ce_id", &*id),
         Header::new("ce_source", event_source),
         Header::new("ce_type", kind),
     ];

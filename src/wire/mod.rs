@@ -42,11 +42,11 @@ fn within_limit(record: &[u8]) -> Result<(), Invalid> {
     if record.len() > MAX_RECORD_BYTES { Err(too_large()) } else { Ok(()) }
 }
 
-/// One of our own records as compact JSON.
+/// One of our own records as compact JSON: serde_json's bytes, sooner. It can't write serde_json's `RawValue`.
 pub fn to_json(record: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::with_capacity(1024);
+    let mut json = Vec::with_capacity(2048);
     #[expect(clippy::expect_used, reason = "our records have string keys only, and a Vec takes every write")]
-    serde_json::to_writer(&mut json, record).expect("a record as JSON");
+    sonic_rs::to_writer(&mut json, record).expect("a record as JSON");
     json
 }
 

@@ -1,5 +1,8 @@
 //! A Kafka record, free of any client library.
 
+use compact_str::CompactString;
+use smallvec::SmallVec;
+
 /// A record that was read, or one to be written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
@@ -17,19 +20,19 @@ pub struct Record {
     pub headers: Vec<Header>,
 }
 
-/// A record's header.
+/// A record's header. Each of ours fits without an allocation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
     /// The name.
-    pub name: String,
+    pub name: CompactString,
     /// The value, which Kafka allows to be null.
-    pub value: Option<Vec<u8>>,
+    pub value: Option<SmallVec<[u8; 40]>>,
 }
 
 impl Header {
     /// A header with a value.
-    pub fn new(name: &str, value: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.to_owned(), value: Some(value.into()) }
+    pub fn new(name: &str, value: impl AsRef<[u8]>) -> Self {
+        Self { name: name.into(), value: Some(SmallVec::from_slice(value.as_ref())) }
     }
 }
 
@@ -48,8 +51,8 @@ impl Record {
     pub fn size(&self) -> usize {
         const BATCH_FRAMING: usize = 128;
         const HEADER_FRAMING: usize = 10;
-        let len = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);
-        let headers = self.headers.iter().map(|header| HEADER_FRAMING + header.name.len() + len(&header.value));
-        BATCH_FRAMING + len(&self.key) + len(&self.value) + headers.sum::<usize>()
+        let len = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
+        let headers = self.headers.iter().map(|it| HEADER_FRAMING + it.name.len() + len(it.value.as_deref()));
+        BATCH_FRAMING + len(self.key.as_deref()) + len(self.value.as_deref()) + headers.sum::<usize>()
     }
 }

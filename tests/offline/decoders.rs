@@ -7,7 +7,7 @@ use precedent::config::Config;
 use precedent::contract::{Answer, from_json};
 use precedent::evidence::Entry;
 use precedent::fault::{Fault, Stall};
-use precedent::wire::{Codec, Header, Output, Record, RecordFile};
+use precedent::wire::{Codec, Header, Output, Record, RecordFile, to_json};
 use serde_json::{Value, json};
 
 use crate::support::records::{ask, with};
@@ -231,5 +231,17 @@ fn only_a_well_formed_traceparent_gives_a_proposal_its_trace_id() {
     let zeros = good.replace(trace, &"0".repeat(32));
     for bad in [good.to_uppercase(), format!("{good}-more"), format!("ff{}", &good[2..]), good[..54].into(), zeros] {
         assert_eq!(trace_id(ask("docs").again(), bad), None);
+    }
+}
+
+#[test]
+fn text_is_written_as_serde_json_writes_it_wherever_an_escape_falls() {
+    // The writer takes 16 or 32 bytes at a time.
+    for special in (0..=0x80).filter_map(char::from_u32).chain(['\u{2028}', '\u{feff}', '🦀']) {
+        for (before, after) in (0..70).flat_map(|before| [0, 1, 33].map(|after| (before, after))) {
+            let text = format!("{}{special}{}", "a".repeat(before), "b".repeat(after));
+            let record = json!({&text: [text]});
+            assert_eq!(to_json(&record), record.to_string().as_bytes());
+        }
     }
 }
