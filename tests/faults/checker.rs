@@ -43,17 +43,32 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Whether `answer` backs a grant of `width`, or a deny if that is null. The load has one capability each.
-fn backs(answer: &Value, width: &Value) -> bool {
+/// Whether `answer` backs an allow of `width`, or a deny if that is null. The load has one capability each.
+fn backs_width(answer: &Value, width: &Value) -> bool {
     if width.is_null() {
         return answer["outcome"] == "refused";
     }
     let approved = &answer["capabilities"][0];
     let fits = |granted: &Value| {
-        list(&granted["resource"]["path"]).starts_with(list(&approved["resource"]["path"]))
+        let (path, root) = (list(&granted["resource"]["path"]), list(&approved["resource"]["path"]));
+        let reached = match text(&approved["scope"]) {
+            "descendants" => path.starts_with(root),
+            _ => path == root && granted["scope"] == "exact",
+        };
+        reached
+            && ["namespace", "owner"].iter().all(|field| granted["resource"][field] == approved["resource"][field])
             && list(&granted["actions"]).iter().all(|action| list(&approved["actions"]).contains(action))
     };
     answer["outcome"] == "approved" && list(width).iter().all(fits)
+}
+
+/// Whether `answer` backs `grant`, or a deny if that is null. The load's one bound is `maxUses`.
+fn backs(answer: &Value, grant: &Value) -> bool {
+    let uses = |of: &Value| of["constraints"]["maxUses"].as_u64().unwrap_or(u64::MAX);
+    let parties = [("subject", "requester"), ("issuer", "owner"), ("namespaceId", "namespaceId")];
+    let within_bounds =
+        uses(grant) <= uses(answer) && parties.iter().all(|(granted, asked)| grant[granted] == answer["key"][asked]);
+    backs_width(answer, &grant["capabilities"]) && (grant.is_null() || within_bounds)
 }
 
 fn group<'a>(
@@ -110,9 +125,9 @@ impl Findings {
             cited.iter().filter(|(offset, _)| *offset >= acknowledged).map(|(_, answer)| answer).collect();
         let proposed = &proposal["proposed"]["capabilities"];
         // Any later answer may have come first, and answered this very escalation.
-        let had_to_be_decided = matches!(could_see[..], [only] if backs(only, proposed));
+        let had_to_be_decided = matches!(could_see[..], [only] if backs_width(only, proposed));
         self.had_to_be_decided += usize::from(had_to_be_decided);
-        self.had_to_be_refused += usize::from(!could_see.iter().any(|answer| backs(answer, proposed)));
+        self.had_to_be_refused += usize::from(!could_see.iter().any(|answer| backs_width(answer, proposed)));
         let Some(event) = events.first() else { return if had_to_be_decided { vec![LOST] } else { vec![] } };
 
         let of_type =
@@ -122,18 +137,19 @@ impl Findings {
         *if allowed { &mut self.grants } else { &mut self.denials } += 1;
         self.revocations += revocations.len();
 
-        let width = issues.first().map_or(&Value::Null, |issue| &issue["grant"]["capabilities"]);
+        let grant = issues.first().map_or(&Value::Null, |issue| &issue["grant"]);
+        let audited = |part: &str| grant[part] == event["metadata"]["granted"][part];
         let rested_on =
             cited.iter().find(|(_, answer)| answer["decidedAt"] == event["metadata"]["evidence"][0]["decidedAt"]);
         let since = || cited.iter().filter(|(offset, _)| rested_on.is_none_or(|(then, _)| offset > then));
         let revoked_first = commands.first().is_some_and(|first| first["type"] != "grant.issue");
         let checks = [
             (DOUBLED, events.len() > 1 || issues.len() > 1 || revocations.len() > 1),
-            (UNPAIRED, allowed == issues.is_empty() || *width != event["metadata"]["granted"]["capabilities"]),
-            (WIDER, rested_on.is_none_or(|(_, answer)| !backs(answer, width))),
+            (UNPAIRED, allowed == issues.is_empty() || !audited("capabilities") || !audited("constraints")),
+            (WIDER, rested_on.is_none_or(|(_, answer)| !backs(answer, grant))),
             (STALE, rested_on.is_some_and(|(offset, _)| *offset < acknowledged)),
-            (NEEDLESS, revoked_first || (!revocations.is_empty() && since().all(|(_, answer)| backs(answer, width)))),
-            (UNSUPPORTED, !issues.is_empty() && revocations.is_empty() && !backs(&cited.last().unwrap().1, width)),
+            (NEEDLESS, revoked_first || (!revocations.is_empty() && since().all(|(_, answer)| backs(answer, grant)))),
+            (UNSUPPORTED, !issues.is_empty() && revocations.is_empty() && !backs(&cited.last().unwrap().1, grant)),
         ];
         checks.into_iter().filter(|(_, failed)| *failed).map(|(kind, _)| kind).collect()
     }
@@ -173,5 +189,11 @@ pub fn assert_it_notices_tampering(clean: &History) {
         let issue = history.commands.iter_mut().find(|command| command["type"] == "grant.issue").unwrap();
         issue["grant"]["capabilities"][0]["actions"][0] = "delete".into();
     });
+    for part in ["constraints", "subject"] {
+        notices(&[WIDER], &|history| {
+            let issue = history.commands.iter_mut().find(|command| command["type"] == "grant.issue").unwrap();
+            issue["grant"][part] = Value::Null;
+        });
+    }
     notices(&[STALE], &|history| history.answers.iter_mut().for_each(|answer| answer.offset -= 1_000_000));
 }

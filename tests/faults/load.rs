@@ -75,7 +75,7 @@ impl Load {
     fn add_question(&mut self) {
         let (index, refused) = (self.questions.len(), self.questions.len() % 10 == 4);
         let ask = ask(&format!("folder-{index}")).of(&format!("owner-{}", index % 7));
-        let answer = if refused { ask.refused() } else { ask.approved() };
+        let answer = if refused { ask.refused() } else { for_uses(ask.approved(), 5) };
         self.questions.push(Question { ask, acknowledged: 0, refused });
         self.answer(index, Some(answer));
     }
@@ -84,10 +84,11 @@ impl Load {
         let ask = &self.questions[index].ask;
         let answer = match self.rng.u8(..10) {
             0..=2 => Some(ask.withdrawn()),
-            3 => Some(ask.approved_for(&["read"])),
+            3 => Some(for_uses(ask.approved_for(&["read"]), 5)),
             4 => Some(ask.refused()),
             5 => None,
-            _ => Some(ask.approved()),
+            6 => Some(for_uses(ask.approved(), 2)),
+            _ => Some(for_uses(ask.approved(), 5)),
         };
         self.answer(index, answer);
     }
@@ -116,4 +117,8 @@ impl Load {
             self.deliveries.push(self.producer.send_result(FutureRecord::to(&topic).key(&key).payload(&json)).unwrap());
         }
     }
+}
+
+fn for_uses(approval: Value, uses: u32) -> Value {
+    with(approval, "/constraints/maxUses", uses)
 }
