@@ -64,7 +64,9 @@ struct Loaded {
 enum Unusable {
     /// The contents are at fault.
     Damaged(String),
-    /// The disk is, and a new store would fare no better.
+    /// Another release gave sled other settings.
+    Outdated(String),
+    /// The disk is at fault, and a new store would fare no better.
     Disk(String),
 }
 
@@ -80,6 +82,7 @@ impl From<sled::Error> for Unusable {
             {
                 Self::Disk(error.to_string())
             }
+            sled::Error::Unsupported(_) => Self::Outdated(error.to_string()),
             _ => Self::Damaged(error.to_string()),
         }
     }
@@ -113,10 +116,17 @@ impl Store {
                 fs::rename(&path, &aside).map_err(|error| unusable(&error))?;
                 load_guarded(&path)
             }
+            Err(Unusable::Outdated(_)) => {
+                tracing::info!("the replica is another release's; rebuilding it");
+                fs::remove_dir_all(&path).map_err(|error| unusable(&error))?;
+                load_guarded(&path)
+            }
             loaded => loaded,
         };
         let Loaded { db, revisions, answers, checkpoint } =
-            loaded.map_err(|(Unusable::Damaged(cause) | Unusable::Disk(cause))| unusable(&cause))?;
+            loaded.map_err(|(Unusable::Damaged(cause) | Unusable::Outdated(cause) | Unusable::Disk(cause))| {
+                unusable(&cause)
+            })?;
         let words_saved = answers.word_count();
         Ok((
             Self { db, path, changed_pages: BTreeSet::new(), revisions, words_saved, _lock: lock },
@@ -236,6 +246,14 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
 mod tests {
     use super::*;
     use crate::evidence::{Entry, Origin};
+
+    #[test]
+    fn a_store_with_other_sled_settings_is_replaced_and_not_kept_as_damaged() {
+        let folder = tempfile::tempdir().unwrap();
+        drop(sled::Config::new().path(folder.path().join("replica")).segment_size(SEGMENT_BYTES * 2).open().unwrap());
+        assert_eq!(Store::open(folder.path()).unwrap().2, Checkpoint::default());
+        assert!(!folder.path().join("replica.damaged").exists());
+    }
 
     #[test]
     fn a_page_older_than_the_checkpoint_is_damage() {
