@@ -129,7 +129,10 @@ impl ClientContext for Reporter {
     // The clients would each repeat one outage; the loop reports it once, as a stall.
     fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.was_called.store(true, Ordering::Relaxed);
-        tracing::debug!(target: "librdkafka", facility, "{message}");
+        // Its dump of the properties hides fewer of them than `precedent config` does.
+        if facility != "CONF" {
+            tracing::debug!(target: "librdkafka", facility, "{message}");
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {

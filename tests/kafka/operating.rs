@@ -72,6 +72,17 @@ fn the_fullest_log_holds_no_registry_credentials() {
 }
 
 #[test]
+fn the_clients_own_log_holds_no_hidden_property() {
+    let cluster = Cluster::new();
+    let secret = "sasl.oauthbearer.extensions=token=hunter2";
+    let mut command = cluster.command(&["run", "-X", "debug=all", "-X", "security.protocol=plaintext", "-X", secret]);
+    command.env("RUST_LOG", "debug");
+    let instance = Instance::spawn(command);
+    instance.wait_for_log("Sent MetadataRequest");
+    assert!(!instance.log().contains("hunter2"));
+}
+
+#[test]
 fn an_empty_log_filter_is_the_default_one() {
     let cluster = Cluster::new();
     let mut command = cluster.command(&["run"]);
