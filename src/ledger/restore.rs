@@ -45,6 +45,11 @@ impl Ledger {
                 book.apply(change);
             }
         }
+        self.tidy()
+    }
+
+    /// Frees the room of replaced entries, and of changes that were staged and never committed.
+    pub fn tidy(&mut self) -> Result<(), Fault> {
         self.books.values_mut().try_for_each(Book::tidy)
     }
 

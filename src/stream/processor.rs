@@ -197,6 +197,7 @@ impl Processor {
             if self.transactions.is_in_doubt() {
                 self.release(&self.ledger.books().keys().copied().collect());
             }
+            self.ledger.tidy()?;
             return Err(fault);
         }
         effects.settle(&mut self.ledger, metrics)?;
