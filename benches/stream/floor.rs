@@ -35,9 +35,9 @@ pub fn run(plan: &Plan) -> ! {
     let mut config = broker::client(&plan.brokers);
     config.set("group.id", &plan.group).set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
     config.set("fetch.queue.backoff.ms", "5").set("queued.max.messages.kbytes", "4096").set("check.crcs", "true");
-    let consumer: BaseConsumer = config.create().unwrap();
+    let consumer: BaseConsumer = config.set("fetch.max.bytes", "1048576").create().unwrap();
     let mut config = broker::client(&plan.brokers);
-    config.set("transactional.id", &plan.group).set("linger.ms", "5").set("delivery.report.only.error", "true");
+    config.set("transactional.id", &plan.group).set("linger.ms", "50").set("delivery.report.only.error", "true");
     let producer: BaseProducer = config.set("partitioner", "murmur2_random").create().unwrap();
     producer.init_transactions(PATIENCE).unwrap();
     consumer.subscribe(&[&plan.proposals]).unwrap();

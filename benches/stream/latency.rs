@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rdkafka::Message;
+use rdkafka::consumer::BaseConsumer;
 use rdkafka::producer::{BaseRecord, DefaultProducerContext, ThreadedProducer};
 use serde_json::Value;
 
@@ -17,6 +18,7 @@ const BACKLOG_TO_WARM_UP: usize = 150_000;
 /// At one a millisecond. Those before `SETTLING` are not measured.
 const PACED: usize = 15_000;
 const SETTLING: usize = 5_000;
+const QUIET: Duration = Duration::from_secs(2);
 
 pub fn versus() {
     let (load, answers) = (Load::new(100_000), Topics::new());
@@ -31,15 +33,17 @@ pub fn versus() {
         run.wait_committed(BACKLOG_TO_WARM_UP);
         // Otherwise the kernel would write the warm-up's output to disk during the measurement.
         assert!(std::process::Command::new("sync").status().unwrap().success());
-        let latencies = measure(load, &proposals.0, &run.output.0);
+        let grants = tail(&run.output.0, COMMANDS, false);
+        let latencies = measure(load, &proposals.0, &grants);
+        run.wait_committed(BACKLOG_TO_WARM_UP + PACED);
+        assert!(grants.poll(QUIET).is_none(), "the slowest grants were not measured");
         report.add(&contender.name(), "ms at the median", percentile(&latencies, 0.5));
         report.add(&contender.name(), "ms at the 99th percentile", percentile(&latencies, 0.99));
     }
     report.print();
 }
 
-fn measure(load: Load, input: &Cluster, output: &Cluster) -> Vec<f64> {
-    let grants = tail(output, COMMANDS, false);
+fn measure(load: Load, input: &Cluster, grants: &BaseConsumer) -> Vec<f64> {
     let producer: ThreadedProducer<DefaultProducerContext> = producer_config(&input.brokers).create().unwrap();
     let topic = input.name(PROPOSALS);
     let measured_from = now_millis() + SETTLING as i64;
@@ -57,7 +61,7 @@ fn measure(load: Load, input: &Cluster, output: &Cluster) -> Vec<f64> {
         });
         let mut latencies = Vec::new();
         loop {
-            let Some(message) = grants.poll(Duration::from_secs(2)) else {
+            let Some(message) = grants.poll(QUIET) else {
                 if sender.is_finished() { return latencies } else { continue }
             };
             let command: Value = serde_json::from_slice(message.unwrap().payload().unwrap()).unwrap();
