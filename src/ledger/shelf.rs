@@ -7,7 +7,7 @@ use std::path::Path;
 
 const WRITE_AT_ONCE: usize = 1 << 17;
 
-/// Where on a shelf some bytes are.
+/// Where on a shelf some bytes are. Packed, since memory holds one for each decision.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, packed(4))]
 pub(super) struct Spot {

@@ -180,7 +180,7 @@ impl Store {
 
     fn put(&self, key: &[u8], value: &impl Serialize) -> Result<(), Fault> {
         let value = postcard::to_stdvec(value).map_err(|error| self.failed(&error))?;
-        self.db.insert(key, value).and_then(|_| get(&self.db, key)).map(drop).map_err(|error| self.failed(&error))
+        self.db.insert(key, value).and_then(|_| look_up(&self.db, key)).map(drop).map_err(|error| self.failed(&error))
     }
 
     fn failed(&self, cause: &dyn std::fmt::Display) -> Fault {
@@ -188,7 +188,7 @@ impl Store {
     }
 }
 
-fn get(db: &sled::Db, key: &[u8]) -> sled::Result<Option<sled::IVec>> {
+fn look_up(db: &sled::Db, key: &[u8]) -> sled::Result<Option<sled::IVec>> {
     (0..LOOKUPS_PER_KEY).try_fold(None, |_, _| db.get(key))
 }
 
@@ -227,7 +227,8 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
     }
     answers.reserve(rows);
     for (page, least) in revisions.iter_mut().enumerate() {
-        let (revision, page): (u64, Vec<Row>) = postcard::from_bytes(&get(&db, &page_key(page))?.unwrap_or_default())?;
+        let (revision, page): (u64, Vec<Row>) =
+            postcard::from_bytes(&look_up(&db, &page_key(page))?.unwrap_or_default())?;
         if revision < std::mem::replace(least, revision) {
             return Err(Unusable::Damaged("a page is older than the checkpoint".into()));
         }
@@ -249,8 +250,11 @@ mod tests {
 
     #[test]
     fn a_store_with_other_sled_settings_is_replaced_and_not_kept_as_damaged() {
-        let folder = tempfile::tempdir().unwrap();
-        drop(sled::Config::new().path(folder.path().join("replica")).segment_size(SEGMENT_BYTES * 2).open().unwrap());
+        let [folder, other] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        // Only its settings are copied, since sled may keep its lock for a while after closing.
+        let _db = sled::Config::new().path(other.path()).segment_size(SEGMENT_BYTES * 2).open().unwrap();
+        fs::create_dir(folder.path().join("replica")).unwrap();
+        fs::copy(other.path().join("conf"), folder.path().join("replica/conf")).unwrap();
         assert_eq!(Store::open(folder.path()).unwrap().2, Checkpoint::default());
         assert!(!folder.path().join("replica.damaged").exists());
     }

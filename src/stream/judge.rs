@@ -95,8 +95,8 @@ impl Judge<'_, '_> {
         let mut entry = None;
         if let Outcome::Decided(mut decision) = verdict.outcome {
             if let Some(grant) = decision.grant.take() {
-                records
-                    .push(encode(Topic::Commands, Output::Command(&Command::new(id, Instruction::Issue { grant })))?);
+                let command = Command::new(id, Instruction::Issue { grant });
+                records.push(encode(Topic::Commands, Output::Command(&command))?);
             }
             records.push(encode(Topic::Audit, Output::Audit(&decision.audit))?);
             let change = LedgerRecord::Entry(Box::new(self.entry(id, proposal, *decision)));

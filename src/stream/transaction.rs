@@ -70,7 +70,7 @@ impl Transactions {
         Ok(())
     }
 
-    /// Drops the producer. One that has lived through an outage is the kind whose commit hangs.
+    /// Drops the producer. One that has lived through an outage can hang in its next commit.
     pub fn disconnect(&mut self) {
         self.publisher = None;
     }
