@@ -82,7 +82,8 @@ impl From<sled::Error> for Unusable {
             {
                 Self::Disk(error.to_string())
             }
-            sled::Error::Unsupported(_) => Self::Outdated(error.to_string()),
+            // A garbled settings file is "unsupported" too.
+            sled::Error::Unsupported(why) if why.contains("across restarts") => Self::Outdated(error.to_string()),
             _ => Self::Damaged(error.to_string()),
         }
     }
