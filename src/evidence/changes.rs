@@ -5,7 +5,8 @@ use foldhash::HashSet;
 use super::row::{Fingerprint, request_fingerprint};
 use crate::contract::Digest;
 
-/// A request id or a question, hashed short. Readers check what it finds, so a collision only costs time.
+/// A request id or a question, hashed short. A collision causes a needless second look, or counts two
+/// deleted answers as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Subject([u8; 4]);
 

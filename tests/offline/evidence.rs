@@ -65,7 +65,7 @@ fn assert_agrees(table: &Answers, log: &Log, probe: &Value, since: Timestamp) {
 
 #[test]
 fn the_table_agrees_with_the_model_after_every_record_and_after_a_restore() {
-    for_seeds(60, |rng| {
+    for_seeds(120, |rng| {
         let (mut table, mut log) = (Answers::default(), Log::new());
         for offset in 0..50 {
             let (key, partition) = (pick(rng, &KEYS), i32::from(rng.u8(..12) == 0));
