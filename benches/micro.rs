@@ -10,10 +10,9 @@ mod support;
 use divan::Bencher;
 use load::Load;
 use precedent::authority::{Circumstances, Rules};
-use precedent::contract::{Answer, Proposal, Timestamp, from_json};
+use precedent::contract::{Answer, Proposal, Timestamp, from_json, to_json};
 use precedent::decision::decide;
 use precedent::evidence::Answers;
-use precedent::wire::to_json;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::authority::SwitchedOff;
-use crate::contract::{Address, Timestamp, V1, from_json};
+use crate::contract::{Address, Timestamp, V1, from_json, to_json};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Follower, Writer};
-use crate::wire::{Record, to_json};
+use crate::record::Record;
 
 /// An operator's order to switch a matcher off and undo what it decided.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,39 +1,83 @@
 //! Answers an agent's escalation from its owner's earlier answers, never wider than a human approved.
 //!
+//! The library is the pure core: it has no Kafka client, disk, thread or clock. Depend on it with
+//! `default-features = false` to leave out the `precedent` binary and all that it needs.
+//!
 //! The modules are listed in the order of the flow, and each imports only from those before it.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | [`contract`] | The records, valid by construction |
 //! | [`admission`] | Rules R1 to R4. A host can use this alone |
+//! | [`policy`], [`signing`] | What an operator lets be decided; signed answers |
 //! | [`evidence`] | The table of answers, and which of them stand |
-//! | [`authority`] | The five layers that can leave a request with its human |
-//! | [`review`] | What that human sees, and may choose |
+//! | [`authority`] | The five layers that can leave a request with its human, or end a grant |
 //! | [`decision`] | The one pure function, [`decision::decide`] |
-//! | [`fault`], [`wire`] | What happens after a failure; bytes on topics and in files |
-//! | [`kafka`], [`config`], [`telemetry`] | Clients, settings, metrics and health |
-//! | [`control`], [`replica`], [`ledger`] | State: matchers switched off, answers, decisions taken |
-//! | [`stream`] | The service |
-//! | [`replay`] | Scoring matchers on past escalations |
-//! | [`doctor`] | Checks of a deployment |
-//! | [`demo`], [`cli`] | The commands |
+//! | [`review`] | What the human sees, and may choose |
+
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic at a closed pipe; use `terminal`")]
 
 pub mod admission;
 pub mod authority;
-pub mod cli;
-pub mod config;
 pub mod contract;
-pub mod control;
 pub mod decision;
-pub mod demo;
-pub mod doctor;
 pub mod evidence;
-pub mod fault;
-pub mod kafka;
-pub mod ledger;
-pub mod replay;
-pub mod replica;
+pub mod policy;
 pub mod review;
-pub mod stream;
-pub mod telemetry;
-pub mod wire;
+pub mod signing;
+
+// The rest is the binary's, and private.
+
+// Small parts that all the rest use.
+#[cfg(feature = "service")]
+mod clock;
+#[cfg(feature = "service")]
+mod fault;
+#[cfg(feature = "service")]
+mod record;
+#[cfg(feature = "service")]
+mod secret;
+#[cfg(feature = "service")]
+mod terminal;
+
+// Bytes on topics and in files, Kafka clients, settings and metrics.
+#[cfg(feature = "service")]
+mod codec;
+#[cfg(feature = "service")]
+mod config;
+#[cfg(feature = "service")]
+mod files;
+#[cfg(feature = "service")]
+mod kafka;
+#[cfg(feature = "service")]
+mod telemetry;
+
+// State.
+#[cfg(feature = "service")]
+mod control;
+#[cfg(feature = "service")]
+mod ledger;
+#[cfg(feature = "service")]
+mod replica;
+
+// What the commands do.
+#[cfg(feature = "service")]
+mod demo;
+#[cfg(feature = "service")]
+mod doctor;
+#[cfg(feature = "service")]
+mod replay;
+#[cfg(feature = "service")]
+mod service;
+
+// Parsing arguments and printing.
+#[cfg(feature = "service")]
+mod cli;
+
+#[cfg(feature = "service")]
+#[doc(hidden)]
+pub use cli::main;
+
+#[cfg(all(test, feature = "service"))]
+#[path = "../tests/internal/mod.rs"]
+mod internal;

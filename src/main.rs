@@ -9,5 +9,5 @@ fn main() -> std::process::ExitCode {
     openssl_sys::init();
     // Its default keeps what is freed for seconds, and a start frees a great deal.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 25);
-    precedent::cli::main()
+    precedent::main()
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Dimension;
 use crate::contract::Capability;
+use crate::policy::Dimension;
 
 /// One of the five questions that authority asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]

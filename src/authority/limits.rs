@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::slice;
 
-use super::{Act, Case, Code, Hold, Policy};
+use super::{Case, Code, Hold};
 use crate::contract::{Address, Capability, Purpose};
 use crate::evidence::Recorded;
+use crate::policy::{Act, Policy};
 
 pub(super) fn judge(case: &Case, policy: &Policy, holds: &mut Vec<Hold>) {
     let (request, matcher) = (&case.proposal.request, case.proposal.matcher().handle());

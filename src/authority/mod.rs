@@ -6,20 +6,16 @@ mod approval;
 mod case;
 mod hold;
 mod limits;
-mod policy;
 mod recheck;
 mod rules;
-mod signing;
 mod support;
 mod validity;
 
 pub use case::Case;
 pub use hold::{Code, Hold, Layer};
 pub(crate) use limits::Limits;
-pub use policy::{Act, Dimension, Level, Policy, PolicyError, Risk};
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
 pub use rules::{Circumstances, Rules, SwitchedOff};
-pub use signing::{BadSigningKey, Keys, Signer, Unsigned};
 pub use support::{Loss, Support, support};
 
 /// Every reason to leave an admitted proposal with its human.

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Keys, Policy, Unsigned};
 use crate::contract::{Address, Answer, Id, Timestamp};
 use crate::evidence::Answers;
+use crate::policy::Policy;
+use crate::signing::{Keys, Unsigned};
 
 /// How far ahead of our clock another machine's may be.
 pub(super) const CLOCK_SKEW: Duration = Duration::from_secs(5 * 60);

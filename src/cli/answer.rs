@@ -5,13 +5,14 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::world::{World, WorldArgs, read_proposals};
 use super::{Exit, output};
-use crate::authority::Signer;
+use crate::clock::now;
+use crate::codec::Output;
 use crate::contract::{Address, Answer, Constraints, Count, Outcome, Timestamp, Window};
 use crate::decision::decide;
 use crate::kafka::Writer;
 use crate::review::{Choice, Seen};
-use crate::stream::now;
-use crate::wire::{Output, printable};
+use crate::signing::Signer;
+use crate::terminal::{self, printable};
 
 /// Record a reviewer's choice, for the version that they saw
 #[derive(clap::Args)]
@@ -76,7 +77,7 @@ impl Args {
         let review = decide(proposal, &circumstances).review_for(proposal, &self.reviewer, &circumstances);
         let mut answer = match review.answer(proposal, self.choice, &self.seen, &circumstances) {
             Ok(answer) => answer,
-            Err(reasons) => return Ok(decline(&reasons)),
+            Err(reasons) => return decline(&reasons),
         };
         if let Outcome::Approved(approval) = &mut answer.outcome {
             let tightest = approval.constraints.intersection(&bounds);
@@ -88,14 +89,12 @@ impl Args {
             answer = signer.sign(answer, &self.reviewer)?;
         }
         if let Err(fault) = circumstances.rules.verify(&answer) {
-            return Ok(decline(&[format!(
-                "The answer {fault}, so it would not count. --key names the reviewer's key."
-            )]));
+            return decline(&[format!("The answer {fault}, so it would not count. --key names the reviewer's key.")]);
         }
 
         if world.control.is_some() {
             publish(&world, &answer)?;
-            eprintln!("Published to {}.", world.config.topics.resolved);
+            writeln!(terminal::stderr(), "Published to {}.", world.config.topics.resolved)?;
         }
         let mut out = output::stdout();
         output::json_line(&mut out, &answer)?;
@@ -109,10 +108,10 @@ pub(super) fn read_signer(path: &Path) -> Result<Signer> {
     Signer::from_pem(&pem).with_context(|| path.display().to_string())
 }
 
-fn decline(reasons: &[String]) -> Exit {
-    eprintln!("Nothing was recorded.");
-    reasons.iter().for_each(|reason| eprintln!("  {}", printable(reason)));
-    Exit::Finding
+fn decline(reasons: &[String]) -> Result<Exit> {
+    writeln!(terminal::stderr(), "Nothing was recorded.")?;
+    reasons.iter().try_for_each(|reason| writeln!(terminal::stderr(), "  {}", printable(reason)))?;
+    Ok(Exit::Finding)
 }
 
 fn publish(world: &World, answer: &Answer) -> Result<()> {

@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::rules::RulesArgs;
 use super::{Exit, output};
 use crate::authority::Circumstances;
+use crate::clock::now;
 use crate::config::{Config, RulesSource};
 use crate::contract::Timestamp;
 use crate::decision::{Verdict, decide};
-use crate::stream::now;
-use crate::wire::{InvalidLine, RecordFile, read_answers};
+use crate::files::{InvalidLine, RecordFile, read_answers};
 
 /// Judge a file of proposals, each on its own, and publish nothing
 #[derive(clap::Args)]

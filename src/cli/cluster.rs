@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 
 use super::Cli;
+use crate::codec::RegistryUrl;
 use crate::config::Config;
 use crate::fault::Fault;
-use crate::wire::{RegistryUrl, Secret};
+use crate::secret::Secret;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]

@@ -1,10 +1,11 @@
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::{Cli, Exit};
+use crate::terminal;
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ impl Args {
         // The generator panics at a failed write, such as to a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "precedent", &mut script);
-        io::stdout().write_all(&script)?;
+        terminal::stdout().write_all(&script)?;
         Ok(Exit::Success)
     }
 }

@@ -1,9 +1,10 @@
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 
 use super::Exit;
 use super::run::ServiceArgs;
+use crate::terminal;
 
 /// Print the settings that `run` would use, from the file, variables and flags, with secrets hidden
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        io::stdout().write_all(toml::to_string(&self.settings.resolve()?)?.as_bytes())?;
+        terminal::stdout().write_all(toml::to_string(&self.settings.resolve()?)?.as_bytes())?;
         Ok(Exit::Success)
     }
 }

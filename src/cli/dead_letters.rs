@@ -6,11 +6,13 @@ use serde::Serialize;
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
+use crate::codec::DeadLetter;
 use crate::config::Config;
-use crate::contract::Proposal;
+use crate::contract::{Proposal, to_json};
 use crate::fault::Fault;
+use crate::files::{FileError, RecordFile};
 use crate::kafka::{Follower, Writer};
-use crate::wire::{DeadLetter, FileError, RecordFile, printable, to_json};
+use crate::terminal::printable;
 
 /// See the proposals that could not be read, and send them again
 #[derive(clap::Args)]

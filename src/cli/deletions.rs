@@ -1,4 +1,4 @@
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use uuid::Uuid;
@@ -6,10 +6,11 @@ use uuid::Uuid;
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::{Order, give};
+use crate::clock::now;
 use crate::control::{Confirmation, Instruction};
 use crate::kafka::Probe;
 use crate::ledger::LedgerView;
-use crate::stream::now;
+use crate::terminal;
 
 /// Go on after many cited answers vanished at once
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ impl Args {
         let [resolved] = Probe::new(&connection)?.describe([&config.topics.resolved])?;
         let mut view = LedgerView::read(&connection, &config.topics.ledger, |_| false)?;
         let awaiting = |view: &LedgerView| view.progress().values().map(|it| it.awaiting_confirmation).sum::<usize>();
-        let mut out = io::stdout();
+        let mut out = terminal::stdout();
         // A confirmation that nothing waits for would lie in wait for the next accident.
         if awaiting(&view) == 0 {
             writeln!(out, "No instance has reported a grant that waits for confirmation.")?;

@@ -6,7 +6,7 @@ use super::cluster::unread_variables;
 use super::run::ServiceArgs;
 use super::{Exit, output};
 use crate::doctor::{Depth, Finding, Status, examine};
-use crate::wire::printable;
+use crate::terminal::{self, printable};
 
 /// Check the config, policy, Kafka, topics, registry and answers, and say how to mend each problem
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub(super) struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let mut out = io::stdout().lock();
+        let mut out = terminal::stdout();
         let (mut exit, mut written) = (Exit::Success, Ok(()));
         let config = self.settings.resolve();
         let unread = config.as_ref().map(unread_variables).unwrap_or_default();
@@ -43,10 +43,7 @@ impl Args {
                 written = if self.json { output::json_line(&mut out, &finding) } else { print(&mut out, &finding) };
             }
         });
-        // A reader that left early must not turn a problem into success.
-        if exit == Exit::Success {
-            written?;
-        }
+        written?;
         Ok(exit)
     }
 }

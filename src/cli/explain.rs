@@ -5,11 +5,11 @@ use anyhow::Result;
 
 use super::world::{WorldArgs, read_proposals};
 use super::{Exit, output};
+use crate::clock::now;
 use crate::contract::{Address, Capability, Proposal, Proposed, Timestamp};
 use crate::decision::{Outcome, Verdict, decide};
 use crate::review::{Control, Review};
-use crate::stream::now;
-use crate::wire::printable;
+use crate::terminal::printable;
 
 /// Lay a proposal out for the human who must decide it
 #[derive(clap::Args)]

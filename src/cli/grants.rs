@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
+use crate::clock::now;
 use crate::contract::{Address, Approval, Cause, EscalationRef, Id, Match, MatcherName, Purpose, Timestamp};
 use crate::ledger::{Entry, LedgerView, Revoked, State};
-use crate::stream::now;
 
 /// List what was auto-decided, on whose behalf, and what it cited
 #[derive(clap::Args)]

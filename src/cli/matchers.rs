@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -8,12 +8,12 @@ use uuid::Uuid;
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order, give};
 use super::{Exit, output};
+use crate::clock::now;
 use crate::config::Config;
 use crate::contract::{MatcherName, Timestamp};
 use crate::control::{Control, Instruction, Rollback};
 use crate::ledger::{LedgerView, State};
-use crate::stream::now;
-use crate::wire::printable;
+use crate::terminal::{self, printable};
 
 /// List matchers, roll one back, or switch it on again
 #[derive(clap::Args)]
@@ -161,7 +161,7 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, order: &Order)
         let escalations = view.entries().filter(|entry| entry.can_reopen(fresh_from)).count();
         format!("{grants} grants to revoke and {escalations} escalations to reopen")
     };
-    let (mut out, name) = (io::stdout(), printable(matcher));
+    let (mut out, name) = (terminal::stdout(), printable(matcher));
     writeln!(
         out,
         "{name} {}: {}.",
@@ -206,11 +206,11 @@ fn enable(config: &Config, matcher: &str, operator: &Operator) -> Result<Exit> {
     let control = Control::read(&config.connection()?, &config.topics.control)?;
     let name = printable(matcher);
     match control.rollbacks().get(matcher).filter(|_| control.switched_off().contains(matcher)) {
-        None => writeln!(io::stdout(), "{name} is not switched off.")?,
+        None => writeln!(terminal::stdout(), "{name} is not switched off.")?,
         Some(rollback) => {
             let (matcher, by) = (matcher.to_owned(), operator.address()?);
             give(config, Instruction::Enable { matcher, lifts: rollback.id, by, at: now() })?;
-            writeln!(io::stdout(), "{name} may decide again. What it decided before the rollback stays undone.")?;
+            writeln!(terminal::stdout(), "{name} may decide again. What it decided before the rollback stays undone.")?;
         }
     }
     Ok(Exit::Success)

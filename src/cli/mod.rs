@@ -24,9 +24,12 @@ mod schemas;
 mod topics;
 mod world;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::terminal;
 
 /// Answers agents' escalations from their owners' earlier answers, never wider than a human approved.
 #[derive(Parser)]
@@ -92,10 +95,8 @@ pub fn main() -> ExitCode {
     match result {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
-        // The reader, such as `head`, has all that it wants.
-        Err(error) if output::is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            _ = writeln!(terminal::stderr(), "error: {error:#}");
             ExitCode::from(2)
         }
     }

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::contract::Address;
 use crate::control::{Control, Instruction};
 use crate::ledger::{LedgerView, Progress};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Operator {
@@ -47,15 +48,15 @@ impl Order {
     /// `None` if the order is to be given; otherwise how the command ends.
     pub fn declined(&self) -> Result<Option<Exit>> {
         if self.dry_run {
-            writeln!(io::stdout(), "Dry run: nothing was changed.")?;
+            writeln!(terminal::stdout(), "Dry run: nothing was changed.")?;
             return Ok(Some(Exit::Success));
         }
         if !self.yes {
-            eprint!("Revocation is final. Go on? [y/N] ");
+            write!(terminal::stderr(), "Revocation is final. Go on? [y/N] ")?;
             let mut answer = String::new();
             io::stdin().read_line(&mut answer)?;
             if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-                writeln!(io::stdout(), "Nothing was changed. --yes skips the question.")?;
+                writeln!(terminal::stdout(), "Nothing was changed. --yes skips the question.")?;
                 return Ok(Some(Exit::Finding));
             }
         }
@@ -80,11 +81,11 @@ impl Order {
             }
             let status = format!("{}, with {} of {partitions} partitions to go", remaining(view), pending.len());
             if status != shown {
-                eprintln!("  {status}");
+                writeln!(terminal::stderr(), "  {status}")?;
                 (shown, progressed) = (status, Instant::now());
             } else if progressed.elapsed() >= self.timeout {
                 writeln!(
-                    io::stdout(),
+                    terminal::stdout(),
                     "Still pending: {}. Nothing has happened on partitions {pending:?} for {}.\n\
                      Is an instance running and ready? The order is stored, and the next one that is will carry it out.",
                     remaining(view),

@@ -5,11 +5,12 @@ use std::io::{self, BufWriter, Write};
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
-use crate::wire::{printable, to_json};
+use crate::contract::to_json;
+use crate::terminal::{self, printable};
 
 /// Buffered standard output. Flush it before returning.
 pub(super) fn stdout() -> impl Write {
-    BufWriter::with_capacity(1 << 16, io::stdout().lock())
+    BufWriter::with_capacity(1 << 16, terminal::stdout())
 }
 
 pub(super) fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -34,8 +35,4 @@ pub(super) fn table<const N: usize>(
 pub(super) fn short(id: &str) -> String {
     const WIDTH: usize = 24;
     if id.chars().count() <= WIDTH { id.to_owned() } else { format!("{id:.*}…", WIDTH - 1) }
-}
-
-pub(super) fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

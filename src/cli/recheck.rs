@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::world::{World, WorldArgs};
 use super::{Exit, output};
 use crate::authority::{HeldGrant, Recheck, recheck};
+use crate::clock::now;
 use crate::contract::{Approval, Command, EscalationId, Instruction, Timestamp, V1};
 use crate::control::Control;
+use crate::files::{FileError, InvalidLine, Line, RecordFile};
 use crate::ledger::{Entry, LedgerView};
-use crate::stream::now;
-use crate::wire::{FileError, InvalidLine, Line, RecordFile, printable};
+use crate::terminal::printable;
 
 /// Tell whether a grant may still be used, by the answers and policy of now
 #[derive(clap::Args)]
@@ -67,9 +68,8 @@ impl Args {
         }
         ensure!(!rows.is_empty(), "{} holds no grant", self.grants.display());
 
-        // A reader that has gone must not turn "not ok" into status 0.
         let good = rows.iter().all(|row| row.check.ok);
-        print(&rows, self.json).or_else(|error| if good { Err(error) } else { Ok(()) })?;
+        print(&rows, self.json)?;
         Ok(if good { Exit::Success } else { Exit::Finding })
     }
 }

@@ -13,7 +13,7 @@ use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
 use crate::config::{Config, LogFormat};
 use crate::fault::Fault;
-use crate::stream::{self, Broker};
+use crate::service::{self, Broker};
 use crate::telemetry::{self, Telemetry};
 
 /// Leaving the group politely needs a broker. Past this, an open transaction is left to be aborted.
@@ -102,7 +102,7 @@ async fn serve(config: Config) -> Result<()> {
     let stop = Arc::new(AtomicBool::new(false));
     let mut service = tokio::task::spawn_blocking({
         let stop = Arc::clone(&stop);
-        move || stream::run(&config, Broker::Real, &telemetry, &stop)
+        move || service::run(&config, Broker::Real, &telemetry, &stop)
     });
     tokio::select! {
         ended = &mut service => return Ok(ended??),

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
-use crate::wire::Public;
+use crate::codec::Public;
 
 /// Print the public records' schemas, or register them
 #[derive(clap::Args)]

@@ -11,8 +11,8 @@ use crate::config::{Config, RulesSource};
 use crate::contract::{Proposal, Timestamp};
 use crate::control::Control;
 use crate::evidence::Answers;
+use crate::files::{FileError, RecordFile, read_answers};
 use crate::replica::snapshot;
-use crate::wire::{FileError, RecordFile, read_answers};
 
 #[derive(clap::Args)]
 pub(super) struct WorldArgs {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::codec::{Codec, PublicTopics, WireConfig};
 use crate::fault::Fault;
 use crate::kafka::{Connection, KafkaConfig, Topics};
-use crate::wire::{Codec, PublicTopics, WireConfig};
 
 /// Every setting. `config/precedent.toml` explains each.
 #[derive(Clone, Serialize, Deserialize)]

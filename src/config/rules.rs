@@ -9,8 +9,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use watched::{Change, Judged, Watched};
 
-use crate::authority::{Keys, Policy, Rules};
+use crate::authority::Rules;
 use crate::fault::Fault;
+use crate::policy::Policy;
+use crate::signing::Keys;
 
 /// As a policy's last line, this shows that all of it has been written.
 const LAST_LINE: &str = "# end";

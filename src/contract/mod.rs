@@ -40,7 +40,7 @@ pub use constraints::{Constraints, Window};
 pub use digest::Digest;
 pub use escalation::EscalationId;
 pub use grant::{Basis, CapabilityGrant, CitedVersion, GrantMetadata};
-pub use json::{Invalid, Metadata, V1, Violation, from_json};
+pub use json::{Invalid, Metadata, V1, Violation, from_json, to_json};
 pub use marker::{AUTO_DECIDED_METADATA_KEY, AutoDecided, Marker, Match, read_auto_decided};
 pub use proposal::{MAX_CITATIONS, Proposal, Proposed};
 pub use request::{CapabilityRequest, PrecedentKey};

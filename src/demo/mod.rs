@@ -3,7 +3,7 @@
 mod stage;
 mod story;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,8 +12,9 @@ use stage::Stage;
 
 use crate::config::Config;
 use crate::kafka::EmbeddedBroker;
-use crate::stream::{self, Broker};
+use crate::service::{self, Broker};
 use crate::telemetry::Telemetry;
+use crate::terminal;
 
 /// Tells the story. With `serve`, goes on to report whatever else is decided, until interrupted.
 pub fn run(serve: bool) -> Result<()> {
@@ -30,7 +31,7 @@ pub fn run(serve: bool) -> Result<()> {
     let telemetry = Arc::new(Telemetry::new()?);
     let stop = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        let service = scope.spawn(|| stream::run(&config, Broker::Embedded, &telemetry, &stop));
+        let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &stop));
         let told = perform(&config, serve);
         stop.store(true, Ordering::Relaxed);
         service.join().map_err(|_| anyhow!("the service panicked"))??;
@@ -41,7 +42,7 @@ pub fn run(serve: bool) -> Result<()> {
 fn perform(config: &Config, serve: bool) -> Result<()> {
     let mut stage = Stage::new(config)?;
     story::tell(&mut stage)?;
-    let mut out = io::stdout();
+    let mut out = terminal::stdout();
     if !serve {
         writeln!(out, "\nTo send it records of your own: precedent demo --serve")?;
         return Ok(());

@@ -1,6 +1,6 @@
 //! Sends the story's records, and reports the records that come out.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::config::Config;
 use crate::contract::{AuditEvent, Command, Decided, Instruction, from_json};
 use crate::kafka::{Follower, Topic, Topics, Writer};
-use crate::wire::{Record, printable};
+use crate::record::Record;
+use crate::terminal::{self, printable};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -31,7 +32,7 @@ impl Stage {
     }
 
     pub fn say(&self, text: &str) -> Result<()> {
-        Ok(writeln!(io::stdout(), "{text}")?)
+        Ok(writeln!(terminal::stdout(), "{text}")?)
     }
 
     pub fn send(&self, topic: Topic, record: &Record) -> Result<()> {

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::stage::Stage;
+use crate::clock::now;
+use crate::contract::to_json;
 use crate::control::{Instruction, Rollback};
 use crate::kafka::Topic;
-use crate::stream::now;
-use crate::wire::{Record, to_json};
+use crate::record::Record;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 

@@ -3,14 +3,15 @@
 use uuid::Uuid;
 
 use super::{Depth, Report};
+use crate::codec::Codec;
 use crate::config::Config;
 use crate::control::{Control, Layout};
 use crate::evidence::Doubt;
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, LEAST_PUBLISHED_BYTES, Probe, Publisher, Topic, TopicInfo, risky_settings};
 use crate::ledger::LedgerView;
+use crate::record::Record;
 use crate::replica::snapshot;
-use crate::wire::{Codec, Record};
 
 const DOUBTS_SHOWN: usize = 20;
 const GRANT_READ: &str =

@@ -35,6 +35,17 @@ pub struct Unreadable {
     pub cause: String,
 }
 
+impl Unreadable {
+    /// As much as can be made out of `json`, which is not a valid answer.
+    pub fn of(json: &[u8], invalid: &crate::contract::Invalid) -> Self {
+        let json: serde_json::Value = serde_json::from_slice(json).unwrap_or_default();
+        Self {
+            owner: json.pointer("/key/owner").and_then(|it| Address::deserialize(it).ok()),
+            cause: invalid.to_string(),
+        }
+    }
+}
+
 /// Where in its topic a record was.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {

@@ -10,7 +10,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::connection::{FETCHING, Reporter, warm_up};
 use super::{Connection, Offsets, Probe, SESSION_TIMEOUT, TopicInfo, native};
 use crate::fault::{Fault, Stall};
-use crate::wire::Record;
+use crate::record::Record;
 
 /// The next offset is no longer in the log, so what was read can't be brought up to date.
 #[derive(Debug, thiserror::Error)]

@@ -13,7 +13,7 @@ use rdkafka::{ClientContext, Offset, TopicPartitionList};
 use super::connection::{FETCHING, Reporter};
 use super::{Connection, Offsets, REQUEST_TIMEOUT, SESSION_TIMEOUT, native};
 use crate::fault::{Fault, Stall};
-use crate::wire::Record;
+use crate::record::Record;
 
 const MAX_RECORDS: usize = 4000;
 const MAX_BYTES: usize = 8 << 20;

@@ -11,13 +11,13 @@ mod topics;
 mod writer;
 
 pub use connection::Connection;
-pub use follower::{Follower, LostPlace};
+pub use follower::Follower;
 pub use inbox::{Inbox, Membership};
 pub use native::EmbeddedBroker;
 pub use probe::{Offsets, Probe, TopicInfo, TopicSettings};
 pub use properties::KafkaConfig;
-pub use publisher::{Aborted, Publisher};
-pub use topics::{Created, LEAST_PUBLISHED_BYTES, Topic, Topics, create_topics, risky_settings};
+pub use publisher::Publisher;
+pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, create_topics, risky_settings};
 pub use writer::Writer;
 
 use std::time::Duration;

@@ -14,7 +14,7 @@ use rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::TopicInfo;
 use crate::fault::{Fault, Stall};
-use crate::wire::{Header, Record};
+use crate::record::{Header, Record};
 
 /// A pointer from librdkafka and the function that frees it.
 struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T));

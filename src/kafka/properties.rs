@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::fault::Fault;
-use crate::wire::Secret;
+use crate::secret::Secret;
 
 /// Properties that a promise depends on, with librdkafka's aliases for them.
 const RESERVED: &[&str] = &[

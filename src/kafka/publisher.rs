@@ -10,7 +10,7 @@ use rdkafka::producer::Producer;
 use super::connection::warm_up;
 use super::{Connection, Membership, REQUEST_TIMEOUT, Topic, Topics, Writer};
 use crate::fault::{Fault, Stall};
-use crate::wire::Record;
+use crate::record::Record;
 
 /// A dead instance's open transaction blocks its successor for this long, plus up to 10 seconds
 /// until the broker next looks. A turn stops adding to its own long before.

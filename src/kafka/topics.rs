@@ -63,7 +63,6 @@ impl Topic {
 /// The `[topics]` section of the config file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[expect(missing_docs, reason = "each field is the name of the `Topic` variant that it is called after")]
 pub struct Topics {
     pub proposals: String,
     pub resolved: String,

@@ -13,7 +13,7 @@ use rdkafka::types::RDKafkaErrorCode;
 use super::connection::Reporter;
 use super::{Connection, native};
 use crate::fault::{Fault, Stall};
-use crate::wire::Record;
+use crate::record::Record;
 
 const PRODUCING: &[(&str, &str)] = &[
     ("delivery.report.only.error", "true"),

@@ -7,10 +7,10 @@ use uuid::Uuid;
 
 use crate::contract::{
     Address, Approval, AutoDecided, Basis, CapabilityGrant, Cause, EscalationId, EscalationRef, GrantMetadata, Id,
-    Invalid, Timestamp, V1, from_json,
+    Invalid, Timestamp, V1, from_json, to_json,
 };
 use crate::fault::Fault;
-use crate::wire::{Record, to_json};
+use crate::record::Record;
 
 const PROGRESS_PREFIX: &str = "progress/";
 

@@ -7,7 +7,7 @@ use super::{Entry, LedgerRecord, Progress};
 use crate::contract::EscalationId;
 use crate::fault::Fault;
 use crate::kafka::{Connection, Follower};
-use crate::wire::Record;
+use crate::record::Record;
 
 /// The entries that a filter keeps, and each partition's progress.
 pub struct LedgerView<'a> {

@@ -9,7 +9,7 @@ use super::input::{Proposed, Resolution, Said};
 use super::{ReplayError, yardstick};
 use crate::contract::{CapabilityRequest, Digest, Proposal};
 use crate::evidence::Entry;
-use crate::wire::Saved;
+use crate::files::Saved;
 
 const BATCH: usize = 128;
 const BATCHES_AHEAD: usize = 8;

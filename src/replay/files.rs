@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::progress::Progress;
 use super::{Input, ReplayError};
-use crate::wire::{Line, RecordFile};
+use crate::files::{Line, RecordFile};
 
 const BATCH: usize = 128;
 

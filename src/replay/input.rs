@@ -11,7 +11,7 @@ use super::ReplayError;
 use super::spool::{Span, Spool};
 use crate::contract::{Answer, Capability, Digest, Id, Outcome, Proposal, Timestamp};
 use crate::evidence::Entry;
-use crate::wire::{FileError, InvalidLine, Line, Place, Saved};
+use crate::files::{FileError, InvalidLine, Line, Place, Saved};
 
 /// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

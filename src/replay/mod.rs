@@ -26,8 +26,8 @@ mod warnings;
 mod words;
 mod yardstick;
 
-pub use compare::{Comparison, ErrorChanges};
-pub use figures::{Figures, Rate, Rates, Scores};
+pub use compare::Comparison;
+pub use figures::{Figures, Rate};
 pub use input::{Input, Period, ProposalTime};
 pub use page::page;
 pub use report::Report;
@@ -41,7 +41,7 @@ use std::io;
 
 use crate::authority::Rules;
 use crate::fault::Fault;
-use crate::wire::FileError;
+use crate::files::FileError;
 
 /// What to replay, and what to compare it with.
 pub struct Plan<'a> {

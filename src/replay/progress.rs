@@ -1,11 +1,12 @@
 //! Progress on standard error: a bar on a terminal, and elsewhere a line now and then.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::words::count;
+use crate::terminal;
 
 const LOG_EVERY: Duration = Duration::from_secs(10);
 const RECORDS_PER_UPDATE: u64 = 1024;
@@ -38,7 +39,7 @@ impl Progress {
         if let Some(logged_at) = self.logged_at.as_mut().filter(|at| at.elapsed() > LOG_EVERY) {
             *logged_at = Instant::now();
             let total = self.bar.length().map(|total| format!(" of {}", count(total))).unwrap_or_default();
-            eprintln!("{}: {}{total} records", self.bar.message(), count(self.done));
+            _ = writeln!(terminal::stderr(), "{}: {}{total} records", self.bar.message(), count(self.done));
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::input::{Proposed, Said};
 use super::score::{Finding, Score};
 use crate::contract::{EscalationId, Id, Proposal, Timestamp, V1};
-use crate::wire::printable;
+use crate::terminal::printable;
 
 /// Where rows go: either, both or neither.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use super::ReplayError;
 use crate::contract::Proposal;
 use crate::evidence::Entry;
-use crate::wire::{InvalidLine, Line, Saved};
+use crate::files::{InvalidLine, Line, Saved};
 
 /// Where a line is in the spool.
 #[derive(Clone, Copy)]

@@ -5,10 +5,12 @@ use std::io::Write;
 use super::ReplayError;
 use super::input::{Input, Period};
 use super::progress::Progress;
+use crate::codec::{Codec, REROUTED_HEADER};
 use crate::contract::Timestamp;
 use crate::fault::Fault;
+use crate::files::Line;
 use crate::kafka::{Connection, Follower, Topics};
-use crate::wire::{Codec, Line, REROUTED_HEADER, Record};
+use crate::record::Record;
 
 /// The two topics that replay needs, read without joining a group.
 pub struct Export<'a> {

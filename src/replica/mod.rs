@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 
 use store::{Checkpoint, Store};
 
+use crate::codec::Codec;
 use crate::contract::Timestamp;
 use crate::evidence::{Answers, Changes, Origin, Slot};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Follower, Offsets, TopicInfo};
-use crate::wire::{Codec, Record};
+use crate::record::Record;
 
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 const SAVE_IDLE_EVERY: Duration = Duration::from_secs(60);

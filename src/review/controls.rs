@@ -4,12 +4,14 @@ use std::slice;
 
 use serde::Serialize;
 
-use crate::authority::{Act, Circumstances, Limits};
+use crate::authority::{Circumstances, Limits};
 use crate::contract::{Address, Approval, Capability, CapabilityRequest, Outcome};
 use crate::evidence::Recorded;
+use crate::policy::Act;
 
 /// What a reviewer can do with an escalation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[cfg_attr(feature = "service", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Choice {

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Choice, Control};
-use crate::authority::{Act, Circumstances, Dimension, Level, Policy, Risk};
+use crate::authority::Circumstances;
 use crate::contract::{
     Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Scope, Timestamp,
 };
 use crate::evidence::Standing;
+use crate::policy::{Act, Dimension, Level, Policy, Risk};
 
 /// The consequences of approving a request as asked. An empty list means that nothing says.
 #[derive(Clone, Debug, PartialEq, Serialize)]

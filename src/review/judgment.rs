@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::Matter;
 use crate::admission::{Admission, Reason};
-use crate::authority::{Code, Dimension, Hold};
+use crate::authority::{Code, Hold};
+use crate::policy::Dimension;
 
 /// Why this is a human's decision, gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]

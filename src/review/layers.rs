@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::Matter;
 use crate::admission::Admission;
-use crate::authority::{Act, Hold, Layer, Rules};
+use crate::authority::{Hold, Layer, Rules};
+use crate::policy::Act;
 
 /// What one layer found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]

@@ -17,7 +17,6 @@ use crate::fault::Stall;
 const MAX_MATCHER_LABELS: usize = 100;
 
 /// The metrics of one instance. [`Self::new`] says what each means.
-#[expect(missing_docs, reason = "each field's help text is its documentation")]
 pub struct Metrics {
     registry: Registry,
     matchers: Mutex<HashSet<String>>,

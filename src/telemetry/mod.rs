@@ -37,7 +37,7 @@ pub fn init_logging(format: LogFormat, level: &str) {
     // An empty filter would hide even errors.
     let asked = std::env::var("RUST_LOG").ok().filter(|it| !it.trim().is_empty() && EnvFilter::try_new(it).is_ok());
     let filter = EnvFilter::new(format!("{},{NO_WIRE_DUMP}", asked.as_deref().unwrap_or(level)));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(crate::terminal::stderr);
     match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),

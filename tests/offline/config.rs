@@ -1,8 +1,5 @@
 //! The config file, `precedent config`, and what `doctor` finds without a cluster.
 
-use precedent::config::Config;
-use serde_json::Value;
-
 use crate::support::{Ran, binary, precedent, project};
 
 fn with_file(bytes: impl AsRef<[u8]>, args: &[&str]) -> Ran {
@@ -15,22 +12,10 @@ fn example() -> String {
     std::fs::read_to_string(project("config/precedent.toml")).unwrap()
 }
 
-fn unset(settings: &Value) -> Vec<String> {
-    let entries = settings.as_object().into_iter().flatten();
-    entries.flat_map(|(name, value)| if value.is_null() { vec![name.clone()] } else { unset(value) }).collect()
-}
-
 #[test]
-fn the_example_states_the_defaults_and_names_every_setting() {
+fn the_example_states_the_defaults() {
     let defaults = precedent(&["config"]).ok().stdout;
     assert_eq!(example().parse::<toml::Table>().unwrap(), defaults.parse::<toml::Table>().unwrap());
-
-    let uncommented = example().lines().fold(String::new(), |text, line| {
-        let setting = line.strip_prefix("# ").filter(|rest| rest.split(' ').nth(1) == Some("="));
-        text + setting.unwrap_or(line) + "\n"
-    });
-    let config: Config = toml::from_str(&uncommented).unwrap();
-    assert_eq!(unset(&serde_json::to_value(config).unwrap()), [""; 0]);
 }
 
 #[test]

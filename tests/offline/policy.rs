@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use precedent::authority::{Circumstances, Policy, Rules};
+use precedent::authority::{Circumstances, Rules};
 use precedent::contract::{Answer, Proposal, Timestamp};
 use precedent::decision::{Outcome, decide, rehearse};
 use precedent::evidence::Answers;
+use precedent::policy::Policy;
 use serde_json::{Value, json, to_value};
 
 use crate::conformance::read;

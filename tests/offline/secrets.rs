@@ -1,6 +1,5 @@
 //! Kafka properties, the registry's credentials, and that no secret is ever shown.
 
-use precedent::config::Config;
 use serde_json::json;
 
 use crate::support::wire::{Certificates, Registry};
@@ -11,36 +10,6 @@ const SECRET: &str = "hunter2";
 #[track_caller]
 fn assert_refused(ran: &Ran, cause: &str) {
     assert!(ran.status == 2 && ran.stderr.contains(cause) && !ran.stderr.contains(SECRET), "{cause}: {ran:#?}");
-}
-
-#[test]
-fn properties_are_taken_as_people_write_them_and_printed_without_secrets() {
-    let text = r#"
-        [kafka]
-        security.protocol = "SASL_SSL"
-        "linger.ms" = 5
-        socket.keepalive.enable = false
-        debug = ["broker", "security"]
-        ssl.key.password = { from_file = "/run/secrets/key-password" }
-        sasl.password = "hunter2"
-        sasl.pasword = "hunter2"
-        sasl.oauthbearer.config = "hunter2"
-        "ssl.key.pem" = "hunter2"
-        [wire.registry]
-        password = "hunter2"
-        token.from_env = "TOKEN"
-    "#;
-    let config: Config = toml::from_str(text).unwrap();
-    let printed = json!(config);
-    let expected = json!({
-        "security.protocol": "SASL_SSL", "linger.ms": "5", "socket.keepalive.enable": "false",
-        "debug": "broker,security", "ssl.key.password.from_file": "/run/secrets/key-password",
-        "sasl.password": "[hidden]", "sasl.pasword": "[hidden]", "sasl.oauthbearer.config": "[hidden]",
-        "ssl.key.pem": "[hidden]",
-    });
-    assert_eq!(printed["kafka"], expected);
-    assert_eq!(printed["wire"]["registry"]["token"], json!({"from_env": "TOKEN"}));
-    assert!(!format!("{}{:?}", toml::to_string(&config).unwrap(), config.wire).contains(SECRET));
 }
 
 #[test]

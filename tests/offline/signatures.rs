@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use precedent::authority::{Circumstances, Keys, Rules, Support, support};
+use precedent::authority::{Circumstances, Rules, Support, support};
 use precedent::contract::{Answer, Digest};
 use precedent::evidence::Answers;
+use precedent::signing::Keys;
 use serde_json::{Value, json};
 
 use crate::conformance::read;

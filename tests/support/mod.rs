@@ -62,7 +62,9 @@ pub fn free_port() -> u16 {
 
 /// The binary, or the one that `TEST_BINARY` names, with none of the caller's `PRECEDENT_*` variables.
 pub fn binary() -> Command {
-    let mut command = Command::new(std::env::var("TEST_BINARY").as_deref().unwrap_or(env!("CARGO_BIN_EXE_precedent")));
+    let built = || option_env!("CARGO_BIN_EXE_precedent").map(String::from);
+    let mut command =
+        Command::new(std::env::var("TEST_BINARY").ok().or_else(built).expect("tests/internal has no binary"));
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("PRECEDENT_")) {
         command.env_remove(name);
     }

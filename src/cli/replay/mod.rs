@@ -136,12 +136,9 @@ impl Args {
 
         let exit = if report.passed == Some(false) || report.invalid > 0 { Exit::Finding } else { Exit::Success };
         let mut out = output::stdout();
-        let printed = if *json { output::json_line(&mut out, &report) } else { summary::write(&mut out, &report) };
-        match printed.and_then(|()| out.flush()) {
-            // A reader such as `head` must not turn a missed threshold into a success.
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(exit),
-        }
+        if *json { output::json_line(&mut out, &report) } else { summary::write(&mut out, &report) }?;
+        out.flush()?;
+        Ok(exit)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::cli::output::table;
 use crate::replay::{Figures, Rate, Report, count, percent};
-use crate::wire::printable;
+use crate::terminal::printable;
 
 pub(super) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for warning in &report.warnings {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::wire::printable;
+use crate::terminal::printable;
 
 const MAX_BYTES: u64 = 16 << 20;
 

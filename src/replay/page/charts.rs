@@ -7,7 +7,7 @@ use super::name;
 use crate::replay::Report;
 use crate::replay::timeline::{Ending, Timeline};
 use crate::replay::words::{count, counted, percent};
-use crate::wire::printable;
+use crate::terminal::printable;
 
 /// The area inside a chart's axes, and the values at its far edges.
 struct Plot {

@@ -8,7 +8,7 @@ use crate::replay::Report;
 use crate::replay::disagreements::{Disagreement, SHOWN_PER_KIND};
 use crate::replay::score::Score;
 use crate::replay::words::counted;
-use crate::wire::printable;
+use crate::terminal::printable;
 
 pub(super) fn disagreements(report: &Report) -> Markup {
     html! {

@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::report::shown_name;
 use super::words::{count, percent};
 use super::{Comparison, Figures, Rate, Report};
-use crate::wire::printable;
+use crate::terminal::printable;
 
 /// The page.
 pub fn page(report: &Report) -> String {

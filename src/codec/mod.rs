@@ -1,0 +1,33 @@
+//! Records as bytes on the public topics: JSON and Avro, their framing and headers, and the schema registry.
+
+mod avro;
+mod config;
+mod dead_letter;
+mod framing;
+mod headers;
+mod records;
+mod registry;
+mod schema;
+
+pub use avro::Container;
+pub use config::{Encoding, PublicTopics, RegistryConfig, RegistryUrl, WireConfig};
+pub use dead_letter::{DeadLetter, REROUTED_HEADER, dead_letter};
+pub use records::{Codec, Output};
+pub use schema::Public;
+
+use crate::contract::Invalid;
+
+/// The largest record that is read, from a topic or a file.
+pub const MAX_RECORD_BYTES: usize = 4 << 20;
+
+/// What some editors put before UTF-8 text.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// The refusal of a record over [`MAX_RECORD_BYTES`].
+pub fn too_large() -> Invalid {
+    Invalid::whole(&format!("the record is over {MAX_RECORD_BYTES} bytes"))
+}
+
+fn within_limit(record: &[u8]) -> Result<(), Invalid> {
+    if record.len() > MAX_RECORD_BYTES { Err(too_large()) } else { Ok(()) }
+}

@@ -1,0 +1,139 @@
+//! Requests to a schema registry: TLS, authentication, and what each status means for the caller.
+
+use std::path::Path;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use ureq::http::{HeaderValue, Request, StatusCode, header};
+use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, TlsProvider, parse_pem};
+
+use crate::codec::RegistryConfig;
+use crate::fault::{Fault, Stall};
+use crate::terminal::printable;
+
+/// Short, so that the loop keeps polling and sees a stop signal.
+const TIMEOUT: Duration = Duration::from_secs(5);
+const CONTENT_TYPE: &str = "application/vnd.schemaregistry.v1+json";
+
+pub(super) enum Reply<T> {
+    Found(T),
+    /// The registry has no such subject, version or schema.
+    Missing,
+    /// The schema that was sent is invalid or incompatible.
+    Refused(String),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Complaint {
+    error_code: u32,
+    message: String,
+}
+
+pub(super) struct Client {
+    agent: ureq::Agent,
+    url: String,
+    config: RegistryConfig,
+}
+
+impl Client {
+    /// `None` if no registry is configured.
+    pub fn new(config: &RegistryConfig) -> Result<Option<Self>, Fault> {
+        let Some(url) = &config.url else { return Ok(None) };
+        let unusable = |why| Fault::Stop(format!("[wire.registry]: {why}"));
+        if (config.ca_file.is_some() || config.certificate_file.is_some()) && !url.0.starts_with("https:") {
+            return Err(unusable("certificates have no effect until the url starts with https://".into()));
+        }
+        let agent = ureq::Agent::config_builder()
+            .tls_config(tls(config).map_err(unusable)?)
+            .timeout_global(Some(TIMEOUT))
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent(concat!("precedent/", env!("CARGO_PKG_VERSION")));
+        authorization(config).map_err(unusable)?;
+        Ok(Some(Self { agent: agent.build().into(), url: url.0.clone(), config: config.clone() }))
+    }
+
+    /// A GET, or a POST of `body`. Whatever is not the registry's own word on the matter is a wait.
+    pub fn call<T: DeserializeOwned>(&self, path: &str, body: Option<&str>) -> Result<Reply<T>, Fault> {
+        let wait = |why: &dyn std::fmt::Display| {
+            Stall::Registry.because(printable(&format!("the schema registry at {}: {why}", self.url)))
+        };
+        let mut request = Request::builder().uri(format!("{}{path}", self.url));
+        request = request.header(header::ACCEPT, format!("{CONTENT_TYPE}, application/json"));
+        // Read for each request, so that a rotated secret needs no restart.
+        if let Some(credentials) = authorization(&self.config).map_err(|why| wait(&why))? {
+            request = request.header(header::AUTHORIZATION, credentials);
+        }
+        let response = match body {
+            None => request.body(()).map(|request| self.agent.run(request)),
+            Some(body) => request
+                .method("POST")
+                .header(header::CONTENT_TYPE, CONTENT_TYPE)
+                .body(body)
+                .map(|it| self.agent.run(it)),
+        };
+        let mut response = response.map_err(|error| wait(&error))?.map_err(|error| wait(&error))?;
+        let text = response.body_mut().read_to_vec().map_err(|error| wait(&error))?;
+
+        let complaint = || serde_json::from_slice::<Complaint>(&text).unwrap_or_default();
+        match response.status() {
+            StatusCode::OK => serde_json::from_slice(&text)
+                .map(Reply::Found)
+                .map_err(|_| wait(&format!("its answer to {path} is not a registry's; check the URL"))),
+            // Any other 404 is a wrong URL or a proxy's, and says nothing of the record.
+            StatusCode::NOT_FOUND if (40401..=40403).contains(&complaint().error_code) => Ok(Reply::Missing),
+            StatusCode::CONFLICT | StatusCode::UNPROCESSABLE_ENTITY if body.is_some() => {
+                Ok(Reply::Refused(complaint().message))
+            }
+            status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                Err(wait(&format!("{status} for {path}; check the credentials in [wire.registry], and their rights")))
+            }
+            status => Err(wait(&format!("{status} for {path}"))),
+        }
+    }
+}
+
+fn authorization(config: &RegistryConfig) -> Result<Option<HeaderValue>, String> {
+    let credentials = match (&config.username, &config.password, &config.token) {
+        (None, None, None) => return Ok(None),
+        (Some(name), Some(password), None) => {
+            format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{}", password.reveal()?)))
+        }
+        (None, None, Some(token)) => format!("Bearer {}", token.reveal()?),
+        _ => return Err("give a username and a password, or a token alone".into()),
+    };
+    let mut value = HeaderValue::try_from(credentials).map_err(|_| "the token holds a control character")?;
+    value.set_sensitive(true);
+    Ok(Some(value))
+}
+
+fn tls(config: &RegistryConfig) -> Result<TlsConfig, String> {
+    let roots = config.ca_file.as_deref().map(certificates).transpose()?;
+    let identity = match (&config.certificate_file, &config.key_file) {
+        (Some(chain), Some(key)) => Some(ClientCert::new_with_certs(&certificates(chain)?, private_key(key)?)),
+        (None, None) => None,
+        _ => return Err("certificate_file and key_file go together".into()),
+    };
+    let roots = roots.map_or(RootCerts::PlatformVerifier, |roots| RootCerts::new_with_certs(&roots));
+    Ok(TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(identity).build())
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    std::fs::read(path).map_err(|error| format!("can't read {}: {error}", path.display()))
+}
+
+fn certificates(path: &Path) -> Result<Vec<Certificate<'static>>, String> {
+    let certificate = |item| if let Ok(PemItem::Certificate(found)) = item { Some(found) } else { None };
+    let found: Vec<_> = parse_pem(&read(path)?).filter_map(certificate).collect();
+    if found.is_empty() { Err(format!("{} holds no PEM certificate", path.display())) } else { Ok(found) }
+}
+
+fn private_key(path: &Path) -> Result<PrivateKey<'static>, String> {
+    let pem = read(path)?;
+    let key = PrivateKey::from_pem(&pem).ok().filter(|_| String::from_utf8_lossy(&pem).contains("BEGIN PRIVATE KEY"));
+    key.ok_or_else(|| format!("{} holds no unencrypted PKCS#8 key; `openssl pkey` converts one", path.display()))
+}

@@ -1,0 +1,8 @@
+//! Files of records, and scratch files.
+
+mod export;
+mod records;
+mod text;
+
+pub use export::{Place, Saved, read_answers};
+pub use records::{FileError, InvalidLine, Line, RecordFile};

@@ -1,0 +1,136 @@
+//! Reviewers' public keys, and checking an answer against them.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk};
+use jsonwebtoken::{Algorithm, DecodingKey, Validation, decode, decode_header};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Claims, TYPE};
+use crate::contract::{Address, Answer, Invalid, Timestamp, from_json};
+
+/// A JSON Web Key Set in which each key's `sub` says whose it is.
+#[derive(Clone, Debug)]
+pub struct Keys {
+    by_holder: BTreeMap<Address, Vec<Key>>,
+    serial: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "KeyFields")]
+struct Key {
+    holder: Address,
+    id: Option<String>,
+    retired_at: Option<Timestamp>,
+    public: DecodingKey,
+    validation: Validation,
+}
+
+/// Why an answer does not count as signed. It completes "The answer …".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unsigned {
+    /// It has no `attestation`.
+    #[error("is not signed")]
+    Missing,
+    /// It has no `decidedBy`.
+    #[error("does not say who signed it")]
+    Anonymous,
+    /// The attestation is something else.
+    #[error("has an attestation that is not a JWS of type {TYPE}")]
+    Malformed,
+    /// No key of the decider verifies it.
+    #[error("is not signed by a listed key of {0}")]
+    WrongKey(Address),
+    /// It is dated after its key was retired.
+    #[error("is signed with a key that was retired at {0}")]
+    Retired(Timestamp),
+    /// The signature is good, but for another answer.
+    #[error("has a signature for another {0}")]
+    Altered(&'static str),
+}
+
+impl Keys {
+    /// Reads a key set.
+    pub fn parse(json: &str) -> Result<Self, Invalid> {
+        #[derive(Deserialize)]
+        struct Set {
+            keys: Vec<Key>,
+        }
+        let mut by_holder = BTreeMap::<_, Vec<_>>::new();
+        let mut seen = BTreeMap::new();
+        for (index, key) in from_json::<Set>(json.as_bytes())?.keys.into_iter().enumerate() {
+            if let Some(first) = seen.insert(key.public.try_get_as_bytes().unwrap_or_default().to_vec(), index) {
+                let message = format!("is the same key as keys[{first}], and a key has one holder");
+                return Err(Invalid::new(&format!("$.keys[{index}]"), &message));
+            }
+            by_holder.entry(key.holder.clone()).or_default().push(key);
+        }
+        static PARSED: AtomicU32 = AtomicU32::new(0);
+        Ok(Self { by_holder, serial: PARSED.fetch_add(1, Ordering::Relaxed).saturating_add(1) })
+    }
+
+    /// Tells this key set from every other in the process, so that a good signature is checked only once. Never 0.
+    pub(crate) fn serial(&self) -> u32 {
+        self.serial
+    }
+
+    /// Checks that the answer's decider signed this version of it, for this request, at this time.
+    pub fn verify(&self, answer: &Answer) -> Result<(), Unsigned> {
+        let token = &**answer.attestation.as_ref().ok_or(Unsigned::Missing)?;
+        let decider = answer.decided_by.as_ref().ok_or(Unsigned::Anonymous)?;
+        let header = decode_header(token).ok().filter(|header| header.typ.as_deref() == Some(TYPE));
+        let named = header.ok_or(Unsigned::Malformed)?.kid;
+
+        let candidates = self.by_holder.get(decider).into_iter().flatten();
+        let (key, claims) = candidates
+            .filter(|key| named.is_none() || key.id.is_none() || key.id == named)
+            .find_map(|key| Some((key, decode::<serde_json::Value>(token, &key.public, &key.validation).ok()?.claims)))
+            .ok_or_else(|| Unsigned::WrongKey(decider.clone()))?;
+        let claims = Claims::deserialize(claims).map_err(|_| Unsigned::Malformed)?;
+        if let Some(claim) = claims.first_difference(&Claims::of(answer, decider)) {
+            return Err(Unsigned::Altered(claim));
+        }
+        key.retired_at.filter(|&retired| answer.decided_at >= retired).map_or(Ok(()), |at| Err(Unsigned::Retired(at)))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct KeyFields {
+    sub: String,
+    retired_at: Option<Timestamp>,
+    d: Option<IgnoredAny>,
+    #[serde(flatten)]
+    jwk: Jwk,
+}
+
+impl TryFrom<KeyFields> for Key {
+    type Error = String;
+
+    fn try_from(KeyFields { sub, retired_at, d, jwk }: KeyFields) -> Result<Self, String> {
+        if d.is_some() {
+            return Err("is a private key; list only its public half, without `d`".into());
+        }
+        let (algorithm, length) = match &jwk.algorithm {
+            AlgorithmParameters::OctetKeyPair(key) if key.curve == EllipticCurve::Ed25519 => (Algorithm::EdDSA, 32),
+            AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => (Algorithm::ES256, 65),
+            _ => return Err("must be an Ed25519 or P-256 public key".into()),
+        };
+        // The library panics on a short Ed25519 key.
+        let public =
+            DecodingKey::from_jwk(&jwk).ok().filter(|key| key.try_get_as_bytes().is_ok_and(|it| it.len() == length));
+        // The approval's own envelope says how long it lasts, and a decision reads no clock.
+        let mut validation = Validation::new(algorithm);
+        validation.required_spec_claims.clear();
+        validation.validate_exp = false;
+        Ok(Self {
+            holder: sub.parse().map_err(|fault| format!("invalid field `sub`: {fault}"))?,
+            id: jwk.common.key_id,
+            retired_at,
+            public: public.ok_or("has coordinates that are not 32 bytes in base64url")?,
+            validation,
+        })
+    }
+}

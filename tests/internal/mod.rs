@@ -1,0 +1,11 @@
+//! Tests of modules that are private to the crate. `src/lib.rs` includes them as unit tests.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+#![allow(clippy::print_stderr, reason = "tests")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod config;
+mod decoders;
+mod reload;
+mod stored_records;
