@@ -5,9 +5,11 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
 COPY . .
+# Such as msk-iam.
+ARG FEATURES=""
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked --bin precedent \
+    cargo build --release --locked --bin precedent --features "$FEATURES" \
     && install -s target/release/precedent /usr/local/bin/precedent
 
 FROM debian:bookworm-slim

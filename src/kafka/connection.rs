@@ -1,18 +1,22 @@
 //! What every client shares: the brokers, the user's properties and the logging.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use rdkafka::client::Client;
+use rdkafka::client::{Client, OAuthToken};
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::ConsumerContext;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
-use super::REQUEST_TIMEOUT;
-use super::properties::{KafkaConfig, may_be_secret};
+use super::msk;
+use super::properties::{KafkaConfig, is_same_property, may_be_secret};
 use crate::fault::Fault;
+
+/// How long the whole cluster may be silent before a question fails. It covers connecting over a slow link.
+pub(super) const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// librdkafka's defaults wait far longer than a decision takes.
 const TUNING: &[(&str, &str)] = &[
@@ -22,7 +26,17 @@ const TUNING: &[(&str, &str)] = &[
     ("retry.backoff.ms", "10"),
     ("socket.keepalive.enable", "true"),
     ("socket.nagle.disable", "true"),
-    ("topic.metadata.refresh.interval.ms", "10000"),
+    // A frozen broker keeps its connections open. With these two, a client has left it by the time that Kafka has
+    // moved its partitions, and soon learns where they went.
+    ("socket.timeout.ms", "8000"),
+    ("topic.metadata.refresh.interval.ms", "3000"),
+];
+
+/// The settings of every consumer. librdkafka checks them even on one that joins no group.
+pub(super) const CONSUMING: &[(&str, &str)] = &[
+    ("group.protocol", "classic"),
+    // The least that brokers allow by default. It is most of the time that a failover takes.
+    ("session.timeout.ms", "6000"),
 ];
 
 /// The settings of a consumer that fetches.
@@ -44,12 +58,18 @@ pub struct Connection {
     brokers: String,
     group: String,
     properties: BTreeMap<String, String>,
+    signs_for_msk: bool,
+    /// What the probe's last question took.
+    round_trip_millis: Arc<AtomicU64>,
 }
 
 impl Connection {
     /// Refuses, by name, a property that would break a promise.
     pub fn new(brokers: &str, group: &str, config: &KafkaConfig) -> Result<Self, Fault> {
-        Ok(Self { brokers: brokers.to_owned(), group: group.to_owned(), properties: config.resolve()? })
+        let mut properties = config.resolve()?;
+        let signs_for_msk = msk::take_choice(&mut properties)?;
+        let (brokers, group) = (brokers.to_owned(), group.to_owned());
+        Ok(Self { brokers, group, properties, signs_for_msk, round_trip_millis: Arc::default() })
     }
 
     /// The bootstrap servers.
@@ -62,6 +82,26 @@ impl Connection {
         &self.group
     }
 
+    /// How long one broker gets to answer. Short, so that a frozen one is soon left, but longer on a slow link.
+    pub(super) fn request_timeout(&self) -> Duration {
+        Duration::from_secs(3) + 3 * Duration::from_millis(self.round_trip_millis.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn note_round_trip(&self, took: Duration) {
+        self.round_trip_millis.store(took.min(CLUSTER_TIMEOUT / 3).as_millis() as u64, Ordering::Relaxed);
+    }
+
+    /// The longest of these time-outs that the user has set.
+    pub(super) fn longest_of(&self, names: &[&str]) -> Duration {
+        let set = self.properties.iter().filter(|(name, _)| names.iter().any(|it| is_same_property(it, name)));
+        Duration::from_millis(set.filter_map(|(_, millis)| millis.parse().ok()).max().unwrap_or(0))
+    }
+
+    /// The context of a new client.
+    pub(super) fn reporter(&self) -> Reporter {
+        Reporter { last_error: Mutex::default(), was_called: false.into(), signs_for_msk: self.signs_for_msk }
+    }
+
     /// A client with our tuning, then each layer of `settings`, then the user's properties.
     pub(super) fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
         &self,
@@ -72,7 +112,10 @@ impl Connection {
         // It says nothing at this level unless its `debug` property is set.
         config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Debug);
         for (name, value) in TUNING.iter().chain(settings.iter().copied().flatten()) {
-            config.set(*name, *value);
+            // Under two names, either value could win.
+            if !self.properties.keys().any(|theirs| is_same_property(name, theirs)) {
+                config.set(*name, *value);
+            }
         }
         config.extend(self.properties.clone());
         config.create_with_context(context).map_err(|error| match error {
@@ -83,7 +126,12 @@ impl Connection {
             KafkaError::ClientConfig(_, cause, name, _) => {
                 Fault::Stop(format!("librdkafka refuses the property {name}: {}", cause.trim_end()))
             }
-            error => Fault::Stop(format!("can't create a Kafka client: {error}")),
+            error if self.properties.is_empty() => Fault::Stop(format!("can't create a Kafka client: {error}")),
+            // The cause may name only a setting of ours that one of theirs conflicts with.
+            error => {
+                let names: Vec<_> = self.properties.keys().map(String::as_str).collect();
+                Fault::Stop(format!("can't create a Kafka client with {} as given: {error}", names.join(", ")))
+            }
         })
     }
 }
@@ -91,14 +139,14 @@ impl Connection {
 /// Connects a new client, which would otherwise sit out a 500 ms timer on first finding no broker.
 pub(super) fn warm_up<C: ClientContext>(client: &Client<C>, topic: &str) {
     // The first answer makes it drop the bootstrap connection, and the second makes it open a lasting one.
-    _ = (0..2).try_for_each(|_| client.fetch_metadata(Some(topic), REQUEST_TIMEOUT).map(drop));
+    _ = (0..2).try_for_each(|_| client.fetch_metadata(Some(topic), CLUSTER_TIMEOUT).map(drop));
 }
 
 /// Keeps a client's last error, which says far more than the time-out that follows it.
-#[derive(Default)]
 pub(super) struct Reporter {
     last_error: Mutex<Option<String>>,
     was_called: AtomicBool,
+    signs_for_msk: bool,
 }
 
 impl Reporter {
@@ -115,6 +163,11 @@ impl Reporter {
         }
     }
 
+    /// Serves the events of a consumer that fetches nothing, or nothing yet. A new one asks for its token this way.
+    pub fn serve(consumer: &BaseConsumer<Self>) {
+        while consumer.context().skip_reports(|| consumer.poll(Duration::ZERO)).is_some() {}
+    }
+
     pub fn take_error(&self) -> Option<String> {
         self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
@@ -126,6 +179,13 @@ impl Reporter {
 }
 
 impl ClientContext for Reporter {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.was_called.store(true, Ordering::Relaxed);
+        if self.signs_for_msk { msk::token() } else { Err("set sasl.oauthbearer.method to oidc or aws-msk-iam".into()) }
+    }
+
     // The clients would each repeat one outage; the loop reports it once, as a stall.
     fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.was_called.store(true, Ordering::Relaxed);

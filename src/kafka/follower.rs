@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::{FETCHING, Reporter, warm_up};
-use super::{Connection, Offsets, Probe, SESSION_TIMEOUT, TopicInfo, native};
+use super::connection::{CONSUMING, FETCHING, Reporter, warm_up};
+use super::native::{self, Fetched};
+use super::{Connection, Offsets, Probe, TopicInfo};
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
@@ -40,8 +40,8 @@ impl Follower {
     pub fn open_partitions(connection: &Connection, topic: &TopicInfo, next: Offsets) -> Result<Self, Fault> {
         // `assign` needs a group id, but the group is never joined and nothing is committed to it.
         let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
-        let consumer: BaseConsumer<_> =
-            connection.client(&[FETCHING, &own, &[SESSION_TIMEOUT]], Reporter::default())?;
+        let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, &own], connection.reporter())?;
+        Reporter::serve(&consumer);
         warm_up(consumer.client(), &topic.name);
         let mut assignment = TopicPartitionList::new();
         for (&partition, &offset) in &next {
@@ -176,19 +176,15 @@ impl Follower {
     /// Returns whether anything happened.
     fn read_one(
         &mut self,
-        mut wait: Duration,
+        wait: Duration,
         visit: &mut impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<bool, Fault> {
         if self.lost {
             return Ok(false);
         }
-        let polled = self.unread.take().map(Ok).or_else(|| {
-            let polled = self.consumer.context().skip_reports(|| self.consumer.poll(std::mem::take(&mut wait)))?;
-            Some(polled.map(|it| native::to_record(&it)))
-        });
-        match polled {
+        match self.unread.take().map(Fetched::Record).or_else(|| native::fetch(self.consumer.client(), wait)) {
             None => return Ok(false),
-            Some(Ok(record)) => {
+            Some(Fetched::Record(record)) => {
                 if let Err(fault) = visit(&record) {
                     self.unread = Some(record);
                     return Err(fault);
@@ -197,16 +193,14 @@ impl Follower {
                 self.next.insert(record.partition, record.offset.saturating_add(1));
                 self.trouble = None;
             }
-            Some(Err(KafkaError::PartitionEOF(partition))) => {
-                // Only this gets past a tail that was compacted away. The offset is in the text alone.
-                if let Some(end) = self.consumer.context().take_error().as_deref().and_then(offset_of_eof) {
-                    self.skip_to(partition, end);
-                }
+            Some(Fetched::End { partition, offset }) => {
+                // Only this gets past a tail that was compacted away.
+                self.skip_to(partition, offset);
                 self.trouble = None;
             }
-            Some(Err(error)) => {
-                self.lost = error.rdkafka_error_code() == Some(RDKafkaErrorCode::AutoOffsetReset);
-                self.trouble = Some(self.consumer.context().explain(error));
+            Some(Fetched::Failure(code)) => {
+                self.lost = code == RDKafkaErrorCode::AutoOffsetReset;
+                self.trouble = Some(self.consumer.context().explain(code));
             }
         }
         Ok(true)
@@ -226,8 +220,4 @@ impl Follower {
         self.skipped_offsets |= offset > *next;
         *next = offset.max(*next);
     }
-}
-
-fn offset_of_eof(reason: &str) -> Option<i64> {
-    reason.split_once("end of partition at offset ")?.1.split(' ').next()?.parse().ok()
 }

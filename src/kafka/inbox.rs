@@ -5,28 +5,29 @@ use std::mem::take;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use super::connection::{FETCHING, Reporter};
-use super::{Connection, Offsets, REQUEST_TIMEOUT, SESSION_TIMEOUT, native};
+use super::connection::{CONSUMING, FETCHING, Reporter};
+use super::{Connection, Offsets, native};
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
 const MAX_RECORDS: usize = 4000;
 const MAX_BYTES: usize = 8 << 20;
 
-/// With the transaction time-out, these hand a dead instance's partitions on within 15 seconds.
 const GROUP: &[(&str, &str)] = &[
     ("auto.offset.reset", "earliest"),
-    ("heartbeat.interval.ms", "1000"),
+    // A frozen coordinator never says that it has been replaced.
+    ("coordinator.query.interval.ms", "2000"),
+    // A member hears of a rebalance only from a heartbeat.
+    ("heartbeat.interval.ms", "500"),
     ("partition.assignment.strategy", "cooperative-sticky"),
-    SESSION_TIMEOUT,
 ];
 
-#[derive(Default)]
 struct Rebalances {
     reporter: Reporter,
     /// Partitions, and whether they were gained.
@@ -34,6 +35,12 @@ struct Rebalances {
 }
 
 impl ClientContext for Rebalances {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = Reporter::ENABLE_REFRESH_OAUTH_TOKEN;
+
+    fn generate_oauth_token(&self, config: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.reporter.generate_oauth_token(config)
+    }
+
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.reporter.log(level, facility, message);
     }
@@ -61,6 +68,7 @@ pub struct Membership {
 /// This instance's share of the proposals topic.
 pub struct Inbox {
     consumer: BaseConsumer<Rebalances>,
+    connection: Connection,
     topic: String,
     owned: BTreeSet<i32>,
     revoked: BTreeSet<i32>,
@@ -75,10 +83,12 @@ impl Inbox {
     /// Joins the consumer group.
     pub fn join(connection: &Connection, topic: &str) -> Result<Self, Fault> {
         let own = [("group.id", connection.group())];
-        let consumer: BaseConsumer<_> = connection.client(&[FETCHING, GROUP, &own], Rebalances::default())?;
+        let context = Rebalances { reporter: connection.reporter(), changes: Mutex::default() };
+        let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, GROUP, &own], context)?;
         consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
         Ok(Self {
             consumer,
+            connection: connection.clone(),
             topic: topic.to_owned(),
             owned: BTreeSet::new(),
             revoked: BTreeSet::new(),
@@ -165,7 +175,7 @@ impl Inbox {
         let mut asked = TopicPartitionList::new();
         self.owned.iter().for_each(|&partition| _ = asked.add_partition(&self.topic, partition));
         let unknown = |error| Stall::Ledger.because(format!("can't read the group's offsets: {error}"));
-        let found = self.consumer.committed_offsets(asked, REQUEST_TIMEOUT).map_err(unknown)?;
+        let found = self.consumer.committed_offsets(asked, self.connection.request_timeout()).map_err(unknown)?;
         let offset = |entry: &rdkafka::topic_partition_list::TopicPartitionListElem| {
             entry.error().map_err(unknown)?;
             Ok((entry.partition(), entry.offset().to_raw().unwrap_or(0).max(0)))

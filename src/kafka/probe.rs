@@ -1,16 +1,18 @@
 //! Asks the cluster what topics are and where they end.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 use uuid::Uuid;
 
-use super::connection::Reporter;
-use super::{Connection, REQUEST_TIMEOUT, SESSION_TIMEOUT, native};
+use super::Connection;
+use super::connection::{CLUSTER_TIMEOUT, CONSUMING, Reporter};
+use super::native::{Description, NewTopic, Rejection, Reply, Requests};
+use super::panel::Panel;
 use crate::fault::{Fault, Stall};
 
 /// An offset for each of some partitions of one topic.
@@ -29,12 +31,18 @@ pub struct TopicInfo {
 
 /// A topic's configuration.
 #[derive(Clone, Debug, Default)]
-pub struct TopicSettings(BTreeMap<String, String>);
+pub struct TopicSettings {
+    values: BTreeMap<String, String>,
+    /// The fewest replicas that any partition has.
+    pub(super) replicas: usize,
+    /// How many brokers the cluster has.
+    pub(super) brokers: usize,
+}
 
 impl TopicSettings {
     /// One setting.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.values.get(name).map(String::as_str)
     }
 
     /// The largest batch that the topic takes.
@@ -52,22 +60,21 @@ impl TopicSettings {
 pub struct Probe {
     connection: Connection,
     consumer: BaseConsumer<Reporter>,
-    admin: OnceCell<AdminClient<Reporter>>,
+    panel: RefCell<Panel>,
 }
 
 impl Probe {
     /// Creates the client. It connects on first use.
     pub fn new(connection: &Connection) -> Result<Self, Fault> {
         // Under read_committed the "end" is the last stable offset, below writes already acknowledged.
-        let consumer =
-            connection.client(&[&[("isolation.level", "read_uncommitted"), SESSION_TIMEOUT]], Reporter::default())?;
-        Ok(Self { connection: connection.clone(), consumer, admin: OnceCell::new() })
+        let own = [("isolation.level", "read_uncommitted")];
+        let consumer = connection.client(&[CONSUMING, &own], connection.reporter())?;
+        Ok(Self { connection: connection.clone(), consumer, panel: RefCell::default() })
     }
 
-    /// Describes the topics, in the order given.
+    /// Describes the topics, in the order given. [`Self::ends`] then asks the leaders that this has found.
     pub fn describe<const N: usize>(&self, names: [&str; N]) -> Result<[TopicInfo; N], Fault> {
-        let found = native::describe_topics(self.consumer.client(), &names, REQUEST_TIMEOUT);
-        let mut found = self.checked(found)?;
+        let mut found: Vec<_> = self.checked(self.descriptions(&names))?.into_iter().map(|it| it.topic).collect();
         found.sort_by_key(|topic| names.iter().position(|name| *name == topic.name));
         found.try_into().map_err(|_| Stall::Broker.because("a broker's description left out a topic"))
     }
@@ -78,8 +85,9 @@ impl Probe {
         for topic in topics {
             asked.add_partition_range(&topic.name, 0, topic.partitions - 1);
         }
-        let found =
-            asked.set_all_offsets(Offset::End).and_then(|()| self.consumer.offsets_for_times(asked, REQUEST_TIMEOUT));
+        let found = asked
+            .set_all_offsets(Offset::End)
+            .and_then(|()| self.consumer.offsets_for_times(asked, self.connection.request_timeout()));
         let found = self.checked(found.map_err(|error| Stall::Broker.because(error)))?;
 
         let mut ends = [const { Offsets::new() }; N];
@@ -97,39 +105,80 @@ impl Probe {
 
     /// Reads a topic's configuration.
     pub fn settings(&self, topic: &str) -> Result<TopicSettings, Fault> {
-        let options = AdminOptions::new().request_timeout(Some(REQUEST_TIMEOUT));
-        let resource = ResourceSpecifier::Topic(topic);
-        let described = self.admin()?.describe_configs([&resource], &options);
-        let described = futures_executor::block_on(described).map_err(|error| Stall::Broker.because(error));
-        let entries = self.checked(described)?.into_iter().flatten().flat_map(|resource| resource.entries);
-        let settings: BTreeMap<_, _> = entries.filter_map(|entry| Some((entry.name, entry.value?))).collect();
-        // The client drops a per-topic error and returns no entries instead.
-        if settings.is_empty() {
-            return Err(Stall::Topic.because(format!(
-                "can't read the settings of {topic}: it does not exist, or this principal lacks DescribeConfigs on it"
-            )));
-        }
-        Ok(TopicSettings(settings))
+        let read = || {
+            let brokers = self.find_brokers(topic)?;
+            let replicas = self.descriptions(&[topic])?.iter().map(|it| it.replicas).min().unwrap_or(0);
+            let requests = self.requests(CLUSTER_TIMEOUT);
+            let send = |broker| requests.describe_settings(broker, topic);
+            match self.panel.borrow_mut().ask_one(&requests, send, |reply| reply.settings())? {
+                Ok(values) => Ok(TopicSettings { values, replicas, brokers }),
+                Err(Rejection { reason, .. }) => Err(Stall::Topic.because(format!(
+                    "can't read the settings of {topic}, which takes DescribeConfigs on it: {reason}"
+                ))),
+            }
+        };
+        self.checked(read())
     }
 
     /// Whether anything is a member of this consumer group.
     pub fn group_has_members(&self, group: &str) -> Result<bool, Fault> {
-        let found = self.consumer.fetch_group_list(Some(group), REQUEST_TIMEOUT);
+        let found = self.consumer.fetch_group_list(Some(group), self.connection.request_timeout());
         let found = self.checked(found.map_err(|error| Stall::Broker.because(error)))?;
         Ok(found.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))
     }
 
-    pub(super) fn admin(&self) -> Result<&AdminClient<Reporter>, Fault> {
-        if let Some(admin) = self.admin.get() {
-            return Ok(admin);
+    /// Learns the cluster's brokers, by asking about any topic. Returns how many there are.
+    pub(super) fn find_brokers(&self, topic: &str) -> Result<usize, Fault> {
+        Reporter::serve(&self.consumer);
+        let found =
+            self.consumer.fetch_metadata(Some(topic), CLUSTER_TIMEOUT).map_err(|it| Stall::Broker.because(it))?;
+        let partitions = found.topics().iter().flat_map(|topic| topic.partitions());
+        let in_sync = partitions.flat_map(|partition| partition.isr()).copied();
+        self.panel.borrow_mut().extend(in_sync.chain(found.brokers().iter().map(|broker| broker.id())));
+        Ok(found.brokers().len())
+    }
+
+    /// Asks for a new topic.
+    pub(super) fn create(&self, topic: &NewTopic) -> Result<Result<(), Rejection>, Fault> {
+        let ask = |broker| {
+            let requests = self.requests(CLUSTER_TIMEOUT * 3);
+            requests.create_topic(broker, topic)?;
+            requests
+                .reply(requests.deadline())
+                .as_ref()
+                .map_or(Err(Stall::Broker.because("timed out")), Reply::creation)
+        };
+        let answering = self.panel.borrow().first();
+        self.checked(match ask(answering) {
+            // Only a cluster that still has ZooKeeper says this.
+            Ok(Err(Rejection { code: RDKafkaErrorCode::NotController, .. })) => ask(None),
+            answer => answer,
+        })
+    }
+
+    fn descriptions(&self, names: &[&str]) -> Result<Vec<Description>, Fault> {
+        if self.panel.borrow().first().is_none() {
+            self.find_brokers(names.first().unwrap_or(&""))?;
         }
-        let admin = self.connection.client(&[], Reporter::default())?;
-        Ok(self.admin.get_or_init(|| admin))
+        let began = Instant::now();
+        while began.elapsed() < CLUSTER_TIMEOUT {
+            let asked = Instant::now();
+            if let Some(agreed) = self.panel.borrow_mut().describe(&self.requests(CLUSTER_TIMEOUT), names)? {
+                self.connection.note_round_trip(asked.elapsed());
+                return Ok(agreed);
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Err(Stall::Topic.because(format!("the brokers disagree on who leads {}", names.join(" and "))))
+    }
+
+    fn requests(&self, timeout: Duration) -> Requests<'_> {
+        Requests::new(self.consumer.client(), Instant::now() + timeout)
     }
 
     /// Serves the client's events, and adds what they say to a failure.
     fn checked<T>(&self, result: Result<T, Fault>) -> Result<T, Fault> {
-        while self.consumer.context().skip_reports(|| self.consumer.poll(Duration::ZERO)).is_some() {}
+        Reporter::serve(&self.consumer);
         let trouble = self.consumer.context().take_error();
         result.map_err(|fault| match fault {
             Fault::Wait(Stall::Broker, cause) => Stall::Broker.because(format!(

@@ -27,6 +27,13 @@ const RESERVED: &[&str] = &[
     "transactional.id",
 ];
 
+/// Properties that we set, and their other names.
+const ALIASES: &[[&str; 2]] = &[
+    ["compression.type", "compression.codec"],
+    ["linger.ms", "queue.buffering.max.ms"],
+    ["message.timeout.ms", "delivery.timeout.ms"],
+];
+
 const FROM_FILE: &str = ".from_file";
 const FROM_ENV: &str = ".from_env";
 
@@ -53,6 +60,9 @@ impl KafkaConfig {
             match name.strip_prefix("topic.").unwrap_or(name) {
                 "bootstrap.servers" | "metadata.broker.list" => return Err(refused("use --brokers")),
                 "group.id" => return Err(refused("use --group")),
+                "group.protocol" if !value.eq_ignore_ascii_case("classic") => {
+                    return Err(refused("precedent's handovers rest on the classic protocol"));
+                }
                 name if RESERVED.contains(&name) => return Err(refused("precedent's guarantees depend on it")),
                 _ => {}
             }
@@ -103,6 +113,14 @@ impl Serialize for KafkaConfig {
         let shown = self.0.iter().map(|(name, value)| (name, if may_be_secret(name) { Secret::HIDDEN } else { value }));
         serializer.collect_map(shown)
     }
+}
+
+/// Whether the user's name `theirs` means the property `ours`.
+pub(super) fn is_same_property(ours: &str, theirs: &str) -> bool {
+    [Some(theirs), theirs.strip_prefix("topic.")]
+        .into_iter()
+        .flatten()
+        .any(|it| it == ours || ALIASES.contains(&[ours, it]))
 }
 
 fn property_of(key: &str) -> &str {

@@ -8,7 +8,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::producer::Producer;
 
 use super::connection::warm_up;
-use super::{Connection, Membership, REQUEST_TIMEOUT, Topic, Topics, Writer};
+use super::{Connection, Membership, Topic, Topics, Writer};
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
@@ -29,6 +29,7 @@ pub struct Aborted {
 /// A transactional producer.
 pub struct Publisher {
     writer: Writer,
+    connection: Connection,
     topics: Topics,
     in_transaction: bool,
 }
@@ -41,10 +42,13 @@ impl Publisher {
         transactional_id: &str,
         max_bytes: usize,
     ) -> Result<Self, Fault> {
-        let (timeout, max_bytes) = (TRANSACTION_TIMEOUT.as_millis().to_string(), max_bytes.to_string());
+        // librdkafka refuses a time-out that is longer than the transaction's.
+        let timeout = TRANSACTION_TIMEOUT.max(connection.longest_of(&["socket.timeout.ms", "message.timeout.ms"]));
+        let (timeout, max_bytes) = (timeout.as_millis().to_string(), max_bytes.to_string());
         let settings = [
             ("transactional.id", transactional_id),
             ("transaction.timeout.ms", &timeout),
+            ("socket.timeout.ms", "3900"),
             // The broker's limit applies to a whole batch.
             ("batch.size", &max_bytes),
             ("message.max.bytes", &max_bytes),
@@ -53,9 +57,9 @@ impl Publisher {
         ];
         let writer = Writer::with_settings(connection, &settings, TRANSACTION_TIMEOUT)?;
         warm_up(writer.producer.client(), &topics.ledger);
-        let started = writer.producer.init_transactions(REQUEST_TIMEOUT * 2);
+        let started = writer.producer.init_transactions(connection.request_timeout() * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
-        Ok(Self { writer, topics: topics.clone(), in_transaction: false })
+        Ok(Self { writer, connection: connection.clone(), topics: topics.clone(), in_transaction: false })
     }
 
     /// Whether anything has been sent since the last commit.
@@ -85,7 +89,7 @@ impl Publisher {
 
     fn commit_blocking(mut self, membership: &Membership) -> Result<Self, Aborted> {
         self.prepare(membership).map_err(|fault| Aborted { fault, in_doubt: false })?;
-        match self.writer.producer.commit_transaction(REQUEST_TIMEOUT) {
+        match self.writer.producer.commit_transaction(self.connection.request_timeout()) {
             Ok(()) => Ok(Self { in_transaction: false, ..self }),
             Err(error) => Err(Aborted { fault: self.failed(&error), in_doubt: true }),
         }
@@ -105,7 +109,7 @@ impl Publisher {
         // partitions joins after the records are in the ledger, and so waits for their outcome.
         self.writer.flush()?;
         producer
-            .send_offsets_to_transaction(&membership.offsets, &membership.metadata, REQUEST_TIMEOUT)
+            .send_offsets_to_transaction(&membership.offsets, &membership.metadata, self.connection.request_timeout())
             .map_err(|error| self.failed(&error))
     }
 

@@ -1,14 +1,14 @@
 //! The topics: their names, and the settings that each needs.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rdkafka::admin::{AdminOptions, NewTopic, TopicReplication};
-use rdkafka::types::RDKafkaErrorCode;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::{Probe, TopicSettings};
-use crate::fault::{Fault, Stall};
+use super::TopicSettings;
+
+/// With this many replicas and two in sync, any one broker can be lost, and nothing with it.
+pub(super) const SAFE_REPLICAS: usize = 3;
 
 /// The lowest `max.message.bytes` under which a dead letter or a revocation is sure to fit.
 pub const LEAST_PUBLISHED_BYTES: usize = 16_384;
@@ -41,7 +41,7 @@ impl Topic {
         matches!(self, Self::Resolved | Self::Ledger | Self::Control)
     }
 
-    fn settings(self) -> &'static [(&'static str, &'static str)] {
+    pub(super) fn settings(self) -> &'static [(&'static str, &'static str)] {
         match self {
             // A week for a stopped replica to see a tombstone, and for replay to see an old answer.
             Self::Resolved => &[
@@ -119,60 +119,6 @@ impl Topics {
     }
 }
 
-/// What [`create_topics`] did about one topic.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Created {
-    /// The topic.
-    pub topic: Topic,
-    /// Its name.
-    pub name: String,
-    /// False if it was there already, and was left as it was.
-    pub new: bool,
-}
-
-/// Creates each missing topic. `replicas` of `None` takes the broker's default.
-pub fn create_topics(
-    probe: &Probe,
-    topics: &Topics,
-    partitions: i32,
-    replicas: Option<i32>,
-) -> Result<Vec<Created>, Fault> {
-    // Each ledger partition belongs to the proposals partition with its number.
-    let paired = match probe.describe([&topics.proposals]) {
-        Ok([existing]) => existing.partitions,
-        Err(Fault::Wait(Stall::Topic, _)) => partitions,
-        Err(fault) => return Err(fault),
-    };
-    let options = AdminOptions::new().operation_timeout(Some(Duration::from_secs(20)));
-    let create = |(topic, name): (Topic, &str)| {
-        let partitions = match topic {
-            Topic::Ledger => paired,
-            Topic::Control | Topic::DeadLetters => 1,
-            _ => partitions,
-        };
-        let mut new = NewTopic::new(name, partitions, TopicReplication::Fixed(replicas.unwrap_or(-1)));
-        new.config = [topic.settings(), &[("unclean.leader.election.enable", "false")]].concat();
-        if replicas >= Some(3) {
-            new.config.push(("min.insync.replicas", "2"));
-        }
-        let failed = |cause: &dyn std::fmt::Display| Fault::Stop(format!("can't create {name}: {cause}"));
-        let results = futures_executor::block_on(probe.admin()?.create_topics([&new], &options));
-        let new = match results.map_err(|error| failed(&error))?.pop() {
-            Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) => false,
-            Some(Err((_, code))) => return Err(failed(&code)),
-            Some(Ok(_)) | None => true,
-        };
-        Ok(Created { topic, name: name.to_owned(), new })
-    };
-    let created = topics.iter().map(create).collect::<Result<Vec<_>, _>>()?;
-    // The controller answers before the brokers have heard, and the next command would ask a broker.
-    let deadline = Instant::now() + Duration::from_secs(10);
-    while created.iter().any(|it| it.new && probe.describe([&it.name]).is_err()) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    Ok(created)
-}
-
 /// Each setting of a topic that puts a promise at risk: the setting, the risk and the fix.
 pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec<String> {
     let mut risks = Vec::new();
@@ -203,6 +149,19 @@ pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec
     if topic.is_state() && settings.get("unclean.leader.election.enable") == Some("true") {
         risks.push(format!(
             "{name} has unclean.leader.election.enable=true: an acknowledged record can be lost. Set it to false."
+        ));
+    }
+    let (replicas, wanted) = (settings.replicas, settings.brokers.min(SAFE_REPLICAS));
+    if replicas < wanted {
+        risks.push(format!(
+            "{name} has a replication factor of {replicas} on {} brokers: losing one broker can stop the service or \
+             lose records. Raise it to {wanted} with kafka-reassign-partitions.sh.",
+            settings.brokers
+        ));
+    } else if replicas >= SAFE_REPLICAS && settings.get("min.insync.replicas") == Some("1") {
+        risks.push(format!(
+            "{name} has min.insync.replicas=1: a record that only one broker has can be acknowledged, and then lost. \
+             Set it to 2."
         ));
     }
     risks

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rdkafka::ClientContext;
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 use rdkafka::message::{Header, Message, OwnedHeaders};
@@ -16,19 +17,25 @@ use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
 const PRODUCING: &[(&str, &str)] = &[
+    ("compression.type", "lz4"),
     ("delivery.report.only.error", "true"),
     ("enable.idempotence", "true"),
     // Java's partitioner, so that hosts in any language agree with us on where a key goes.
     ("partitioner", "murmur2_random"),
 ];
 
-#[derive(Default)]
 pub(super) struct Deliveries {
     pub reporter: Reporter,
     failure: Mutex<Option<String>>,
 }
 
 impl ClientContext for Deliveries {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = Reporter::ENABLE_REFRESH_OAUTH_TOKEN;
+
+    fn generate_oauth_token(&self, config: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.reporter.generate_oauth_token(config)
+    }
+
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.reporter.log(level, facility, message);
     }
@@ -66,7 +73,11 @@ impl Writer {
         settings: &[(&str, &str)],
         patience: Duration,
     ) -> Result<Self, Fault> {
-        Ok(Self { producer: connection.client(&[PRODUCING, settings], Deliveries::default())?, patience })
+        let context = Deliveries { reporter: connection.reporter(), failure: Mutex::default() };
+        let writer = Self { producer: connection.client(&[PRODUCING, settings], context)?, patience };
+        // A new client asks for its token this way.
+        writer.serve_events();
+        Ok(writer)
     }
 
     /// Queues a record for `partition`, or for its key's partition.

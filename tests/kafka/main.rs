@@ -5,9 +5,11 @@
 mod support;
 
 mod authority;
+mod clusters;
 mod doctor;
 mod encodings;
 mod main_job;
+mod msk;
 mod once;
 mod operating;
 mod replay;

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each suite uses a different part")]
 
 pub mod broker;
+pub mod brokers;
 pub mod chart;
 pub mod cluster;
 pub mod history;
