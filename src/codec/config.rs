@@ -1,5 +1,6 @@
 //! The `[wire]` section of the config file.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -91,6 +92,27 @@ pub struct RegistryConfig {
     pub auto_register: bool,
     /// Whether to write the schema's id in a header, rather than before the value.
     pub id_in_header: bool,
+    /// Where to get bearer tokens.
+    pub oauth: Option<OAuthConfig>,
+    /// More headers for each request.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, Secret>,
+}
+
+/// The `[wire.registry.oauth]` section: OAuth's client credentials grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuthConfig {
+    /// The issuer's token endpoint.
+    pub token_url: RegistryUrl,
+    /// Our id there.
+    pub client_id: String,
+    /// Our secret there.
+    pub client_secret: Secret,
+    /// The scope to ask for.
+    pub scope: Option<String>,
+    /// PEM certificates to trust for the issuer, in place of the system's.
+    pub ca_file: Option<PathBuf>,
 }
 
 impl Default for RegistryConfig {
@@ -105,6 +127,8 @@ impl Default for RegistryConfig {
             key_file: None,
             auto_register: true,
             id_in_header: false,
+            oauth: None,
+            headers: BTreeMap::new(),
         }
     }
 }

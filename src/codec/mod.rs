@@ -3,6 +3,7 @@
 mod avro;
 mod config;
 mod dead_letter;
+mod envelope;
 mod framing;
 mod headers;
 mod records;
@@ -12,6 +13,7 @@ mod schema;
 pub use avro::Container;
 pub use config::{Encoding, PublicTopics, RegistryConfig, RegistryUrl, WireConfig};
 pub use dead_letter::{DeadLetter, REROUTED_HEADER, dead_letter};
+pub use envelope::{DUMP, read_record};
 pub use records::{Codec, Output};
 pub use schema::Public;
 

@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use serde::Serialize;
 
 use super::avro::{self, Fingerprints};
+use super::envelope::{Unopened, is_wrapped_null, read_record};
 use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
 use super::registry::{Body, Registered, Registry};
 use super::{BYTE_ORDER_MARK, Encoding, Public, PublicTopics, WireConfig, within_limit};
-use crate::contract::{Answer, AuditEvent, Command, Invalid, Proposal, from_json, to_json};
+use crate::contract::{Answer, AuditEvent, Command, Invalid, Proposal, to_json};
 use crate::decision::Verdict;
 use crate::evidence::{Entry, Unreadable};
 use crate::fault::Fault;
@@ -95,11 +96,18 @@ impl Codec {
         })
     }
 
+    /// This codec, made fit for the service's loop: it waits only a moment for the registry. The request goes on in
+    /// the background, and each call that needs it is a [`Fault::Wait`] until it has ended.
+    pub fn without_blocking(mut self) -> Self {
+        self.registry.iter_mut().for_each(|registry| registry.blocks = false);
+        self
+    }
+
     /// A record of the proposals topic.
     pub fn proposal(&self, record: &Record) -> Result<Result<Proposal, Invalid>, Fault> {
         let mut proposal = self.json(record)?.and_then(|json| match *json {
             [] => Err(Invalid::whole("the record has no value")),
-            _ => from_json(&json),
+            _ => read_record(&json).map_err(|unopened| unopened.invalid),
         });
         if let Ok(Proposal { trace_id: absent @ None, .. }) = &mut proposal {
             *absent = trace_id(record).and_then(|id| id.parse().ok());
@@ -112,8 +120,11 @@ impl Codec {
         Ok(match self.json(record)? {
             Err(invalid) => Entry::Unreadable(Unreadable::of(b"", &invalid)),
             Ok(json) if matches!(json.trim_ascii(), b"" | b"null") => Entry::Deleted,
-            Ok(json) => from_json(&json)
-                .map_or_else(|invalid| Entry::Unreadable(Unreadable::of(&json, &invalid)), Entry::Answer),
+            Ok(json) => match read_record(&json) {
+                Ok(answer) => Entry::Answer(answer),
+                Err(_) if is_wrapped_null(&json) => Entry::Deleted,
+                Err(Unopened { json, invalid }) => Entry::Unreadable(Unreadable::of(&json, &invalid)),
+            },
         })
     }
 
@@ -133,7 +144,7 @@ impl Codec {
             },
             Ok((Framing::Registry(id), body)) => match &self.registry {
                 None => Err(Invalid::whole(&format!("it names schema {id}, and no --registry-url is given"))),
-                Some(registry) => registry.body(id)?.and_then(|kind| match &*kind {
+                Some(registry) => registry.body(id, record)?.and_then(|kind| match &*kind {
                     Body::Json => text(body),
                     Body::Avro(schema) => schema.to_json(body).map(Cow::Owned),
                     Body::Refused(why) => Err(Invalid::whole(why)),
@@ -208,7 +219,7 @@ impl Codec {
                 Encoding::JsonSchema => ("JSON", outlet.record.json_schema()),
                 _ => ("AVRO", outlet.record.avro_schema()),
             };
-            _ = outlet.registered.set(registry.register(&outlet.subject, kind, &schema, may_register)?);
+            _ = outlet.registered.set(registry.register(&outlet.subject, kind, schema, may_register)?);
         }
         Ok(outlet.registered.get().copied())
     }

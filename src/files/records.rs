@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::text::{Broken, Text};
-use crate::codec::Container;
-use crate::contract::{Invalid, from_json};
+use crate::codec::{Container, DUMP, read_record};
+use crate::contract::Invalid;
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const BUFFER_BYTES: usize = 1 << 16;
@@ -50,7 +50,10 @@ pub struct Line {
 impl Line {
     /// The record. `file` is named in an error.
     pub fn parse<T: DeserializeOwned>(&self, file: &str) -> Result<T, InvalidLine> {
-        let parsed = self.json.as_deref().map_err(Invalid::clone).and_then(from_json);
+        let parsed = self.json.as_deref().map_err(Invalid::clone).and_then(|json| {
+            read_record(json)
+                .map_err(|unopened| if is_console_output(json) { Invalid::whole(DUMP) } else { unopened.invalid })
+        });
         parsed.map_err(|invalid| InvalidLine { file: file.to_owned(), line: self.line_at_fault(), invalid })
     }
 
@@ -60,6 +63,15 @@ impl Line {
         let syntax = json.contains(&b'\n').then(|| serde_json::from_slice::<IgnoredAny>(json).err()).flatten();
         self.number + syntax.map_or(0, |error| error.line().saturating_sub(1) as u64)
     }
+}
+
+/// Whether Kafka's console consumer printed this line: a tombstone, a record after its key or time, or the last line.
+fn is_console_output(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let ends_in_a_value = line.ends_with(b"\tnull") || line.windows(2).any(|pair| pair == b"\t{");
+    line == b"null"
+        || line.starts_with(b"Processed a total of ")
+        || (ends_in_a_value && !line.starts_with(b"{") && !line.starts_with(b"["))
 }
 
 /// The records of a file, in order. They end after the first error.

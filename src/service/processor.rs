@@ -61,7 +61,7 @@ impl Processor {
         let connection = config.connection()?;
         Ok(Self {
             rules: RulesSource::load(&config.authority)?.disclosing(config.topics.verdicts.is_some()),
-            codec: config.codec()?,
+            codec: config.codec()?.without_blocking(),
             sources: Sources::open(config, &connection, broker)?,
             inbox: None,
             ledger: Ledger::new(&connection, &config.topics.ledger, &config.state_dir),

@@ -157,7 +157,7 @@ fn another_writers_schema_is_read_rightly_or_refused_by_name() {
         ("expires_at", time("timestamp-millis"), Avro::TimestampMillis(MILLIS), Err("unknown field")),
         ("expiresAt", time("timestamp-millis"), Avro::TimestampMillis(MILLIS * 1000), Err("another unit")),
         ("expiresAt", time("local-timestamp-millis"), Avro::LocalTimestampMillis(MILLIS), Err("no UTC offset")),
-        ("expiresAt", json!("long"), Avro::Long(MILLIS), Err("invalid type")),
+        ("expiresAt", json!("long"), Avro::Long(MILLIS), Err("is a number")),
         ("maxUses", json!("double"), Avro::Double(f64::NAN), Err("not a finite number")),
         ("purposes", json!("bytes"), Avro::Bytes(vec![]), Err("Avro type Bytes")),
     ] {

@@ -7,5 +7,6 @@ mod support;
 
 mod config;
 mod decoders;
+mod registry;
 mod reload;
 mod stored_records;

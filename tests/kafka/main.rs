@@ -8,6 +8,7 @@ mod authority;
 mod clusters;
 mod doctor;
 mod encodings;
+mod envelopes;
 mod main_job;
 mod msk;
 mod once;

@@ -123,6 +123,11 @@ fn an_avro_file_never_ends_early_unnoticed() {
     for saved in [&whole, &gzip(&whole), &after_an_empty_block, &snappy, &zstd] {
         assert_eq!(gists(&check(saved).ok()), GISTS);
     }
+    assert_eq!(block[0], 6, "three records, as Avro writes a count");
+    for count in [0, 4] {
+        let ran = check(&[header, &[count], &block[1..]].concat());
+        assert!(ran.status == 2 && ran.stderr.contains("holds more records than it says"), "{ran:#?}");
+    }
     let cut_in_a_count = [&whole[..], &[0x80]].concat();
     for cut in [&whole[..40], &whole[..whole.len() - 1], &whole[..whole.len() - 100], &cut_in_a_count] {
         let ran = check(cut);

@@ -10,6 +10,7 @@ mod commands;
 mod config;
 mod conformance;
 mod demo;
+mod envelopes;
 mod evidence;
 mod files;
 mod generate;

@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 settings = json.loads(sys.argv[1])
 schemas = []
 subjects = {}
+issued = []
 
 
 def missing(code):
@@ -35,9 +36,13 @@ def token():
 def answer(path, body):
     match path:
         case ["token"]:
-            return 200, {"access_token": token(), "token_type": "Bearer", "expires_in": 3600}
-        case ["schemas", "ids" | "guids" as kind, wanted]:
-            return next(((200, it) for it in schemas if str(it[kind[:-1]]) == wanted), missing(40403))
+            issued.append(f"Bearer {(made := token())}")
+            return 200, {"access_token": made, "token_type": "Bearer", "expires_in": 3600}
+        case ["subjects"]:
+            return 200, list(subjects)
+        case ["schemas", "ids" | "guids" as kind, wanted] if kind == "ids" or settings.get("guids", True):
+            unknown = (403, {"error_code": 403}) if settings.get("forbids_unknown") else missing(40403)
+            return next(((200, it) for it in schemas if str(it[kind[:-1]]) == wanted), unknown)
         case ["subjects", subject, "versions", version]:
             versions = subjects.get(subject, [])
             return next(((200, it) for it in versions if str(it["version"]) == version), missing(40402))
@@ -55,15 +60,26 @@ def answer(path, body):
     return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
 
 
+def is_authorized(path, headers):
+    given = headers.get("Authorization")
+    if "headers" in settings and path != "/token":
+        return given in issued and all(headers.get(name) == value for name, value in settings["headers"].items())
+    return given in settings.get("authorizations", [None])
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if Path(settings["outage"]).exists():
+        outage = Path(settings["outage"])
+        while outage.with_name("hang").exists():
+            time.sleep(0.05)
+        if outage.exists():
             status, reply = 503, {}
-        elif self.headers.get("Authorization") not in settings.get("authorizations", [None]):
-            status, reply = 401, {"error_code": 401, "message": "Unauthorized"}
+        elif not is_authorized(self.path, self.headers):
+            status = settings.get("refusal", 401)
+            reply = {"error_code": status, "message": "Unauthorized"}
         else:
             status, reply = answer([unquote(part) for part in urlsplit(self.path).path.split("/")[1:]], body)
         text = json.dumps(reply).encode()
@@ -84,7 +100,7 @@ server.handle_error = lambda *_: None
 if folder := settings.get("certificates"):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=f"{folder}/ca.crt")
     context.load_cert_chain(f"{folder}/server.crt", f"{folder}/server.key")
-    context.verify_mode = ssl.CERT_REQUIRED
+    context.verify_mode = ssl.CERT_REQUIRED if settings.get("mutual", True) else ssl.CERT_NONE
     server.socket = context.wrap_socket(server.socket, server_side=True)
 print(server.server_port, flush=True)
 server.serve_forever()

@@ -79,6 +79,12 @@ impl Registry {
         if down { std::fs::write(flag, "") } else { std::fs::remove_file(flag) }.unwrap();
     }
 
+    /// Makes the stub keep every request waiting, or stop doing so.
+    pub fn set_hanging(&self, hanging: bool) {
+        let flag = self.folder.path().join("hang");
+        if hanging { std::fs::write(flag, "") } else { std::fs::remove_file(flag) }.unwrap();
+    }
+
     /// Registers a schema, and returns the bytes that go before a record of it.
     pub fn register(&self, subject: &str, request: &Value) -> Vec<u8> {
         let post = ureq::post(format!("{}/subjects/{subject}/versions", self.url));

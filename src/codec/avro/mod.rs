@@ -48,15 +48,18 @@ impl WriterSchema {
 
     /// The JSON twin of the one record in `bytes`.
     pub fn to_json(&self, mut bytes: &[u8]) -> Result<Vec<u8>, Invalid> {
-        let value = self
-            .resolved()
-            .and_then(|names| GenericDatumReader::builder(&self.root).resolved_writer_schemata(names).build())
-            .and_then(|reader| reader.read_value(&mut bytes))
-            .map_err(|error| Invalid::whole(&undecodable(&error)))?;
+        let value = self.decode(&mut bytes)?;
         if !bytes.is_empty() {
             return Err(Invalid::whole(&format!("not valid Avro: {} bytes follow the record", bytes.len())));
         }
         twin::to_json(&value)
+    }
+
+    fn decode(&self, bytes: &mut impl std::io::Read) -> Result<apache_avro::types::Value, Invalid> {
+        self.resolved()
+            .and_then(|names| GenericDatumReader::builder(&self.root).resolved_writer_schemata(names).build())
+            .and_then(|reader| reader.read_value(bytes))
+            .map_err(|error| Invalid::whole(&undecodable(&error)))
     }
 
     fn resolved(&self) -> Result<ResolvedSchema<'_>, apache_avro::Error> {

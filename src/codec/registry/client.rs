@@ -7,14 +7,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use ureq::http::{HeaderValue, Request, StatusCode, header};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode, header};
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, TlsProvider, parse_pem};
 
+use super::oauth::Tokens;
 use crate::codec::RegistryConfig;
 use crate::fault::{Fault, Stall};
 use crate::terminal::printable;
 
-/// Short, so that the loop keeps polling and sees a stop signal.
+/// How long one request may take.
 const TIMEOUT: Duration = Duration::from_secs(5);
 const CONTENT_TYPE: &str = "application/vnd.schemaregistry.v1+json";
 
@@ -24,6 +25,20 @@ pub(super) enum Reply<T> {
     Missing,
     /// The schema that was sent is invalid or incompatible.
     Refused(String),
+    /// A 403, and the wait that it usually means.
+    Forbidden(Fault),
+    /// A 404 that is not in the registry's own words, and the wait that it usually means.
+    NoSuchPath(Fault),
+}
+
+impl<T> Reply<T> {
+    /// Fails unless this is the registry's own word on the matter.
+    pub fn settled(self) -> Result<Self, Fault> {
+        match self {
+            Self::Forbidden(fault) | Self::NoSuchPath(fault) => Err(fault),
+            settled => Ok(settled),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +52,7 @@ pub(super) struct Client {
     agent: ureq::Agent,
     url: String,
     config: RegistryConfig,
+    tokens: Option<Tokens>,
 }
 
 impl Client {
@@ -47,17 +63,18 @@ impl Client {
         if (config.ca_file.is_some() || config.certificate_file.is_some()) && !url.0.starts_with("https:") {
             return Err(unusable("certificates have no effect until the url starts with https://".into()));
         }
-        let agent = ureq::Agent::config_builder()
-            .tls_config(tls(config).map_err(unusable)?)
-            .timeout_global(Some(TIMEOUT))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(concat!("precedent/", env!("CARGO_PKG_VERSION")));
-        authorization(config).map_err(unusable)?;
-        Ok(Some(Self { agent: agent.build().into(), url: url.0.clone(), config: config.clone() }))
+        let identity = match (&config.certificate_file, &config.key_file) {
+            (Some(chain), Some(key)) => Some((&**chain, &**key)),
+            (None, None) => None,
+            _ => return Err(unusable("certificate_file and key_file go together".into())),
+        };
+        let agent = agent(tls(config.ca_file.as_deref(), identity).map_err(unusable)?);
+        let tokens = config.oauth.as_ref().map(Tokens::new).transpose().map_err(unusable)?;
+        headers(config, None).map_err(unusable)?;
+        Ok(Some(Self { agent, url: url.0.clone(), config: config.clone(), tokens }))
     }
 
-    /// A GET, or a POST of `body`. Whatever is not the registry's own word on the matter is a wait.
+    /// A GET, or a POST of `body`.
     pub fn call<T: DeserializeOwned>(&self, path: &str, body: Option<&str>) -> Result<Reply<T>, Fault> {
         let wait = |why: &dyn std::fmt::Display| {
             Stall::Registry.because(printable(&format!("the schema registry at {}: {why}", self.url)))
@@ -65,8 +82,8 @@ impl Client {
         let mut request = Request::builder().uri(format!("{}{path}", self.url));
         request = request.header(header::ACCEPT, format!("{CONTENT_TYPE}, application/json"));
         // Read for each request, so that a rotated secret needs no restart.
-        if let Some(credentials) = authorization(&self.config).map_err(|why| wait(&why))? {
-            request = request.header(header::AUTHORIZATION, credentials);
+        for (name, value) in &headers(&self.config, self.tokens.as_ref()).map_err(|why| wait(&why))? {
+            request = request.header(name, value);
         }
         let response = match body {
             None => request.body(()).map(|request| self.agent.run(request)),
@@ -84,39 +101,64 @@ impl Client {
             StatusCode::OK => serde_json::from_slice(&text)
                 .map(Reply::Found)
                 .map_err(|_| wait(&format!("its answer to {path} is not a registry's; check the URL"))),
-            // Any other 404 is a wrong URL or a proxy's, and says nothing of the record.
             StatusCode::NOT_FOUND if (40401..=40403).contains(&complaint().error_code) => Ok(Reply::Missing),
+            status @ StatusCode::NOT_FOUND => Ok(Reply::NoSuchPath(wait(&format!("{status} for {path}")))),
             StatusCode::CONFLICT | StatusCode::UNPROCESSABLE_ENTITY if body.is_some() => {
                 Ok(Reply::Refused(complaint().message))
             }
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                Err(wait(&format!("{status} for {path}; check the credentials in [wire.registry], and their rights")))
+                let fault =
+                    wait(&format!("{status} for {path}; check the credentials in [wire.registry], and their rights"));
+                if status == StatusCode::FORBIDDEN {
+                    return Ok(Reply::Forbidden(fault));
+                }
+                self.tokens.iter().for_each(Tokens::forget);
+                Err(fault)
             }
             status => Err(wait(&format!("{status} for {path}"))),
         }
     }
 }
 
-fn authorization(config: &RegistryConfig) -> Result<Option<HeaderValue>, String> {
-    let credentials = match (&config.username, &config.password, &config.token) {
-        (None, None, None) => return Ok(None),
-        (Some(name), Some(password), None) => {
-            format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{}", password.reveal()?)))
-        }
-        (None, None, Some(token)) => format!("Bearer {}", token.reveal()?),
-        _ => return Err("give a username and a password, or a token alone".into()),
-    };
-    let mut value = HeaderValue::try_from(credentials).map_err(|_| "the token holds a control character")?;
-    value.set_sensitive(true);
-    Ok(Some(value))
+pub(super) fn agent(tls: TlsConfig) -> ureq::Agent {
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls)
+        .timeout_global(Some(TIMEOUT))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .user_agent(concat!("precedent/", env!("CARGO_PKG_VERSION")));
+    config.build().into()
 }
 
-fn tls(config: &RegistryConfig) -> Result<TlsConfig, String> {
-    let roots = config.ca_file.as_deref().map(certificates).transpose()?;
-    let identity = match (&config.certificate_file, &config.key_file) {
-        (Some(chain), Some(key)) => Some(ClientCert::new_with_certs(&certificates(chain)?, private_key(key)?)),
-        (None, None) => None,
-        _ => return Err("certificate_file and key_file go together".into()),
+pub(super) fn basic(name: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{password}")))
+}
+
+/// The credentials, and the user's own headers. Without `tokens`, OAuth's are left out.
+fn headers(config: &RegistryConfig, tokens: Option<&Tokens>) -> Result<HeaderMap, String> {
+    let credentials = match (&config.username, &config.password, &config.token, &config.oauth) {
+        (None, None, None, None) => None,
+        (Some(name), Some(password), None, None) => Some(basic(name, &password.reveal()?)),
+        (None, None, Some(token), None) => Some(format!("Bearer {}", token.reveal()?)),
+        (None, None, None, Some(_)) => tokens.map(Tokens::get).transpose()?.map(|token| format!("Bearer {token}")),
+        _ => return Err("give a username and a password, or a token alone, or oauth alone".into()),
+    };
+    let own = config.headers.iter().map(|(name, value)| (&**name, value.reveal()));
+    let header = |(name, value): (&str, Result<String, String>)| {
+        let mut value =
+            HeaderValue::try_from(value?).map_err(|_| format!("the header {name} would hold a control character"))?;
+        value.set_sensitive(true);
+        Ok((HeaderName::try_from(name).map_err(|_| format!("{name:?} is not a header's name"))?, value))
+    };
+    own.chain(credentials.map(|it| ("authorization", Ok(it)))).map(header).collect()
+}
+
+/// `identity` is the files of a certificate chain and its key.
+pub(super) fn tls(ca_file: Option<&Path>, identity: Option<(&Path, &Path)>) -> Result<TlsConfig, String> {
+    let roots = ca_file.map(certificates).transpose()?;
+    let identity = match identity {
+        Some((chain, key)) => Some(ClientCert::new_with_certs(&certificates(chain)?, private_key(key)?)),
+        None => None,
     };
     let roots = roots.map_or(RootCerts::PlatformVerifier, |roots| RootCerts::new_with_certs(&roots));
     Ok(TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(identity).build())

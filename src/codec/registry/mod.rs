@@ -1,142 +1,123 @@
-//! The schemas in a registry. A schema never changes, so each is fetched once; no failure is remembered.
+//! The schemas in a registry. A schema never changes, so each is fetched once; a failure is never taken for an answer.
 
 mod client;
+mod errands;
+mod oauth;
+mod schemas;
 
-use std::sync::{Arc, PoisonError, RwLock};
+pub(super) use schemas::Body;
+pub use schemas::Registered;
 
-use client::{Client, Reply};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::Duration;
+
+use client::Client;
+use errands::Errands;
 use foldhash::HashMap;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
-use serde_json::json;
-use uuid::Uuid;
 
 use super::RegistryConfig;
-use super::avro::WriterSchema;
 use super::framing::SchemaId;
-use crate::contract::Invalid;
+use crate::clock::now;
+use crate::contract::{Invalid, Timestamp};
 use crate::fault::{Fault, Stall};
-use crate::terminal::printable;
+use crate::record::Record;
 
-const MAX_REFERENCES: usize = 64;
-const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+/// How long a registry's follower may lack a schema that its leader has just registered.
+const CATCH_UP: Duration = Duration::from_secs(5);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
+/// How long a record stays known to lack its schema. A batch that is read again must not start its waits again.
+const MISS_KEPT_FOR: Duration = Duration::from_secs(60);
 
-/// What the bytes after a schema id are.
-pub(super) enum Body {
-    /// JSON. Our own reader is stricter than any JSON Schema, so the writer's is not consulted.
-    Json,
-    Avro(WriterSchema),
-    /// Nothing that we read, and why.
-    Refused(String),
-}
+/// A schema or why there is none, and when the registry was asked.
+type Lookup = (Result<Arc<Body>, Invalid>, Timestamp);
 
-/// One of our schemas, as a subject holds it.
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub struct Registered {
-    /// Its id.
-    pub id: u32,
-    /// Its GUID, if the registry gives them.
-    pub guid: Option<Uuid>,
-}
+/// A record's schema id, partition, offset and timestamp.
+type RecordKey = (SchemaId, i32, i64, Option<i64>);
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Stored {
-    schema: String,
-    schema_type: Option<String>,
-    references: Option<Vec<Reference>>,
-}
-
-#[derive(Clone, PartialEq, Deserialize)]
-struct Reference {
-    subject: String,
-    version: i64,
+/// The registry's answers that it lacks one record's schema.
+#[derive(Clone)]
+struct Miss {
+    /// An answer from this time on is final.
+    final_from: Timestamp,
+    asked_at: Timestamp,
+    invalid: Invalid,
 }
 
 pub(super) struct Registry {
-    client: Client,
+    client: Arc<Client>,
+    /// Whether a request is waited for in full, rather than left to go on in the background.
+    pub blocks: bool,
     bodies: RwLock<HashMap<SchemaId, Arc<Body>>>,
+    misses: Mutex<HashMap<RecordKey, Miss>>,
+    lookups: Errands<SchemaId, Lookup>,
+    registrations: Errands<String, Registered>,
 }
 
 impl Registry {
     pub fn new(config: &RegistryConfig) -> Result<Option<Self>, Fault> {
-        Ok(Client::new(config)?.map(|client| Self { client, bodies: RwLock::default() }))
+        Ok(Client::new(config)?.map(|client| Self {
+            client: Arc::new(client),
+            blocks: true,
+            bodies: RwLock::default(),
+            misses: Mutex::default(),
+            lookups: Errands::default(),
+            registrations: Errands::default(),
+        }))
     }
 
-    /// An id is the record's own fault only when the registry itself says that it has no such schema.
-    pub fn body(&self, id: SchemaId) -> Result<Result<Arc<Body>, Invalid>, Fault> {
+    /// The schema that `record` names. It is the record's own fault only once the registry, which has had time to
+    /// hear of that schema, says that it has none.
+    pub fn body(&self, id: SchemaId, record: &Record) -> Result<Result<Arc<Body>, Invalid>, Fault> {
         if let Some(body) = self.bodies.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
             return Ok(Ok(Arc::clone(body)));
         }
-        let path = match id {
-            SchemaId::Number(number) => format!("/schemas/ids/{number}"),
-            SchemaId::Guid(guid) => format!("/schemas/guids/{guid}"),
-        };
-        let Reply::Found(stored) = self.client.call::<Stored>(&path, None)? else {
-            return Ok(Err(Invalid::whole(&format!("the registry has no schema {id}"))));
-        };
-        let body = match stored.schema_type.as_deref() {
-            Some("JSON") => Body::Json,
-            None | Some("AVRO") => {
-                let mut texts = Vec::new();
-                if let Err(why) = self.gather(&stored, &mut Vec::new(), &mut texts)? {
-                    return Ok(Err(Invalid::whole(&format!("schema {id} {why}"))));
+        let place = (id, record.partition, record.offset, record.timestamp);
+        let mut misses = self.misses.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut miss = misses.get(&place).filter(|miss| now() < miss.asked_at.plus(MISS_KEPT_FOR)).cloned();
+        loop {
+            match &miss {
+                Some(miss) if miss.asked_at >= miss.final_from => return Ok(Err(miss.invalid.clone())),
+                Some(_) if self.blocks => std::thread::sleep(ASK_AGAIN_AFTER),
+                Some(miss) if (miss.asked_at..miss.asked_at.plus(ASK_AGAIN_AFTER)).contains(&now()) => {
+                    return Err(Stall::Registry.because(format!("{}, but it may be new", miss.invalid.message)));
                 }
-                WriterSchema::parse(&stored.schema, &texts)
-                    .map_or_else(|error| Body::Refused(format!("schema {id} is not valid Avro: {error}")), Body::Avro)
+                _ => {}
             }
-            Some(other) => Body::Refused(format!("schema {id} is {other}, and only Avro and JSON are read")),
-        };
-        let body = Arc::new(body);
-        self.bodies.write().unwrap_or_else(PoisonError::into_inner).insert(id, Arc::clone(&body));
-        Ok(Ok(body))
+            let (invalid, asked_at) = match self.look_up(id)? {
+                (Ok(body), _) => {
+                    self.bodies.write().unwrap_or_else(PoisonError::into_inner).insert(id, Arc::clone(&body));
+                    return Ok(Ok(body));
+                }
+                (Err(invalid), asked_at) => (invalid, asked_at),
+            };
+            let written = Timestamp::from_millis(record.timestamp.unwrap_or(0)).min(now());
+            let final_from = miss.iter().map(|miss| miss.final_from).fold(written.plus(CATCH_UP), Timestamp::min);
+            let miss = miss.insert(Miss { final_from, asked_at, invalid });
+            if !self.blocks {
+                if misses.len() == misses.capacity() {
+                    misses.retain(|_, miss| asked_at < miss.asked_at.plus(MISS_KEPT_FOR));
+                }
+                misses.insert(place, miss.clone());
+            }
+        }
     }
 
     /// Finds `schema` under `subject`. If it is not there, it is added only if `may_register`.
-    pub fn register(&self, subject: &str, kind: &str, schema: &str, may_register: bool) -> Result<Registered, Fault> {
-        let path = format!("/subjects/{}", utf8_percent_encode(subject, PATH_SEGMENT));
-        let request = json!({"schemaType": kind, "schema": schema}).to_string();
-        // Looking first lets a principal that may only read use what another has registered.
-        let mut reply = self.client.call(&path, Some(&request))?;
-        if may_register && !matches!(reply, Reply::Found(_)) {
-            reply = self.client.call(&format!("{path}/versions"), Some(&request))?;
-        }
-        match reply {
-            Reply::Found(registered) => Ok(registered),
-            Reply::Missing => Err(Stall::Registry
-                .because(format!("our schema is not under the subject {subject}; run `precedent schemas register`"))),
-            Reply::Refused(why) => {
-                Err(Fault::Stop(format!("the registry refuses our schema for {subject}: {}", printable(&why))))
-            }
-        }
+    pub fn register(
+        &self,
+        subject: &str,
+        kind: &'static str,
+        schema: String,
+        may_register: bool,
+    ) -> Result<Registered, Fault> {
+        let (client, name) = (Arc::clone(&self.client), subject.to_owned());
+        let request = move || schemas::register(&client, &name, kind, &schema, may_register);
+        if self.blocks { request() } else { self.registrations.run(subject.to_owned(), request) }
     }
 
-    /// Adds the text of every schema that `stored` refers to, each after those that it needs.
-    fn gather(
-        &self,
-        stored: &Stored,
-        seen: &mut Vec<Reference>,
-        texts: &mut Vec<String>,
-    ) -> Result<Result<(), String>, Fault> {
-        for reference @ Reference { subject, version } in stored.references.iter().flatten() {
-            if seen.contains(reference) {
-                continue;
-            }
-            if seen.len() == MAX_REFERENCES {
-                return Ok(Err(format!("refers to more than {MAX_REFERENCES} others")));
-            }
-            seen.push(reference.clone());
-            let segment = utf8_percent_encode(subject, PATH_SEGMENT);
-            // Old records outlive a soft deletion of what their schema refers to.
-            let path = format!("/subjects/{segment}/versions/{version}?deleted=true");
-            let Reply::Found(referred) = self.client.call::<Stored>(&path, None)? else {
-                return Ok(Err(format!("refers to version {version} of {subject}, which the registry lacks")));
-            };
-            if let Err(why) = self.gather(&referred, seen, texts)? {
-                return Ok(Err(why));
-            }
-            texts.push(referred.schema);
-        }
-        Ok(Ok(()))
+    fn look_up(&self, id: SchemaId) -> Result<Lookup, Fault> {
+        let (client, asked_at) = (Arc::clone(&self.client), now());
+        let request = move || Ok((schemas::fetch(&client, id)?.map(Arc::new), asked_at));
+        if self.blocks { request() } else { self.lookups.run(id, request) }
     }
 }
