@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk};
+use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation, decode, decode_header};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -18,8 +18,12 @@ pub struct Keys {
     serial: u32,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// `None` for a key that says it is for something else.
+#[derive(Deserialize)]
 #[serde(try_from = "KeyFields")]
+struct Listed(Option<Key>);
+
+#[derive(Clone, Debug)]
 struct Key {
     holder: Address,
     id: Option<String>,
@@ -56,11 +60,12 @@ impl Keys {
     pub fn parse(json: &str) -> Result<Self, Invalid> {
         #[derive(Deserialize)]
         struct Set {
-            keys: Vec<Key>,
+            keys: Vec<Listed>,
         }
         let mut by_holder = BTreeMap::<_, Vec<_>>::new();
         let mut seen = BTreeMap::new();
-        for (index, key) in from_json::<Set>(json.as_bytes())?.keys.into_iter().enumerate() {
+        for (index, Listed(key)) in from_json::<Set>(json.as_bytes())?.keys.into_iter().enumerate() {
+            let Some(key) = key else { continue };
             if let Some(first) = seen.insert(key.public.try_get_as_bytes().unwrap_or_default().to_vec(), index) {
                 let message = format!("is the same key as keys[{first}], and a key has one holder");
                 return Err(Invalid::new(&format!("$.keys[{index}]"), &message));
@@ -80,7 +85,7 @@ impl Keys {
     pub fn verify(&self, answer: &Answer) -> Result<(), Unsigned> {
         let token = &**answer.attestation.as_ref().ok_or(Unsigned::Missing)?;
         let decider = answer.decided_by.as_ref().ok_or(Unsigned::Anonymous)?;
-        let header = decode_header(token).ok().filter(|header| header.typ.as_deref() == Some(TYPE));
+        let header = decode_header(token).ok().filter(|header| header.typ.as_deref().is_some_and(is_our_type));
         let named = header.ok_or(Unsigned::Malformed)?.kid;
 
         let candidates = self.by_holder.get(decider).into_iter().flatten();
@@ -96,28 +101,49 @@ impl Keys {
     }
 }
 
+/// It is a media type, so its case does not matter and `application/` may be left out (RFC 7515, section 4.1.9).
+fn is_our_type(typ: &str) -> bool {
+    let typ = typ.to_ascii_lowercase();
+    typ.strip_prefix("application/").unwrap_or(&typ) == TYPE
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct KeyFields {
     sub: String,
     retired_at: Option<Timestamp>,
     d: Option<IgnoredAny>,
+    /// The library does not know every name.
+    alg: Option<String>,
     #[serde(flatten)]
     jwk: Jwk,
 }
 
-impl TryFrom<KeyFields> for Key {
+impl TryFrom<KeyFields> for Listed {
     type Error = String;
 
-    fn try_from(KeyFields { sub, retired_at, d, jwk }: KeyFields) -> Result<Self, String> {
+    fn try_from(KeyFields { sub, retired_at, d, alg, jwk }: KeyFields) -> Result<Self, String> {
         if d.is_some() {
             return Err("is a private key; list only its public half, without `d`".into());
         }
-        let (algorithm, length) = match &jwk.algorithm {
-            AlgorithmParameters::OctetKeyPair(key) if key.curve == EllipticCurve::Ed25519 => (Algorithm::EdDSA, 32),
-            AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => (Algorithm::ES256, 65),
+        // Such a key is left out, and no error: a running service that refused the file would go on trusting it.
+        let may_verify = jwk.common.public_key_use.as_ref().is_none_or(|it| *it == PublicKeyUse::Signature)
+            && jwk.common.key_operations.as_ref().is_none_or(|it| it.contains(&KeyOperations::Verify));
+        if !may_verify {
+            return Ok(Self(None));
+        }
+        let (algorithm, names, length) = match &jwk.algorithm {
+            AlgorithmParameters::OctetKeyPair(key) if key.curve == EllipticCurve::Ed25519 => {
+                (Algorithm::EdDSA, &["EdDSA", "Ed25519"][..], 32)
+            }
+            AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => {
+                (Algorithm::ES256, &["ES256"][..], 65)
+            }
             _ => return Err("must be an Ed25519 or P-256 public key".into()),
         };
+        if alg.is_some_and(|alg| !names.contains(&&*alg)) {
+            return Ok(Self(None));
+        }
         // The library panics on a short Ed25519 key.
         let public =
             DecodingKey::from_jwk(&jwk).ok().filter(|key| key.try_get_as_bytes().is_ok_and(|it| it.len() == length));
@@ -125,12 +151,12 @@ impl TryFrom<KeyFields> for Key {
         let mut validation = Validation::new(algorithm);
         validation.required_spec_claims.clear();
         validation.validate_exp = false;
-        Ok(Self {
+        Ok(Self(Some(Key {
             holder: sub.parse().map_err(|fault| format!("invalid field `sub`: {fault}"))?,
             id: jwk.common.key_id,
             retired_at,
             public: public.ok_or("has coordinates that are not 32 bytes in base64url")?,
             validation,
-        })
+        })))
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::conformance::read;
 use crate::support::records::{ask, hours_ago, now, with};
-use crate::support::signing::{Files, given_by, jwk, signed};
+use crate::support::signing::{Files, given_by, jwk, sign_py, signed};
 use crate::support::{check, gist, precedent, project};
 
 fn verdict(keys: &[Value], proposal: Value, answers: &[Value]) -> Value {
@@ -71,6 +71,27 @@ fn an_unsigned_answer_can_stop_a_decision_but_never_back_one() {
     assert_eq!(deny(std::slice::from_ref(&refusal)), "denied");
     assert_eq!(deny(&[logs.refused()]), "held approval_unsigned");
     assert_eq!(deny(&[refusal, again(logs.refused())]), "held evidence_conflict");
+}
+
+#[test]
+fn a_key_verifies_only_if_it_says_that_it_may_and_typ_is_a_media_type() {
+    let (docs, key) = (ask("docs"), jwk("ann", "ann"));
+    let judge = |key: &Value, answer: &Value| {
+        gist(&verdict(std::slice::from_ref(key), docs.again(), std::slice::from_ref(answer)))
+    };
+    let answer = signed("ann", "ann", docs.approved());
+    for (field, fit, unfit) in [
+        ("/use", json!("sig"), json!("enc")),
+        ("/key_ops", json!(["verify"]), json!(["deriveKey"])),
+        ("/alg", json!("EdDSA"), json!("ES256")),
+        ("/alg", json!("Ed25519"), json!("ECDH-ES")),
+    ] {
+        let judged = [fit, unfit].map(|value| judge(&with(key.clone(), field, value), &answer));
+        assert_eq!(judged, ["allowed", "held approval_unsigned"], "{field}");
+    }
+    let typed = |typ| sign_py(&["sign", "ann", typ], &given_by("ann", docs.approved()).to_string()).json().remove(0);
+    let types = ["application/precedent-answer-v1+jwt", "Precedent-Answer-V1+JWT", "text/precedent-answer-v1+jwt"];
+    assert_eq!(types.map(|typ| judge(&key, &typed(typ))), ["allowed", "allowed", "held approval_unsigned"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 sign.py pem NAME                  prints a private key
 sign.py jwk NAME ADDRESS          prints its public half
-sign.py sign NAME < ANSWERS       prints each answer with an attestation
+sign.py sign NAME [TYP] < ANSWERS prints each answer with an attestation
 sign.py verify NAME < ANSWERS     fails unless each attestation is good
 
 A key derives from its name, so it is for tests only. A name that starts with `p256` gives a P-256 key.
@@ -65,7 +65,7 @@ def claims(answer: Json) -> Json:
     }
 
 
-def main(command: str, name: str, holder: str = "") -> None:
+def main(command: str, name: str, argument: str = "") -> None:
     key, algorithm = private_key(name)
     if command == "pem":
         pem = key.private_bytes(
@@ -74,10 +74,10 @@ def main(command: str, name: str, holder: str = "") -> None:
         print(pem.decode(), end="")
     elif command == "jwk":
         public = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True)
-        print(json.dumps({**public, "kid": name, "sub": holder}))
+        print(json.dumps({**public, "kid": name, "sub": argument}))
     elif command == "sign":
         for answer in map(json.loads, sys.stdin):
-            token = jwt.encode(claims(answer), key, algorithm, headers={"typ": TYPE, "kid": name})
+            token = jwt.encode(claims(answer), key, algorithm, headers={"typ": argument or TYPE, "kid": name})
             print(json.dumps({**answer, "attestation": token}))
     else:
         for answer in map(json.loads, sys.stdin):
