@@ -49,14 +49,16 @@ kafka:
     certificateKey: user.crt
     privateKeyKey: user.key
   sasl:
-    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, or AWS_MSK_IAM with an image built for it.
     mechanism: ""
     # For OAUTHBEARER, this is the OIDC client id, and the password is the client secret.
     username: ""
     existingSecret: ""
     passwordKey: password
-    # For OAUTHBEARER.
+    # For OAUTHBEARER: the token endpoint, and the CA to trust for it in place of the system's.
     tokenUrl: ""
+    tokenCaSecret: ""
+    tokenCaKey: ca.crt
 
 # The schema registry.
 registry:
@@ -65,6 +67,8 @@ registry:
   username: ""
   existingSecret: ""
   key: password
+  # With this, the username is an OAuth client id, and the Secret holds the client secret.
+  tokenUrl: ""
   caSecret: ""
   caKey: ca.crt
 
@@ -74,7 +78,7 @@ topics:
   # Runs `precedent topics create` as a Job. It changes no topic that exists.
   create: false
   partitions: 6
-  # 0 leaves it to the brokers.
+  # 0 is three, or one for each broker if there are fewer.
   replicationFactor: 0
   # Variables for the Job alone, such as the credentials of a principal that may create topics.
   env: []

@@ -18,10 +18,12 @@ kafka:
   sasl:
     mechanism: OAUTHBEARER
     tokenUrl: https://login.example.com/oauth2/token
+    tokenCaSecret: internal-ca
     username: precedent
     existingSecret: oidc-client
 registry:
   url: https://schemas.example.com
+  tokenUrl: https://login.example.com/oauth2/token
   username: precedent
   existingSecret: schema-registry
   caSecret: internal-ca
@@ -42,6 +44,7 @@ config:
     commands: avro
     registry:
       auto_register: false
+      headers: {target-sr-cluster: lsrc-123}
   kafka:
     session.timeout.ms: 10000
 persistence:

@@ -18,7 +18,7 @@
   "kafka" (include "precedent.kafka" .Values.kafka | fromYaml)
   "wire" (dict "registry" (include "precedent.registry" .Values.registry | fromYaml)) -}}
 {{- $toml := include "precedent.toml" (list "" (mergeOverwrite $own (deepCopy .Values.config))) -}}
-{{- with regexFind `(?m)^\S*\.\W?(password|secret|token|key\.pem|jaas\.config)"? =` $toml -}}
+{{- with regexFind `(?m)^\S*\.\W?(password|secret|client_secret|token|key\.pem|jaas\.config)"? =` $toml -}}
   {{- fail (printf "config.%s would put a secret in a ConfigMap: use an existingSecret, or from_env with extraEnv" (trimSuffix " =" .)) -}}
 {{- end -}}
 {{- $toml -}}
@@ -26,7 +26,11 @@
 
 {{- define "precedent.kafka" -}}
 {{- $tls := or .tls.enabled .tls.caSecret .tls.clientSecret -}}
-{{- if .sasl.mechanism }}
+{{- if eq .sasl.mechanism "AWS_MSK_IAM" }}
+security.protocol: SASL_SSL
+sasl.mechanism: OAUTHBEARER
+sasl.oauthbearer.method: aws-msk-iam
+{{- else if .sasl.mechanism }}
 {{- if not (and .sasl.username .sasl.existingSecret) }}
   {{- fail "kafka.sasl.mechanism needs kafka.sasl.username and kafka.sasl.existingSecret" }}
 {{- end }}
@@ -49,6 +53,9 @@ security.protocol: SSL
 {{- if .tls.caSecret }}
 ssl.ca.location: /etc/precedent/ca/ca.crt
 {{- end }}
+{{- if .sasl.tokenCaSecret }}
+https.ca.location: /etc/precedent/token-ca/ca.crt
+{{- end }}
 {{- if .tls.clientSecret }}
 ssl.certificate.location: /etc/precedent/user/user.crt
 ssl.key.location: /etc/precedent/user/user.key
@@ -59,11 +66,21 @@ ssl.key.location: /etc/precedent/user/user.key
 {{- with .url }}
 url: {{ quote . }}
 {{- end }}
+{{- if .tokenUrl }}
+{{- if not (and .username .existingSecret) }}
+  {{- fail "registry.tokenUrl needs registry.username and registry.existingSecret" }}
+{{- end }}
+oauth:
+  token_url: {{ quote .tokenUrl }}
+  client_id: {{ quote .username }}
+  client_secret: {from_file: /etc/precedent/registry/secret}
+{{- else }}
 {{- with .username }}
 username: {{ quote . }}
 {{- end }}
 {{- if .existingSecret }}
 {{ if .username }}password{{ else }}token{{ end }}: {from_file: /etc/precedent/registry/secret}
+{{- end }}
 {{- end }}
 {{- if .caSecret }}
 ca_file: /etc/precedent/registry-ca/ca.crt

@@ -17,6 +17,7 @@ policy:
   "ca" (list $v.kafka.tls.caSecret (dict "ca.crt" $v.kafka.tls.caKey))
   "user" (list $v.kafka.tls.clientSecret (dict "user.crt" $v.kafka.tls.certificateKey "user.key" $v.kafka.tls.privateKeyKey))
   "sasl" (list $v.kafka.sasl.existingSecret (dict "password" $v.kafka.sasl.passwordKey))
+  "token-ca" (list $v.kafka.sasl.tokenCaSecret (dict "ca.crt" $v.kafka.sasl.tokenCaKey))
   "registry" (list $v.registry.existingSecret (dict "secret" $v.registry.key))
   "registry-ca" (list $v.registry.caSecret (dict "ca.crt" $v.registry.caKey)) }}
 {{- range $folder, $source := $secrets }}

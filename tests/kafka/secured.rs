@@ -146,14 +146,17 @@ fn mutual_tls_plain_and_oidc_connect(secured: &Secured) {
     assert!(!secured.grant_once(plain, "plain").contains(PASSWORD));
 
     // The credentials are ann:hunter2.
-    let issuer = Registry::stub(json!({"subject": "service", "authorizations": ["Basic YW5uOmh1bnRlcjI="]}));
+    let issuer = Registry::stub(json!({"subject": "service", "authorizations": ["Basic YW5uOmh1bnRlcjI="],
+        "certificates": secured.certificates.folder(), "mutual": false}));
     let oidc = format!(
         "security.protocol = 'SASL_SSL'\nsasl.mechanism = 'OAUTHBEARER'\n[kafka.sasl.oauthbearer]\nmethod = 'oidc'\n\
          client.id = 'ann'\nclient.secret.from_env = 'CLIENT_SECRET'\ntoken.endpoint.url = '{}/token'",
         issuer.url
     );
     let mut command = secured.with(secured.sasl_port, &oidc, &["run"]);
-    command.env("CLIENT_SECRET", PASSWORD);
+    command
+        .env("CLIENT_SECRET", PASSWORD)
+        .env("PRECEDENT_KAFKA_HTTPS_CA_LOCATION", secured.certificates.path("ca.crt"));
     secured.grant_once(command, "oidc");
 }
 
