@@ -14,6 +14,7 @@
 //! | [`authority`] | The five layers that can leave a request with its human, or end a grant |
 //! | [`decision`] | The one pure function, [`decision::decide`] |
 //! | [`review`] | What the human sees, and may choose |
+//! | [`engine`] | The service as a state machine: deciding once, counting and undoing |
 
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic at a closed pipe; use `terminal`")]
 
@@ -21,6 +22,7 @@ pub mod admission;
 pub mod authority;
 pub mod contract;
 pub mod decision;
+pub mod engine;
 pub mod evidence;
 pub mod policy;
 pub mod review;
@@ -52,19 +54,17 @@ mod kafka;
 #[cfg(feature = "service")]
 mod telemetry;
 
-// State.
+// State that lives in Kafka.
 #[cfg(feature = "service")]
-mod control;
-#[cfg(feature = "service")]
-mod ledger;
-#[cfg(feature = "service")]
-mod replica;
+mod store;
 
 // What the commands do.
 #[cfg(feature = "service")]
 mod demo;
 #[cfg(feature = "service")]
 mod doctor;
+#[cfg(feature = "service")]
+mod operate;
 #[cfg(feature = "service")]
 mod replay;
 #[cfg(feature = "service")]

@@ -1,111 +1,90 @@
-//! The approval layer: is this what the owner would say?
-//!
-//! A matcher chooses what to cite, so the answers that it left out are read too.
+//! The approval layer: may each cited answer be relied on, and are all the owner's answers there to be read?
 
-use super::rules::CLOCK_SKEW;
-use super::{Case, Circumstances, Code, Hold};
-use crate::contract::{Approval, Outcome, Timestamp};
-use crate::evidence::{Parties, Recorded, Standing};
+use super::{Case, Circumstances, Code, Hold, Rules};
+use crate::contract::{Approval, Cause, Parties};
+use crate::evidence::{Evidence, Recorded};
 
-pub(super) fn judge(case: &Case, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
-    let request = &case.proposal.request;
-    let granted = case.admitted.granted();
+pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
+    let rules = circumstances.rules;
     for cited in case.cited {
+        let id = &cited.request_id;
         if !cited.is_human() {
-            holds.push(Code::ApprovalNotHuman.because(format!("No human gave the answer to {}.", cited.request_id)));
+            holds.push(Code::ApprovalNotHuman.because(format!("No human gave the answer to {id}.")).about(cited));
         }
-        if let Err(fault) = circumstances.rules.verify(cited) {
-            holds.push(Code::ApprovalUnsigned.because(format!("The answer to {} {fault}.", cited.request_id)));
+        if let Err(fault) = evidence.verify(cited) {
+            holds.push(Code::ApprovalUnsigned.because(format!("The answer to {id} {fault}.")).about(cited));
+        }
+        if let Some(granted) = case.granted {
+            let found =
+                [wrong_approver(case, cited, rules), counted(cited, granted, rules), too_old(cited, circumstances)];
+            holds.extend(found.into_iter().flatten().map(|hold| hold.about(cited)));
         }
     }
-    holds.extend(case.latest.iter().find_map(|latest| against_latest(latest, case, circumstances)));
-    match granted {
-        Some(granted) => judge_allow(request.into(), granted, case.cited, circumstances, holds),
-        None if case.cited.iter().any(|cited| cited.outcome == Outcome::Refused) => {}
-        None => holds.push(Code::EvidenceConflict.because("The deny cites no refusal.")),
+    if case.granted.is_some() {
+        holds.extend(new_interpretation(case, rules));
+        holds.extend(unreadable(case, evidence));
+        holds.extend(missing(case, circumstances));
     }
-    holds.extend(dated_ahead(case.cited, circumstances.now));
 }
 
-fn against_latest(latest: &Standing, case: &Case, circumstances: &Circumstances) -> Option<Hold> {
-    let fault = if backs(latest, case.admitted.granted()) {
-        circumstances.rules.keys.as_ref()?;
-        // A cited answer's signature has been checked already.
-        let uncited =
-            latest.answer().filter(|answer| case.cited.iter().all(|it| it.request_id != answer.request_id))?;
-        circumstances.rules.verify(uncited).err()?.to_string()
+fn wrong_approver(case: &Case, cited: &Recorded, rules: &Rules) -> Option<Hold> {
+    let Parties { owner, requester, .. } = case.parties;
+    let decider = cited.decided_by.as_ref().filter(|decider| *decider != owner)?;
+    let message = if decider == requester {
+        format!("{decider} approved their own request, {}.", cited.request_id)
+    } else if rules.keys.is_some() && !rules.has_roles() {
+        // A key is not permission: without this, anyone who has one could approve for every owner.
+        format!("{decider} is not the owner, and no policy names other reviewers.")
     } else {
-        "does not back it".to_owned()
+        return None;
     };
-    let message = format!("The owner's latest answer to this very question {fault}: {}.", summary(latest));
-    Some(Code::EvidenceConflict.because(message))
+    Some(Code::ApproverNotAuthorized.because(message).ending(Cause::AnswerUntrusted))
 }
 
-/// What speaks against an allow beyond its own question. A refusal counts whether it is signed or not.
-pub(super) fn judge_allow(
-    parties: Parties,
-    granted: &Approval,
-    approvals: &[Recorded],
-    circumstances: &Circumstances,
-    holds: &mut Vec<Hold>,
-) {
-    let (Circumstances { answers, rules, .. }, owner) = (circumstances, parties.owner);
-    if let Some(origin) = answers.unreadable_for(owner) {
-        holds.push(Code::EvidenceUnreadable.because(format!(
-            "The answer at partition {} offset {} can't be read, and may be a refusal by this owner.",
-            origin.partition, origin.offset
-        )));
-    }
-    // A key is not permission: without this, anyone who has one could approve for every owner.
-    if rules.keys.is_some()
-        && !rules.has_roles()
-        && let Some(other) = approvals.iter().filter_map(|it| it.decided_by.as_ref()).find(|decider| *decider != owner)
-    {
-        let message = format!("{other} is not the owner, and no policy names other reviewers.");
-        holds.push(Code::ApproverNotAuthorized.because(message));
-    }
-    let Some(since) = approvals.iter().map(|approval| approval.decided_at).max() else { return };
-    for capability in granted.capabilities.iter() {
-        if let Some(refusal) = answers.refusal_overlapping(parties, capability, since) {
-            holds.push(Code::EvidenceConflict.because(format!(
-                "Since the cited approval the owner has refused part of {capability}: {}.",
-                summary(&refusal)
-            )));
-        }
-    }
-}
-
-pub(super) fn dated_ahead(cited: &[Recorded], now: Timestamp) -> impl Iterator<Item = Hold> {
-    cited.iter().filter(move |cited| cited.decided_at > now.plus(CLOCK_SKEW)).map(|cited| {
-        let message = format!("The answer to {} is dated {}, in the future.", cited.request_id, cited.decided_at);
-        Code::EvidenceConflict.because(message)
+fn counted(cited: &Recorded, granted: &Approval, rules: &Rules) -> Option<Hold> {
+    let uses = cited.outcome.approval()?.constraints.max_uses?.get();
+    let may_repeat = rules.policy.as_ref().is_some_and(|policy| policy.may_repeat_counted(&granted.capabilities));
+    (!may_repeat).then(|| {
+        Code::ApprovalCounted.because(format!(
+            "The approval of {} has maxUses {uses}, which the human's own grant has spent. \
+             Only a pattern under [reuse] counted in the policy lets it be repeated.",
+            cited.request_id
+        ))
     })
 }
 
-/// Whether an answer backs an allow of `granted`, or a deny if that is `None`.
-pub(super) fn backs(standing: &Standing, granted: Option<&Approval>) -> bool {
-    match (standing, granted) {
-        (Standing::Sure(answer), Some(granted)) => {
-            answer.outcome.approval().is_some_and(|approval| approval.contains(granted, &answer.key.owner))
-        }
-        (Standing::Sure(answer), None) => answer.outcome == Outcome::Refused,
-        (Standing::Doubtful(_), granted) => granted.is_none(),
-        (Standing::Absent, _) => false,
-    }
+fn too_old(cited: &Recorded, circumstances: &Circumstances) -> Option<Hold> {
+    let max_age = circumstances.rules.policy.as_ref()?.max_answer_age()?;
+    (cited.decided_at < circumstances.now.minus(max_age)).then(|| {
+        Code::AnswerTooOld.because(format!(
+            "The answer to {} is dated {}, more than {} ago.",
+            cited.request_id,
+            cited.decided_at,
+            humantime::format_duration(max_age)
+        ))
+    })
 }
 
-pub(super) fn summary(standing: &Standing) -> String {
-    match standing {
-        Standing::Absent => "there is no answer".to_owned(),
-        Standing::Doubtful(answer) => {
-            format!("the answer to {} is in doubt, and counts as a refusal", answer.request_id)
-        }
-        Standing::Sure(answer) => {
-            let said = format!("{} was {} at {}", answer.request_id, answer.outcome.name(), answer.decided_at);
-            match answer.outcome.approval() {
-                Some(approval) => format!("{said} for {approval}"),
-                None => said,
-            }
-        }
-    }
+fn new_interpretation(case: &Case, rules: &Rules) -> Option<Hold> {
+    let is_new = !case.cited.is_empty() && case.cited.iter().all(|cited| cited.key.purpose != *case.purpose);
+    (is_new && rules.policy.as_ref()?.holds_new_purposes()).then(|| {
+        Code::NewInterpretation.because(format!("No cited approval was given for the purpose \"{}\".", case.purpose))
+    })
+}
+
+fn unreadable(case: &Case, evidence: &Evidence) -> Option<Hold> {
+    let origin = evidence.unreadable_for(case.parties.owner)?;
+    Some(Code::EvidenceUnreadable.because(format!(
+        "The answer at partition {} offset {} can't be read, and may be a refusal by this owner.",
+        origin.partition, origin.offset
+    )))
+}
+
+fn missing(case: &Case, circumstances: &Circumstances) -> Option<Hold> {
+    circumstances.missing?.covers(case.parties.owner).then(|| {
+        Code::EvidenceMissing.because(
+            "Many answers have vanished at once, and a refusal by this owner may be among them. \
+             Allows wait until an operator runs `precedent deletions confirm`.",
+        )
+    })
 }

@@ -1,20 +1,26 @@
-//! An admitted proposal with the evidence that bears on it.
+//! What authority judges: an admitted proposal, or a decision that is judged again.
 
-use crate::admission::Admitted;
-use crate::contract::{Digest, Proposal};
+use std::rc::Rc;
+
+use crate::contract::{Approval, Digest, Id, Match, Parties, Proposal, Purpose, Timestamp};
 use crate::evidence::{Recorded, Standing};
 
-/// What authority judges.
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
-    /// What the matcher proposed.
-    pub proposal: &'a Proposal,
-    /// The digest of its question.
+pub(crate) struct Case<'a> {
+    pub parties: Parties<'a>,
+    pub request_id: &'a Id,
+    pub requested_at: Timestamp,
+    pub purpose: &'a Purpose,
+    /// The digest of the request's question.
     pub key_digest: Digest,
-    /// What admission made of it.
-    pub admitted: &'a Admitted,
-    /// The cited answers, in the marker's order.
-    pub cited: &'a [Recorded],
-    /// The owner's latest answers to the identical question, cited or not.
+    pub matcher: &'a str,
+    pub r#match: Match,
+    /// The cited answers as they stand now.
+    pub cited: &'a [Rc<Recorded>],
+    /// The owner's latest answers to the identical question, cited or not. Several if they tie.
     pub latest: &'a [Standing],
+    /// The width and envelope of an allow, cut to the grant lifetime. A deny has none.
+    pub granted: Option<&'a Approval>,
+    /// `None` when a decision is judged again, since the ledger keeps only the fields above.
+    pub proposal: Option<&'a Proposal>,
 }

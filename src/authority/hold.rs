@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::contract::Capability;
+use crate::contract::{Address, Answer, Capability, Cause, Id, Timestamp};
 use crate::policy::Dimension;
 
 /// One of the five questions that authority asks.
@@ -23,7 +23,20 @@ pub enum Layer {
 }
 
 /// What kind of hold it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::IntoStaticStr, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::IntoStaticStr,
+    strum::Display,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Code {
@@ -39,6 +52,10 @@ pub enum Code {
     OutsideDelegation,
     /// Nothing speaks against it, but policy leaves a sample of the matcher's decisions to humans.
     SampledForReview,
+    /// The requester has as many live grants from this owner as one may have.
+    TooManyGrants,
+    /// The requester has had all the grants from this owner that a budget allows.
+    OverBudget,
     /// Whoever gave a cited approval may not approve this.
     ApproverNotAuthorized,
     /// Signatures are required, and a cited answer's is missing or wrong.
@@ -47,13 +64,21 @@ pub enum Code {
     NewInterpretation,
     /// A cited answer is not a human's.
     ApprovalNotHuman,
+    /// A cited approval has `maxUses`, which the human's own grant has spent.
+    ApprovalCounted,
+    /// A cited approval is older than policy lets one be.
+    AnswerTooOld,
     /// A record that may be this owner's can't be read.
     EvidenceUnreadable,
+    /// Many answers have vanished at once, and no operator has confirmed it.
+    EvidenceMissing,
+    /// The answers that bear on it are more than one judgement reads.
+    EvidenceTooLarge,
     /// The owner has said something that speaks against the proposal.
     EvidenceConflict,
     /// This escalation has been answered.
     AlreadyAnswered,
-    /// The request is too old, or dated ahead.
+    /// The request is too old, dated ahead, or past its own `expiresAt`.
     RequestStale,
     /// The grant could not be used now for this purpose.
     GrantUnusable,
@@ -63,29 +88,68 @@ pub enum Code {
     MatcherRevoked,
 }
 
+/// Whom a hold stops, besides the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Binds {
+    /// No human: it is why one is asked.
+    Machine,
+    /// A human may overrule it, and is offered the part of the request that would not need that.
+    UnlessOverruled,
+    /// No click lifts it.
+    Everyone,
+}
+
+/// What a hold means for a decision that was taken before the hold arose.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Later {
+    /// It is about the moment of issue, and means nothing.
+    Nothing,
+    /// The grant stays live, but `recheck` can't vouch for it.
+    FailsRecheck,
+    /// The grant is revoked.
+    Ends(Cause),
+}
+
 impl Code {
-    /// The layer that raises it.
-    pub fn layer(self) -> Layer {
+    /// The one table of what each hold does.
+    fn traits(self) -> (Layer, Binds, Later) {
+        use Binds::{Everyone, Machine, UnlessOverruled};
+        use Later::{Ends, FailsRecheck, Nothing};
+        use Layer::{Approval, Capability, Delegation, Permission, Validity};
         match self {
-            Self::AdapterCannot => Layer::Capability,
-            Self::RoleNotPermitted | Self::Prohibited | Self::RiskOverLimit => Layer::Permission,
-            Self::OutsideDelegation | Self::SampledForReview => Layer::Delegation,
-            Self::ApproverNotAuthorized
-            | Self::ApprovalUnsigned
-            | Self::NewInterpretation
-            | Self::ApprovalNotHuman
-            | Self::EvidenceUnreadable
-            | Self::EvidenceConflict => Layer::Approval,
-            Self::AlreadyAnswered
-            | Self::RequestStale
-            | Self::GrantUnusable
-            | Self::PrecedentChanged
-            | Self::MatcherRevoked => Layer::Validity,
+            Self::AdapterCannot => (Capability, Everyone, Ends(Cause::PolicyChanged)),
+            Self::RoleNotPermitted | Self::Prohibited => (Permission, Everyone, Ends(Cause::PolicyChanged)),
+            Self::RiskOverLimit => (Permission, UnlessOverruled, Ends(Cause::PolicyChanged)),
+            Self::OutsideDelegation => (Delegation, UnlessOverruled, Ends(Cause::PolicyChanged)),
+            Self::SampledForReview | Self::TooManyGrants | Self::OverBudget => (Delegation, Machine, Nothing),
+            Self::ApproverNotAuthorized => (Approval, Everyone, Ends(Cause::PolicyChanged)),
+            Self::NewInterpretation | Self::ApprovalCounted => (Approval, Machine, Ends(Cause::PolicyChanged)),
+            Self::ApprovalUnsigned | Self::ApprovalNotHuman => (Approval, Machine, Ends(Cause::AnswerUntrusted)),
+            Self::AnswerTooOld => (Approval, Machine, Nothing),
+            Self::EvidenceUnreadable | Self::EvidenceMissing => (Approval, Machine, FailsRecheck),
+            Self::EvidenceTooLarge => (Approval, Machine, Ends(Cause::AnswerInDoubt)),
+            Self::EvidenceConflict => (Approval, Machine, Ends(Cause::Overruled)),
+            Self::AlreadyAnswered | Self::RequestStale | Self::PrecedentChanged => (Validity, Machine, Nothing),
+            // It is the rollback behind a switched-off matcher that ends its grants, even once it is on again.
+            Self::GrantUnusable | Self::MatcherRevoked => (Validity, Machine, FailsRecheck),
         }
     }
 
+    /// The layer that raises it.
+    pub fn layer(self) -> Layer {
+        self.traits().0
+    }
+
+    /// Whether it stops a human from approving too.
+    pub fn binds(self) -> Binds {
+        self.traits().1
+    }
+
     pub(crate) fn because(self, message: impl Into<String>) -> Hold {
-        Hold { code: self, layer: self.layer(), message: message.into(), part: None, dimension: None }
+        let (layer, _, later) = self.traits();
+        let ends = if let Later::Ends(cause) = later { Some(cause) } else { None };
+        let (part, dimension, answer) = (None, None, None);
+        Hold { code: self, layer, message: message.into(), part, dimension, answer, ends, from_absence: false }
     }
 }
 
@@ -100,14 +164,53 @@ pub struct Hold {
     pub message: String,
     /// The part of the grant that it is about. Without one, it is about the whole proposal.
     #[serde(skip)]
-    pub part: Option<Box<Capability>>,
+    pub(crate) part: Option<Box<Capability>>,
     /// The risk dimension that is over its limit.
     #[serde(skip)]
-    pub dimension: Option<Dimension>,
+    pub(crate) dimension: Option<Dimension>,
+    #[serde(skip)]
+    pub(super) answer: Option<Box<AnswerAtFault>>,
+    /// The cause under which it revokes a live grant.
+    #[serde(skip)]
+    pub(super) ends: Option<Cause>,
+    /// See [`super::Ending::from_absence`].
+    #[serde(skip)]
+    pub(super) from_absence: bool,
+}
+
+/// The answer that a hold is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct AnswerAtFault {
+    pub request_id: Id,
+    pub by: Address,
+    pub decided_at: Timestamp,
 }
 
 impl Hold {
     pub(super) fn on(self, part: Capability) -> Self {
         Self { part: Some(Box::new(part)), ..self }
+    }
+
+    pub(super) fn about(self, answer: &Answer) -> Self {
+        let by = answer.decided_by.as_ref().unwrap_or(&answer.key.owner);
+        self.about_answer_at(&answer.request_id, by, answer.decided_at)
+    }
+
+    pub(super) fn about_missing(self, request_id: &Id, owner: &Address) -> Self {
+        self.about_answer_at(request_id, owner, Timestamp::MIN)
+    }
+
+    fn about_answer_at(self, request_id: &Id, by: &Address, decided_at: Timestamp) -> Self {
+        let answer = AnswerAtFault { request_id: request_id.clone(), by: by.clone(), decided_at };
+        Self { answer: Some(Box::new(answer)), ..self }
+    }
+
+    /// In place of the cause that its code has.
+    pub(super) fn ending(self, cause: Cause) -> Self {
+        Self { ends: Some(cause), ..self }
+    }
+
+    pub(super) fn fails_recheck(&self) -> bool {
+        self.ends.is_some() || self.code.traits().2 == Later::FailsRecheck
     }
 }

@@ -1,120 +1,94 @@
-//! What policy says of a grant: the capability, permission and delegation layers, and who may approve.
+//! What policy says of a grant. Each hold names the actions of one capability that failed.
 
 use std::collections::BTreeSet;
-use std::slice;
 
-use super::{Case, Code, Hold};
-use crate::contract::{Address, Capability, Purpose};
-use crate::evidence::Recorded;
-use crate::policy::{Act, Policy};
+use super::{Case, Code, Hold, Rules};
+use crate::contract::{ActionSet, Address, Capability, Parties, Purpose, Region};
+use crate::policy::Policy;
 
-pub(super) fn judge(case: &Case, policy: &Policy, holds: &mut Vec<Hold>) {
-    let (request, matcher) = (&case.proposal.request, case.proposal.matcher().handle());
-    let Some(granted) = case.admitted.granted() else {
-        if policy.matcher_may_deny(matcher) == Some(false) {
-            holds.push(Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny.")));
-        }
-        return;
+/// Past this many holds for prohibitions, the rest are not named one by one.
+const PROHIBITIONS_NAMED: usize = 16;
+
+/// Who would get a grant, and on whose word.
+pub(crate) struct Applicant<'a> {
+    pub parties: Parties<'a>,
+    pub purpose: &'a Purpose,
+    /// `None` when a human decides.
+    pub matcher: Option<&'a str>,
+    /// `None` stands for an approval that does not say who gave it.
+    pub approvers: BTreeSet<Option<&'a Address>>,
+}
+
+pub(super) fn judge(case: &Case, rules: &Rules) -> Vec<Hold> {
+    let (Some(policy), matcher) = (&rules.policy, case.matcher) else { return Vec::new() };
+    let Some(granted) = case.granted else {
+        let hold = || Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny."));
+        return Vec::from_iter((policy.matcher_may_deny(matcher) == Some(false)).then(hold));
     };
-    let mut limits = Limits { policy, width: &granted.capabilities, holds };
-    limits.of_any_grant(&request.requester);
-    limits.of_purpose(&request.purpose);
-    limits.of_matcher(matcher);
-    limits.of_risk();
-    limits.of_approvers(case.cited.iter().map(|cited| cited.decided_by.as_ref()));
-    limits.of_interpretation(&request.purpose, case.cited);
+    let approvers = case.cited.iter().map(|cited| cited.decided_by.as_ref()).collect();
+    let applicant = Applicant { parties: case.parties, purpose: case.purpose, matcher: Some(matcher), approvers };
+    against_grant(policy, &applicant, &granted.capabilities)
 }
 
-/// Judges a width one action at a time. Each hold names the actions of one capability that failed.
-pub(crate) struct Limits<'a> {
-    pub policy: &'a Policy,
-    pub width: &'a [Capability],
-    pub holds: &'a mut Vec<Hold>,
-}
-
-impl Limits<'_> {
-    /// The limits that bind a human's approval too.
-    pub fn of_any_grant(&mut self, requester: &Address) {
-        let policy = self.policy;
-        self.require(Code::AdapterCannot, |act| policy.adapter_can(act), |part| format!("No adapter can {part}."));
-        self.require(
-            Code::RoleNotPermitted,
-            |act| policy.role_may(requester, act),
-            |part| format!("No role of {requester} may {part}."),
-        );
-        let names: BTreeSet<_> = Act::each(self.width).flat_map(|act| policy.prohibitions_on(act)).collect();
-        for name in names {
-            self.require(
-                Code::Prohibited,
-                |act| Some(policy.prohibitions_on(act).all(|other| other != name)),
-                |part| format!("To {part} is under the prohibition \"{name}\"."),
-            );
-        }
+/// Every objection that policy has to `width`, whether a matcher or a human would approve it.
+pub(crate) fn against_grant(policy: &Policy, applicant: &Applicant, width: &[Capability]) -> Vec<Hold> {
+    let Applicant { parties: Parties { owner, requester, .. }, purpose, matcher, approvers } = applicant;
+    let mut holds = Vec::new();
+    if policy.has_section("roles") && approvers.contains(&None) {
+        holds.push(Code::ApproverNotAuthorized.because("A cited approval does not say who gave it."));
     }
+    let mut prohibitions_named = 0;
+    for capability in width {
+        let mut object = |code: Code, failed: ActionSet, why: &dyn Fn(&Capability) -> String| {
+            holds.extend(failed.part_of(capability).map(|part| code.because(why(&part)).on(part)));
+        };
+        // A section that is absent answers `None`, and objects to nothing.
+        let outside =
+            |permitted: Option<_>| permitted.map_or(ActionSet::NONE, |it| ActionSet::all(capability).without(it));
 
-    pub fn of_purpose(&mut self, purpose: &Purpose) {
-        let policy = self.policy;
-        self.require(
-            Code::OutsideDelegation,
-            |act| policy.purpose_delegates(purpose, act),
-            |part| format!("The purpose \"{purpose}\" does not delegate {part}."),
-        );
-    }
+        object(Code::AdapterCannot, outside(policy.adapter_can(capability)), &|part| format!("No adapter can {part}."));
+        object(Code::RoleNotPermitted, outside(policy.role_may(requester, capability)), &|part| {
+            format!("No role of {requester} may {part}.")
+        });
 
-    pub fn of_interpretation(&mut self, purpose: &Purpose, cited: &[Recorded]) {
-        if self.policy.holds_new_purposes() && cited.iter().all(|cited| cited.key.purpose != *purpose) {
-            let message = format!("No cited approval was given for the purpose \"{purpose}\".");
-            self.holds.push(Code::NewInterpretation.because(message));
-        }
-    }
-
-    pub fn of_matcher(&mut self, matcher: &str) {
-        let policy = self.policy;
-        self.require(
-            Code::OutsideDelegation,
-            |act| policy.matcher_may_allow(matcher, act),
-            |part| format!("The matcher {matcher} may not allow {part}."),
-        );
-    }
-
-    pub fn of_risk(&mut self) {
-        let policy = self.policy;
-        for (dimension, limit) in policy.limits() {
-            let earlier = self.holds.len();
-            self.require(
-                Code::RiskOverLimit,
-                |act| policy.level(dimension, act).map(|level| level <= limit),
-                |part| {
-                    let levels = Act::each(slice::from_ref(part)).filter_map(|act| policy.level(dimension, act));
-                    let level = levels.max().unwrap_or(limit);
-                    format!("To {part} is rated {level} for {dimension}, and the limit is {limit}.")
-                },
-            );
-            self.holds.iter_mut().skip(earlier).for_each(|hold| hold.dimension = Some(dimension));
-        }
-    }
-
-    pub fn of_approvers<'a>(&mut self, approvers: impl Iterator<Item = Option<&'a Address>>) {
-        let policy = self.policy;
-        if !policy.has_section("roles") {
-            return;
-        }
-        for approver in approvers.collect::<BTreeSet<_>>() {
-            match approver {
-                Some(approver) => self.require(
-                    Code::ApproverNotAuthorized,
-                    |act| policy.may_approve(approver, act),
-                    |part| format!("No role of {approver} may approve {part}."),
-                ),
-                None => {
-                    self.holds.push(Code::ApproverNotAuthorized.because("A cited approval does not say who gave it."))
-                }
+        let (region, mut unnamed) = (Region::of(capability, owner), ActionSet::NONE);
+        for (name, overlap) in policy.prohibitions_on(&region) {
+            prohibitions_named += 1;
+            if prohibitions_named > PROHIBITIONS_NAMED {
+                unnamed = unnamed.or(overlap);
+            } else {
+                object(Code::Prohibited, overlap, &|part| format!("To {part} is under the prohibition \"{name}\"."));
             }
         }
-    }
+        object(Code::Prohibited, unnamed, &|part| format!("To {part} is under further prohibitions."));
 
-    fn require(&mut self, code: Code, passes: impl Fn(Act) -> Option<bool>, why: impl Fn(&Capability) -> String) {
-        let failed = self.width.iter().filter_map(|it| Act::part_of(it, |act| passes(act) == Some(false)));
-        self.holds.extend(failed.map(|part| code.because(why(&part)).on(part)));
+        object(Code::OutsideDelegation, outside(policy.purpose_delegates(purpose, capability)), &|part| {
+            format!("The purpose \"{purpose}\" does not delegate {part}.")
+        });
+        if let Some(matcher) = matcher {
+            object(Code::OutsideDelegation, outside(policy.matcher_may_allow(matcher, capability)), &|part| {
+                format!("The matcher {matcher} may not allow {part}.")
+            });
+        }
+        for approver in approvers.iter().flatten() {
+            object(Code::ApproverNotAuthorized, outside(policy.may_approve(approver, capability)), &|part| {
+                format!("No role of {approver} may approve {part}.")
+            });
+        }
+        holds.extend(over_risk_limits(policy, capability, &region));
     }
+    holds
+}
+
+fn over_risk_limits(policy: &Policy, capability: &Capability, region: &Region) -> Vec<Hold> {
+    let risks: Vec<_> = policy.risks_on(region).collect();
+    let over_limit = |(dimension, limit)| {
+        let ratings = risks.iter().filter_map(|(risk, overlap)| Some((*risk.levels.get(&dimension)?, *overlap)));
+        let (level, failed) =
+            ratings.filter(|(level, _)| *level > limit).reduce(|(a, these), (b, those)| (a.max(b), these.or(those)))?;
+        let part = failed.part_of(capability)?;
+        let message = format!("To {part} is rated {level} for {dimension}, and the limit is {limit}.");
+        Some(Hold { dimension: Some(dimension), ..Code::RiskOverLimit.because(message).on(part) })
+    };
+    policy.limits().filter_map(over_limit).collect()
 }

@@ -1,30 +1,51 @@
-//! Is an admitted proposal still the machine's to decide? Five layers, each reported apart.
+//! Is an admitted proposal the machine's to decide, and is a decision still good? Five layers, each reported apart.
 //!
-//! Authority returns nothing but [`Hold`]s, so it can't widen a grant or admit what admission refused.
+//! [`holds`] is the one list of rules. A new proposal, a live grant and `recheck` all go through it, and
+//! [`Code`] says of each hold whether it also ends a grant or binds a human. Authority returns nothing but
+//! holds, so it can't widen a grant or admit what admission refused.
 
+mod again;
 mod approval;
 mod case;
+mod circumstances;
+mod conflict;
+mod counts;
 mod hold;
 mod limits;
+mod orders;
+mod overlap;
 mod recheck;
-mod rules;
-mod support;
 mod validity;
 
-pub use case::Case;
-pub use hold::{Code, Hold, Layer};
-pub(crate) use limits::Limits;
+pub use again::{Ending, ending};
+pub(crate) use case::Case;
+pub use circumstances::{Circumstances, MissingAnswers, Rules};
+pub use counts::GrantCounts;
+pub use hold::{Binds, Code, Hold, Layer};
+pub(crate) use limits::{Applicant, against_grant};
+pub use orders::{GrantRevocation, Orders, Rollback};
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
-pub use rules::{Circumstances, Rules, SwitchedOff};
-pub use support::{Loss, Support, support};
 
-/// Every reason to leave an admitted proposal with its human.
-pub fn holds(case: &Case, circumstances: &Circumstances) -> Vec<Hold> {
-    let mut holds = Vec::new();
-    if let Some(policy) = &circumstances.rules.policy {
-        limits::judge(case, policy, &mut holds);
-    }
-    approval::judge(case, circumstances, &mut holds);
-    validity::judge(case, circumstances, &mut holds);
+use crate::evidence::{Evidence, Gap, MAX_TERMS_READ};
+
+/// Every reason to leave a case with its human.
+pub(crate) fn holds(case: &Case, evidence: &Evidence, circumstances: &Circumstances) -> Vec<Hold> {
+    let mut holds = limits::judge(case, circumstances.rules);
+    holds.extend(counts::judge(case, circumstances));
+    approval::judge(case, evidence, circumstances, &mut holds);
+    conflict::judge(case, evidence, circumstances, &mut holds);
+    validity::judge(case, evidence, circumstances, &mut holds);
+    holds.extend(incomplete(evidence));
     holds
+}
+
+/// The hold on a judgement that has not seen all of its evidence.
+pub(crate) fn incomplete(evidence: &Evidence) -> Option<Hold> {
+    Some(match evidence.gap()? {
+        Gap::Damaged => Code::EvidenceUnreadable.because("A stored answer that bears on this request is damaged."),
+        Gap::TooMuch => Code::EvidenceTooLarge.because(format!(
+            "The answers that it cites or must be checked against have over {MAX_TERMS_READ} capabilities, path \
+             segments and actions between them, which is the most that one judgement reads."
+        )),
+    })
 }

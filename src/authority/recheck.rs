@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::support::{Support, findings};
-use super::{Circumstances, Limits, approval, validity};
+use super::Circumstances;
+use super::again::{judge_again, ordered};
 use crate::contract::{
-    Address, Approval, AutoDecided, Basis, Capabilities, CapabilityGrant, Constraints, Digest, GrantMetadata, Id,
-    Match, Timestamp,
+    Address, Approval, AutoDecided, Basis, Capabilities, CapabilityGrant, Cause, Constraints, EscalationId, Id,
+    LedgerEntry, LedgerFormat, Match, Timestamp,
 };
-use crate::evidence::{Parties, Recorded};
 
 /// A grant as a host holds it, which may have kept less than was issued.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -34,7 +33,7 @@ pub struct HeldGrant {
     pub metadata: Option<HeldMetadata>,
 }
 
-/// As much of [`GrantMetadata`] as a host has kept.
+/// As much of [`crate::contract::GrantMetadata`] as a host has kept.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HeldMetadata {
@@ -74,7 +73,10 @@ impl FromIterator<String> for Recheck {
     }
 }
 
-/// Judges a grant against the answers and policy of now. Unlike revocation, it fails on doubt.
+/// Judges a grant again, as the service does before it revokes one.
+///
+/// It also fails where the service would only wait: while a record that may be the owner's, or an operator's, can't
+/// be read. With [`Circumstances::ledger`] it checks that the grant is as it was issued, and was not revoked.
 ///
 /// ```
 /// use precedent::authority::{Circumstances, HeldGrant, Rules, recheck};
@@ -93,108 +95,91 @@ impl FromIterator<String> for Recheck {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn recheck(grant: &HeldGrant, circumstances: &Circumstances) -> Recheck {
-    let metadata = grant.metadata.as_ref();
-    let marker = metadata.and_then(|it| it.auto_decided.as_ref()).filter(|it| !it.cited_request_ids.is_empty());
-    let mut reasons: Vec<_> =
-        grant.revoked_at.map(|at| format!("The grant was revoked at {at}.")).into_iter().collect();
-    match marker {
-        Some(marker) => reasons.extend(judge(grant, marker, metadata.and_then(|it| it.basis.as_ref()), circumstances)),
-        None => reasons.push("The grant cites no answer in metadata.autoDecided, so nothing vouches for it.".into()),
+    let mut reasons = Vec::from_iter(grant.revoked_at.map(|at| format!("The grant was revoked at {at}.")));
+    match as_entry(grant, circumstances) {
+        Err(unknown) => reasons.extend(unknown),
+        Ok(mut entry) => {
+            reasons.extend(compare_with_ledger(&mut entry, grant, circumstances));
+            reasons.extend(ordered(&entry, circumstances).map(|order| match order.cause {
+                Cause::MatcherRevoked => {
+                    format!("The matcher {} was rolled back by {}.", entry.auto_decided.matcher.handle(), order.by)
+                }
+                _ => format!("{} has ordered the grant revoked.", order.by),
+            }));
+            let holds = judge_again(&entry, circumstances).into_iter();
+            reasons.extend(holds.filter(|hold| hold.fails_recheck()).map(|hold| hold.message));
+        }
     }
     reasons.into_iter().collect()
 }
 
-fn judge(grant: &HeldGrant, marker: &AutoDecided, basis: Option<&Basis>, circumstances: &Circumstances) -> Vec<String> {
-    let Circumstances { answers, rules, now, .. } = *circumstances;
-    let standings = marker.cited_request_ids.iter().map(|id| answers.standing(&grant.namespace_id, id));
-    let cited: Vec<Recorded> = standings.filter_map(|standing| standing.answer().cloned()).collect();
-    let approvals: Vec<_> = cited.iter().filter(|it| it.outcome.approval().is_some()).cloned().collect();
-
-    let mut reasons = Vec::new();
-    // An exact match was to the very question that its cited answers are to.
-    let knows_question = basis.is_some()
-        || (marker.r#match == Match::Exact && cited.array_windows().all(|[a, b]| a.key_digest() == b.key_digest()));
-    if !knows_question {
-        reasons.push(
-            "The grant has no metadata.basis and its match was not exact, so the owner's latest answer to its \
-             question can't be found."
-                .to_owned(),
-        );
-    }
-    let Some(basis) = basis.cloned().or_else(|| cited.first().map(basis_from)) else {
-        return marker.cited_request_ids.iter().map(|id| format!("The cited answer to {id} was deleted.")).collect();
-    };
-    let issued = CapabilityGrant {
-        id: grant.id.clone(),
+/// The grant in the form that is judged, or why too little of it is left for that.
+fn as_entry(grant: &HeldGrant, circumstances: &Circumstances) -> Result<LedgerEntry, Vec<String>> {
+    let metadata = grant.metadata.as_ref();
+    let marker = metadata.and_then(|it| it.auto_decided.as_ref()).filter(|it| !it.cited_request_ids.is_empty());
+    let marker =
+        marker.ok_or(["The grant cites no answer in metadata.autoDecided, so nothing vouches for it.".into()])?;
+    let rollback = circumstances.orders.rollbacks.get(marker.matcher.handle());
+    Ok(LedgerEntry {
+        version: LedgerFormat::default(),
+        id: EscalationId::of_grant(&grant.id).unwrap_or(EscalationId::MIN),
         namespace_id: grant.namespace_id.clone(),
-        subject: grant.subject.clone(),
-        issuer: grant.issuer.clone(),
-        capabilities: grant.capabilities.clone(),
-        constraints: grant.constraints.clone(),
-        issued_at: grant.issued_at,
-        metadata: GrantMetadata { auto_decided: marker.clone(), basis },
-    };
-    reasons.extend(lost_support(&issued, circumstances));
-
-    let (matcher, granted): (_, Approval) = (marker.matcher.handle(), issued.granted());
-    let purpose = knows_question.then_some(&issued.metadata.basis.purpose);
-    let mut holds = Vec::new();
-    if let Some(policy) = &rules.policy {
-        let mut limits = Limits { policy, width: &grant.capabilities, holds: &mut holds };
-        limits.of_any_grant(&grant.subject);
-        limits.of_matcher(matcher);
-        limits.of_risk();
-        limits.of_approvers(approvals.iter().map(|it| it.decided_by.as_ref()));
-        if let Some(purpose) = purpose {
-            limits.of_purpose(purpose);
-            limits.of_interpretation(purpose, &cited);
-        }
-        reasons.extend(policy.is_shadow(matcher).then(|| format!("The matcher {matcher} is now in shadow mode.")));
-    }
-    let parties = Parties { namespace_id: &grant.namespace_id, owner: &grant.issuer, requester: &grant.subject };
-    approval::judge_allow(parties, &granted, &approvals, circumstances, &mut holds);
-    holds.extend(approval::dated_ahead(&cited, now));
-    holds.extend(validity::unusable(&grant.constraints, purpose, now));
-    holds.extend(validity::switched_off(matcher, circumstances));
-    reasons.extend(holds.into_iter().map(|hold| hold.message));
-    reasons
+        owner: grant.issuer.clone(),
+        requester: grant.subject.clone(),
+        decided_at: grant.issued_at,
+        auto_decided: marker.clone(),
+        basis: metadata
+            .and_then(|it| it.basis.clone())
+            .map_or_else(|| infer_basis(grant, marker, circumstances), Ok)?,
+        deciders: Vec::new(),
+        granted: Some(Approval { capabilities: grant.capabilities.clone(), constraints: grant.constraints.clone() }),
+        resolved_topic_id: None,
+        after_rollback: rollback.filter(|rollback| rollback.at < grant.issued_at).map(|rollback| rollback.id),
+        revoked: None,
+        reopened_at: None,
+    })
 }
 
-/// Stands in for the basis of a grant that has none.
-fn basis_from(cited: &Recorded) -> Basis {
-    Basis {
-        request_id: cited.request_id.clone(),
+/// An exact match was to the very question that its cited answers are to, so those can stand in for a lost basis.
+fn infer_basis(grant: &HeldGrant, marker: &AutoDecided, circumstances: &Circumstances) -> Result<Basis, Vec<String>> {
+    let evidence = circumstances.evidence();
+    let cite = |id: &Id| {
+        let cited = evidence.standing(&grant.namespace_id, id).answer().cloned();
+        cited.ok_or_else(|| vec![format!("The cited answer to {id} was deleted.")])
+    };
+    let cited = marker.cited_request_ids.iter().map(cite).collect::<Result<Vec<_>, _>>()?;
+    let is_exact =
+        marker.r#match == Match::Exact && cited.array_windows().all(|[a, b]| a.key_digest() == b.key_digest());
+    let question =
+        cited.first().filter(|_| is_exact).ok_or(["The grant has no metadata.basis and its match was not \
+        exact, so the owner's latest answer to its question can't be found."
+            .into()])?;
+    Ok(Basis {
+        request_id: question.request_id.clone(),
         requested_at: Timestamp::MAX,
-        purpose: cited.key.purpose.clone(),
-        key_digest: cited.key_digest(),
+        purpose: question.key.purpose.clone(),
+        key_digest: question.key_digest(),
         last_answered_at: None,
         cited: Vec::new(),
-    }
+    })
 }
 
-fn lost_support(grant: &CapabilityGrant, circumstances: &Circumstances) -> Vec<String> {
-    let GrantMetadata { auto_decided, basis } = &grant.metadata;
-    let change = |id: &Id| -> Option<(Digest, Digest)> {
-        let then = basis.cited.get(auto_decided.cited_request_ids.iter().position(|cited| cited == id)?)?.version;
-        let now = circumstances.answers.standing(&grant.namespace_id, id).answer()?.version();
-        (then != now).then_some((then, now))
+/// What the ledger has against the grant. It also knows exactly which rollback the grant came after.
+fn compare_with_ledger(held: &mut LedgerEntry, grant: &HeldGrant, circumstances: &Circumstances) -> Option<String> {
+    let Some(issued) = circumstances.ledger?.get(&EscalationId::of_grant(&grant.id)?) else {
+        return Some("The ledger has no such grant: it has ended, or was never issued.".into());
     };
-    let (mut reasons, mut told) = (Vec::new(), Vec::new());
-    for finding in findings(grant, circumstances) {
-        match finding {
-            Support::Holds => {}
-            Support::Doubt(reason) => reasons.push(reason),
-            Support::Vanished(loss) | Support::Lost(loss) if told.contains(&loss.request_id) => {}
-            Support::Vanished(loss) | Support::Lost(loss) => {
-                let id = loss.request_id;
-                reasons
-                    .extend(change(&id).map(|(then, now)| {
-                        format!("The answer to {id} changed from version {then:.12} to {now:.12}.")
-                    }));
-                reasons.push(loss.reason);
-                told.push(id);
-            }
-        }
+    held.after_rollback = issued.after_rollback;
+    if let Some(revoked) = issued.revoked {
+        return Some(format!("The grant was revoked at {} ({}).", revoked.at, <&str>::from(revoked.cause)));
     }
-    reasons
+    let is_as_issued = held.parties() == issued.parties()
+        && issued
+            .granted
+            .as_ref()
+            .zip(held.granted.as_ref())
+            .is_some_and(|(all, held)| all.contains(held, &issued.owner))
+        && held.auto_decided == issued.auto_decided
+        && grant.metadata.iter().flat_map(|metadata| &metadata.basis).all(|basis| *basis == issued.basis);
+    (!is_as_issued).then(|| "The grant is not as it was issued.".into())
 }

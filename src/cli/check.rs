@@ -9,10 +9,11 @@ use super::rules::RulesArgs;
 use super::{Exit, output};
 use crate::authority::Circumstances;
 use crate::clock::now;
-use crate::config::{Config, RulesSource};
-use crate::contract::Timestamp;
+use crate::config::Config;
+use crate::contract::{Proposal, Timestamp};
 use crate::decision::{Verdict, decide};
 use crate::files::{InvalidLine, RecordFile, read_answers};
+use crate::review::ReviewedVerdict;
 
 /// Judge a file of proposals, each on its own, and publish nothing
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ Example:
   precedent check proposals.jsonl --resolved answers.jsonl --json
 
 Exit status: 0, or 1 if any proposal was invalid, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct CheckArgs {
     /// The proposals; - reads standard input
     proposals: PathBuf,
 
@@ -51,14 +52,14 @@ struct InvalidVerdict<'a> {
     error: &'a InvalidLine,
 }
 
-impl Args {
+impl CheckArgs {
     pub fn run(self) -> Result<Exit> {
         ensure!([&self.proposals, &self.resolved] != [Path::new("-"); 2], "only one file can be standard input");
         let config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-        let rules = RulesSource::load(&self.rules.over(config.authority))?.disclosing(self.json);
+        let rules = self.rules.over(config.authority).rules()?;
         let proposals = RecordFile::open(&self.proposals)?;
         let answers = read_answers(&self.resolved)?;
-        let circumstances = Circumstances::new(&answers, rules.current(), self.now.unwrap_or_else(now));
+        let circumstances = Circumstances::new(&answers, &rules, self.now.unwrap_or_else(now));
 
         let mut out = output::stdout();
         let mut rows = Vec::new();
@@ -66,10 +67,12 @@ impl Args {
         let name = proposals.name().to_owned();
         for line in proposals {
             let line = line?;
-            let judged = line.proposal(&name).map(|saved| decide(&saved.content, &circumstances));
-            *counts.entry(judged.as_ref().map_or("invalid", |verdict| verdict.outcome.name())).or_default() += 1;
+            let judged = line.proposal(&name).map(|saved| (decide(&saved.content, &circumstances), saved.content));
+            *counts.entry(judged.as_ref().map_or("invalid", |(verdict, _)| verdict.outcome.name())).or_default() += 1;
             match &judged {
-                Ok(verdict) if self.json => output::json_line(&mut out, verdict)?,
+                Ok((verdict, proposal)) if self.json => {
+                    output::json_line(&mut out, &ReviewedVerdict::new(proposal, verdict, &circumstances))?
+                }
                 Err(error) if self.json => output::json_line(&mut out, &InvalidVerdict { outcome: "invalid", error })?,
                 _ => rows.push(row(line.number, &judged)),
             }
@@ -84,9 +87,9 @@ impl Args {
     }
 }
 
-fn row(line: u64, judged: &Result<Verdict, InvalidLine>) -> [String; 5] {
+fn row(line: u64, judged: &Result<(Verdict, Proposal), InvalidLine>) -> [String; 5] {
     match judged {
-        Ok(verdict) => [
+        Ok((verdict, _)) => [
             line.to_string(),
             verdict.outcome.name().to_owned(),
             output::short(&verdict.matcher),

@@ -14,12 +14,12 @@ Example:
   precedent completions bash > ~/.local/share/bash-completion/completions/precedent
 
 Exit status: 0, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct CompletionsArgs {
     /// The shell
     shell: Shell,
 }
 
-impl Args {
+impl CompletionsArgs {
     pub fn run(self) -> Result<Exit> {
         // The generator panics at a failed write, such as to a closed pipe.
         let mut script = Vec::new();

@@ -14,12 +14,12 @@ Example:
 
 It opens no file but the config and calls no server; `precedent doctor` does.
 Exit status: 0, or 2 if a setting is unknown or can't be read.")]
-pub(super) struct Args {
+pub(super) struct ConfigArgs {
     #[command(flatten)]
     settings: ServiceArgs,
 }
 
-impl Args {
+impl ConfigArgs {
     pub fn run(self) -> Result<Exit> {
         terminal::stdout().write_all(toml::to_string(&self.settings.resolve()?)?.as_bytes())?;
         Ok(Exit::Success)

@@ -16,13 +16,13 @@ use crate::terminal::printable;
 
 /// See the proposals that could not be read, and send them again
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct DeadLettersArgs {
     #[command(subcommand)]
-    action: Action,
+    action: DeadLettersAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum DeadLettersAction {
     /// List the dead letters, each with its source and cause
     #[command(after_help = "\
 Example:
@@ -87,13 +87,13 @@ struct Listed {
     truncated: bool,
 }
 
-impl Args {
+impl DeadLettersArgs {
     pub fn run(self) -> Result<Exit> {
         let mut out = output::stdout();
         let exit = match self.action {
-            Action::List { json, cluster } => list(&mut out, &cluster.resolve()?, json)?,
-            Action::Show { id, cluster } => show(&mut out, &cluster.resolve()?, id)?,
-            Action::Resend { ids, mended, cluster, .. } => {
+            DeadLettersAction::List { json, cluster } => list(&mut out, &cluster.resolve()?, json)?,
+            DeadLettersAction::Show { id, cluster } => show(&mut out, &cluster.resolve()?, id)?,
+            DeadLettersAction::Resend { ids, mended, cluster, .. } => {
                 ensure!(mended.is_none() || ids.len() == 1, "--mended goes with one dead letter");
                 let mended = mended.as_deref().map(read_proposal).transpose()?;
                 resend(&mut out, &cluster.resolve()?, ids, mended)?

@@ -5,28 +5,29 @@ use uuid::Uuid;
 
 use super::Exit;
 use super::cluster::ClusterArgs;
-use super::operator::{Order, give};
+use super::operator::Order;
 use crate::clock::now;
-use crate::control::{Confirmation, Instruction};
+use crate::engine::{Confirmation, ControlRecord, Progress};
 use crate::kafka::Probe;
-use crate::ledger::LedgerView;
+use crate::operate::Waiting;
+use crate::store::{LedgerView, publish_control};
 use crate::terminal;
 
-/// Go on after many cited answers vanished at once
+/// Go on after many answers vanished at once, or their topic was re-created
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct DeletionsArgs {
     #[command(subcommand)]
-    action: Action,
+    action: DeletionsAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
-    /// Say that the answers were meant to go, and revoke the grants that rested on them
+enum DeletionsAction {
+    /// Say that the answers are now as they should be: allows resume, and what rests on a missing one is undone
     #[command(after_help = "\
 Example:
   precedent deletions confirm --brokers localhost:9092
 
-If they were not meant to go, publish them again instead: nothing is then revoked.
+First publish again every answer that was not meant to go, refusals too. Their grants then stay live.
 Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if it could not run.")]
     Confirm {
         #[command(flatten)]
@@ -37,24 +38,24 @@ Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if it
     },
 }
 
-impl Args {
+impl DeletionsArgs {
     pub fn run(self) -> Result<Exit> {
-        let Action::Confirm { order, cluster } = self.action;
+        let DeletionsAction::Confirm { order, cluster } = self.action;
         let config = cluster.resolve()?;
         let connection = config.connection()?;
         let [resolved] = Probe::new(&connection)?.describe([&config.topics.resolved])?;
         let mut view = LedgerView::read(&connection, &config.topics.ledger, |_| false)?;
-        let awaiting = |view: &LedgerView| view.progress().values().map(|it| it.awaiting_confirmation).sum::<usize>();
         let mut out = terminal::stdout();
         // A confirmation that nothing waits for would lie in wait for the next accident.
-        if awaiting(&view) == 0 {
-            writeln!(out, "No instance has reported a grant that waits for confirmation.")?;
+        if !view.needs_confirmation() {
+            writeln!(out, "No instance has reported a mass deletion, so there is nothing to confirm.")?;
             return Ok(Exit::Success);
         }
         writeln!(
             out,
-            "{} grants rest on answers that have vanished from {}, and will be revoked.",
-            awaiting(&view),
+            "{} grants or denials rest on answers that have vanished from {}, and will be undone.\n\
+             Allows will resume, so a refusal that is still missing will hold nothing back.",
+            view.awaiting_confirmation(),
             resolved.name
         )?;
         if let Some(exit) = order.declined()? {
@@ -62,22 +63,26 @@ impl Args {
         }
 
         let id = Uuid::new_v4();
-        let shown = view.progress().iter().map(|(&partition, it)| (partition, it.awaiting_confirmation)).collect();
-        let confirmation =
-            Confirmation { id, resolved_topic_id: resolved.id, shown, by: order.operator.address()?, at: now() };
-        give(&config, Instruction::Confirm(confirmation))?;
-        let remaining = |view: &LedgerView| format!("{} grants to revoke", awaiting(view));
-        let exit = order.wait(&config, &mut view, |progress| progress.confirmation_done == Some(id), remaining)?;
-        if exit == Exit::Success && awaiting(&view) > 0 {
-            writeln!(
-                out,
-                "More answers have vanished since, and {} grants still wait. Run this again.",
-                awaiting(&view)
-            )?;
+        let by_partition =
+            |count: fn(&Progress) -> usize| view.progress().iter().map(|(&p, it)| (p, count(it))).collect();
+        let confirmation = Confirmation {
+            id,
+            resolved_topic_id: resolved.id,
+            shown: by_partition(|progress| progress.awaiting_confirmation),
+            shown_missing: by_partition(|progress| progress.missing.as_ref().map_or(0, |missing| missing.count)),
+            by: order.operator.address()?,
+            at: now(),
+        };
+        publish_control(&connection, &config.topics.control, &ControlRecord::Confirm(confirmation))?;
+        let remaining = |view: &LedgerView| format!("{} decisions to undo", view.awaiting_confirmation());
+        let is_done = |progress: &Progress| progress.confirmation_done == Some(id);
+        let exit = order.wait(&config, &mut view, &Waiting::OnProgress(&is_done), remaining)?;
+        if exit == Exit::Success && view.needs_confirmation() {
+            writeln!(out, "More answers have vanished than were shown, so allows are still held. Run this again.")?;
             return Ok(Exit::Finding);
         }
         if exit == Exit::Success {
-            writeln!(out, "Done. The grants are revoked.")?;
+            writeln!(out, "Done. Those decisions are undone, and allows have resumed.")?;
         }
         Ok(exit)
     }

@@ -11,13 +11,13 @@ Example:
   precedent demo --serve
 
 Exit status: 0, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct DemoArgs {
     /// Afterwards keep running, and print the broker's address for your own producer
     #[arg(long)]
     serve: bool,
 }
 
-impl Args {
+impl DemoArgs {
     pub fn run(self) -> Result<Exit> {
         telemetry::init_logging(LogFormat::Text, "error");
         demo::run(self.serve)?;

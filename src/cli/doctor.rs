@@ -16,7 +16,7 @@ Example:
 
 Give it the settings and credentials of `precedent run`. It writes no record, and is safe beside running instances.
 Exit status: 0, or 1 if it found a problem, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct DoctorArgs {
     /// Leave the answers and the ledger unread; reading the answers takes as much memory as an instance
     #[arg(long)]
     quick: bool,
@@ -29,7 +29,7 @@ pub(super) struct Args {
     settings: ServiceArgs,
 }
 
-impl Args {
+impl DoctorArgs {
     pub fn run(self) -> Result<Exit> {
         let mut out = terminal::stdout();
         let (mut exit, mut written) = (Exit::Success, Ok(()));

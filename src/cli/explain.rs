@@ -1,14 +1,16 @@
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::world::{WorldArgs, read_proposals};
+use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
 use crate::clock::now;
-use crate::contract::{Address, Capability, Proposal, Proposed, Timestamp};
+use crate::contract::{Address, Capability, Parties, Proposal, Proposed, Timestamp};
 use crate::decision::{Outcome, Verdict, decide};
-use crate::review::{Control, Review};
+use crate::operate::read_proposals;
+use crate::review::{Control, Review, ReviewedVerdict};
 use crate::terminal::printable;
 
 /// Lay a proposal out for the human who must decide it
@@ -18,7 +20,7 @@ Example:
   precedent explain proposal.json --resolved answers.jsonl --policy policy.toml --reviewer human:ann
 
 Exit status: 0, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct ExplainArgs {
     /// The proposals; - reads standard input
     proposals: PathBuf,
 
@@ -43,22 +45,27 @@ pub(super) struct Args {
     json: bool,
 
     #[command(flatten)]
-    world: WorldArgs,
+    snapshot: SnapshotArgs,
 }
 
-impl Args {
+impl ExplainArgs {
     pub fn run(self) -> Result<Exit> {
         let proposals = read_proposals(&self.proposals, self.line)?;
-        let world = self.world.read(&self.proposals)?;
-        let circumstances = world.at(self.now.unwrap_or_else(now));
+        let mut snapshot = self.snapshot.read(Some(&self.proposals))?;
+        let parties: HashSet<Parties> = proposals.iter().map(|proposal| (&proposal.request).into()).collect();
+        snapshot.read_ledger(|entry| parties.contains(&entry.parties()))?;
+        let now = self.now.unwrap_or_else(now);
         let mut out = output::stdout();
         let mut gap = "";
         for proposal in proposals {
-            let verdict = decide(&proposal, &circumstances);
             let reviewer = self.reviewer.as_ref().unwrap_or(&proposal.request.owner);
-            let review = verdict.review_for(&proposal, reviewer, &circumstances);
+            let (verdict, review) = snapshot.judge((&proposal.request).into(), now, |circumstances| {
+                let verdict = decide(&proposal, circumstances);
+                let review = Review::new(&proposal, &verdict, reviewer, circumstances);
+                (verdict, review)
+            });
             if self.json {
-                output::json_line(&mut out, &Verdict { review: Some(Box::new(review)), ..verdict })?;
+                output::json_line(&mut out, &ReviewedVerdict { verdict: &verdict, review: Some(Box::new(review)) })?;
                 continue;
             }
             let brief = !self.full && is_small(&proposal, &verdict, &review);

@@ -20,7 +20,7 @@ Example:
 Each record keeps its key, place and time, and deletions are kept too. The period selects
 proposals; every answer is saved, as evidence. It joins no group and publishes nothing.
 Exit status: 0, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct ExportArgs {
     /// The folder for proposals.jsonl and resolved.jsonl
     folder: PathBuf,
 
@@ -35,7 +35,7 @@ pub(super) struct Args {
     cluster: ClusterArgs,
 }
 
-impl Args {
+impl ExportArgs {
     pub fn run(self) -> Result<Exit> {
         let (config, period) = (self.cluster.resolve()?, self.period.resolve()?);
         let source = Export { connection: &config.connection()?, topics: &config.topics, codec: &config.codec()? };

@@ -6,6 +6,7 @@ mod cluster;
 mod completions;
 mod config;
 mod dead_letters;
+mod delete_unreadable;
 mod deletions;
 mod demo;
 mod doctor;
@@ -13,6 +14,7 @@ mod explain;
 mod export;
 mod grants;
 mod matchers;
+mod moment;
 mod operator;
 mod output;
 mod public_key;
@@ -21,13 +23,14 @@ mod replay;
 mod rules;
 mod run;
 mod schemas;
+mod snapshot;
 mod topics;
-mod world;
+mod withdraw;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 
 use crate::terminal;
 
@@ -36,29 +39,31 @@ use crate::terminal;
 #[command(version, after_help = "Start with `precedent demo`. Every command takes --help.")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Subcommand,
 }
 
-#[derive(Subcommand)]
-enum Command {
-    Demo(demo::Args),
-    Run(run::Args),
+#[derive(clap::Subcommand)]
+enum Subcommand {
+    Demo(demo::DemoArgs),
+    Run(run::RunArgs),
     Topics(topics::Args),
-    Doctor(doctor::Args),
-    Config(config::Args),
-    Schemas(schemas::Args),
-    Check(check::Args),
-    Explain(explain::Args),
-    Answer(answer::Args),
-    Recheck(recheck::Args),
-    PublicKey(public_key::Args),
-    Replay(Box<replay::Args>),
-    Export(export::Args),
-    Matchers(matchers::Args),
-    Grants(grants::Args),
-    DeadLetters(dead_letters::Args),
-    Deletions(deletions::Args),
-    Completions(completions::Args),
+    Doctor(doctor::DoctorArgs),
+    Config(config::ConfigArgs),
+    Schemas(schemas::SchemasArgs),
+    Check(check::CheckArgs),
+    Explain(explain::ExplainArgs),
+    Answer(answer::AnswerArgs),
+    Withdraw(withdraw::WithdrawArgs),
+    Recheck(recheck::RecheckArgs),
+    PublicKey(public_key::PublicKeyArgs),
+    Replay(Box<replay::ReplayArgs>),
+    Export(export::ExportArgs),
+    Matchers(matchers::MatchersArgs),
+    Grants(Box<grants::GrantsArgs>),
+    DeadLetters(dead_letters::DeadLettersArgs),
+    Deletions(deletions::DeletionsArgs),
+    DeleteUnreadable(delete_unreadable::DeleteUnreadableArgs),
+    Completions(completions::CompletionsArgs),
 }
 
 /// How a command that could run has ended. One that could not exits with 2.
@@ -73,24 +78,26 @@ enum Exit {
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
-        Command::Demo(args) => args.run(),
-        Command::Run(args) => args.run(),
-        Command::Topics(args) => args.run(),
-        Command::Doctor(args) => args.run(),
-        Command::Config(args) => args.run(),
-        Command::Schemas(args) => args.run(),
-        Command::Check(args) => args.run(),
-        Command::Explain(args) => args.run(),
-        Command::Answer(args) => args.run(),
-        Command::Recheck(args) => args.run(),
-        Command::PublicKey(args) => args.run(),
-        Command::Replay(args) => args.run(),
-        Command::Export(args) => args.run(),
-        Command::Matchers(args) => args.run(),
-        Command::Grants(args) => args.run(),
-        Command::DeadLetters(args) => args.run(),
-        Command::Deletions(args) => args.run(),
-        Command::Completions(args) => args.run(),
+        Subcommand::Demo(args) => args.run(),
+        Subcommand::Run(args) => args.run(),
+        Subcommand::Topics(args) => args.run(),
+        Subcommand::Doctor(args) => args.run(),
+        Subcommand::Config(args) => args.run(),
+        Subcommand::Schemas(args) => args.run(),
+        Subcommand::Check(args) => args.run(),
+        Subcommand::Explain(args) => args.run(),
+        Subcommand::Answer(args) => args.run(),
+        Subcommand::Withdraw(args) => args.run(),
+        Subcommand::Recheck(args) => args.run(),
+        Subcommand::PublicKey(args) => args.run(),
+        Subcommand::Replay(args) => args.run(),
+        Subcommand::Export(args) => args.run(),
+        Subcommand::Matchers(args) => args.run(),
+        Subcommand::Grants(args) => args.run(),
+        Subcommand::DeadLetters(args) => args.run(),
+        Subcommand::Deletions(args) => args.run(),
+        Subcommand::DeleteUnreadable(args) => args.run(),
+        Subcommand::Completions(args) => args.run(),
     };
     match result {
         Ok(Exit::Success) => ExitCode::SUCCESS,

@@ -1,20 +1,20 @@
 //! What the commands that give orders share: who gives them, asking first, and waiting for them.
 
 use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::Exit;
 use crate::config::Config;
 use crate::contract::Address;
-use crate::control::{Control, Instruction};
-use crate::ledger::{LedgerView, Progress};
+use crate::operate::{Waiting, wait_for};
+use crate::store::LedgerView;
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Operator {
-    /// Who gives the order, as KIND:ID [default: human:$USER]
+    /// Who does this, as KIND:ID [default: human:$USER]
     #[arg(long, env = "PRECEDENT_OPERATOR", value_name = "ADDRESS")]
     by: Option<Address>,
 }
@@ -63,41 +63,24 @@ impl Order {
         Ok(None)
     }
 
-    /// Follows the ledger until every partition `is_done`. `remaining` describes what is left.
+    /// Waits for the instances to carry the order out, and shows its progress. `remaining` describes what is left.
     pub fn wait(
         &self,
         config: &Config,
         view: &mut LedgerView,
-        is_done: impl Fn(&Progress) -> bool,
+        waiting: &Waiting,
         remaining: impl Fn(&LedgerView) -> String,
     ) -> Result<Exit> {
-        // With no layout, no instance has ever decided anything, and the first will see the order.
-        let partitions = Control::read(&config.connection()?, &config.topics.control)?.ledger_partitions().unwrap_or(0);
-        let (mut shown, mut progressed) = (String::new(), Instant::now());
-        loop {
-            let pending: Vec<i32> = (0..partitions).filter(|p| !view.progress().get(p).is_some_and(&is_done)).collect();
-            if pending.is_empty() {
-                return Ok(Exit::Success);
-            }
-            let status = format!("{}, with {} of {partitions} partitions to go", remaining(view), pending.len());
-            if status != shown {
-                writeln!(terminal::stderr(), "  {status}")?;
-                (shown, progressed) = (status, Instant::now());
-            } else if progressed.elapsed() >= self.timeout {
-                writeln!(
-                    terminal::stdout(),
-                    "Still pending: {}. Nothing has happened on partitions {pending:?} for {}.\n\
-                     Is an instance running and ready? The order is stored, and the next one that is will carry it out.",
-                    remaining(view),
-                    humantime::format_duration(self.timeout)
-                )?;
-                return Ok(Exit::Finding);
-            }
-            view.follow(Duration::from_millis(250))?;
-        }
+        let show = |status: &str| writeln!(terminal::stderr(), "  {status}");
+        let Err(status) = wait_for(config, view, waiting, self.timeout, remaining, show)? else {
+            return Ok(Exit::Success);
+        };
+        writeln!(
+            terminal::stdout(),
+            "Still pending: {status}. Nothing has happened for {}.\n\
+             Is an instance running and ready? The order is stored, and the next one that is will carry it out.",
+            humantime::format_duration(self.timeout)
+        )?;
+        Ok(Exit::Finding)
     }
-}
-
-pub(super) fn give(config: &Config, instruction: Instruction) -> Result<()> {
-    Ok(instruction.publish(&config.connection()?, &config.topics.control)?)
 }

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::answer::read_signer;
 use super::{Exit, output};
 use crate::contract::Address;
+use crate::operate::read_signer;
 
 /// Print the key set that lets a reviewer sign with their private key
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ Example:
   precedent public-key ann.pem --reviewer human:ann > keys.json
 
 Exit status: 0, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct PublicKeyArgs {
     /// The private key: Ed25519 or P-256, in PEM
     key: PathBuf,
 
@@ -24,7 +24,7 @@ pub(super) struct Args {
     reviewer: Address,
 }
 
-impl Args {
+impl PublicKeyArgs {
     pub fn run(self) -> Result<Exit> {
         let signer = read_signer(&self.key)?;
         let mut out = output::stdout();

@@ -1,5 +1,6 @@
 //! The arguments of every command that judges.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -24,6 +25,14 @@ pub(super) struct RulesArgs {
     /// How old a request may be and still be decided, such as 12h or 30d [default: 7d]
     #[arg(long, env = "PRECEDENT_MAX_REQUEST_AGE", value_name = "AGE", value_parser = humantime::parse_duration)]
     max_request_age: Option<Duration>,
+
+    /// The longest that a grant lasts, such as 1h or 7d [default: 24h]
+    #[arg(long, env = "PRECEDENT_MAX_GRANT_LIFETIME", value_name = "SPAN", value_parser = humantime::parse_duration)]
+    max_grant_lifetime: Option<Duration>,
+
+    /// How many live grants one requester may have from one owner [default: 200]
+    #[arg(long, env = "PRECEDENT_MAX_LIVE_GRANTS", value_name = "N")]
+    max_live_grants: Option<NonZeroUsize>,
 }
 
 impl RulesArgs {
@@ -34,6 +43,8 @@ impl RulesArgs {
             keys: self.keys.or(config.keys),
             policy: self.policy.or(config.policy),
             max_request_age: self.max_request_age.unwrap_or(config.max_request_age),
+            max_grant_lifetime: self.max_grant_lifetime.unwrap_or(config.max_grant_lifetime),
+            max_live_grants: self.max_live_grants.unwrap_or(config.max_live_grants),
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,7 @@ use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
 use crate::config::{Config, LogFormat};
 use crate::fault::Fault;
-use crate::service::{self, Broker};
+use crate::service::{self, Broker, Signals};
 use crate::telemetry::{self, Telemetry};
 
 /// Leaving the group politely needs a broker. Past this, an open transaction is left to be aborted.
@@ -26,8 +26,9 @@ Example:
   precedent run --brokers localhost:9092 --trust topic-acl
 
 SIGTERM or Ctrl-C stops it within 10 seconds. While Kafka is away it waits, live but not ready.
+SIGHUP says that the policy and key files are whole, and puts them in force. So does renaming one into place.
 Exit status: 0 after a stop, or 2 after a fault that needs an operator.")]
-pub(super) struct Args {
+pub(super) struct RunArgs {
     #[command(flatten)]
     settings: ServiceArgs,
 }
@@ -72,7 +73,7 @@ impl ServiceArgs {
     }
 }
 
-impl Args {
+impl RunArgs {
     pub fn run(self) -> Result<Exit> {
         let config = self.settings.resolve()?;
         ensure!(
@@ -92,6 +93,7 @@ impl Args {
 
 async fn serve(config: Config) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hang_up = signal(SignalKind::hangup())?;
     let listener = TcpListener::bind(config.http).await;
     let listener =
         listener.with_context(|| format!("can't serve HTTP on {}; choose another with --http", config.http))?;
@@ -99,18 +101,21 @@ async fn serve(config: Config) -> Result<()> {
 
     let telemetry = Arc::new(Telemetry::new()?);
     tokio::spawn(telemetry::serve(listener, Arc::clone(&telemetry)));
-    let stop = Arc::new(AtomicBool::new(false));
+    let signals = Arc::new(Signals::default());
     let mut service = tokio::task::spawn_blocking({
-        let stop = Arc::clone(&stop);
-        move || service::run(&config, Broker::Real, &telemetry, &stop)
+        let signals = Arc::clone(&signals);
+        move || service::run(&config, Broker::Real, &telemetry, &signals)
     });
-    tokio::select! {
-        ended = &mut service => return Ok(ended??),
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+    loop {
+        tokio::select! {
+            ended = &mut service => return Ok(ended??),
+            _ = hang_up.recv() => signals.reload.store(true, Ordering::Relaxed),
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+        }
     }
     tracing::info!("stopping");
-    stop.store(true, Ordering::Relaxed);
+    signals.stop.store(true, Ordering::Relaxed);
     match tokio::time::timeout(STOP_WITHIN, service).await {
         Ok(ended) => ended??,
         Err(_) => tracing::warn!("stopped without hearing from Kafka; it will abort any open transaction"),

@@ -8,13 +8,13 @@ use crate::codec::Public;
 
 /// Print the public records' schemas, or register them
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct SchemasArgs {
     #[command(subcommand)]
-    action: Action,
+    action: SchemasAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum SchemasAction {
     /// Print one record's schema
     #[command(after_help = "\
 Example:
@@ -48,13 +48,13 @@ enum Format {
     JsonSchema,
 }
 
-impl Args {
+impl SchemasArgs {
     pub fn run(self) -> Result<Exit> {
         let mut out = output::stdout();
         match self.action {
-            Action::Print { record, format: Format::Avro } => writeln!(out, "{}", record.avro_schema())?,
-            Action::Print { record, format: Format::JsonSchema } => writeln!(out, "{}", record.json_schema())?,
-            Action::Register { cluster } => {
+            SchemasAction::Print { record, format: Format::Avro } => writeln!(out, "{}", record.avro_schema())?,
+            SchemasAction::Print { record, format: Format::JsonSchema } => writeln!(out, "{}", record.json_schema())?,
+            SchemasAction::Register { cluster } => {
                 let codec = cluster.resolve()?.codec()?;
                 let subjects = codec.register()?;
                 ensure!(

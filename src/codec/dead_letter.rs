@@ -8,6 +8,9 @@ use crate::record::{Header, Record};
 /// Marks our own copy of a proposal, sent on to the partition that holds its ledger.
 pub const REROUTED_HEADER: &str = "precedent.rerouted";
 
+/// On such a copy, the proof that its escalation has been claimed for its parties.
+pub const CLAIM_HEADER: &str = "precedent.claim";
+
 const PREFIX: &str = "precedent.dlq.";
 
 /// The proposal as it came, with headers that say where it was and what is wrong.
@@ -77,7 +80,7 @@ impl DeadLetter<'_> {
     }
 
     fn with(self, value: Option<Vec<u8>>, stale_headers: &[&str]) -> Record {
-        let is_theirs = |name: &str| !name.starts_with(PREFIX) && name != REROUTED_HEADER;
+        let is_theirs = |name: &str| !name.starts_with(PREFIX) && ![REROUTED_HEADER, CLAIM_HEADER].contains(&name);
         let headers = self.0.headers.iter().filter(|it| is_theirs(&it.name) && !stale_headers.contains(&&*it.name));
         Record { key: self.0.key.clone(), value, headers: headers.cloned().collect(), ..Record::default() }
     }

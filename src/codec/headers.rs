@@ -29,11 +29,11 @@ pub(super) fn headers(
             Instruction::Reopen { .. } => ("escalation.reopen", Cow::from(&command.id)),
         },
         // An escalation has a verdict for each proposal.
-        Output::Verdict(verdict) => {
+        Output::Verdict(reviewed) => {
             let (partition, offset) = cause.map_or((0, 0), |cause| (cause.partition, cause.offset));
             (
                 "escalation.verdict",
-                format!("{}-{partition}-{offset}", verdict.escalation_id.prefixed("verdict-")).into(),
+                format!("{}-{partition}-{offset}", reviewed.verdict.escalation_id.prefixed("verdict-")).into(),
             )
         }
         Output::Answer(_) => {

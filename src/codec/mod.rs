@@ -12,7 +12,7 @@ mod schema;
 
 pub use avro::Container;
 pub use config::{Encoding, PublicTopics, RegistryConfig, RegistryUrl, WireConfig};
-pub use dead_letter::{DeadLetter, REROUTED_HEADER, dead_letter};
+pub use dead_letter::{CLAIM_HEADER, DeadLetter, REROUTED_HEADER, dead_letter};
 pub use envelope::{DUMP, read_record};
 pub use records::{Codec, Output};
 pub use schema::Public;

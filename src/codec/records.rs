@@ -12,10 +12,10 @@ use super::headers::{headers, trace_id};
 use super::registry::{Body, Registered, Registry};
 use super::{BYTE_ORDER_MARK, Encoding, Public, PublicTopics, WireConfig, within_limit};
 use crate::contract::{Answer, AuditEvent, Command, Invalid, Proposal, to_json};
-use crate::decision::Verdict;
 use crate::evidence::{Entry, Unreadable};
 use crate::fault::Fault;
 use crate::record::{Header, Record};
+use crate::review::ReviewedVerdict;
 
 /// A record that goes to a public topic.
 #[derive(Clone, Copy, Serialize)]
@@ -26,7 +26,7 @@ pub enum Output<'a> {
     /// For the audit topic.
     Audit(&'a AuditEvent),
     /// For the verdicts topic.
-    Verdict(&'a Verdict),
+    Verdict(&'a ReviewedVerdict<'a>),
     /// For the resolved topic.
     Answer(&'a Answer),
 }

@@ -2,20 +2,18 @@
 
 mod watched;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use watched::{Change, Judged, Watched};
+use watched::{Watched, load};
 
 use crate::authority::Rules;
 use crate::fault::Fault;
 use crate::policy::Policy;
 use crate::signing::Keys;
-
-/// As a policy's last line, this shows that all of it has been written.
-const LAST_LINE: &str = "# end";
 
 /// Why answers can be believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -40,46 +38,62 @@ pub struct AuthorityConfig {
     /// The staleness window.
     #[serde(with = "humantime_serde")]
     pub max_request_age: Duration,
+    /// A grant ends no later than this after its issue.
+    #[serde(with = "humantime_serde")]
+    pub max_grant_lifetime: Duration,
+    /// How many live grants one requester may have from one owner.
+    pub max_live_grants: NonZeroUsize,
 }
 
 impl Default for AuthorityConfig {
     fn default() -> Self {
-        Self { trust: None, keys: None, policy: None, max_request_age: Rules::default().max_request_age }
+        let Rules { max_request_age, max_grant_lifetime, max_live_grants, .. } = Rules::default();
+        let max_live_grants = NonZeroUsize::new(max_live_grants).unwrap_or(NonZeroUsize::MIN);
+        Self { trust: None, keys: None, policy: None, max_request_age, max_grant_lifetime, max_live_grants }
     }
 }
 
-/// The rules in force, and the files that they come from.
+impl AuthorityConfig {
+    /// Reads everything that the section names, once.
+    pub fn rules(&self) -> Result<Rules, Fault> {
+        let limits = self.limits()?;
+        let policy = self.policy.as_deref().map(|path| load(path, parse_policy)).transpose().map_err(Fault::Stop)?;
+        let keys = self.keys.as_deref().map(|path| load(path, parse_keys)).transpose().map_err(Fault::Stop)?;
+        Ok(Rules { policy, keys, ..limits })
+    }
+
+    /// The rules without their files.
+    fn limits(&self) -> Result<Rules, Fault> {
+        let mistake = match (self.trust == Some(Trust::Signatures), self.keys.is_some()) {
+            (true, false) => "--trust signatures needs the reviewers' keys: pass --keys FILE",
+            (false, true) => "--keys is given, but only --trust signatures checks them",
+            _ if self.max_grant_lifetime < Duration::from_secs(1) => "--max-grant-lifetime must be a second or more",
+            _ => {
+                let Self { max_request_age, max_grant_lifetime, max_live_grants, .. } = *self;
+                let max_live_grants = max_live_grants.get();
+                return Ok(Rules { max_request_age, max_grant_lifetime, max_live_grants, ..Rules::default() });
+            }
+        };
+        Err(Fault::Stop(mistake.into()))
+    }
+}
+
+/// The rules of a running service, which follow their files.
 pub struct RulesSource {
     rules: Rules,
-    policy: Option<Watched>,
-    keys: Option<Watched>,
+    policy: Option<Watched<Arc<Policy>>>,
+    keys: Option<Watched<Arc<Keys>>>,
 }
 
 impl RulesSource {
-    /// Reads everything that the section names.
-    pub fn load(config: &AuthorityConfig) -> Result<Self, Fault> {
-        match (config.trust == Some(Trust::Signatures), config.keys.is_some()) {
-            (true, false) => {
-                return Err(Fault::Stop("--trust signatures needs the reviewers' keys: pass --keys FILE".into()));
-            }
-            (false, true) => {
-                return Err(Fault::Stop("--keys is given, but only --trust signatures checks them".into()));
-            }
-            _ => {}
-        }
-        let policy = config.policy.as_deref().map(|path| Watched::open(path, parse_policy));
-        let (policy_file, policy) = policy.transpose().map_err(Fault::Stop)?.unzip();
-        let keys = config.keys.as_deref().map(|path| Watched::open(path, parse_keys));
-        let (keys_file, keys) = keys.transpose().map_err(Fault::Stop)?.unzip();
-        let rules = Rules { max_request_age: config.max_request_age, policy, keys, ..Rules::default() };
-        Ok(Self { rules, policy: policy_file, keys: keys_file })
-    }
-
-    /// Sets [`Rules::disclose`].
-    #[must_use]
-    pub fn disclosing(mut self, disclose: bool) -> Self {
-        self.rules.disclose = disclose;
-        self
+    /// Reads everything that the section names, and starts to watch it.
+    pub fn watch(config: &AuthorityConfig) -> Result<Self, Fault> {
+        let rules = config.limits()?;
+        let policy = config.policy.as_deref().map(|path| Watched::open(path, parse_policy)).transpose();
+        let keys = config.keys.as_deref().map(|path| Watched::open(path, parse_keys)).transpose();
+        let mut source = Self { rules, policy: policy.map_err(Fault::Stop)?, keys: keys.map_err(Fault::Stop)? };
+        source.follow_files();
+        Ok(source)
     }
 
     /// The rules.
@@ -87,21 +101,35 @@ impl RulesSource {
         &self.rules
     }
 
-    /// Takes up a good file that has changed, on the second call that finds it the same, or later if
-    /// it may be half written. A bad one is logged, and leaves the rules as they were. Returns whether the keys changed.
-    pub fn reload(&mut self) -> bool {
-        if let Some((file, in_force)) = self.policy.as_mut().zip(self.rules.policy.as_mut())
-            && let Some(policy) = file.poll(|change| judge_policy(change, in_force))
-        {
-            *in_force = policy;
+    /// Reads the files again. `is_signalled` says that they are whole. Returns whether the rules may have changed.
+    pub fn reload(&mut self, is_signalled: bool) -> bool {
+        let changed = self.policy.as_mut().is_some_and(|file| file.poll(is_signalled))
+            | self.keys.as_mut().is_some_and(|file| file.poll(is_signalled));
+        if changed {
+            self.follow_files();
         }
-        let keys = self.keys.as_mut().and_then(|file| file.poll(|change| parse_keys(change.new).map(Judged::Whole)));
-        keys.map(|keys| self.rules.keys = Some(keys)).is_some()
+        changed
     }
 
-    /// Whether a file has changed and is not in force: it was refused, or may be half written.
+    /// Whether a file has changed and is not in force: it is bad, or may be half written.
     pub fn is_outdated(&self) -> bool {
-        self.policy.iter().chain(&self.keys).any(|file| file.complaint.is_some())
+        self.policy.as_ref().is_some_and(Watched::is_outdated) || self.keys.as_ref().is_some_and(Watched::is_outdated)
+    }
+
+    fn follow_files(&mut self) {
+        let (policy, keys) = (self.policy.as_ref(), self.keys.as_ref());
+        let in_force = Rules {
+            policy: policy.map(|file| Arc::clone(&file.in_force)),
+            keys: keys.map(|file| Arc::clone(&file.in_force)),
+            draft: None,
+            ..self.rules.clone()
+        };
+        let (policy, keys) = (policy.and_then(|file| file.draft.clone()), keys.and_then(|file| file.draft.clone()));
+        let draft = (policy.is_some() || keys.is_some()).then(|| {
+            let (policy, keys) = (policy.or(in_force.policy.clone()), keys.or(in_force.keys.clone()));
+            Arc::new(Rules { policy, keys, ..in_force.clone() })
+        });
+        self.rules = Rules { draft, ..in_force };
     }
 }
 
@@ -111,27 +139,4 @@ fn parse_policy(text: &str) -> Result<Arc<Policy>, String> {
 
 fn parse_keys(text: &str) -> Result<Arc<Keys>, String> {
     Keys::parse(text).map(Arc::new).map_err(|invalid| format!(" {invalid}"))
-}
-
-/// The first half of a TOML file is often valid TOML, and looser than the whole.
-fn judge_policy(change: &Change, in_force: &Policy) -> Result<Judged<Arc<Policy>>, String> {
-    let policy = parse_policy(change.new)?;
-    let lines = || change.new.trim().lines().map(str::trim);
-    if change.replaced || lines().next_back() == Some(LAST_LINE) {
-        return Ok(Judged::Whole(policy));
-    }
-    // Rules may have been appended after it, so it counts on any line.
-    let is_marked = |text: &str| text.lines().any(|line| line.trim() == LAST_LINE);
-    if is_marked(change.in_force) && !is_marked(change.new) {
-        let line = change.new.lines().count();
-        return Err(format!("{line}: the policy has lost the line `{LAST_LINE}`; if it is whole, put that back last"));
-    }
-    // In a table such as [[roles.x.may]], a missing `path` or `actions` means all of them.
-    let last_table = lines().rfind(|line| line.starts_with('['));
-    let ends_in_pattern = last_table.is_some_and(|table| table.starts_with("[[") && table.contains('.'));
-    Ok(match policy.dropped_from(in_force) {
-        Some(rule) => Judged::MayBeHalf(policy, format!("drops {rule}")),
-        None if ends_in_pattern => Judged::MayBeHalf(policy, "ends in a pattern".into()),
-        None => Judged::Whole(policy),
-    })
 }

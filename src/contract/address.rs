@@ -10,7 +10,7 @@ use super::{Id, Violation, json_object};
 
 /// A party. In JSON, `{"kind": "human", "userId": "ann"}`; as text, `human:ann`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(try_from = "Fields")]
+#[serde(try_from = "AddressFields")]
 pub enum Address {
     /// A person, by `userId`.
     Human(Id),
@@ -37,14 +37,14 @@ impl Address {
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::EnumString)]
 #[serde(variant_identifier, rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-enum Kind {
+enum AddressKind {
     Human,
     Agent,
     Group,
     Service,
 }
 
-impl Kind {
+impl AddressKind {
     fn with(self, id: Id) -> Address {
         match self {
             Self::Human => Address::Human(id),
@@ -58,25 +58,25 @@ impl Kind {
 // Not a tagged enum: serde buffers those, which is slow and loses the path to a fault.
 #[derive(Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
-struct Fields {
-    kind: Kind,
+struct AddressFields {
+    kind: AddressKind,
     user_id: Option<Id>,
     agent_id: Option<Id>,
     conversation_id: Option<Id>,
     service_id: Option<Id>,
 }
-json_object!(read Fields);
+json_object!(read AddressFields);
 
-impl TryFrom<Fields> for Address {
+impl TryFrom<AddressFields> for Address {
     type Error = Violation;
 
-    fn try_from(fields: Fields) -> Result<Self, Violation> {
+    fn try_from(fields: AddressFields) -> Result<Self, Violation> {
         let mut own = Err("kind");
         for (kind, name, id) in [
-            (Kind::Human, "userId", fields.user_id),
-            (Kind::Agent, "agentId", fields.agent_id),
-            (Kind::Group, "conversationId", fields.conversation_id),
-            (Kind::Service, "serviceId", fields.service_id),
+            (AddressKind::Human, "userId", fields.user_id),
+            (AddressKind::Agent, "agentId", fields.agent_id),
+            (AddressKind::Group, "conversationId", fields.conversation_id),
+            (AddressKind::Service, "serviceId", fields.service_id),
         ] {
             if kind == fields.kind {
                 own = id.ok_or(name);
@@ -111,7 +111,7 @@ impl FromStr for Address {
     fn from_str(text: &str) -> Result<Self, Violation> {
         let (kind, id) = text
             .split_once(':')
-            .and_then(|(kind, id)| Some((kind.parse::<Kind>().ok()?, id)))
+            .and_then(|(kind, id)| Some((kind.parse::<AddressKind>().ok()?, id)))
             .ok_or_else(|| Violation::new("must be KIND:ID, where KIND is human, agent, group or service"))?;
         Ok(kind.with(id.parse()?))
     }

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AUTO_DECIDED_METADATA_KEY, Address, Capabilities, Capability, Constraints, Id, Metadata, PrecedentKey, Text,
-    Timestamp, Violation, json_object,
+    Timestamp, Violation, json_object, read_auto_decided,
 };
+
+const START_OF_2000: i64 = 946_684_800_000;
 
 /// A width and an envelope: what a human approved, or what a grant gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,14 +57,14 @@ pub enum Ruling {
 
 /// A record of the resolved topic: a precedent or its withdrawal, and who stands behind it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Fields", into = "Fields")]
+#[serde(try_from = "AnswerFields", into = "AnswerFields")]
 pub struct Answer {
     /// The id of the request that it resolved.
     pub request_id: Id,
     /// The question.
     pub key: PrecedentKey,
     /// The answer.
-    pub outcome: Outcome,
+    pub outcome: AnswerOutcome,
     /// When it was given. Of several answers to one request id, the latest stands.
     pub decided_at: Timestamp,
     /// Who gave it.
@@ -75,7 +77,7 @@ pub struct Answer {
 
 /// What an [`Answer`] says.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum AnswerOutcome {
     /// Yes, to this much.
     Approved(Approval),
     /// No.
@@ -84,7 +86,7 @@ pub enum Outcome {
     Withdrawn,
 }
 
-impl Outcome {
+impl AnswerOutcome {
     /// The word on the wire.
     pub fn name(&self) -> &'static str {
         match self {
@@ -104,23 +106,27 @@ impl Outcome {
 }
 
 impl Answer {
-    /// Whether it is an auto-decision that a host echoed as an answer.
-    pub fn is_auto_decided(&self) -> bool {
-        let marker = self.metadata.as_ref().and_then(|metadata| metadata.get(AUTO_DECIDED_METADATA_KEY));
-        marker.is_some_and(|marker| !marker.is_null())
+    /// Whether it is an auto-decision that a host wrote back as an answer: its `autoDecided` is a well-formed marker.
+    pub fn is_echo(&self) -> bool {
+        read_auto_decided(self.metadata.as_ref()).is_some_and(|marker| !marker.matcher.handle().is_empty())
     }
 
-    /// False for an echoed auto-decision, and for an answer whose decider is no person.
+    /// Whether it claims to be a human's. With no `decidedBy` it is the owner's, which is no human if an agent.
     pub fn is_human(&self) -> bool {
-        !self.is_auto_decided() && matches!(self.decided_by, None | Some(Address::Human(_)))
+        let marker = self.metadata.as_ref().and_then(|metadata| metadata.get(AUTO_DECIDED_METADATA_KEY));
+        let by_a_human = match &self.decided_by {
+            Some(decider) => matches!(decider, Address::Human(_)),
+            None => !matches!(self.key.owner, Address::Agent(_)),
+        };
+        by_a_human && marker.is_none_or(|marker| marker.is_null() || *marker == false)
     }
 
     /// The precedent that it sets. A withdrawal sets none.
     pub fn into_precedent(self) -> Option<Precedent> {
         let ruling = match self.outcome {
-            Outcome::Approved(approval) => Ruling::Approved(approval),
-            Outcome::Refused => Ruling::Refused,
-            Outcome::Withdrawn => return None,
+            AnswerOutcome::Approved(approval) => Ruling::Approved(approval),
+            AnswerOutcome::Refused => Ruling::Refused,
+            AnswerOutcome::Withdrawn => return None,
         };
         Some(Precedent { request_id: self.request_id, key: self.key, ruling, decided_at: self.decided_at })
     }
@@ -128,7 +134,7 @@ impl Answer {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Word {
+enum OutcomeTag {
     Approved,
     Refused,
     Withdrawn,
@@ -136,8 +142,8 @@ enum Word {
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
-struct Fields {
-    outcome: Word,
+struct AnswerFields {
+    outcome: OutcomeTag,
     request_id: Id,
     key: PrecedentKey,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -152,13 +158,13 @@ struct Fields {
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Metadata>,
 }
-json_object!(Fields);
+json_object!(AnswerFields);
 
-impl TryFrom<Fields> for Answer {
+impl TryFrom<AnswerFields> for Answer {
     type Error = Violation;
 
-    fn try_from(fields: Fields) -> Result<Self, Violation> {
-        let Fields {
+    fn try_from(fields: AnswerFields) -> Result<Self, Violation> {
+        let AnswerFields {
             outcome,
             request_id,
             key,
@@ -169,30 +175,41 @@ impl TryFrom<Fields> for Answer {
             attestation,
             metadata,
         } = fields;
+        // Go's zero time, or 1970, would sort a withdrawal before the approval that it withdraws.
+        if decided_at.millis() < START_OF_2000 {
+            return Err(Violation::at(
+                "decidedAt",
+                "is before the year 2000, so it is taken for a time that was never set",
+            ));
+        }
         let outcome = match (outcome, capabilities, constraints) {
-            (Word::Approved, Some(capabilities), Some(constraints)) => {
-                Outcome::Approved(Approval { capabilities, constraints })
+            (OutcomeTag::Approved, Some(capabilities), Some(constraints)) => {
+                AnswerOutcome::Approved(Approval { capabilities, constraints })
             }
-            (Word::Approved, None, _) => return Err(Violation::at("capabilities", "an approval must state its width")),
-            (Word::Approved, _, None) => {
+            (OutcomeTag::Approved, None, _) => {
+                return Err(Violation::at("capabilities", "an approval must state its width"));
+            }
+            (OutcomeTag::Approved, _, None) => {
                 return Err(Violation::at("constraints", "an approval must state its bounds; write {} for none"));
             }
             (_, Some(_), _) => return Err(Violation::at("capabilities", "only an approval has capabilities")),
             (_, _, Some(_)) => return Err(Violation::at("constraints", "only an approval has constraints")),
-            (Word::Refused, None, None) => Outcome::Refused,
-            (Word::Withdrawn, None, None) => Outcome::Withdrawn,
+            (OutcomeTag::Refused, None, None) => AnswerOutcome::Refused,
+            (OutcomeTag::Withdrawn, None, None) => AnswerOutcome::Withdrawn,
         };
         Ok(Self { request_id, key, outcome, decided_at, decided_by, attestation, metadata })
     }
 }
 
-impl From<Answer> for Fields {
+impl From<Answer> for AnswerFields {
     fn from(answer: Answer) -> Self {
         let Answer { request_id, key, outcome, decided_at, decided_by, attestation, metadata } = answer;
         let (outcome, capabilities, constraints) = match outcome {
-            Outcome::Approved(approval) => (Word::Approved, Some(approval.capabilities), Some(approval.constraints)),
-            Outcome::Refused => (Word::Refused, None, None),
-            Outcome::Withdrawn => (Word::Withdrawn, None, None),
+            AnswerOutcome::Approved(approval) => {
+                (OutcomeTag::Approved, Some(approval.capabilities), Some(approval.constraints))
+            }
+            AnswerOutcome::Refused => (OutcomeTag::Refused, None, None),
+            AnswerOutcome::Withdrawn => (OutcomeTag::Withdrawn, None, None),
         };
         Self { outcome, request_id, key, capabilities, constraints, decided_at, decided_by, attestation, metadata }
     }

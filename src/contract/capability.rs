@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, Id, List, Segment, json_object};
+use super::{Action, Address, Id, List, Region, Segment, Width, json_object};
 
 /// One to 64 capabilities.
 pub type Capabilities = List<Capability>;
@@ -70,24 +70,20 @@ impl Capability {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn is_within(&self, outer: &Self, owner: &Address) -> bool {
-        self.shares_tree_with(outer, owner)
-            && outer.reaches(&self.resource.path)
-            && (self.scope == Scope::Exact || outer.scope == Scope::Descendants)
-            && (outer.has_every_action() || self.actions.iter().all(|action| outer.actions.contains(action)))
+        Width::new([outer], owner).contains(self)
     }
 
-    /// Whether some action on some path is allowed by both. `owner` owns unowned resources.
+    /// Whether a refusal of this forbids some of `other`. See [`Region`] for how loosely it is read.
     pub fn overlaps(&self, other: &Self, owner: &Address) -> bool {
-        self.shares_tree_with(other, owner)
-            && (self.reaches(&other.resource.path) || other.reaches(&self.resource.path))
-            && (self.has_every_action()
-                || other.has_every_action()
-                || self.actions.iter().any(|action| other.actions.contains(action)))
+        !Region::refused(self, owner).overlap(&Region::of(other, owner)).is_empty()
     }
 
     /// Whether each of `inner` fits inside a single one of `outer`.
     pub fn all_within(inner: &[Self], outer: &[Self], owner: &Address) -> bool {
-        inner.iter().all(|inner| outer.iter().any(|outer| inner.is_within(outer, owner)))
+        inner == outer || {
+            let outer = Width::new(outer, owner);
+            inner.iter().all(|inner| outer.contains(inner))
+        }
     }
 
     /// Whether the actions include `*`.
@@ -95,16 +91,15 @@ impl Capability {
         self.actions.iter().any(|action| &**action == "*")
     }
 
-    fn shares_tree_with(&self, other: &Self, owner: &Address) -> bool {
-        self.resource.namespace == other.resource.namespace
-            && self.resource.owner_or(owner) == other.resource.owner_or(owner)
-    }
-
-    fn reaches(&self, path: &[Segment]) -> bool {
-        match self.scope {
-            Scope::Exact => *path == *self.resource.path,
-            Scope::Descendants => path.starts_with(&self.resource.path),
-        }
+    /// Whether it reaches all of this resource and scope, for whichever actions it has.
+    pub(super) fn covers(&self, resource: &Resource, scope: Scope, owner: &Address) -> bool {
+        let reaches = match self.scope {
+            Scope::Exact => scope == Scope::Exact && resource.path == self.resource.path,
+            Scope::Descendants => resource.path.starts_with(&self.resource.path),
+        };
+        reaches
+            && self.resource.namespace == resource.namespace
+            && self.resource.owner_or(owner) == resource.owner_or(owner)
     }
 }
 

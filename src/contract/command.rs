@@ -52,7 +52,7 @@ pub enum Instruction {
 pub struct Undoing {
     /// The tenant.
     pub namespace_id: Id,
-    /// The operator who revoked the matcher, or whoever changed the answer.
+    /// The operator who revoked the matcher, or whoever changed the answer, or else this service.
     pub by: Address,
     /// Why, for programs.
     pub cause: Cause,
@@ -82,8 +82,20 @@ pub enum Cause {
     AnswerRefused,
     /// A cited answer no longer contains the grant.
     AnswerNarrowed,
-    /// The owner has since answered the identical question, and that answer does not back the grant.
+    /// Another answer speaks against the decision.
     Overruled,
+    /// The refusal that a denial rested on is now an approval.
+    AnswerApproved,
+    /// An answer that it depends on is in doubt.
+    AnswerInDoubt,
+    /// A record that names or replaces a cited answer can't be read.
+    AnswerUnreadable,
+    /// A cited answer no longer counts as a human's, as when its key is removed.
+    AnswerUntrusted,
+    /// The policy now in force would hold it.
+    PolicyChanged,
+    /// An operator revoked this one grant.
+    OperatorRevoked,
 }
 
 impl Command {

@@ -8,7 +8,7 @@ use super::{Count, List, Purpose, Timestamp, Violation, json_object};
 
 /// Bounds on a grant. An absent bound does not limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Fields", rename_all = "camelCase")]
+#[serde(try_from = "ConstraintFields", rename_all = "camelCase")]
 pub struct Constraints {
     /// The purposes that it may serve.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +58,12 @@ impl Window {
     /// Whether it has ended by `now`.
     pub fn has_expired(self, now: Timestamp) -> bool {
         self.expires_at.is_some_and(|end| end <= now)
+    }
+
+    /// This window, ending by `end`. One that starts after that is left as it is.
+    #[must_use]
+    pub fn ending_by(self, end: Timestamp) -> Self {
+        self.intersection(Self { not_before: None, expires_at: Some(end) }).unwrap_or(self)
     }
 
     fn intersection(self, other: Self) -> Option<Self> {
@@ -114,14 +120,14 @@ impl Constraints {
 
 #[derive(Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
-struct Fields {
+struct ConstraintFields {
     purposes: Option<List<Purpose>>,
     not_before: Option<Bound>,
     expires_at: Option<Bound>,
     max_uses: Option<Count<1>>,
     delegation_depth: Option<Count<0>>,
 }
-json_object!(read Fields);
+json_object!(read ConstraintFields);
 
 /// `None` names no instant: see [`Window::NEVER`].
 #[derive(Deserialize)]
@@ -136,11 +142,11 @@ impl TryFrom<CompactString> for Bound {
     }
 }
 
-impl TryFrom<Fields> for Constraints {
+impl TryFrom<ConstraintFields> for Constraints {
     type Error = Violation;
 
-    fn try_from(fields: Fields) -> Result<Self, Violation> {
-        let Fields { purposes, not_before, expires_at, max_uses, delegation_depth } = fields;
+    fn try_from(fields: ConstraintFields) -> Result<Self, Violation> {
+        let ConstraintFields { purposes, not_before, expires_at, max_uses, delegation_depth } = fields;
         let window = match (not_before, expires_at) {
             (Some(Bound(None)), _) | (_, Some(Bound(None))) => Window::NEVER,
             (start, end) => Window::new(start.and_then(|bound| bound.0), end.and_then(|bound| bound.0))

@@ -23,6 +23,11 @@ impl EscalationId {
     /// Sorts before every other id.
     pub const MIN: Self = Self([0; 16]);
 
+    /// The escalation that a grant was issued for. `None` for a grant that a host named itself.
+    pub fn of_grant(grant_id: &str) -> Option<Self> {
+        const_hex::decode_to_array(grant_id.strip_prefix("grant-")?).ok().map(Self)
+    }
+
     /// The id of its grant.
     pub fn grant_id(self) -> String {
         self.prefixed("grant-")

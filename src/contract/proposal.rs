@@ -45,13 +45,10 @@ impl Proposal {
 
     /// The cited ids, each once, in the order first seen.
     pub fn citations(&self) -> Vec<Id> {
-        let mut ids = Vec::with_capacity(self.cited_request_ids.len());
-        for id in self.cited_request_ids.iter() {
-            if !ids.contains(id) {
-                ids.push(id.clone());
-            }
+        if let [only] = &*self.cited_request_ids {
+            return vec![only.clone()];
         }
-        ids
+        self.cited_request_ids.iter().collect::<indexmap::IndexSet<_>>().into_iter().cloned().collect()
     }
 }
 
@@ -63,7 +60,7 @@ pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + D
 
 /// The proposed outcome.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Fields", into = "Fields")]
+#[serde(try_from = "ProposedFields", into = "ProposedFields")]
 pub enum Proposed {
     /// Grant these. An empty list is inadmissible.
     Allow(List<Capability, 0>),
@@ -73,17 +70,17 @@ pub enum Proposed {
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
-struct Fields {
+struct ProposedFields {
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     capabilities: Option<List<Capability, 0>>,
 }
-json_object!(Fields);
+json_object!(ProposedFields);
 
-impl TryFrom<Fields> for Proposed {
+impl TryFrom<ProposedFields> for Proposed {
     type Error = Violation;
 
-    fn try_from(fields: Fields) -> Result<Self, Violation> {
+    fn try_from(fields: ProposedFields) -> Result<Self, Violation> {
         match (fields.allowed, fields.capabilities) {
             (true, capabilities) => Ok(Self::Allow(capabilities.unwrap_or_default())),
             (false, None) => Ok(Self::Deny),
@@ -92,7 +89,7 @@ impl TryFrom<Fields> for Proposed {
     }
 }
 
-impl From<Proposed> for Fields {
+impl From<Proposed> for ProposedFields {
     fn from(proposed: Proposed) -> Self {
         match proposed {
             Proposed::Allow(capabilities) => Self { allowed: true, capabilities: Some(capabilities) },

@@ -49,13 +49,6 @@ pub struct PrecedentKey {
 json_object!(PrecedentKey);
 
 impl CapabilityRequest {
-    /// Whether `key` is its question word for word. Other spellings can still be the same question.
-    pub fn is_spelled_as(&self, key: &PrecedentKey) -> bool {
-        let PrecedentKey { namespace_id, owner, requester, purpose, capabilities } = key;
-        (&self.namespace_id, &self.owner, &self.requester, &self.purpose, &self.capabilities)
-            == (namespace_id, owner, requester, purpose, capabilities)
-    }
-
     /// The question, without the id, time, constraints and metadata.
     pub fn key(&self) -> PrecedentKey {
         PrecedentKey {

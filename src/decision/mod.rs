@@ -1,4 +1,4 @@
-//! The one pure function that the stream, `check` and `replay` share.
+//! The one pure function that the service, `check`, `explain` and `replay` share.
 
 mod records;
 mod verdict;
@@ -6,92 +6,93 @@ mod verdict;
 pub use records::Decision;
 pub use verdict::{Outcome, Verdict};
 
+use std::rc::Rc;
+
 use crate::admission::{Admission, Admitted, Cited, Reason, check_form, check_rules};
 use crate::authority::{self, Case, Circumstances, Code};
-use crate::contract::{self, Digest, Proposal};
-use crate::evidence::{Answers, Recorded, Standing};
+use crate::contract::{AnswerOutcome, Approval, Digest, Id, Proposal};
+use crate::evidence::{Evidence, Recorded, Standing};
 
 /// Judges one proposal: admission, then authority, then the records that a decision publishes.
 pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let Rehearsal { mut verdict, sampled, shadow } = rehearse(proposal, circumstances);
-    if sampled {
+    let verdict = decide_by_rules_in_force(proposal, circumstances);
+    let draft = circumstances.rules.draft.as_deref().filter(|_| verdict.outcome.is_decided());
+    let by_draft = draft.map(|rules| decide_by_rules_in_force(proposal, &Circumstances { rules, ..*circumstances }));
+    by_draft.filter(|by_draft| !by_draft.outcome.is_decided()).unwrap_or(verdict)
+}
+
+fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let mut verdict = judge(proposal, circumstances);
+    let (Some(policy), matcher) = (&circumstances.rules.policy, proposal.matcher().handle()) else { return verdict };
+    if verdict.outcome.is_decided() && policy.samples(matcher, verdict.escalation_id) {
         let message = format!(
             "It would have been {}, but a sample of this matcher's decisions is left to humans.",
             verdict.outcome.name()
         );
         verdict.outcome = Outcome::Held(vec![Code::SampledForReview.because(message)]);
     }
-    if shadow {
+    if matches!(verdict.admission, Admission::Admitted(_)) && policy.is_shadow(matcher) {
         verdict.outcome = Outcome::Shadowed(Box::new(verdict.outcome));
-    }
-    if circumstances.rules.disclose && matches!(verdict.outcome, Outcome::Held(_) | Outcome::Inadmissible(_)) {
-        verdict.review = Some(Box::new(verdict.review_for(proposal, &proposal.request.owner, circumstances)));
     }
     verdict
 }
 
-/// A proposal judged on its merits, and what [`decide`] would then do with it. Never publish one.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rehearsal {
-    /// The verdict if its matcher were enforced and nothing were sampled.
-    pub verdict: Verdict,
-    /// It is a decision that [`decide`] holds with `sampled_for_review`.
-    pub sampled: bool,
-    /// It was admitted, and its matcher is in shadow mode.
-    pub shadow: bool,
-}
-
-/// The first step of [`decide`], for evaluating a matcher.
-pub fn rehearse(proposal: &Proposal, circumstances: &Circumstances) -> Rehearsal {
-    let verdict = judge(proposal, circumstances);
-    let (policy, matcher) = (circumstances.rules.policy.as_deref(), proposal.matcher().handle());
-    let sampled = matches!(verdict.outcome, Outcome::Decided(_))
-        && policy.is_some_and(|policy| policy.samples(matcher, verdict.escalation_id));
-    let shadow =
-        matches!(verdict.admission, Admission::Admitted(_)) && policy.is_some_and(|policy| policy.is_shadow(matcher));
-    Rehearsal { verdict, sampled, shadow }
-}
-
 fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let (escalation_id, key_digest) = (proposal.request.escalation_id(), proposal.request.key_digest());
-    let (admission, outcome) = match admit(proposal, key_digest, circumstances.answers) {
-        Err(reason) => (Admission::Inadmissible(reason), Outcome::Inadmissible(reason)),
+    let (request, evidence) = (&proposal.request, circumstances.evidence());
+    let (escalation_id, key_digest) = (request.escalation_id(), request.key_digest());
+    let (admission, outcome) = match admit(proposal, key_digest, &evidence) {
+        Err(reason) => {
+            let held = authority::incomplete(&evidence).map(|hold| Outcome::Held(vec![hold]));
+            (Admission::Inadmissible(reason), held.unwrap_or(Outcome::Inadmissible(reason)))
+        }
         Ok((admitted, cited)) => {
-            let latest = circumstances.answers.latest_to_request(&proposal.request, key_digest, &cited);
-            let case = Case { proposal, key_digest, admitted: &admitted, cited: &cited, latest: &latest };
-            let holds = authority::holds(&case, circumstances);
+            let granted = admitted.granted().map(|admitted| cut_to_lifetime(admitted, circumstances));
+            let case = Case {
+                parties: request.into(),
+                request_id: &request.id,
+                requested_at: request.requested_at,
+                purpose: &request.purpose,
+                key_digest,
+                matcher: proposal.matcher().handle(),
+                r#match: admitted.marker().r#match,
+                cited: &cited,
+                latest: &evidence.latest_to_question(key_digest),
+                granted: granted.as_ref(),
+                proposal: Some(proposal),
+            };
+            let holds = authority::holds(&case, &evidence, circumstances);
             let outcome = match holds.is_empty() {
-                true => Outcome::Decided(Box::new(Decision::new(escalation_id, &case, circumstances))),
+                true => Outcome::Decided(Box::new(Decision::new(escalation_id, &admitted, &case, circumstances))),
                 false => Outcome::Held(holds),
             };
             (Admission::Admitted(admitted), outcome)
         }
     };
-    Verdict {
-        escalation_id,
-        request_id: proposal.request.id.clone(),
-        matcher: proposal.matcher().clone(),
-        key_digest,
-        admission,
-        outcome,
-        review: None,
-    }
+    let (request_id, matcher) = (request.id.clone(), proposal.matcher().clone());
+    Verdict { escalation_id, request_id, matcher, key_digest, admission, outcome }
 }
 
-fn admit(proposal: &Proposal, key_digest: Digest, answers: &Answers) -> Result<(Admitted, Vec<Recorded>), Reason> {
+fn admit(
+    proposal: &Proposal,
+    key_digest: Digest,
+    evidence: &Evidence,
+) -> Result<(Admitted, Vec<Rc<Recorded>>), Reason> {
     let ids = check_form(proposal)?;
-    let load = |id: &contract::Id| match answers.standing(&proposal.request.namespace_id, id) {
-        Standing::Sure(answer) if answer.outcome != contract::Outcome::Withdrawn => Ok(answer),
+    let load = |id: &Id| match evidence.standing(&proposal.request.namespace_id, id) {
+        Standing::Sure(answer) if answer.outcome != AnswerOutcome::Withdrawn => Ok(answer),
         _ => Err(Reason::PrecedentUnavailable),
     };
     let loaded = ids.iter().map(load).collect::<Result<Vec<_>, _>>()?;
     let cited: Vec<_> = loaded
         .iter()
-        .map(|it| Cited {
-            key: &it.key,
-            identical: it.is_to(&proposal.request, key_digest),
-            approval: it.outcome.approval(),
-        })
+        .map(|it| Cited { key: &it.key, identical: it.key_digest() == key_digest, approval: it.outcome.approval() })
         .collect();
     Ok((check_rules(proposal, ids, &cited)?, loaded))
+}
+
+fn cut_to_lifetime(admitted: &Approval, circumstances: &Circumstances) -> Approval {
+    let mut granted = admitted.clone();
+    let end = circumstances.now.plus(circumstances.rules.max_grant_lifetime);
+    granted.constraints.window = granted.constraints.window.ending_by(end);
+    granted
 }

@@ -1,9 +1,11 @@
 //! The records that a decision publishes.
 
-use crate::admission::{AuditContext, audit_event};
+use std::collections::BTreeSet;
+
+use crate::admission::{Admitted, AuditContext, audit_event};
 use crate::authority::{Case, Circumstances};
 use crate::contract::{
-    AuditEvent, Basis, CapabilityGrant, CitedVersion, EscalationId, EscalationRef, EvidenceRef, GrantMetadata,
+    AuditEvent, Basis, CapabilityGrant, CitedVersion, EscalationId, EvidenceRef, LedgerEntry, LedgerFormat, Parties,
 };
 use crate::evidence::Recorded;
 
@@ -14,17 +16,49 @@ pub struct Decision {
     pub grant: Option<CapabilityGrant>,
     /// The event that closes the escalation.
     pub audit: AuditEvent,
-    /// What it rests on.
-    pub basis: Basis,
+    /// What is kept of it, so that it is not taken twice and can be undone.
+    pub entry: LedgerEntry,
 }
 
 impl Decision {
-    pub(super) fn new(escalation: EscalationId, case: &Case, circumstances: &Circumstances) -> Self {
-        let request = &case.proposal.request;
-        let basis = Basis {
-            request_id: request.id.clone(),
-            requested_at: request.requested_at,
-            purpose: request.purpose.clone(),
+    pub(super) fn new(id: EscalationId, admitted: &Admitted, case: &Case, circumstances: &Circumstances) -> Self {
+        let entry = ledger_entry(id, admitted, case, circumstances);
+        let trace_id = case.proposal.and_then(|proposal| proposal.trace_id.as_deref());
+        let context = AuditContext {
+            event_id: id.audit_id(),
+            namespace_id: entry.namespace_id.clone(),
+            actor: circumstances.rules.service.clone(),
+            authority: entry.owner.clone(),
+            owner: entry.owner.clone(),
+            purpose: case.purpose.clone(),
+            trace_id: trace_id.map_or_else(|| id.prefixed(""), str::to_owned),
+            now: circumstances.now,
+        };
+        let (grant, mut audit) = (entry.grant(), audit_event(context, admitted));
+        audit.grant_id = grant.as_ref().map(|grant| grant.id.clone());
+        audit.metadata.granted = entry.granted.clone();
+        audit.metadata.evidence = case.cited.iter().map(|cited| evidence(cited)).collect();
+        audit.metadata.policy_digest = circumstances.rules.policy.as_ref().map(|policy| policy.digest());
+        audit.metadata.escalation = Some(entry.escalation());
+        Self { grant, audit, entry }
+    }
+}
+
+fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstances: &Circumstances) -> LedgerEntry {
+    let Parties { namespace_id, owner, requester } = case.parties;
+    let deciders: BTreeSet<_> = case.cited.iter().map(|cited| cited.decided_by.as_ref().unwrap_or(owner)).collect();
+    LedgerEntry {
+        version: LedgerFormat::V2,
+        id,
+        namespace_id: namespace_id.clone(),
+        owner: owner.clone(),
+        requester: requester.clone(),
+        decided_at: circumstances.now,
+        auto_decided: admitted.marker().clone(),
+        basis: Basis {
+            request_id: case.request_id.clone(),
+            requested_at: case.requested_at,
+            purpose: case.purpose.clone(),
             key_digest: case.key_digest,
             last_answered_at: case.latest.iter().find_map(|latest| latest.answer()).map(|latest| latest.decided_at),
             cited: case
@@ -32,40 +66,13 @@ impl Decision {
                 .iter()
                 .map(|it| CitedVersion { version: it.version(), decided_at: it.decided_at })
                 .collect(),
-        };
-        let grant = case.admitted.granted().map(|granted| CapabilityGrant {
-            id: escalation.grant_id(),
-            namespace_id: request.namespace_id.clone(),
-            subject: request.requester.clone(),
-            issuer: request.owner.clone(),
-            capabilities: granted.capabilities.clone(),
-            constraints: granted.constraints.clone(),
-            issued_at: circumstances.now,
-            metadata: GrantMetadata { auto_decided: case.admitted.marker().clone(), basis: basis.clone() },
-        });
-
-        let context = AuditContext {
-            event_id: escalation.audit_id(),
-            namespace_id: request.namespace_id.clone(),
-            actor: circumstances.rules.service.clone(),
-            authority: request.owner.clone(),
-            owner: request.owner.clone(),
-            purpose: request.purpose.clone(),
-            trace_id: case.proposal.trace_id.as_deref().map_or_else(|| escalation.prefixed(""), str::to_owned),
-            now: circumstances.now,
-        };
-        let mut audit = audit_event(context, case.admitted);
-        audit.grant_id = grant.as_ref().map(|grant| grant.id.clone());
-        audit.metadata.granted = case.admitted.granted().cloned();
-        audit.metadata.evidence = case.cited.iter().map(evidence).collect();
-        audit.metadata.policy_digest = circumstances.rules.policy.as_ref().map(|policy| policy.digest());
-        audit.metadata.escalation = Some(EscalationRef {
-            id: escalation,
-            request_id: request.id.clone(),
-            requester: request.requester.clone(),
-            requested_at: request.requested_at,
-        });
-        Self { grant, audit, basis }
+        },
+        deciders: if deciders.iter().eq([&owner]) { Vec::new() } else { deciders.into_iter().cloned().collect() },
+        granted: case.granted.cloned(),
+        resolved_topic_id: None,
+        after_rollback: circumstances.orders.rollbacks.get(case.matcher).map(|rollback| rollback.id),
+        revoked: None,
+        reopened_at: None,
     }
 }
 

@@ -5,9 +5,8 @@ use serde::{Serialize, Serializer};
 
 use super::Decision;
 use crate::admission::{Admission, Reason};
-use crate::authority::{Circumstances, Hold};
-use crate::contract::{Address, Digest, EscalationId, Id, MatcherName, Proposal};
-use crate::review::{Matter, Review};
+use crate::authority::Hold;
+use crate::contract::{Digest, EscalationId, Id, MatcherName};
 
 /// The full account of one readable proposal.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +23,6 @@ pub struct Verdict {
     pub admission: Admission,
     /// What happens.
     pub outcome: Outcome,
-    /// What its owner sees, if it is held or inadmissible and the rules disclose.
-    pub review: Option<Box<Review>>,
 }
 
 /// What happens to a proposal. After anything but [`Outcome::Decided`], proposing again is safe.
@@ -39,7 +36,7 @@ pub enum Outcome {
     Inadmissible(Reason),
     /// Its matcher is in shadow mode. This would have happened; nothing does.
     Shadowed(Box<Outcome>),
-    /// Its escalation was decided before. Only the stream can know this.
+    /// Its escalation was decided before, or is being decided for other parties. Only the service can know this.
     Duplicate,
 }
 
@@ -49,24 +46,21 @@ impl Verdict {
         self.outcome.why()
     }
 
-    /// The proposal that this verdict is on, laid out for `reviewer`.
-    pub fn review_for(&self, proposal: &Proposal, reviewer: &Address, circumstances: &Circumstances) -> Review {
-        let shadowed = matches!(self.outcome, Outcome::Shadowed(_));
-        let matter = Matter { proposal, admission: &self.admission, holds: self.outcome.holds(), shadowed };
-        Review::new(&matter, reviewer, circumstances)
-    }
-
     /// Notes that its escalation was decided before, so that nothing is published for it.
     /// A shadow matcher's verdict stays as it is, since it is there to be compared with that decision.
     pub fn mark_duplicate(&mut self) {
         if !matches!(self.outcome, Outcome::Shadowed(_)) {
             self.outcome = Outcome::Duplicate;
-            self.review = None;
         }
     }
 }
 
 impl Outcome {
+    /// Whether it is an allow or a deny that takes effect.
+    pub fn is_decided(&self) -> bool {
+        matches!(self, Self::Decided(_))
+    }
+
     /// The holds that it has, or would have outside shadow mode.
     pub fn holds(&self) -> &[Hold] {
         match self {
@@ -151,9 +145,6 @@ impl Serialize for Verdict {
                 }
             }
             Outcome::Inadmissible(_) | Outcome::Duplicate => {}
-        }
-        if let Some(review) = &self.review {
-            object.serialize_entry("review", review)?;
         }
         object.end()
     }

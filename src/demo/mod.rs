@@ -5,14 +5,14 @@ mod story;
 
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use anyhow::{Result, anyhow};
 use stage::Stage;
 
 use crate::config::Config;
 use crate::kafka::EmbeddedBroker;
-use crate::service::{self, Broker};
+use crate::service::{self, Broker, Signals};
 use crate::telemetry::Telemetry;
 use crate::terminal;
 
@@ -29,11 +29,11 @@ pub fn run(serve: bool) -> Result<()> {
     config.brokers = Some(broker.address().to_owned());
 
     let telemetry = Arc::new(Telemetry::new()?);
-    let stop = AtomicBool::new(false);
+    let signals = Signals::default();
     std::thread::scope(|scope| {
-        let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &stop));
+        let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &signals));
         let told = perform(&config, serve);
-        stop.store(true, Ordering::Relaxed);
+        signals.stop.store(true, Ordering::Relaxed);
         service.join().map_err(|_| anyhow!("the service panicked"))??;
         told
     })

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::stage::Stage;
+use crate::authority::Rollback;
 use crate::clock::now;
 use crate::contract::to_json;
-use crate::control::{Instruction, Rollback};
+use crate::engine::ControlRecord;
 use crate::kafka::Topic;
 use crate::record::Record;
 
@@ -30,7 +31,7 @@ pub(super) fn tell(stage: &mut Stage) -> Result<()> {
     stage.send(Topic::Resolved, &handbook.answer("approved", DAY))?;
     stage.send(Topic::Resolved, &payroll.answer("refused", DAY))?;
 
-    stage.say("\n1. The same question again: may it read /reports? An exact allow.")?;
+    stage.say("\n1. The same question again: may it read /reports? An exact allow, for 24 hours.")?;
     propose(stage, &reports.allow("exact-v1", &reports), 2)?;
 
     stage.say("\n2. A similar one: /handbook/leave. Similar evidence grants no more than was asked.")?;
@@ -52,7 +53,8 @@ pub(super) fn tell(stage: &mut Stage) -> Result<()> {
     stage.say("   Its grant from step 2 is undone, and it decides nothing more.")?;
     let (matcher, reason) = ("similar-v2".into(), "It proposed more than was approved.".into());
     let rollback = Rollback { id: Uuid::new_v4(), matcher, by: "human:operator".parse()?, reason, at: now() };
-    stage.send(Topic::Control, &Instruction::Revoke(rollback).into_record())?;
+    let order = ControlRecord::RevokeMatcher(rollback);
+    stage.send(Topic::Control, &Record::new(order.key(), Some(order.value())))?;
     stage.report(2)?;
     propose(stage, &leave.allow("similar-v2", &handbook), 1)
 }
@@ -92,7 +94,7 @@ impl Ask {
     fn answer(&self, outcome: &str, ago: Duration) -> Record {
         let answer =
             json!({"outcome": outcome, "requestId": self.id, "key": self.key(), "decidedAt": now().minus(ago)});
-        let width = json!({"capabilities": self.capabilities(), "constraints": {"maxUses": 10}});
+        let width = json!({"capabilities": self.capabilities(), "constraints": {}});
         let answer = if outcome == "approved" { merged(answer, width) } else { answer };
         Record::new(Uuid::new_v4().to_string(), Some(to_json(&answer)))
     }

@@ -2,19 +2,17 @@
 
 use uuid::Uuid;
 
+use super::state::{check_answers, check_ledger};
 use super::{Depth, Report};
 use crate::codec::Codec;
 use crate::config::Config;
-use crate::control::{Control, Layout};
-use crate::evidence::Doubt;
+use crate::engine::Layout;
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, LEAST_PUBLISHED_BYTES, Probe, Publisher, Topic, TopicInfo, risky_settings};
-use crate::ledger::LedgerView;
 use crate::record::Record;
-use crate::replica::snapshot;
+use crate::store::{check_control_readable, read_control};
 
-const DOUBTS_SHOWN: usize = 20;
-const GRANT_READ: &str =
+pub(super) const GRANT_READ: &str =
     "Give this principal Read on the topic, and Describe on the group. docs/security.md lists the ACLs.";
 
 /// Returns whether the registry answered.
@@ -120,10 +118,10 @@ fn check_transactions(config: &Config, connection: &Connection, report: &mut Rep
 }
 
 fn check_control(connection: &Connection, topic: &TopicInfo, laid_out: [&TopicInfo; 2], report: &mut Report) {
-    let Some(control) = report.passed("control", Control::read(connection, &topic.name), GRANT_READ) else { return };
+    let Some(control) = report.passed("control", read_control(connection, &topic.name), GRANT_READ) else { return };
     let fix = "Nothing is decided until then. See that only the service and its operators may write the topic.";
-    if report.passed("control", control.check_readable(), fix).is_some() {
-        report.ok("control", format!("matchers switched off: {}", control.switched_off().len()));
+    if report.passed("control", check_control_readable(&control), fix).is_some() {
+        report.ok("control", format!("matchers switched off: {}", control.orders().switched_off.len()));
     }
     let Some(&Layout { partitions: layout, ledger_topic_id, .. }) = control.layout() else {
         return report.ok("layout", "the first instance to run will record it");
@@ -143,45 +141,5 @@ fn check_control(connection: &Connection, topic: &TopicInfo, laid_out: [&TopicIn
             format!("{name} has {partitions} partitions, and the ledger is laid out over {layout}"),
             &format!("kafka-topics.sh --bootstrap-server {brokers} --alter --topic {name} --partitions {layout}"),
         );
-    }
-}
-
-fn check_answers(connection: &Connection, topic: &TopicInfo, codec: &Codec, report: &mut Report) {
-    let Some(answers) = report.passed("answers", snapshot(connection, &topic.name, codec), GRANT_READ) else { return };
-    let mut doubts = answers.doubts().peekable();
-    if doubts.peek().is_none() {
-        report.ok("answers", format!("{} keys, none in doubt", answers.rows().len()));
-    }
-    for doubt in doubts.by_ref().take(DOUBTS_SHOWN) {
-        let fix = match doubt {
-            Doubt::Tie(..) => "Publish the owner's answer with a later decidedAt, or a tombstone for the wrong one.",
-            Doubt::SplitKey(..) => {
-                "Write a tombstone for that key to the partition with the outdated answer, and give every writer the \
-                 same partitioner."
-            }
-            Doubt::Unreadable(..) => {
-                "Allows are held until a good answer or a tombstone is written with that record's key, on its \
-                 partition."
-            }
-        };
-        report.problem("answers", format!("{} {doubt}", topic.name), fix);
-    }
-    if let more @ 1.. = doubts.count() {
-        report.problem("answers", format!("{more} more rows are in doubt"), "Mend those above, and run this again.");
-    }
-}
-
-fn check_ledger(connection: &Connection, topic: &TopicInfo, report: &mut Report) {
-    let fix = "Give this principal Read on the topic, and run the newest release that has written to it.";
-    let Some(ledger) = report.passed("ledger", LedgerView::read(connection, &topic.name, |_| false), fix) else {
-        return;
-    };
-    match ledger.progress().values().map(|progress| progress.awaiting_confirmation).sum::<usize>() {
-        0 => report.ok("ledger", "no grant awaits confirmation"),
-        waiting => report.problem(
-            "ledger",
-            format!("{waiting} grants are still live, though their answers vanished all at once"),
-            "Publish the answers again, or run `precedent deletions confirm` to revoke the grants.",
-        ),
     }
 }

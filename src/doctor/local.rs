@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Report;
-use crate::config::{AuthorityConfig, RulesSource, Trust};
+use crate::config::{AuthorityConfig, Trust};
 
 pub(super) const MEND_CONFIG: &str = "Correct that setting. docs/configuration.md lists them all.";
 
@@ -18,8 +18,8 @@ pub(super) fn check_authority(config: &AuthorityConfig, report: &mut Report) {
         ),
     }
     let fix = "Correct the file or its path. docs/authority.md describes policies, and docs/signing.md keys.";
-    let Some(source) = report.passed("policy", RulesSource::load(config), fix) else { return };
-    match &source.current().policy {
+    let Some(rules) = report.passed("policy", config.rules(), fix) else { return };
+    match &rules.policy {
         Some(policy) => report.ok("policy", format!("digest {}", policy.digest())),
         None => report.ok("policy", "none, so only the built-in holds apply"),
     }

@@ -4,6 +4,7 @@
 
 mod cluster;
 mod local;
+mod state;
 
 use std::fmt::Display;
 

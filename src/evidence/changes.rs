@@ -3,11 +3,10 @@
 use foldhash::HashSet;
 
 use super::row::{Fingerprint, request_fingerprint};
-use crate::contract::Digest;
+use crate::contract::{Digest, PartiesId};
 
-/// A request id or a question, hashed short. A collision causes a needless second look, or counts two
-/// deleted answers as one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+/// A request id, a question or two parties, hashed short. A collision only causes a needless second look.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Subject([u8; 4]);
 
 impl Subject {
@@ -16,8 +15,12 @@ impl Subject {
         Self::shorten(request_fingerprint(namespace_id, request_id))
     }
 
-    /// The answers to one question.
-    pub fn question(key_digest: Digest) -> Self {
+    /// The answers between an owner and a requester.
+    pub fn parties(parties: PartiesId) -> Self {
+        Self::shorten(parties.0)
+    }
+
+    pub(super) fn question(key_digest: Digest) -> Self {
         Self::shorten(key_digest.half())
     }
 
@@ -54,6 +57,14 @@ impl Changes {
         match self {
             Self::Everything => true,
             Self::Only(changed) => subjects.iter().any(|subject| changed.contains(subject)),
+        }
+    }
+
+    /// Adds `more` to these.
+    pub fn merge(&mut self, more: Self) {
+        match more {
+            Self::Everything => *self = more,
+            Self::Only(subjects) => subjects.into_iter().for_each(|subject| self.note(subject)),
         }
     }
 

@@ -1,22 +1,32 @@
 //! A compact multimap from a short hash to rows, newest first.
 
-use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, btree_set};
 
 use foldhash::HashMap;
 
-use super::Slot;
+use super::{Row, Slot};
 
 /// A 32-bit hash. Groups can collide, so readers check each row that they are given.
 pub(super) type Group = u32;
 
+/// A row's time, version and preference. See [`Row::rank`].
+pub(super) type Rank = (i64, u64, u32);
+
+type Member = (Group, i64, u64, u32, Slot);
+
 const CROWD: Slot = Slot::MAX;
 
-/// Most groups have one row and cost eight bytes; the others are kept in rank order.
+/// Most groups have one row and cost eight bytes. A group of several is a *crowd*, kept in rank order.
 #[derive(Default)]
 pub(super) struct Index {
     alone: HashMap<Group, Slot>,
-    crowds: BTreeSet<(Group, i64, Slot)>,
+    crowds: BTreeSet<Member>,
+}
+
+fn member(group: Group, slot: Slot, rows: &[Row]) -> Member {
+    let (time, version, preference) = rows.get(slot as usize).map(Row::rank).unwrap_or_default();
+    (group, time, version, preference, slot)
 }
 
 impl Index {
@@ -24,35 +34,89 @@ impl Index {
         self.alone.reserve(groups);
     }
 
-    /// A row's `rank` must not change while it is in the index.
-    pub fn insert(&mut self, group: Group, slot: Slot, rank: impl Fn(Slot) -> i64) {
+    /// A row's rank must not change while it is in the index.
+    pub fn insert(&mut self, group: Group, slot: Slot, rows: &[Row]) {
         match self.alone.insert(group, slot) {
             None => return,
             Some(CROWD) => {}
-            Some(first) => _ = self.crowds.insert((group, rank(first), first)),
+            Some(first) => _ = self.crowds.insert(member(group, first, rows)),
         }
         self.alone.insert(group, CROWD);
-        self.crowds.insert((group, rank(slot), slot));
+        self.crowds.insert(member(group, slot, rows));
     }
 
     /// Returns whether the row was there.
-    pub fn remove(&mut self, group: Group, slot: Slot, rank: i64) -> bool {
+    pub fn remove(&mut self, group: Group, slot: Slot, rows: &[Row]) -> bool {
         let Entry::Occupied(entry) = self.alone.entry(group) else { return false };
         let crowded = *entry.get() == CROWD;
-        let found = if crowded { self.crowds.remove(&(group, rank, slot)) } else { *entry.get() == slot };
-        if found && !(crowded && crowd(&self.crowds, group).next().is_some()) {
+        let found = if crowded { self.crowds.remove(&member(group, slot, rows)) } else { *entry.get() == slot };
+        if found && !(crowded && before(&self.crowds, group, (i64::MAX, 0)).next().is_some()) {
             entry.remove();
         }
         found
     }
 
-    pub fn newest_first(&self, group: Group) -> impl Iterator<Item = Slot> {
+    pub fn newest_first(&self, group: Group) -> NewestFirst<'_> {
+        self.from(group, (i64::MAX, u64::MAX))
+    }
+
+    /// The rows from this time and version down. A group of one is given whatever its rank.
+    pub fn from(&self, group: Group, (time, version): (i64, u64)) -> NewestFirst<'_> {
         let found = self.alone.get(&group).copied();
-        let crowd = (found == Some(CROWD)).then(|| crowd(&self.crowds, group));
-        found.filter(|&slot| slot != CROWD).into_iter().chain(crowd.into_iter().flatten())
+        let members = (group, i64::MIN, 0, 0, 0)..=(group, time, version, u32::MAX, CROWD);
+        let crowd = (found == Some(CROWD)).then(|| self.crowds.range(members));
+        NewestFirst { crowds: &self.crowds, group, alone: found.filter(|&slot| slot != CROWD), crowd }
+    }
+
+    /// Of the newest rows that `accepts` accepts, one of each version. If it answers `None`, the search ends.
+    pub fn latest(
+        &self,
+        group: Group,
+        rows: &[Row],
+        accepts: impl Fn(Slot) -> Option<bool>,
+    ) -> impl Iterator<Item = Slot> {
+        let (mut candidates, mut newest) = (self.newest_first(group), i64::MIN);
+        std::iter::from_fn(move || {
+            loop {
+                let slot = candidates.next()?;
+                let row = rows.get(slot as usize).filter(|row| row.decided_at >= newest)?;
+                if accepts(slot)? {
+                    newest = row.decided_at;
+                    candidates.skip_equal(row);
+                    return Some(slot);
+                }
+            }
+        })
     }
 }
 
-fn crowd(crowds: &BTreeSet<(Group, i64, Slot)>, group: Group) -> impl Iterator<Item = Slot> {
-    crowds.range((group, i64::MIN, 0)..=(group, i64::MAX, CROWD)).rev().map(|&(_, _, slot)| slot)
+fn before(crowds: &BTreeSet<Member>, group: Group, (time, version): (i64, u64)) -> btree_set::Range<'_, Member> {
+    crowds.range((group, i64::MIN, 0, 0, 0)..(group, time, version, 0, 0))
+}
+
+/// The rows of one group.
+pub(super) struct NewestFirst<'a> {
+    crowds: &'a BTreeSet<Member>,
+    group: Group,
+    alone: Option<Slot>,
+    crowd: Option<btree_set::Range<'a, Member>>,
+}
+
+impl NewestFirst<'_> {
+    /// Passes the rows that have the same time and version as `row`, which was the last one given.
+    pub fn skip_equal(&mut self, row: &Row) {
+        let (time, version, _) = row.rank();
+        let is_equal = |next: &Member| (next.1, next.2) == (time, version);
+        if let Some(crowd) = self.crowd.as_mut().filter(|crowd| (*crowd).clone().next_back().is_some_and(is_equal)) {
+            *crowd = before(self.crowds, self.group, (time, version));
+        }
+    }
+}
+
+impl Iterator for NewestFirst<'_> {
+    type Item = Slot;
+
+    fn next(&mut self) -> Option<Slot> {
+        self.alone.take().or_else(|| Some(self.crowd.as_mut()?.next_back()?.4))
+    }
 }

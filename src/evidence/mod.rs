@@ -1,22 +1,25 @@
 //! Every answer that a decision may rest on, and which of them stand.
 //!
-//! The stream, `check` and `replay` all fill one [`Answers`] table, so they agree on ties,
-//! deletions and doubt. The table lives in memory, packed, and knows nothing of Kafka or disks.
+//! The service, `check` and `replay` all fill one [`Answers`] table, so they agree on ties, deletions and doubt.
+//! The table lives in memory and knows nothing of Kafka or disks. Like a compacted topic, it keeps the last record
+//! of each key. A judgement reads it through an [`Evidence`].
 //!
-//! - Per source key the last record wins, as under compaction.
-//! - Per request id the latest `decidedAt` stands, and a human's row outranks any other.
-//! - A tie between different answers, or one key on two partitions, is *doubtful*.
+//! `standing.rs` has the rules. The other files only store rows and find them quickly.
 
 mod changes;
+mod doubts;
 mod index;
 mod packing;
-mod query;
-mod refusals;
+mod reach;
 mod row;
+mod search;
+mod standing;
 mod table;
 
 pub use changes::{Changes, Subject};
-pub use query::{Doubt, Recorded, Standing};
-pub use refusals::Parties;
-pub use row::{Entry, Origin, Row, Unreadable};
+pub use doubts::{Deletion, Doubt};
+pub use reach::Stance;
+pub use row::{Entry, Origin, Recorded, Row, Unreadable, request_fingerprint};
+pub use search::{Evidence, Gap, MAX_TERMS_READ};
+pub use standing::Standing;
 pub use table::{Answers, Slot};

@@ -1,4 +1,4 @@
-//! An answer in about a fifth of its JSON's bytes: positional, with common words by number.
+//! An answer in about a fifth of its JSON's bytes: positional, with common strings by number.
 
 use std::str::FromStr;
 
@@ -9,34 +9,34 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::contract::{
-    AUTO_DECIDED_METADATA_KEY, Address, Answer, Approval, Capabilities, Capability, Constraints, Count, Id, List,
-    Metadata, Outcome, PrecedentKey, Resource, Scope, Segment, Text, Timestamp, Window,
+    AUTO_DECIDED_METADATA_KEY, Address, Answer, AnswerOutcome, Approval, Capabilities, Capability, Constraints, Count,
+    Id, List, Metadata, PrecedentKey, Resource, Scope, Segment, Text, Timestamp, Window,
 };
 
-/// The names, purposes and actions that answers repeat, each kept once. It only ever grows.
+/// The names, purposes and actions that answers repeat, each kept once.
 #[derive(Default)]
-pub(super) struct Words(pub IndexSet<CompactString, RandomState>);
+pub(super) struct Strings(pub IndexSet<CompactString, RandomState>);
 
-type Word = usize;
-type WordList = SmallVec<[Word; 4]>;
+type StringId = usize;
+type StringList = SmallVec<[StringId; 4]>;
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum PackedAddress {
-    Human(Word),
-    Agent(Word),
-    Group(Word),
-    Service(Word),
+enum PackedAddress {
+    Human(StringId),
+    Agent(StringId),
+    Group(StringId),
+    Service(StringId),
 }
 
 /// A request id is a hash, and mostly ends in its 64 hex digits. Those take half the room as bytes.
 #[derive(Serialize, Deserialize)]
 enum PackedId {
     Plain(Id),
-    Hashed(Word, serde_bytes::ByteArray<32>),
+    Hashed(StringId, serde_bytes::ByteArray<32>),
 }
 
 #[derive(Serialize, Deserialize)]
-struct PackedCapability(Word, List<Segment, 0>, Option<PackedAddress>, WordList, Scope);
+struct PackedCapability(StringId, List<Segment, 0>, Option<PackedAddress>, StringList, Scope);
 
 type PackedWidth = SmallVec<[PackedCapability; 1]>;
 
@@ -46,7 +46,7 @@ enum PackedOutcome {
     Approved {
         /// `None` when it is what was asked, as it mostly is.
         width: Option<PackedWidth>,
-        purposes: Option<WordList>,
+        purposes: Option<StringList>,
         window: [Option<i64>; 2],
         max_uses: Option<u64>,
         delegation_depth: Option<u64>,
@@ -58,33 +58,33 @@ enum PackedOutcome {
 #[derive(Serialize, Deserialize)]
 pub(super) struct PackedAnswer {
     request_id: PackedId,
-    namespace_id: Word,
+    namespace_id: StringId,
     owner: PackedAddress,
     requester: PackedAddress,
-    purpose: Word,
+    purpose: StringId,
     asked: PackedWidth,
     outcome: PackedOutcome,
     decided_by: Option<PackedAddress>,
     attestation: Option<Text<8192>>,
-    /// All that any rule reads of the metadata.
-    auto_decided: bool,
+    /// Of the metadata, rules read only `autoDecided`. This is its JSON.
+    auto_decided: Option<String>,
 }
 
-impl Words {
-    pub fn pack(&mut self, answer: Answer) -> PackedAnswer {
-        let auto_decided = answer.is_auto_decided();
-        let Answer { request_id, key, outcome, decided_by, attestation, .. } = answer;
+impl Strings {
+    pub fn pack(&mut self, answer: &Answer) -> PackedAnswer {
+        let Answer { request_id, key, outcome, decided_by, attestation, metadata, .. } = answer;
+        let auto_decided = metadata.as_ref().and_then(|it| it.get(AUTO_DECIDED_METADATA_KEY)).map(ToString::to_string);
         let outcome = match outcome {
-            Outcome::Approved(Approval { capabilities, constraints }) => PackedOutcome::Approved {
-                width: (capabilities != key.capabilities).then(|| self.pack_width(capabilities)),
-                purposes: constraints.purposes.map(|purposes| self.pack_list(&purposes)),
+            AnswerOutcome::Approved(Approval { capabilities, constraints }) => PackedOutcome::Approved {
+                width: (*capabilities != key.capabilities).then(|| self.pack_width(capabilities)),
+                purposes: constraints.purposes.as_ref().map(|purposes| self.pack_list(purposes)),
                 window: [constraints.window.not_before(), constraints.window.expires_at()]
                     .map(|bound| bound.map(Timestamp::millis)),
                 max_uses: constraints.max_uses.map(Count::get),
                 delegation_depth: constraints.delegation_depth.map(Count::get),
             },
-            Outcome::Refused => PackedOutcome::Refused,
-            Outcome::Withdrawn => PackedOutcome::Withdrawn,
+            AnswerOutcome::Refused => PackedOutcome::Refused,
+            AnswerOutcome::Withdrawn => PackedOutcome::Withdrawn,
         };
         PackedAnswer {
             request_id: self.pack_id(request_id),
@@ -92,10 +92,10 @@ impl Words {
             owner: self.pack_address(&key.owner),
             requester: self.pack_address(&key.requester),
             purpose: self.number(&key.purpose),
-            asked: self.pack_width(key.capabilities),
+            asked: self.pack_width(&key.capabilities),
             outcome,
-            decided_by: decided_by.map(|address| self.pack_address(&address)),
-            attestation,
+            decided_by: decided_by.as_ref().map(|address| self.pack_address(address)),
+            attestation: attestation.clone(),
             auto_decided,
         }
     }
@@ -105,7 +105,7 @@ impl Words {
         let outcome = match packed.outcome {
             PackedOutcome::Approved { width, purposes, window, max_uses, delegation_depth } => {
                 let [not_before, expires_at] = window.map(|bound| bound.map(Timestamp::from_millis));
-                Outcome::Approved(Approval {
+                AnswerOutcome::Approved(Approval {
                     capabilities: width.map_or_else(|| Some(asked.clone()), |width| self.unpack_width(width))?,
                     constraints: Constraints {
                         purposes: if_present(purposes, |purposes| self.unpack_list(&purposes))?,
@@ -115,8 +115,8 @@ impl Words {
                     },
                 })
             }
-            PackedOutcome::Refused => Outcome::Refused,
-            PackedOutcome::Withdrawn => Outcome::Withdrawn,
+            PackedOutcome::Refused => AnswerOutcome::Refused,
+            PackedOutcome::Withdrawn => AnswerOutcome::Withdrawn,
         };
         Some(Answer {
             request_id: self.unpack_id(packed.request_id)?,
@@ -131,13 +131,13 @@ impl Words {
             decided_at,
             decided_by: if_present(packed.decided_by, |address| self.unpack_address(address))?,
             attestation: packed.attestation,
-            metadata: packed
-                .auto_decided
-                .then(|| Metadata::from_iter([(AUTO_DECIDED_METADATA_KEY.into(), true.into())])),
+            metadata: if_present(packed.auto_decided, |json| {
+                Some(Metadata::from_iter([(AUTO_DECIDED_METADATA_KEY.into(), serde_json::from_str(&json).ok()?)]))
+            })?,
         })
     }
 
-    pub fn pack_address(&mut self, address: &Address) -> PackedAddress {
+    fn pack_address(&mut self, address: &Address) -> PackedAddress {
         match address {
             Address::Human(id) => PackedAddress::Human(self.number(id)),
             Address::Agent(id) => PackedAddress::Agent(self.number(id)),
@@ -146,7 +146,7 @@ impl Words {
         }
     }
 
-    pub fn unpack_address(&self, address: PackedAddress) -> Option<Address> {
+    fn unpack_address(&self, address: PackedAddress) -> Option<Address> {
         match address {
             PackedAddress::Human(id) => self.text(id).map(Address::Human),
             PackedAddress::Agent(id) => self.text(id).map(Address::Agent),
@@ -155,13 +155,13 @@ impl Words {
         }
     }
 
-    fn pack_id(&mut self, id: Id) -> PackedId {
+    fn pack_id(&mut self, id: &Id) -> PackedId {
         let hashed = id.len().checked_sub(64).and_then(|at| id.split_at_checked(at)).and_then(|(prefix, hex)| {
             let hash = const_hex::decode_to_array(hex).ok()?;
             let is_lower_case = const_hex::Buffer::<32>::new().format(&hash) == hex;
             is_lower_case.then(|| PackedId::Hashed(self.number(prefix), hash.into()))
         });
-        hashed.unwrap_or(PackedId::Plain(id))
+        hashed.unwrap_or_else(|| PackedId::Plain(id.clone()))
     }
 
     fn unpack_id(&self, id: PackedId) -> Option<Id> {
@@ -174,12 +174,18 @@ impl Words {
         }
     }
 
-    fn pack_width(&mut self, width: Capabilities) -> PackedWidth {
-        let pack = |Capability { resource, actions, scope }| {
-            let owner = resource.owner.map(|owner| self.pack_address(&owner));
-            PackedCapability(self.number(&resource.namespace), resource.path, owner, self.pack_list(&actions), scope)
+    fn pack_width(&mut self, width: &Capabilities) -> PackedWidth {
+        let pack = |Capability { resource, actions, scope }: &Capability| {
+            let owner = resource.owner.as_ref().map(|owner| self.pack_address(owner));
+            PackedCapability(
+                self.number(&resource.namespace),
+                resource.path.clone(),
+                owner,
+                self.pack_list(actions),
+                *scope,
+            )
         };
-        Vec::from(width).into_iter().map(pack).collect()
+        width.iter().map(pack).collect()
     }
 
     fn unpack_width(&self, width: PackedWidth) -> Option<Capabilities> {
@@ -192,20 +198,20 @@ impl Words {
         capabilities.try_into().ok()
     }
 
-    fn pack_list<const MAX: usize>(&mut self, items: &[Text<MAX>]) -> WordList {
+    fn pack_list<const MAX: usize>(&mut self, items: &[Text<MAX>]) -> StringList {
         items.iter().map(|item| self.number(item)).collect()
     }
 
-    fn unpack_list<T: FromStr>(&self, words: &[Word]) -> Option<List<T>> {
-        words.iter().map(|&word| self.text(word)).collect::<Option<Vec<_>>>()?.try_into().ok()
+    fn unpack_list<T: FromStr>(&self, ids: &[StringId]) -> Option<List<T>> {
+        ids.iter().map(|&id| self.text(id)).collect::<Option<Vec<_>>>()?.try_into().ok()
     }
 
-    fn number(&mut self, text: &str) -> Word {
+    fn number(&mut self, text: &str) -> StringId {
         self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0)
     }
 
-    fn text<T: FromStr>(&self, word: Word) -> Option<T> {
-        self.0.get_index(word)?.parse().ok()
+    fn text<T: FromStr>(&self, id: StringId) -> Option<T> {
+        self.0.get_index(id)?.parse().ok()
     }
 }
 

@@ -1,15 +1,22 @@
 //! One record of the resolved topic, as the table keeps it.
 
+use std::cell::OnceCell;
+use std::hash::BuildHasher;
+use std::ops::Deref;
+use std::sync::atomic::AtomicU32;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::packing::{PackedAddress, PackedAnswer, Words};
-use super::{Recorded, Subject};
-use crate::contract::{Address, Answer, Digest, Outcome, Timestamp};
+use super::index::Rank;
+use super::packing::{PackedAnswer, Strings};
+use super::{Slot, Subject};
+use crate::contract::{Address, Answer, AnswerOutcome, Capability, Digest, Id, Invalid, Timestamp};
 
 pub(super) type Fingerprint = [u8; 16];
 
-pub(super) fn request_fingerprint(namespace_id: &str, request_id: &str) -> Fingerprint {
+/// A digest of a request id in its namespace.
+pub fn request_fingerprint(namespace_id: &str, request_id: &str) -> [u8; 16] {
     // No UTF-8 text holds this byte, so no other pair of ids gives the same input.
     Digest(Sha256::new_with_prefix(namespace_id).chain_update([0xff]).chain_update(request_id).finalize().into()).half()
 }
@@ -31,16 +38,20 @@ pub enum Entry {
 pub struct Unreadable {
     /// Whose answer it claims to be. Without one it could be anyone's.
     pub owner: Option<Address>,
+    /// The namespace and request id that it claims to answer.
+    pub request: Option<(Id, Id)>,
     /// The field and the fault.
     pub cause: String,
 }
 
 impl Unreadable {
     /// As much as can be made out of `json`, which is not a valid answer.
-    pub fn of(json: &[u8], invalid: &crate::contract::Invalid) -> Self {
+    pub fn of(json: &[u8], invalid: &Invalid) -> Self {
         let json: serde_json::Value = serde_json::from_slice(json).unwrap_or_default();
+        let id = |pointer| Id::deserialize(json.pointer(pointer)?).ok();
         Self {
-            owner: json.pointer("/key/owner").and_then(|it| Address::deserialize(it).ok()),
+            owner: json.pointer("/key/owner").and_then(|owner| Address::deserialize(owner).ok()),
+            request: id("/key/namespaceId").zip(id("/requestId")),
             cause: invalid.to_string(),
         }
     }
@@ -57,68 +68,171 @@ pub struct Origin {
     pub written_at: i64,
 }
 
+/// An answer out of the table. Of its metadata, only what `autoDecided` means is kept.
+#[derive(Debug)]
+pub struct Recorded {
+    answer: Answer,
+    pub(super) slot: Slot,
+    key_digest: OnceCell<Digest>,
+    version: OnceCell<Digest>,
+}
+
+impl Recorded {
+    pub(super) fn new(answer: Answer, slot: Slot) -> Self {
+        Self { answer, slot, key_digest: OnceCell::new(), version: OnceCell::new() }
+    }
+
+    /// The digest of its question.
+    pub fn key_digest(&self) -> Digest {
+        *self.key_digest.get_or_init(|| self.answer.key.digest())
+    }
+
+    /// Its version.
+    pub fn version(&self) -> Digest {
+        *self.version.get_or_init(|| self.answer.version_under(self.key_digest()))
+    }
+}
+
+impl Deref for Recorded {
+    type Target = Answer;
+
+    fn deref(&self) -> &Answer {
+        &self.answer
+    }
+}
+
+/// Who an answer claims to be from, before any signature is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Voice {
+    Echo,
+    Other,
+    Human,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Said {
+    ApprovedAll,
+    ApprovedPart,
+    Refused,
+    Withdrawn,
+}
+
+impl Said {
+    pub fn is_approval(self) -> bool {
+        matches!(self, Self::ApprovedAll | Self::ApprovedPart)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
-    Answer { human: bool, refusal: bool },
+    Answer(Voice, Said),
+    #[default]
     Deleted,
     Unreadable,
 }
 
-/// A packed record. The fields outside `body` are those that indexing reads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What a row that is not an answer holds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Remains {
+    /// As `KIND:ID`: whose an unreadable record is, or whose standing answer a tombstone removed.
+    pub owner: Option<String>,
+    /// The request ids that it names, or whose answer it replaced.
+    pub requests: Vec<Fingerprint>,
+    /// Why it is unreadable.
+    pub cause: String,
+    /// An unreadable record's key, so that an operator can delete it.
+    pub key: Option<Vec<u8>>,
+    /// Whether a tombstone removed anything.
+    pub removed: bool,
+}
+
+impl Remains {
+    pub fn owner(&self) -> Option<Address> {
+        self.owner.as_ref()?.parse().ok()
+    }
+}
+
+/// A packed record. The fields outside `body` are those that are read without unpacking it.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Row {
     pub(super) source: Fingerprint,
     pub(super) request: Fingerprint,
     pub(super) question: Subject,
     pub(super) decided_at: i64,
+    /// The start of the answer's version.
+    pub(super) version: u64,
+    /// Picks among equal answers, so that the order of reading does not.
+    preference: u32,
+    /// See [`super::MAX_TERMS_READ`].
+    pub(super) terms: u16,
     pub(super) kind: Kind,
     /// Its key is also on another partition, so nobody knows which record is the later.
     #[serde(skip)]
     pub(super) split: bool,
+    /// It has been split, or has tied with a different answer. It may or may not be in doubt now.
+    #[serde(skip)]
+    pub(super) contested: bool,
+    /// The serial number of the last key set that its signature was good under.
+    #[serde(skip)]
+    pub(super) verified_by: AtomicU32,
     #[serde(with = "serde_bytes")]
     body: Box<[u8]>,
 }
 
 impl Row {
-    pub(super) fn new(source: Fingerprint, origin: Origin, entry: Entry, words: &mut Words) -> Self {
-        let mut row = Self {
+    pub(super) fn of_answer(source: Fingerprint, origin: Origin, answer: &Answer, strings: &mut Strings) -> Self {
+        let (key, approved) = (&answer.key, answer.outcome.approval().map(|approval| &approval.capabilities));
+        let voice = match (answer.is_echo(), answer.is_human()) {
+            (true, _) => Voice::Echo,
+            (_, true) => Voice::Human,
+            _ => Voice::Other,
+        };
+        let said = match (&answer.outcome, approved) {
+            (_, Some(width)) if Capability::all_within(&key.capabilities, width, &key.owner) => Said::ApprovedAll,
+            (_, Some(_)) => Said::ApprovedPart,
+            (AnswerOutcome::Withdrawn, _) => Said::Withdrawn,
+            _ => Said::Refused,
+        };
+        let capabilities = key.capabilities.iter().chain(approved.into_iter().flat_map(|width| width.iter()));
+        let terms: usize = capabilities.map(|it| 1 + it.resource.path.len() + it.actions.len()).sum();
+        let signer = foldhash::quality::FixedState::default().hash_one((&answer.decided_by, &answer.attestation));
+        let key_digest = key.digest();
+        Self {
             source,
-            request: Fingerprint::default(),
-            question: Subject::shorten(Fingerprint::default()),
-            decided_at: 0,
-            kind: Kind::Deleted,
-            split: false,
-            body: Box::default(),
-        };
-        row.body = match entry {
-            Entry::Deleted => pack(origin, ()),
-            Entry::Unreadable(Unreadable { owner, cause }) => {
-                row.kind = Kind::Unreadable;
-                pack(origin, (owner.map(|owner| words.pack_address(&owner)), cause))
-            }
-            Entry::Answer(answer) => {
-                row.request = request_fingerprint(&answer.key.namespace_id, &answer.request_id);
-                row.question = Subject::question(answer.key.digest());
-                row.decided_at = answer.decided_at.millis();
-                row.kind = Kind::Answer { human: answer.is_human(), refusal: answer.outcome == Outcome::Refused };
-                pack(origin, words.pack(answer))
-            }
-        };
-        row
+            request: request_fingerprint(&key.namespace_id, &answer.request_id),
+            question: Subject::question(key_digest),
+            decided_at: answer.decided_at.millis(),
+            version: answer.version_under(key_digest).0.first_chunk().copied().map_or(0, u64::from_be_bytes),
+            preference: (voice as u32) << 30 | u32::from(answer.attestation.is_some()) << 29 | signer as u32 >> 3,
+            terms: terms.try_into().unwrap_or(u16::MAX),
+            kind: Kind::Answer(voice, said),
+            body: pack(origin, strings.pack(answer)),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn of_remains(source: Fingerprint, origin: Origin, kind: Kind, remains: &Remains) -> Self {
+        Self { source, kind, body: pack(origin, remains), ..Self::default() }
+    }
+
+    /// Its place in an index. A split row ranks apart from its equals, so that passing over those never hides it.
+    pub(super) fn rank(&self) -> Rank {
+        (self.decided_at, self.version ^ u64::from(self.split), self.preference)
     }
 
     pub(super) fn origin(&self) -> Origin {
         postcard::from_bytes(&self.body).unwrap_or_default()
     }
 
-    pub(super) fn answer(&self, words: &Words) -> Option<Recorded> {
+    pub(super) fn answer(&self, strings: &Strings) -> Option<Answer> {
+        let Kind::Answer(..) = self.kind else { return None };
         let (_, packed): (Origin, PackedAnswer) = postcard::from_bytes(&self.body).ok()?;
-        words.unpack(packed, Timestamp::from_millis(self.decided_at)).map(|answer| Recorded::new(answer, self.question))
+        strings.unpack(packed, Timestamp::from_millis(self.decided_at))
     }
 
-    pub(super) fn unreadable(&self, words: &Words) -> Option<Unreadable> {
-        let (_, (owner, cause)): (Origin, (Option<PackedAddress>, String)) = postcard::from_bytes(&self.body).ok()?;
-        Some(Unreadable { owner: owner.and_then(|owner| words.unpack_address(owner)), cause })
+    pub(super) fn remains(&self) -> Option<Remains> {
+        let (Kind::Deleted | Kind::Unreadable) = self.kind else { return None };
+        postcard::from_bytes::<(Origin, Remains)>(&self.body).ok().map(|(_, remains)| remains)
     }
 }
 

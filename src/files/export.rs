@@ -11,7 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{FileError, InvalidLine, Line, RecordFile};
 use crate::codec::Codec;
-use crate::contract::{Address, Invalid, Proposal, Timestamp, V1, from_json};
+use crate::contract::{Address, Id, Invalid, Proposal, Timestamp, V1, from_json};
 use crate::evidence::{Answers, Entry, Origin, Unreadable};
 use crate::fault::Fault;
 use crate::record::Record;
@@ -80,7 +80,9 @@ impl Line {
         self.saved(file, Entry::Answer, |body, _| match body {
             Body::Value(json) => from_json(json.get().as_bytes()).map(Entry::Answer),
             Body::Deleted => Ok(Entry::Deleted),
-            Body::Unreadable(Damage { owner, cause, .. }) => Ok(Entry::Unreadable(Unreadable { owner, cause })),
+            Body::Unreadable(Damage { owner, request, cause, .. }) => {
+                Ok(Entry::Unreadable(Unreadable { owner, request, cause }))
+            }
         })
     }
 
@@ -119,7 +121,7 @@ impl Codec {
         let body = match self.proposal(record)? {
             Ok(proposal) => Body::value(&proposal, record)?,
             Err(Invalid { field, message }) => {
-                Body::Unreadable(Damage { field: Some(field), cause: message, owner: None })
+                Body::Unreadable(Damage { field: Some(field), cause: message, owner: None, request: None })
             }
         };
         Envelope::around(body, record).to_line()
@@ -130,7 +132,9 @@ impl Codec {
         let body = match self.entry(record)? {
             Entry::Answer(answer) => Body::value(&answer, record)?,
             Entry::Deleted => Body::Deleted,
-            Entry::Unreadable(Unreadable { owner, cause }) => Body::Unreadable(Damage { field: None, cause, owner }),
+            Entry::Unreadable(Unreadable { owner, request, cause }) => {
+                Body::Unreadable(Damage { field: None, cause, owner, request })
+            }
         };
         Envelope::around(body, record).to_line()
     }
@@ -162,6 +166,9 @@ struct Damage {
     cause: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<Address>,
+    /// The namespace and request id that it claims to answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    request: Option<(Id, Id)>,
 }
 
 /// Any object that claims to be an exported record.

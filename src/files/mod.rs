@@ -2,7 +2,9 @@
 
 mod export;
 mod records;
+mod scratch;
 mod text;
 
 pub use export::{Place, Saved, read_answers};
 pub use records::{FileError, InvalidLine, Line, RecordFile};
+pub use scratch::ScratchFile;

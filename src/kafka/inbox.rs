@@ -130,19 +130,9 @@ impl Inbox {
         self.sealed = self.pending.len();
     }
 
-    /// Leaves all but the batch's first `count` records for a later one.
-    pub fn shorten_batch(&mut self, count: usize) {
-        self.sealed = self.sealed.min(count);
-    }
-
     /// The records that were read before the last [`Self::seal`], and are still ours.
     pub fn batch(&self) -> impl Iterator<Item = &Record> {
         self.pending.iter().take(self.sealed)
-    }
-
-    /// The offsets that commit the batch.
-    pub fn batch_offsets(&self) -> Offsets {
-        self.batch().map(|record| (record.partition, record.offset.saturating_add(1))).collect()
     }
 
     /// Forgets the batch's records below these offsets, now that they are committed.

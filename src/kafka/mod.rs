@@ -20,6 +20,6 @@ pub use inbox::{Inbox, Membership};
 pub use native::EmbeddedBroker;
 pub use probe::{Offsets, Probe, TopicInfo, TopicSettings};
 pub use properties::KafkaConfig;
-pub use publisher::Publisher;
+pub use publisher::{Aborted, Publisher};
 pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, risky_settings};
 pub use writer::Writer;

@@ -62,11 +62,6 @@ impl Publisher {
         Ok(Self { writer, connection: connection.clone(), topics: topics.clone(), in_transaction: false })
     }
 
-    /// Whether anything has been sent since the last commit.
-    pub fn in_transaction(&self) -> bool {
-        self.in_transaction
-    }
-
     /// Adds a record to the transaction. A `partition` of `None` leaves the choice to the key.
     pub fn send(&mut self, topic: Topic, partition: Option<i32>, record: &Record) -> Result<(), Fault> {
         self.begin()?;

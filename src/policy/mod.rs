@@ -1,19 +1,22 @@
 //! The policy file, and the questions that the layers ask of it.
 //!
-//! A question answers `None` when its section is absent. A section that is present denies by default.
+//! Most questions take one capability and answer with those of its actions that pass. A question answers `None` when its section is absent. A section that is present denies by default.
 
-mod comparing;
+mod budget;
 mod parts;
 mod pattern;
 mod risk;
 mod sections;
 
-pub use pattern::Act;
+pub use budget::Budget;
 pub use risk::{Dimension, Level, Risk};
 
-use sections::{Matcher, Mode, Role, Sections};
+use std::time::Duration;
 
-use crate::contract::{Address, Digest, EscalationId, Purpose};
+use pattern::{listed, permitted};
+use sections::{MatcherRules, Mode, Role, Sections};
+
+use crate::contract::{ActionSet, Address, Capability, Digest, EscalationId, Purpose, Region};
 
 /// What an operator lets be decided without a human. `config/policy.toml` explains the format.
 ///
@@ -43,10 +46,15 @@ pub struct PolicyError {
 impl Policy {
     /// Reads a policy. One without any section is refused, as an empty file would permit everything.
     pub fn parse(text: &str) -> Result<Self, PolicyError> {
-        let sections: Sections = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            PolicyError { line: before.matches('\n').count() + 1, message: error.message().to_owned() }
-        })?;
+        let mistake = |at: usize, message: String| PolicyError {
+            line: text.get(..at).unwrap_or_default().matches('\n').count() + 1,
+            message,
+        };
+        let sections: Sections = toml::from_str(text)
+            .map_err(|error| mistake(error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
+        if let Some((at, message)) = sections.dead_rule() {
+            return Err(mistake(at, message));
+        }
         if sections.present().next().is_none() {
             return Err(PolicyError {
                 line: 1,
@@ -66,30 +74,48 @@ impl Policy {
         self.sections.present().any(|present| present == name)
     }
 
-    /// Whether the resource namespace's adapter can do it.
-    pub fn adapter_can(&self, act: Act) -> Option<bool> {
-        let actions = self.sections.adapters.as_ref()?.get(&*act.capability.resource.namespace);
-        Some(actions.is_some_and(|actions| act.is_among(actions)))
+    /// What the resource namespace's adapter can do.
+    pub fn adapter_can(&self, capability: &Capability) -> Option<ActionSet> {
+        let actions = self.sections.adapters.as_ref()?.get(&*capability.resource.namespace);
+        Some(listed(capability, actions.map_or(&[], Vec::as_slice)))
     }
 
-    /// Whether a role of `requester` permits it.
-    pub fn role_may(&self, requester: &Address, act: Act) -> Option<bool> {
-        Some(self.roles_of(requester)?.any(|role| act.is_within(&role.may)))
+    /// What the roles of `requester` permit.
+    pub fn role_may(&self, requester: &Address, capability: &Capability) -> Option<ActionSet> {
+        Some(permitted(capability, self.roles_of(requester)?.flat_map(|role| &role.may)))
     }
 
-    /// Whether a role of `reviewer` may approve it.
-    pub fn may_approve(&self, reviewer: &Address, act: Act) -> Option<bool> {
-        Some(self.roles_of(reviewer)?.any(|role| act.is_within(&role.may_approve)))
+    /// What the roles of `reviewer` may approve.
+    pub fn may_approve(&self, reviewer: &Address, capability: &Capability) -> Option<ActionSet> {
+        Some(permitted(capability, self.roles_of(reviewer)?.flat_map(|role| &role.may_approve)))
     }
 
-    /// Whether the purpose delegates it.
-    pub fn purpose_delegates(&self, purpose: &Purpose, act: Act) -> Option<bool> {
-        Some(self.sections.purposes.as_ref()?.get(&**purpose).is_some_and(|case| act.is_within(&case.delegates)))
+    /// What the purpose delegates.
+    pub fn purpose_delegates(&self, purpose: &Purpose, capability: &Capability) -> Option<ActionSet> {
+        let delegation = self.sections.purposes.as_ref()?.get(&**purpose);
+        Some(permitted(capability, delegation.into_iter().flat_map(|it| &it.delegates)))
     }
 
-    /// Whether the matcher may allow it.
-    pub fn matcher_may_allow(&self, matcher: &str, act: Act) -> Option<bool> {
-        Some(self.sections.matchers.as_ref()?.get(matcher).is_some_and(|it| act.is_within(&it.may_allow)))
+    /// What the matcher may allow.
+    pub fn matcher_may_allow(&self, matcher: &str, capability: &Capability) -> Option<ActionSet> {
+        let matcher = self.sections.matchers.as_ref()?.get(matcher);
+        Some(permitted(capability, matcher.into_iter().flat_map(|it| &it.may_allow)))
+    }
+
+    /// Whether an approval with `maxUses` may be repeated for all of `width`.
+    pub fn may_repeat_counted(&self, width: &[Capability]) -> bool {
+        let patterns = || self.sections.reuse.iter().flat_map(|reuse| &reuse.counted);
+        width.iter().all(|capability| permitted(capability, patterns()) == ActionSet::all(capability))
+    }
+
+    /// How old a cited approval may be.
+    pub fn max_answer_age(&self) -> Option<Duration> {
+        Some(self.sections.reuse.as_ref()?.max_age?.0)
+    }
+
+    /// The limits on how often grants are issued.
+    pub fn budgets(&self) -> &[Budget] {
+        self.sections.budgets.as_deref().unwrap_or_default()
     }
 
     /// Whether the matcher may deny.
@@ -115,19 +141,16 @@ impl Policy {
         self.sections.interpretation.as_ref().is_some_and(|it| it.hold_new_purpose)
     }
 
-    /// The names of the prohibitions that it overlaps.
-    pub fn prohibitions_on(&self, act: Act) -> impl Iterator<Item = &str> {
-        self.sections.prohibitions.iter().flatten().filter(move |it| it.on.overlaps(act)).map(|it| &*it.name)
+    /// The name of each prohibition that overlaps `region`, with the actions that it overlaps.
+    pub fn prohibitions_on(&self, region: &Region) -> impl Iterator<Item = (&str, ActionSet)> {
+        let prohibitions = self.sections.prohibitions.iter().flatten();
+        prohibitions.map(|it| (&*it.name, it.on.get_ref().region.overlap(region))).filter(|(_, it)| !it.is_empty())
     }
 
-    /// The risk rules that it overlaps.
-    pub fn risks_of(&self, act: Act) -> impl Iterator<Item = &Risk> {
-        self.sections.risks.iter().flatten().filter(move |risk| risk.on.overlaps(act))
-    }
-
-    /// Its highest level in one dimension, if any rule rates it.
-    pub fn level(&self, dimension: Dimension, act: Act) -> Option<Level> {
-        self.risks_of(act).filter_map(|risk| risk.levels.get(&dimension).copied()).max()
+    /// Each risk rule that overlaps `region`, with the actions that it overlaps.
+    pub fn risks_on<'a>(&'a self, region: &Region) -> impl Iterator<Item = (&'a Risk, ActionSet)> {
+        let risks = self.sections.risks.iter().flatten();
+        risks.map(|risk| (risk, risk.on.get_ref().region.overlap(region))).filter(|(_, it)| !it.is_empty())
     }
 
     /// The highest level that may be decided without a human, for each dimension that has one.
@@ -135,7 +158,7 @@ impl Policy {
         self.sections.risk_limits.iter().flatten().map(|(&dimension, &limit)| (dimension, limit))
     }
 
-    fn matcher(&self, name: &str) -> Option<&Matcher> {
+    fn matcher(&self, name: &str) -> Option<&MatcherRules> {
         self.sections.matchers.as_ref()?.get(name)
     }
 

@@ -1,83 +1,76 @@
-//! One action of a grant, and the patterns that policy compares it with.
+//! The patterns that policy compares a grant with.
 
 use serde::Deserialize;
 
-use crate::contract::{Action, Capability, Id, List, Scope, Segment, json_object};
-
-/// One action of one capability: the unit that policy judges.
-#[derive(Clone, Copy, Debug)]
-pub struct Act<'a> {
-    /// The resource and scope.
-    pub capability: &'a Capability,
-    /// One of its actions.
-    pub action: &'a Action,
-}
-
-impl<'a> Act<'a> {
-    /// Every action of `width`.
-    pub fn each(width: &'a [Capability]) -> impl Iterator<Item = Self> {
-        width.iter().flat_map(|capability| capability.actions.iter().map(move |action| Self { capability, action }))
-    }
-
-    /// `capability` with only the actions that `keeps` accepts, if there are any.
-    pub fn part_of(capability: &'a Capability, mut keeps: impl FnMut(Self) -> bool) -> Option<Capability> {
-        let kept: Vec<_> =
-            capability.actions.iter().filter(|action| keeps(Self { capability, action })).cloned().collect();
-        let actions = (!kept.is_empty()).then(|| kept.try_into().ok())??;
-        Some(Capability { resource: capability.resource.clone(), actions, scope: capability.scope })
-    }
-
-    /// Whether the list names this action, or `*`. So `*` is among only a list that has `*`.
-    pub(super) fn is_among(self, actions: &[Action]) -> bool {
-        actions.iter().any(|listed| listed == self.action || &**listed == "*")
-    }
-
-    pub(super) fn is_within(self, patterns: &[Pattern]) -> bool {
-        patterns.iter().any(|pattern| pattern.contains(self))
-    }
-}
+use crate::contract::{Action, ActionSet, Capability, Id, List, Region, Scope, Segment, fold, json_object};
 
 /// Some actions on a path and all beneath it, whoever owns it.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(remote = "Self", deny_unknown_fields)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "PatternFields")]
 pub(super) struct Pattern {
-    namespace: Literal<Id>,
-    #[serde(default)]
-    path: List<Literal<Segment>, 0>,
-    actions: Option<Actions>,
+    pub namespace: Id,
+    pub path: Vec<Segment>,
+    /// Empty means every action.
+    pub actions: Vec<Action>,
+    /// The same, as a rule that forbids reads it.
+    pub region: Region,
 }
-json_object!(read Pattern);
 
 impl Pattern {
-    fn contains(&self, act: Act) -> bool {
-        self.shares_a_branch_with(act.capability)
-            && self.path.len() <= act.capability.resource.path.len()
-            && self.names(act)
-    }
-
-    pub fn overlaps(&self, act: Act) -> bool {
-        self.shares_a_branch_with(act.capability)
-            && (self.path.len() <= act.capability.resource.path.len() || act.capability.scope == Scope::Descendants)
-            && (&**act.action == "*" || self.names(act))
-    }
-
-    fn names(&self, act: Act) -> bool {
-        self.actions.as_ref().is_none_or(|actions| act.is_among(&actions.0))
-    }
-
-    pub fn path(&self) -> Vec<Segment> {
-        self.path.iter().map(|segment| segment.0.clone()).collect()
-    }
-
-    /// The actions that it names.
-    pub fn actions(&self) -> &[Action] {
-        self.actions.as_ref().map_or(&[], |actions| &actions.0)
+    /// The actions of `capability` that it permits.
+    pub fn contained(&self, capability: &Capability) -> ActionSet {
+        let resource = &capability.resource;
+        match self.namespace == resource.namespace && resource.path.starts_with(&self.path) {
+            true if self.actions.is_empty() => ActionSet::all(capability),
+            true => listed(capability, &self.actions),
+            false => ActionSet::NONE,
+        }
     }
 
     /// Whether one path is a prefix of the other.
     pub fn shares_a_branch_with(&self, capability: &Capability) -> bool {
-        self.namespace.0 == capability.resource.namespace
-            && self.path.iter().zip(&*capability.resource.path).all(|(ours, theirs)| ours.0 == *theirs)
+        self.namespace == capability.resource.namespace
+            && self.path.iter().zip(&*capability.resource.path).all(|(ours, theirs)| ours == theirs)
+    }
+}
+
+/// The actions of `capability` that one of `patterns` permits.
+pub(super) fn permitted<'a>(capability: &Capability, patterns: impl IntoIterator<Item = &'a Pattern>) -> ActionSet {
+    patterns.into_iter().fold(ActionSet::NONE, |permitted, pattern| permitted.or(pattern.contained(capability)))
+}
+
+/// The actions of `capability` that `list` names. So `*` is named only by a list that has `*`.
+pub(super) fn listed(capability: &Capability, list: &[Action]) -> ActionSet {
+    ActionSet::of(&capability.actions, |action| list.iter().any(|listed| listed == action || &**listed == "*"))
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct PatternFields {
+    namespace: Literal<Id>,
+    #[serde(default)]
+    path: List<Literal<Segment>, 0>,
+    actions: Option<WholeNames>,
+}
+json_object!(read PatternFields);
+
+impl From<PatternFields> for Pattern {
+    fn from(PatternFields { namespace: Literal(namespace), path, actions }: PatternFields) -> Self {
+        let path: Vec<_> = Vec::from(path).into_iter().map(|Literal(segment)| segment).collect();
+        let actions = actions.map(|WholeNames(actions)| Vec::from(actions)).unwrap_or_default();
+        let region = Region {
+            namespace: fold(&namespace),
+            owner: None,
+            path: path.iter().map(|segment| fold(segment)).collect(),
+            scope: Scope::Descendants,
+            actions: actions
+                .iter()
+                .map(|action| &**action)
+                .chain(actions.is_empty().then_some("*"))
+                .map(fold)
+                .collect(),
+        };
+        Self { namespace, path, actions, region }
     }
 }
 
@@ -105,9 +98,9 @@ impl<'de, T: Deserialize<'de> + std::ops::Deref<Target = str>> Deserialize<'de> 
 /// Whole names, or `*`. Taken literally, a prohibition on `delete*` or `read,write` would forbid nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "List<Action>")]
-struct Actions(List<Action>);
+struct WholeNames(List<Action>);
 
-impl TryFrom<List<Action>> for Actions {
+impl TryFrom<List<Action>> for WholeNames {
     type Error = String;
 
     fn try_from(actions: List<Action>) -> Result<Self, String> {

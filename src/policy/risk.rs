@@ -53,7 +53,7 @@ pub enum Level {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Risk {
-    pub(super) on: Pattern,
+    pub(super) on: toml::Spanned<Pattern>,
     /// The dimensions that it rates.
     pub levels: BTreeMap<Dimension, Level>,
     /// Who hears of the action when it happens.

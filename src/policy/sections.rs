@@ -2,12 +2,14 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::pattern::Pattern;
-use super::{Dimension, Level, Risk};
-use crate::contract::{Action, Address, Digest, EscalationId, Text};
+use super::{Budget, Dimension, Level, Risk};
+use crate::contract::{Action, Address, Digest, EscalationId, Text, fold};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,11 +19,13 @@ pub(super) struct Sections {
     pub adapters: Option<BTreeMap<Name, Vec<Action>>>,
     pub roles: Option<BTreeMap<Name, Role>>,
     pub purposes: Option<BTreeMap<Name, Delegation>>,
-    pub matchers: Option<BTreeMap<Name, Matcher>>,
+    pub matchers: Option<BTreeMap<Name, MatcherRules>>,
     pub interpretation: Option<Interpretation>,
     pub prohibitions: Option<Vec<Prohibition>>,
     pub risks: Option<Vec<Risk>>,
     pub risk_limits: Option<BTreeMap<Dimension, Level>>,
+    pub reuse: Option<Reuse>,
+    pub budgets: Option<Vec<Budget>>,
 }
 
 impl Sections {
@@ -35,8 +39,57 @@ impl Sections {
             ("prohibitions", self.prohibitions.is_some()),
             ("risks", self.risks.is_some()),
             ("risk_limits", self.risk_limits.is_some()),
+            ("reuse", self.reuse.is_some()),
+            ("budgets", self.budgets.is_some()),
         ];
         sections.into_iter().filter_map(|(name, present)| present.then_some(name))
+    }
+
+    /// Where a rule is that would restrict nothing, because it names what `[adapters]` lacks, and what that is.
+    pub fn dead_rule(&self) -> Option<(usize, String)> {
+        let mut adapters = BTreeMap::<_, Vec<_>>::new();
+        for (namespace, actions) in self.adapters.as_ref()? {
+            adapters.entry(fold(namespace)).or_default().extend(actions.iter().map(|action| fold(action)));
+        }
+        let prohibitions = self.prohibitions.iter().flatten().map(|it| ("prohibition", &it.on));
+        let risks = self.risks.iter().flatten().map(|it| ("risk", &it.on));
+        let budgets = self.budgets.iter().flatten().filter_map(|it| Some(("budget", it.on.as_ref()?)));
+        prohibitions.chain(risks).chain(budgets).find_map(|(rule, on)| {
+            let Pattern { namespace, actions, region, .. } = on.get_ref();
+            let lacking = match adapters.get(&region.namespace) {
+                None => format!("the namespace \"{namespace}\""),
+                Some(known) => {
+                    let is_known =
+                        |action: &str| action == "*" || known.iter().any(|it| it == "*" || *it == fold(action));
+                    format!("the action \"{}\" in {namespace}", actions.iter().find(|action| !is_known(action))?)
+                }
+            };
+            Some((on.span().start, format!("this {rule} names {lacking}, which [adapters] lacks; is it misspelt?")))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Reuse {
+    #[serde(default)]
+    pub counted: Vec<Pattern>,
+    pub max_age: Option<Period>,
+}
+
+/// A length of time, such as `90d`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Period(pub Duration);
+
+impl TryFrom<String> for Period {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let length = humantime::parse_duration(&text).ok().filter(|length| !length.is_zero());
+        length
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not a length of time; write one such as \"12h\" or \"90d\""))
     }
 }
 
@@ -59,7 +112,7 @@ pub(super) struct Delegation {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Matcher {
+pub(super) struct MatcherRules {
     pub mode: Mode,
     #[serde(default)]
     pub may_allow: Vec<Pattern>,
@@ -86,7 +139,7 @@ pub(super) struct Interpretation {
 #[serde(deny_unknown_fields)]
 pub(super) struct Prohibition {
     pub name: Text<512>,
-    pub on: Pattern,
+    pub on: Spanned<Pattern>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

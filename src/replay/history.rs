@@ -25,8 +25,8 @@ pub(super) struct History {
 }
 
 impl History {
-    pub fn new(mut input: Input, window: Duration) -> Result<Self, ReplayError> {
-        input.close()?;
+    pub fn new(mut input: Input, window: Duration) -> Self {
+        input.close();
         input.proposals.sort_by_key(|proposed| (proposed.at, proposed.order));
         input.resolutions.sort_by_key(|resolution| resolution.effective);
         // Answers given in one millisecond are one answer, and a refusal if any of them is.
@@ -55,7 +55,7 @@ impl History {
         unproposed.sort_by_key(|said| said.decided_at);
 
         let losses = Losses::find(&input);
-        Ok(Self { input, humans, unproposed, losses, window })
+        Self { input, humans, unproposed, losses, window }
     }
 
     /// How many escalations have a proposal. Those of [`Self::unproposed`] are numbered from here.

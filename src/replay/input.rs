@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::ReplayError;
 use super::spool::{Span, Spool};
-use crate::contract::{Answer, Capability, Digest, Id, Outcome, Proposal, Timestamp};
+use crate::contract::{Answer, AnswerOutcome, Capability, Digest, Id, Proposal, Timestamp};
 use crate::evidence::Entry;
 use crate::files::{FileError, InvalidLine, Line, Place, Saved};
 
@@ -203,7 +203,7 @@ impl Input {
         let request = self.request(&answer.key.namespace_id, &answer.request_id);
         let first = self.first_answered.entry(request).or_insert(effective);
         *first = effective.min(*first);
-        if answer.is_human() && answer.outcome != Outcome::Withdrawn {
+        if answer.is_human() && answer.outcome != AnswerOutcome::Withdrawn {
             let approved = answer.outcome.approval().map(|approval| width_hash(&approval.capabilities));
             self.said.push(Said { span, request, decided_at: answer.decided_at, approved });
         }
@@ -229,9 +229,8 @@ impl Input {
     }
 
     /// Frees what only reading needs.
-    pub(super) fn close(&mut self) -> Result<(), ReplayError> {
+    pub(super) fn close(&mut self) {
         (self.requests, self.keys) = Default::default();
-        self.spool.flush()
     }
 
     fn request(&mut self, namespace_id: &Id, request_id: &Id) -> Request {

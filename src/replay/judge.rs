@@ -9,9 +9,9 @@ use super::score::{Finding, Mark};
 use super::tally::{Field, Mistake, Tally};
 use super::{ReplayError, Rows, yardstick};
 use crate::authority::Circumstances;
-use crate::contract::{CapabilityRequest, Digest, Proposal, Timestamp};
+use crate::contract::{CapabilityRequest, Digest, Id, Proposal, Timestamp};
 use crate::decision::{Outcome, decide};
-use crate::evidence::Answers;
+use crate::evidence::{Answers, Evidence};
 
 pub(super) fn judge_all(history: &History, field: &mut Field, rows: &mut Rows) -> Result<(), ReplayError> {
     let input = &history.input;
@@ -72,7 +72,9 @@ impl Judge<'_> {
                 && mark.score.is_error()
             {
                 let namespace_id = &proposal.request.namespace_id;
-                let cited = proposal.cited_request_ids.iter().map(|id| self.answers.answered_at(namespace_id, id));
+                let evidence = Evidence::new(&self.answers, tally.rules.keys.as_deref());
+                let answered_at = |id: &Id| Some(evidence.standing(namespace_id, id).answer()?.decided_at);
+                let cited = proposal.cited_request_ids.iter().map(answered_at);
                 tally.mistakes.push(Mistake::new(index, escalation, mark, cited));
             }
             rows.write(proposed, proposal, &finding, history.human(escalation)).map_err(ReplayError::Rows)?;
@@ -89,7 +91,9 @@ impl Judge<'_> {
     ) -> Result<(), ReplayError> {
         if let Some(loss) = occasion.loss {
             tally.count(occasion.escalation, occasion.at, &Finding::Lost(loss));
-        } else if let Some(proposal) = yardstick::propose(request, question, &self.answers) {
+        } else if let Some(proposal) =
+            yardstick::propose(request, question, &Evidence::new(&self.answers, tally.rules.keys.as_deref()))
+        {
             self.judge(&proposal, occasion, tally)?;
         }
         Ok(())
@@ -101,7 +105,9 @@ impl Judge<'_> {
         let finding = match loss {
             Some(loss) => Finding::Lost(loss),
             None => {
-                let mut verdict = decide(proposal, &Circumstances::new(&self.answers, tally.rules, at));
+                let circumstances = Circumstances::new(&self.answers, tally.rules, at);
+                let mut verdict =
+                    decide(proposal, &Circumstances { earlier_grants: &[&tally.grants], ..circumstances });
                 // The question is whether a shadow matcher may be enforced, so it is judged as if it were.
                 if let Outcome::Shadowed(would_be) = verdict.outcome {
                     verdict.outcome = *would_be;

@@ -92,7 +92,7 @@ pub enum ReplayError {
 /// Judges every proposal at its own time, writing a row for each.
 pub fn replay(input: Input, plan: &Plan, rows: &mut Rows) -> Result<Report, ReplayError> {
     plan.check(&input)?;
-    let history = history::History::new(input, plan.rules.max_request_age)?;
+    let history = history::History::new(input, plan.rules.max_request_age);
     let yardstick_rules = yardstick::rules(plan.rules);
     let mut field = tally::Field::new(&history, plan, &yardstick_rules);
     judge::judge_all(&history, &mut field, rows)?;

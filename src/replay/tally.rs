@@ -10,11 +10,14 @@ use super::figures::Figures;
 use super::history::{Escalation, History};
 use super::score::{Finding, Mark};
 use super::timeline::Timeline;
-use crate::authority::Rules;
+use crate::authority::{GrantCounts, Rules};
 use crate::contract::Timestamp;
+use crate::decision::{Outcome, Verdict};
 
 /// How many of a proposal's citations are shown as its evidence.
 const CITATIONS_SHOWN: usize = 3;
+
+const DECISIONS_PER_PRUNING: u64 = 1 << 16;
 
 /// A wrong decision, with enough to find its evidence again.
 pub(super) struct Mistake {
@@ -45,6 +48,8 @@ pub(super) struct Tally<'a> {
     pub marks: HashMap<Escalation, Mark>,
     pub lost: HashSet<Escalation>,
     pub mistakes: Vec<Mistake>,
+    /// The grants that it would have had issued.
+    pub grants: GrantCounts,
 }
 
 impl Tally<'_> {
@@ -55,6 +60,12 @@ impl Tally<'_> {
     pub fn count(&mut self, escalation: Escalation, at: Timestamp, finding: &Finding) {
         self.figures.count(finding);
         self.timeline.count(at, finding);
+        if let Finding::Judged(Verdict { outcome: Outcome::Decided(decision), .. }, _) = finding {
+            self.grants.add(self.rules, &decision.entry);
+            if self.figures.decisions().is_multiple_of(DECISIONS_PER_PRUNING) {
+                self.grants.prune(at);
+            }
+        }
         match finding {
             Finding::Lost(_) => _ = self.lost.insert(escalation),
             Finding::Judged(_, mark) => self.marks.extend(mark.map(|mark| (escalation, mark))),
@@ -88,6 +99,7 @@ impl<'a> Field<'a> {
             marks: HashMap::default(),
             lost: HashSet::default(),
             mistakes: Vec::new(),
+            grants: GrantCounts::default(),
         };
         let enter = |(&name, &number): (&&str, &usize)| {
             let chosen = plan.matchers.is_empty() || plan.matchers.iter().any(|chosen| chosen == name);

@@ -3,8 +3,8 @@
 //! It shows what a real matcher adds. It lives here because the service itself never searches.
 
 use crate::authority::Rules;
-use crate::contract::{Answer, CapabilityRequest, Digest, Marker, Outcome, Proposal, Proposed};
-use crate::evidence::Answers;
+use crate::contract::{Answer, AnswerOutcome, CapabilityRequest, Digest, Marker, Proposal, Proposed};
+use crate::evidence::Evidence;
 
 /// Its name, in `--baseline` and in the proposals that it makes.
 pub(super) const NAME: &str = "exact-match";
@@ -14,13 +14,13 @@ pub(super) fn rules(rules: &Rules) -> Rules {
     Rules { policy: None, ..rules.clone() }
 }
 
-pub(super) fn propose(request: CapabilityRequest, question: Digest, answers: &Answers) -> Option<Proposal> {
-    let latest = answers.latest_to_request(&request, question, &[]);
+pub(super) fn propose(request: CapabilityRequest, question: Digest, evidence: &Evidence) -> Option<Proposal> {
+    let latest = evidence.latest_to_question(question);
     let latest = latest.iter().filter_map(|standing| standing.answer()).min_by_key(|answer| &answer.request_id)?;
     let proposed = match &latest.outcome {
-        Outcome::Approved(approval) => Proposed::Allow(approval.capabilities.to_vec().try_into().ok()?),
-        Outcome::Refused => Proposed::Deny,
-        Outcome::Withdrawn => return None,
+        AnswerOutcome::Approved(approval) => Proposed::Allow(approval.capabilities.to_vec().try_into().ok()?),
+        AnswerOutcome::Refused => Proposed::Deny,
+        AnswerOutcome::Withdrawn => return None,
     };
     Some(Proposal {
         request,

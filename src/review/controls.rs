@@ -4,10 +4,14 @@ use std::slice;
 
 use serde::Serialize;
 
-use crate::authority::{Circumstances, Limits};
-use crate::contract::{Address, Approval, Capability, CapabilityRequest, Outcome};
+use super::layers::actions_of;
+use crate::authority::{Applicant, Binds, Circumstances, Hold, against_grant};
+use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width};
 use crate::evidence::Recorded;
-use crate::policy::Act;
+
+/// How many ways of cutting a request down are tried, widest first.
+const MOST_PARTS_TRIED: usize = 256;
+const MOST_CAPABILITIES: usize = 64;
 
 /// What a reviewer can do with an escalation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -40,9 +44,9 @@ pub struct Control {
 }
 
 pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> Vec<Control> {
-    let standing = circumstances.answers.standing(&request.namespace_id, &request.id);
-    let desk = Desk { request, reviewer, standing: standing.answer(), circumstances };
-    let against_all = desk.against_answering();
+    let standing = circumstances.evidence().standing(&request.namespace_id, &request.id);
+    let reviewing = Reviewing { request, reviewer, standing: standing.answer().map(|answer| &**answer), circumstances };
+    let against_all = reviewing.against_answering();
     let control = |choice, approves, reasons: Vec<String>| {
         let reasons = if against_all.is_empty() { reasons } else { against_all.clone() };
         Control { choice, allowed: reasons.is_empty(), approves, reasons }
@@ -52,36 +56,28 @@ pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstanc
     let ended = constraints.window.expires_at().filter(|&end| end <= circumstances.now);
     let ended = ended.map(|end| format!("What was asked for ended at {end}."));
     let as_asked = Approval { capabilities: request.capabilities.clone(), constraints: constraints.clone() };
-    let against_asked = desk.against(&request.capabilities, Bar::Human).into_iter().chain(ended.clone()).collect();
-    let (part, against_part) = match desk.narrowed() {
+    let against_asked = reviewing.against(&request.capabilities, Binds::Everyone).into_iter().map(|hold| hold.message);
+    let against_asked = against_asked.chain(ended.clone()).collect();
+    let (part, against_part) = match reviewing.narrowed() {
         Ok(part) => (part.try_into().ok().map(|capabilities| Approval { capabilities, constraints }), ended),
         Err(reason) => (None, Some(reason.to_owned())),
     };
     vec![
         control(Choice::Approve, Some(as_asked), against_asked),
         control(Choice::Narrow, part, against_part.into_iter().collect()),
-        control(Choice::Refuse, None, desk.against_refusing().into_iter().collect()),
-        control(Choice::Withdraw, None, desk.against_withdrawing().into_iter().collect()),
+        control(Choice::Refuse, None, reviewing.against_refusing().into_iter().collect()),
+        control(Choice::Withdraw, None, reviewing.against_withdrawing().into_iter().collect()),
     ]
 }
 
-/// Which of the policy's limits a width must pass.
-#[derive(Clone, Copy, PartialEq)]
-enum Bar {
-    /// Those that no click lifts: adapters, roles and prohibitions.
-    Human,
-    /// Also those that are a human's to overrule: the purpose's delegation and the risk limits.
-    Every,
-}
-
-struct Desk<'a> {
+struct Reviewing<'a> {
     request: &'a CapabilityRequest,
     reviewer: &'a Address,
     standing: Option<&'a Recorded>,
     circumstances: &'a Circumstances<'a>,
 }
 
-impl Desk<'_> {
+impl Reviewing<'_> {
     fn against_answering(&self) -> Vec<String> {
         let Self { request, reviewer, .. } = self;
         let mut reasons = Vec::new();
@@ -89,6 +85,8 @@ impl Desk<'_> {
             reasons.push(format!("Only a human can answer, and {reviewer} is not one."));
         } else if !self.circumstances.rules.has_roles() && **reviewer != request.owner {
             reasons.push(format!("This is for {} to answer, and no policy names other reviewers.", request.owner));
+        } else if **reviewer == request.requester && **reviewer != request.owner {
+            reasons.push(format!("{reviewer} made this request, and so may not answer it."));
         }
         if let Some(standing) = self.standing {
             if (&standing.key.owner, &standing.key.requester) != (&request.owner, &request.requester) {
@@ -101,30 +99,24 @@ impl Desk<'_> {
         reasons
     }
 
-    fn against(&self, width: &[Capability], bar: Bar) -> Vec<String> {
-        let mut holds = Vec::new();
-        if let Some(policy) = &self.circumstances.rules.policy {
-            let mut limits = Limits { policy, width, holds: &mut holds };
-            limits.of_any_grant(&self.request.requester);
-            limits.of_approvers([Some(self.reviewer)].into_iter());
-            if bar == Bar::Every {
-                limits.of_purpose(&self.request.purpose);
-                limits.of_risk();
-            }
-        }
-        holds.into_iter().map(|hold| hold.message).collect()
+    /// The policy's objections to `width` that bind a human at least as firmly as `least`.
+    fn against(&self, width: &[Capability], least: Binds) -> Vec<Hold> {
+        let Self { request, reviewer, circumstances, .. } = *self;
+        let approvers = [Some(reviewer)].into();
+        let applicant = Applicant { parties: request.into(), purpose: &request.purpose, matcher: None, approvers };
+        let holds = circumstances.rules.policy.iter().flat_map(|policy| against_grant(policy, &applicant, width));
+        holds.filter(|hold| hold.code.binds() >= least).collect()
     }
 
-    /// The widest part that passes every limit or, failing that, those that bind a human.
+    /// The widest part that passes every limit or, failing that, those that no human may overrule.
     fn narrowed(&self) -> Result<Vec<Capability>, &'static str> {
-        let asked = &self.request.capabilities;
-        for bar in [Bar::Every, Bar::Human] {
-            match self.against(asked, bar).is_empty() {
-                true if bar == Bar::Every => return Err("Policy objects to no part, so there is none to leave out."),
-                true => break,
+        for least in [Binds::UnlessOverruled, Binds::Everyone] {
+            match self.against(&self.request.capabilities, least).is_empty() {
+                true if least == Binds::Everyone => break,
+                true => return Err("Policy objects to no part, so there is none to leave out."),
                 false => {}
             }
-            let part = self.widest_part(bar);
+            let part = self.widest_part(least);
             if !part.is_empty() {
                 return Ok(part);
             }
@@ -132,19 +124,17 @@ impl Desk<'_> {
         Err("No smaller part of the request would pass.")
     }
 
-    fn widest_part(&self, bar: Bar) -> Vec<Capability> {
-        const MOST_CAPABILITIES: usize = 64;
-        let Some(policy) = &self.circumstances.rules.policy else { return Vec::new() };
+    fn widest_part(&self, least: Binds) -> Vec<Capability> {
         let mut kept: Vec<Capability> = Vec::new();
-        for candidate in self.request.capabilities.iter().flat_map(|asked| policy.parts_of(asked)) {
-            let passes = |act: Act| {
-                Act::part_of(&candidate, |other| other.action == act.action).is_some_and(|one| {
-                    let one = slice::from_ref(&one);
-                    !Capability::all_within(one, &kept, &self.request.owner) && self.against(one, bar).is_empty()
-                })
+        for candidate in self.parts().take(MOST_PARTS_TRIED) {
+            let holds = self.against(slice::from_ref(&candidate), least);
+            let held = holds.iter().fold(ActionSet::NONE, |held, hold| held.or(actions_of(hold, &candidate)));
+            let new = {
+                let width = Width::new(&kept, &self.request.owner);
+                let is_kept = width.permits_on(&candidate.resource, candidate.scope);
+                ActionSet::of(&candidate.actions, |action| !is_kept(action))
             };
-            let part = Act::part_of(&candidate, passes);
-            kept.extend(part);
+            kept.extend(new.without(held).part_of(&candidate));
             if kept.len() == MOST_CAPABILITIES {
                 break;
             }
@@ -152,27 +142,31 @@ impl Desk<'_> {
         kept
     }
 
+    fn parts(&self) -> impl Iterator<Item = Capability> {
+        let policy = self.circumstances.rules.policy.iter();
+        policy.flat_map(|policy| self.request.capabilities.iter().flat_map(|asked| policy.parts_of(asked)))
+    }
+
     fn against_refusing(&self) -> Option<String> {
-        let policy = self.circumstances.rules.policy.as_ref();
-        let mut parts = self.request.capabilities.iter().filter_map(|asked| Some(policy?.parts_of(asked)));
-        let has_a_say = *self.reviewer == self.request.owner
-            || parts.any(|parts| Act::each(&parts).any(|act| self.may_approve(act)));
+        let has_a_say =
+            *self.reviewer == self.request.owner || self.parts().any(|it| !self.may_approve(&it).is_empty());
         (!has_a_say).then(|| format!("{} is not the owner, and may approve none of this.", self.reviewer))
     }
 
     fn against_withdrawing(&self) -> Option<String> {
-        let Some(standing) = self.standing.filter(|standing| standing.outcome != Outcome::Withdrawn) else {
+        let Some(standing) = self.standing.filter(|standing| standing.outcome != AnswerOutcome::Withdrawn) else {
             return Some("There is no answer to withdraw.".into());
         };
         let has_a_say = *self.reviewer == self.request.owner
             || standing.decided_by.as_ref() == Some(self.reviewer)
-            || Act::each(&standing.key.capabilities).all(|act| self.may_approve(act));
+            || standing.key.capabilities.iter().all(|asked| self.may_approve(asked) == ActionSet::all(asked));
         (!has_a_say).then(|| {
             format!("{} is not the owner, did not give the answer and may not approve all of it.", self.reviewer)
         })
     }
 
-    fn may_approve(&self, act: Act) -> bool {
-        self.circumstances.rules.policy.as_ref().and_then(|policy| policy.may_approve(self.reviewer, act)) == Some(true)
+    fn may_approve(&self, capability: &Capability) -> ActionSet {
+        let policy = self.circumstances.rules.policy.as_ref();
+        policy.and_then(|policy| policy.may_approve(self.reviewer, capability)).unwrap_or(ActionSet::NONE)
     }
 }

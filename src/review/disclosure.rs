@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::{Choice, Control};
 use crate::authority::Circumstances;
 use crate::contract::{
-    Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Scope, Timestamp,
+    Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Region, Scope, Timestamp,
 };
-use crate::evidence::Standing;
-use crate::policy::{Act, Dimension, Level, Policy, Risk};
+use crate::evidence::{Stance, Standing};
+use crate::policy::{Dimension, Level, Policy, Risk};
 
 /// The consequences of approving a request as asked. An empty list means that nothing says.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -32,7 +32,7 @@ pub struct Disclosure {
     /// What the reviewer should see to be true.
     pub verification: Vec<String>,
     /// The answers that bear on it, cited or not.
-    pub evidence: Vec<Evidence>,
+    pub evidence: Vec<ShownAnswer>,
 }
 
 /// The request's level in one risk dimension.
@@ -55,7 +55,7 @@ pub enum Relation {
     /// It is the standing answer to this request id, or the latest to the identical question.
     #[strum(to_string = "not cited, same question")]
     SameQuestion,
-    /// It is the latest refusal of something that the request overlaps.
+    /// It refused, withdrew or narrowed something that the request overlaps.
     #[strum(to_string = "not cited, overlaps")]
     OverlappingRefusal,
 }
@@ -63,7 +63,7 @@ pub enum Relation {
 /// One of this owner's answers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Evidence {
+pub struct ShownAnswer {
     /// The request that it answered.
     pub request_id: Id,
     /// Why it is shown.
@@ -93,10 +93,10 @@ impl Disclosure {
     pub(super) fn new(proposal: &Proposal, controls: &[Control], circumstances: &Circumstances) -> Self {
         let request = &proposal.request;
         let policy = circumstances.rules.policy.as_deref();
-        let rules: Vec<&Risk> = policy
-            .iter()
-            .flat_map(|policy| Act::each(&request.capabilities).flat_map(|act| policy.risks_of(act)))
-            .collect();
+        let mut rules: Vec<&Risk> = Vec::new();
+        for region in request.capabilities.iter().map(|asked| Region::of(asked, &request.owner)) {
+            rules.extend(policy.iter().flat_map(|policy| policy.risks_on(&region)).map(|(risk, _)| risk));
+        }
         let risks = ratings(&rules, policy);
         let rated = [(Dimension::Irreversibility, "Irreversibility"), (Dimension::RecoveryCost, "Recovery cost")]
             .into_iter()
@@ -166,29 +166,34 @@ fn alternative(control: &Control) -> Option<String> {
     }
 }
 
-fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<Evidence> {
-    let (request, answers) = (&proposal.request, circumstances.answers);
+fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<ShownAnswer> {
+    let (request, answers) = (&proposal.request, circumstances.evidence());
     let standing = |id: &Id| answers.standing(&request.namespace_id, id);
     let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
     let same = answers.latest_to_question(request.key_digest()).into_iter().chain([standing(&request.id)]);
-    let refused = request
-        .capabilities
-        .iter()
-        .filter_map(|asked| answers.refusal_overlapping(request.into(), asked, Timestamp::MIN));
+    let refused = request.capabilities.iter().flat_map(|asked| {
+        let overlaps = |standing: &Standing| {
+            let refused = standing.answer().map_or(&[][..], |answer| &answer.key.capabilities);
+            refused.iter().any(|refused| refused.overlaps(asked, &request.owner))
+        };
+        let region = Region::of(asked, &request.owner);
+        let find = |stance| answers.find(stance, request.into(), &region, (Timestamp::MIN, 0), overlaps);
+        [Stance::Refuses, Stance::Withholds].map(find).into_iter().flatten()
+    });
     let all = cited
         .map(|it| (it, Relation::Cited))
         .chain(same.map(|it| (it, Relation::SameQuestion)))
         .chain(refused.map(|it| (it, Relation::OverlappingRefusal)));
 
-    let mut shown: Vec<Evidence> = Vec::new();
+    let mut shown: Vec<ShownAnswer> = Vec::new();
     for (standing, relation) in all {
         // Citing another owner's answer must not be a way to read it.
         let Some(answer) = standing.answer().filter(|answer| answer.key.owner == request.owner) else { continue };
         if shown.iter().any(|it| it.request_id == answer.request_id) {
             continue;
         }
-        let unsigned = || circumstances.rules.verify(answer).err().map(|fault| format!("It {fault}."));
-        shown.push(Evidence {
+        let unsigned = || answers.verify(answer).err().map(|fault| format!("It {fault}."));
+        shown.push(ShownAnswer {
             request_id: answer.request_id.clone(),
             relation: if proposal.cited_request_ids.contains(&answer.request_id) { Relation::Cited } else { relation },
             outcome: if matches!(standing, Standing::Doubtful(_)) { "doubtful" } else { answer.outcome.name() },
@@ -203,7 +208,7 @@ fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<Evidence>
     shown
 }
 
-impl std::fmt::Display for Evidence {
+impl std::fmt::Display for ShownAnswer {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{} ({}): {} at {}", self.request_id, self.relation, self.outcome, self.decided_at)?;
         self.decided_by.iter().try_for_each(|decider| write!(f, " by {decider}"))?;

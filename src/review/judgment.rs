@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Matter;
 use crate::admission::{Admission, Reason};
 use crate::authority::{Code, Hold};
+use crate::decision::{Outcome, Verdict};
 use crate::policy::Dimension;
 
 /// Why this is a human's decision, gravest first.
@@ -30,12 +30,12 @@ pub enum JudgmentPoint {
     NewInterpretation,
 }
 
-pub(super) fn points(matter: &Matter) -> Vec<JudgmentPoint> {
-    let mut points: BTreeSet<_> = matter.holds.iter().map(of_hold).collect();
-    if let Admission::Inadmissible(reason) = matter.admission {
+pub(super) fn points(verdict: &Verdict) -> Vec<JudgmentPoint> {
+    let mut points: BTreeSet<_> = verdict.outcome.holds().iter().map(of_hold).collect();
+    if let Admission::Inadmissible(reason) = &verdict.admission {
         points.insert(of_reason(*reason));
     }
-    if matter.shadowed {
+    if matches!(verdict.outcome, Outcome::Shadowed(_)) {
         points.insert(JudgmentPoint::LeavesDelegatedScope);
     }
     points.into_iter().collect()
@@ -49,6 +49,8 @@ fn of_hold(hold: &Hold) -> JudgmentPoint {
         Code::NewInterpretation => JudgmentPoint::NewInterpretation,
         Code::EvidenceConflict
         | Code::EvidenceUnreadable
+        | Code::EvidenceMissing
+        | Code::EvidenceTooLarge
         | Code::ApprovalNotHuman
         | Code::ApprovalUnsigned
         | Code::PrecedentChanged
@@ -59,6 +61,10 @@ fn of_hold(hold: &Hold) -> JudgmentPoint {
         | Code::RiskOverLimit
         | Code::OutsideDelegation
         | Code::SampledForReview
+        | Code::TooManyGrants
+        | Code::OverBudget
+        | Code::ApprovalCounted
+        | Code::AnswerTooOld
         | Code::ApproverNotAuthorized
         | Code::RequestStale
         | Code::GrantUnusable => JudgmentPoint::LeavesDelegatedScope,

@@ -2,16 +2,16 @@
 
 use serde::Serialize;
 
-use super::Matter;
 use crate::admission::Admission;
 use crate::authority::{Hold, Layer, Rules};
-use crate::policy::Act;
+use crate::contract::{ActionSet, Capability};
+use crate::decision::Verdict;
 
 /// What one layer found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Status {
+pub enum LayerStatus {
     /// It has no objection.
     Passed,
     /// It has.
@@ -28,59 +28,65 @@ pub struct LayerRow {
     /// Those actions and their resource, or `deny`.
     pub action: String,
     /// Can the adapter do it?
-    pub capability: Status,
+    pub capability: LayerStatus,
     /// Does policy allow this role?
-    pub permission: Status,
+    pub permission: LayerStatus,
     /// Is it inside what was delegated?
-    pub delegation: Status,
+    pub delegation: LayerStatus,
     /// Did the right person approve this version?
-    pub approval: Status,
+    pub approval: LayerStatus,
     /// Is all of that still true now?
-    pub validity: Status,
+    pub validity: LayerStatus,
 }
 
 const LAYERS: [Layer; 5] = [Layer::Capability, Layer::Permission, Layer::Delegation, Layer::Approval, Layer::Validity];
 
-pub(super) fn rows(matter: &Matter, rules: &Rules) -> Vec<LayerRow> {
-    let Admission::Admitted(admitted) = matter.admission else { return Vec::new() };
+pub(super) fn rows(verdict: &Verdict, rules: &Rules) -> Vec<LayerRow> {
+    let Admission::Admitted(admitted) = &verdict.admission else { return Vec::new() };
+    let holds_of = |layer| verdict.outcome.holds().iter().filter(move |hold: &&Hold| hold.layer == layer);
     let configured = |sections: &[&str]| {
         let present = rules.policy.as_ref().is_some_and(|policy| sections.iter().any(|name| policy.has_section(name)));
-        if present { Status::Passed } else { Status::NotConfigured }
+        if present { LayerStatus::Passed } else { LayerStatus::NotConfigured }
     };
-    let statuses = |act: Option<Act>| {
-        LAYERS.map(|layer| match layer {
-            _ if matter.holds.iter().any(|hold| hold.layer == layer && is_about(hold, act)) => Status::Held,
-            Layer::Capability | Layer::Permission if act.is_none() => Status::NotApplicable,
-            Layer::Capability => configured(&["adapters"]),
-            Layer::Permission => configured(&["roles", "prohibitions", "risk_limits"]),
-            Layer::Delegation if act.is_none() => configured(&["matchers"]),
-            Layer::Delegation => configured(&["purposes", "matchers"]),
-            Layer::Approval | Layer::Validity => Status::Passed,
-        })
+    let is_deny = admitted.granted().is_none();
+    let status = |layer, is_held| match layer {
+        _ if is_held => LayerStatus::Held,
+        Layer::Capability | Layer::Permission if is_deny => LayerStatus::NotApplicable,
+        Layer::Capability => configured(&["adapters"]),
+        Layer::Permission => configured(&["roles", "prohibitions", "risk_limits"]),
+        Layer::Delegation if is_deny => configured(&["matchers"]),
+        Layer::Delegation => configured(&["purposes", "matchers", "budgets"]),
+        Layer::Approval | Layer::Validity => LayerStatus::Passed,
     };
-    let Some(granted) = admitted.granted() else { return vec![row("deny".into(), statuses(None))] };
+    let Some(granted) = admitted.granted() else {
+        return vec![row("deny".into(), LAYERS.map(|layer| status(layer, holds_of(layer).next().is_some())))];
+    };
 
     let mut rows = Vec::new();
     for capability in granted.capabilities.iter() {
-        let mut findings = Vec::new();
-        for action in capability.actions.iter() {
-            let found = statuses(Some(Act { capability, action }));
-            if !findings.contains(&found) {
-                findings.push(found);
-                let alike = Act::part_of(capability, |act| statuses(Some(act)) == found);
-                rows.extend(alike.map(|alike| row(alike.to_string(), found)));
+        let held = |layer| holds_of(layer).fold(ActionSet::NONE, |held, hold| held.or(actions_of(hold, capability)));
+        let held = LAYERS.map(|layer| (layer, held(layer)));
+        let statuses_of = |position| held.map(|(layer, actions)| status(layer, actions.has(position)));
+        let by_action: Vec<_> = (0..capability.actions.len()).map(statuses_of).collect();
+        for (position, statuses) in by_action.iter().enumerate() {
+            if !by_action.iter().take(position).any(|earlier| earlier == statuses) {
+                let alike = ActionSet::of(&by_action, |other| other == statuses).part_of(capability);
+                rows.extend(alike.map(|alike| row(alike.to_string(), *statuses)));
             }
         }
     }
     rows
 }
 
-fn is_about(hold: &Hold, act: Option<Act>) -> bool {
-    hold.part.as_ref().zip(act).is_none_or(|(part, Act { capability, action })| {
-        (part.scope, &part.resource) == (capability.scope, &capability.resource) && part.actions.contains(action)
-    })
+/// The actions of `capability` that a hold is about.
+pub(super) fn actions_of(hold: &Hold, capability: &Capability) -> ActionSet {
+    match &hold.part {
+        None => ActionSet::all(capability),
+        Some(part) if (part.scope, &part.resource) != (capability.scope, &capability.resource) => ActionSet::NONE,
+        Some(part) => ActionSet::of(&capability.actions, |action| part.actions.contains(action)),
+    }
 }
 
-fn row(action: String, [capability, permission, delegation, approval, validity]: [Status; 5]) -> LayerRow {
+fn row(action: String, [capability, permission, delegation, approval, validity]: [LayerStatus; 5]) -> LayerRow {
     LayerRow { action, capability, permission, delegation, approval, validity }
 }

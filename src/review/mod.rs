@@ -9,28 +9,36 @@ mod layers;
 mod seen;
 
 pub use controls::{Choice, Control};
-pub use disclosure::{Disclosure, Evidence, Rating, Relation};
+pub use disclosure::{Disclosure, Rating, Relation, ShownAnswer};
 pub use judgment::JudgmentPoint;
-pub use layers::{LayerRow, Status};
+pub use layers::{LayerRow, LayerStatus};
 pub use seen::Seen;
 
 use serde::Serialize;
 
-use crate::admission::Admission;
-use crate::authority::{Circumstances, Hold};
-use crate::contract::{Address, Answer, Outcome, Proposal};
+use crate::authority::Circumstances;
+use crate::contract::{Address, Answer, AnswerOutcome, Proposal};
+use crate::decision::{Outcome, Verdict};
 
-/// A proposal, and what the machine made of it.
-#[derive(Clone, Copy)]
-pub struct Matter<'a> {
-    /// What the matcher proposed.
-    pub proposal: &'a Proposal,
-    /// What R1 to R4 said.
-    pub admission: &'a Admission,
-    /// What authority said.
-    pub holds: &'a [Hold],
-    /// Its matcher is in shadow mode.
-    pub shadowed: bool,
+/// A verdict as it is published: with its review, if it leaves the request with its human.
+#[derive(Clone, Debug, Serialize)]
+pub struct ReviewedVerdict<'a> {
+    /// The verdict.
+    #[serde(flatten)]
+    pub verdict: &'a Verdict,
+    /// What the human sees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Box<Review>>,
+}
+
+impl<'a> ReviewedVerdict<'a> {
+    /// `verdict`, with its owner's review if it is held or inadmissible.
+    pub fn new(proposal: &Proposal, verdict: &'a Verdict, circumstances: &Circumstances) -> Self {
+        let needs_human = matches!(verdict.outcome, Outcome::Held(_) | Outcome::Inadmissible(_));
+        let review =
+            needs_human.then(|| Box::new(Review::new(proposal, verdict, &proposal.request.owner, circumstances)));
+        Self { verdict, review }
+    }
 }
 
 /// One escalation, laid out for one reviewer.
@@ -52,15 +60,15 @@ pub struct Review {
 }
 
 impl Review {
-    /// Lays the matter out for `reviewer`.
-    pub fn new(matter: &Matter, reviewer: &Address, circumstances: &Circumstances) -> Self {
-        let request = &matter.proposal.request;
+    /// Lays a proposal and its verdict out for `reviewer`.
+    pub fn new(proposal: &Proposal, verdict: &Verdict, reviewer: &Address, circumstances: &Circumstances) -> Self {
+        let request = &proposal.request;
         let controls = controls::offer(request, reviewer, circumstances);
-        let disclosure = Disclosure::new(matter.proposal, &controls, circumstances);
+        let disclosure = Disclosure::new(proposal, &controls, circumstances);
         Self {
             version: Seen::of(request, &disclosure, &controls),
-            judgment_points: judgment::points(matter),
-            layers: layers::rows(matter, circumstances.rules),
+            judgment_points: judgment::points(verdict),
+            layers: layers::rows(verdict, circumstances.rules),
             disclosure,
             reviewer: reviewer.clone(),
             controls,
@@ -81,12 +89,12 @@ impl Review {
         let mut reasons = self.version.changes_since(seen, self);
         reasons.extend(control.iter().flat_map(|control| &control.reasons).cloned());
         let request = &proposal.request;
-        let standing = circumstances.answers.standing(&request.namespace_id, &request.id);
+        let standing = circumstances.evidence().standing(&request.namespace_id, &request.id);
         let (outcome, key) = match (choice, control.and_then(|it| it.approves.clone()), standing.answer()) {
             _ if !reasons.is_empty() => return Err(reasons),
-            (Choice::Approve | Choice::Narrow, Some(approval), _) => (Outcome::Approved(approval), request.key()),
-            (Choice::Refuse, ..) => (Outcome::Refused, request.key()),
-            (Choice::Withdraw, _, Some(standing)) => (Outcome::Withdrawn, standing.key.clone()),
+            (Choice::Approve | Choice::Narrow, Some(approval), _) => (AnswerOutcome::Approved(approval), request.key()),
+            (Choice::Refuse, ..) => (AnswerOutcome::Refused, request.key()),
+            (Choice::Withdraw, _, Some(standing)) => (AnswerOutcome::Withdrawn, standing.key.clone()),
             _ => return Err(vec![format!("This review does not offer to {choice}.")]),
         };
         Ok(Answer {

@@ -9,10 +9,10 @@ use crate::clock::now;
 use crate::codec::Codec;
 use crate::config::Config;
 use crate::contract::Timestamp;
-use crate::control::Control;
+use crate::engine::{Control, Offsets, Positions};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Follower, Inbox, Offsets, Probe, TopicInfo, TopicSettings, Topics};
-use crate::replica::Replica;
+use crate::kafka::{Connection, Follower, Inbox, Probe, TopicInfo, TopicSettings, Topics};
+use crate::store::{Replica, apply_control};
 use crate::telemetry::Metrics;
 
 /// How long one turn may spend reading, before it goes back to serve the group.
@@ -31,14 +31,10 @@ pub(super) struct Sources {
     broker: Broker,
     control_reader: Option<Follower>,
     delete_retention: Option<(Duration, Instant)>,
-    /// Kept across turns: ends that moved with every turn might never be reached.
-    barrier: Option<Barrier>,
-}
-
-struct Barrier {
-    as_of: Timestamp,
-    resolved: Offsets,
-    control: Offsets,
+    ends: Positions,
+    /// When `ends` were asked for, while they are still to be reached. They are kept across turns, since ends that
+    /// moved with every turn might never be.
+    asked_at: Option<Timestamp>,
 }
 
 impl Sources {
@@ -52,7 +48,8 @@ impl Sources {
             broker,
             control_reader: None,
             delete_retention: None,
-            barrier: None,
+            ends: Positions::default(),
+            asked_at: None,
         })
     }
 
@@ -66,52 +63,99 @@ impl Sources {
     /// Applies what has arrived, without waiting. It does not make anything fresh.
     pub fn read_available(&mut self, codec: &Codec) -> Result<(), Fault> {
         if let Some(reader) = &mut self.control_reader {
-            reader.read_available(READ_BUDGET, self.control.visitor())?;
+            reader.read_available(READ_BUDGET, apply_control(&mut self.control))?;
         }
         self.replica.read_available(codec, READ_BUDGET)
     }
 
-    /// Succeeds once the answers and the control state are fresh enough for the inbox's batch.
-    pub fn make_fresh(&mut self, mut inbox: Option<&mut Inbox>, codec: &Codec, metrics: &Metrics) -> Result<(), Fault> {
-        let unfinished = self.barrier.take();
+    /// Where the topics ended when we last asked.
+    pub fn ends(&self) -> &Positions {
+        &self.ends
+    }
+
+    /// How far they have been read.
+    pub fn read(&self) -> Positions {
+        let control = self.control_reader.as_ref().map(|reader| reader.position().clone()).unwrap_or_default();
+        // A table that has reached the ends is still not fresh until it is known to have missed no tombstone.
+        Positions { resolved: self.replica.position().filter(|_| self.asked_at.is_none()).cloned(), control }
+    }
+
+    /// Drops any ends that are still to be reached, for later ones.
+    pub fn ask_again(&mut self) {
+        self.asked_at = None;
+    }
+
+    /// Reads towards ends that cover the inbox's batch. The outer error says that the control topic is not fresh,
+    /// and the inner one that the answers are not.
+    pub fn make_fresh(
+        &mut self,
+        mut inbox: Option<&mut Inbox>,
+        codec: &Codec,
+        metrics: &Metrics,
+    ) -> Result<Result<(), Fault>, Fault> {
+        let unfinished = self.asked_at.take();
         if unfinished.is_none() {
             inbox.iter_mut().for_each(|inbox| inbox.seal());
         }
         let as_of = now();
         // Asked every time: a new partition or a re-created topic would not show in the offsets.
-        let [resolved, control] = self.probe.describe([&self.topics.resolved, &self.topics.control])?;
-        let restarted = self.replica.follow(&resolved, as_of)? | self.follow_control(&control)?;
-        let barrier = match unfinished {
-            Some(barrier) if !restarted => barrier,
-            _ => {
-                let [resolved, control] = self.probe.ends([&resolved, &control])?;
-                self.replica.check_ends(&resolved, as_of)?;
-                if self.control_reader.take_if(|reader| reader.check_ends(&control).is_err()).is_some() {
-                    return Err(Stall::Control.because("the control topic is shorter than what was read from it"));
-                }
-                Barrier { as_of, resolved, control }
-            }
+        let [resolved, control] = match self.probe.describe([&self.topics.resolved, &self.topics.control]) {
+            Ok(topics) => topics,
+            Err(fault @ Fault::Wait(Stall::Topic, _)) => return self.make_control_fresh(fault),
+            Err(fault) => return Err(fault),
         };
-        if let Err(fault) = self.reach(&barrier, codec, metrics) {
-            self.barrier = Some(barrier);
-            return Err(fault);
+        let restarted = self.replica.follow(&resolved, as_of)? | self.follow_control(&control)?;
+        let asked_at = unfinished.filter(|_| !restarted);
+        if asked_at.is_none() {
+            let [resolved, control] = match self.probe.ends([&resolved, &control]) {
+                Ok(ends) => ends,
+                Err(fault) => return self.make_control_fresh(fault),
+            };
+            self.replica.check_ends(&resolved, as_of)?;
+            self.ends = Positions { resolved: Some(resolved), control };
+            self.check_control_ends()?;
         }
-        let delete_retention = self.delete_retention()?;
-        self.replica.vouch(barrier.as_of, now(), delete_retention)?;
-        self.control.check_readable()
+        let asked_at = *self.asked_at.insert(asked_at.unwrap_or(as_of));
+        self.reach_control_end()?;
+        Ok(self.reach_resolved_end(asked_at, codec, metrics))
     }
 
-    fn reach(&mut self, barrier: &Barrier, codec: &Codec, metrics: &Metrics) -> Result<(), Fault> {
-        let behind = self.replica.catch_up(codec, &barrier.resolved, READ_BUDGET)?;
+    /// When the resolved topic can't be had, for `fault`, operators' orders can still be carried out.
+    fn make_control_fresh(&mut self, fault: Fault) -> Result<Result<(), Fault>, Fault> {
+        let [control] = self.probe.describe([&self.topics.control])?;
+        self.follow_control(&control)?;
+        let [control] = self.probe.ends([&control])?;
+        self.ends = Positions { resolved: None, control };
+        self.check_control_ends()?;
+        self.reach_control_end().map(|()| Err(fault))
+    }
+
+    fn check_control_ends(&mut self) -> Result<(), Fault> {
+        match self.control_reader.take_if(|reader| reader.check_ends(&self.ends.control).is_err()) {
+            Some(_) => Err(Stall::Control.because("the control topic is shorter than what was read from it")),
+            None => Ok(()),
+        }
+    }
+
+    fn reach_control_end(&mut self) -> Result<(), Fault> {
+        let reader = self.control_reader.as_mut().ok_or_else(|| Stall::Control.because("not reading yet"))?;
+        match reader.read_until(&self.ends.control, READ_BUDGET, apply_control(&mut self.control))? {
+            0 => Ok(()),
+            lag => Err(Stall::Control.because(reader.describe_lag(lag))),
+        }
+    }
+
+    fn reach_resolved_end(&mut self, asked_at: Timestamp, codec: &Codec, metrics: &Metrics) -> Result<(), Fault> {
+        let ends = self.ends.resolved.as_ref().ok_or_else(|| Stall::Replica.because("its ends are not known"))?;
+        let behind = self.replica.catch_up(codec, ends, READ_BUDGET)?;
         metrics.replica_lag.set(behind.as_ref().map_or(0, |(lag, _)| *lag));
         if let Some((_, why)) = behind {
             return Err(Stall::Replica.because(why));
         }
-        let reader = self.control_reader.as_mut().ok_or_else(|| Stall::Control.because("not reading yet"))?;
-        match reader.read_until(&barrier.control, READ_BUDGET, self.control.visitor())? {
-            0 => Ok(()),
-            lag => Err(Stall::Control.because(reader.describe_lag(lag))),
-        }
+        let delete_retention = self.delete_retention()?;
+        self.replica.vouch(asked_at, now(), delete_retention)?;
+        self.asked_at = None;
+        Ok(())
     }
 
     /// Returns whether reading had to start anew.

@@ -1,22 +1,21 @@
-//! The service: one thread, one loop, and at most one transaction per turn.
+//! The service: one thread that drives an [`Engine`](crate::engine::Engine) from Kafka. Each turn of its loop:
 //!
-//! 1. Take the proposals that have arrived.
-//! 2. Ask where the resolved and control topics end, and read them that far.
-//! 3. Restore the ledger of any partition that is newly ours.
-//! 4. Undo what has lost its support, and decide the proposals.
-//! 5. Commit the records and the proposals' offsets together.
+//! 1. takes the proposals that have arrived;
+//! 2. asks where the resolved and control topics end, and reads them that far;
+//! 3. restores the ledger of any partition that is newly ours;
+//! 4. plans what must be undone, and commits that;
+//! 5. plans the proposals, and commits their records and offsets together.
 //!
-//! Nothing is remembered as done before step 5, so any step may fail and be tried again.
+//! Nothing is remembered as done before its commit, so any step may fail and be tried again.
 
-mod deletions;
 mod freshness;
-mod judge;
+mod gauges;
 mod layout;
 mod outbox;
+mod planning;
 mod processor;
 mod stalls;
 mod transaction;
-mod undo;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -37,12 +36,21 @@ pub enum Broker {
     Embedded,
 }
 
-/// Runs the service on this thread until `stop` is set, or a fault needs an operator.
-pub fn run(config: &Config, broker: Broker, telemetry: &Arc<Telemetry>, stop: &AtomicBool) -> Result<(), Fault> {
+/// What other threads ask of the service.
+#[derive(Default)]
+pub struct Signals {
+    /// Finish the turn, and return.
+    pub stop: AtomicBool,
+    /// The policy and key files are whole, so take them up.
+    pub reload: AtomicBool,
+}
+
+/// Runs the service on this thread until it is told to stop, or a fault needs an operator.
+pub fn run(config: &Config, broker: Broker, telemetry: &Arc<Telemetry>, signals: &Signals) -> Result<(), Fault> {
     let mut processor = Processor::new(config, broker, Arc::clone(telemetry))?;
     let mut stalls = Stalls::new(telemetry);
-    while !stop.load(Ordering::Relaxed) {
-        match processor.turn() {
+    while !signals.stop.load(Ordering::Relaxed) {
+        match processor.turn(signals) {
             Ok(pace) => stalls.note_turn(pace),
             Err(Fault::Wait(stall, cause)) => stalls.note_wait(stall, &cause),
             Err(fault @ Fault::Stop(_)) => return Err(fault),

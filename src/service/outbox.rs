@@ -1,106 +1,101 @@
-//! What one transaction writes, and what to remember and count once it has.
-
-use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+//! A plan's steps as bytes, ready for one transaction, and what to count once that has committed.
 
 use foldhash::HashMap;
 
-use crate::contract::{Cause, MatcherName};
-use crate::decision::Verdict;
+use crate::codec::{CLAIM_HEADER, Codec, Output, REROUTED_HEADER, dead_letter};
+use crate::contract::{Cause, Instruction, Invalid, MatcherName};
+use crate::decision::{Outcome, Verdict};
+use crate::engine::{Forward, Step};
 use crate::fault::Fault;
-use crate::kafka::{Publisher, Topic};
-use crate::ledger::{Book, Change, Ledger, LedgerRecord};
-use crate::record::Record;
+use crate::kafka::{Topic, Topics};
+use crate::record::{Header, Record};
+use crate::review::ReviewedVerdict;
 use crate::telemetry::Metrics;
 
-/// Well inside the transaction's time-out, however slow signatures or the machine are.
-const FILL_FOR: Duration = Duration::from_millis(500);
-const MAX_BYTES: usize = 16 << 20;
+/// Room for a ledger entry to grow when its decision is undone.
+const UNDO_HEADROOM: usize = 256;
 
-/// Records leave as they are made, so that the broker works while the next are decided.
+/// A record and where it goes. A `partition` of `None` leaves the choice to the key.
+pub(super) struct Outgoing {
+    pub topic: Topic,
+    pub partition: Option<i32>,
+    pub record: Record,
+}
+
 pub(super) struct Outbox<'a> {
-    publisher: &'a mut Publisher,
-    books: &'a BTreeMap<i32, Book>,
-    opened: Instant,
-    bytes: usize,
-    pub effects: Effects,
-}
-
-/// What holds once the transaction has committed.
-#[derive(Default)]
-pub(super) struct Effects {
-    ledger_changes: Vec<(i32, Change)>,
-    verdicts: HashMap<Judged, u64>,
+    codec: &'a Codec,
+    topics: &'a Topics,
+    max_record_bytes: usize,
+    pub records: Vec<Outgoing>,
+    pub bytes: usize,
+    verdicts: HashMap<VerdictLabels, u64>,
     /// Logged after the commit, so that a retry does not repeat them.
-    pub dead_letters: Vec<(i32, i64, String)>,
-    pub rerouted: u64,
-    pub revocations: Vec<Cause>,
-    pub reopened: u64,
+    dead_letters: Vec<(i32, i64, String)>,
+    rerouted: u64,
+    revocations: Vec<Cause>,
+    reopened: u64,
 }
 
-/// As much of a verdict as is logged and counted.
+/// As much of a verdict as is counted.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Judged {
-    pub matcher: MatcherName,
-    pub outcome: &'static str,
-    pub reasons: Vec<&'static str>,
-}
-
-impl Judged {
-    pub fn of(verdict: &Verdict) -> Self {
-        Self { matcher: verdict.matcher.clone(), outcome: verdict.outcome.name(), reasons: verdict.outcome.reasons() }
-    }
+struct VerdictLabels {
+    matcher: MatcherName,
+    outcome: &'static str,
+    reasons: Vec<&'static str>,
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(publisher: &'a mut Publisher, books: &'a BTreeMap<i32, Book>) -> Self {
-        Self { publisher, books, opened: Instant::now(), bytes: 0, effects: Effects::default() }
-    }
-
-    /// Whether what remains should wait for the next transaction.
-    pub fn is_full(&self) -> bool {
-        self.bytes > MAX_BYTES || self.opened.elapsed() > FILL_FOR
-    }
-
-    pub fn publish(&mut self, topic: Topic, partition: Option<i32>, record: &Record) -> Result<(), Fault> {
-        self.bytes += record.size();
-        self.publisher.send(topic, partition, record)
-    }
-
-    pub fn write_ledger(&mut self, partition: i32, change: LedgerRecord) -> Result<(), Fault> {
-        self.write_encoded_ledger(change.encode(partition), change)
-    }
-
-    pub fn write_encoded_ledger(&mut self, record: Record, change: LedgerRecord) -> Result<(), Fault> {
-        self.publish(Topic::Ledger, Some(record.partition), &record)?;
-        if let Some(book) = self.books.get(&record.partition) {
-            let staged = book.stage(change, record.value.as_deref().unwrap_or_default())?;
-            self.effects.ledger_changes.push((record.partition, staged));
+    pub fn new(codec: &'a Codec, topics: &'a Topics, max_record_bytes: usize) -> Self {
+        let (records, bytes, verdicts, dead_letters, rerouted, revocations, reopened) = Default::default();
+        Self {
+            codec,
+            topics,
+            max_record_bytes,
+            records,
+            bytes,
+            verdicts,
+            dead_letters,
+            rerouted,
+            revocations,
+            reopened,
         }
+    }
+
+    /// Adds a step of undoing.
+    pub fn add_undoing(&mut self, step: &Step) -> Result<(), Fault> {
+        let records = self.encode(step, None)?;
+        self.add(step, records);
         Ok(())
     }
-}
 
-impl Effects {
-    pub fn count(&mut self, judged: Judged) {
-        *self.verdicts.entry(judged).or_default() += 1;
+    /// Adds the step for the proposal in `source`, unless one of its records is too large to publish.
+    pub fn add_decision(&mut self, step: &Step, source: &Record) -> Result<Result<(), Invalid>, Fault> {
+        let (records, limit) = (self.encode(step, Some(source))?, self.max_record_bytes);
+        let size = |it: &Outgoing| it.record.size() + if it.topic == Topic::Ledger { UNDO_HEADROOM } else { 0 };
+        if let Some(size) = records.iter().map(size).find(|&size| size > limit) {
+            let message = format!("handling it takes a record of {size} bytes, and the topics take {limit}");
+            return Ok(Err(Invalid::whole(&message)));
+        }
+        self.add(step, records);
+        Ok(Ok(()))
+    }
+
+    pub fn add_dead_letter(&mut self, source: &Record, invalid: Invalid) {
+        let record = dead_letter(&self.topics.proposals, source, &invalid, self.max_record_bytes);
+        self.bytes += record.size();
+        self.records.push(Outgoing { topic: Topic::DeadLetters, partition: None, record });
+        self.dead_letters.push((source.partition, source.offset, invalid.field));
     }
 
     /// Call once the transaction has committed.
-    pub fn settle(self, ledger: &mut Ledger, metrics: &Metrics) -> Result<(), Fault> {
-        ledger.apply(self.ledger_changes)?;
-        for (Judged { matcher, outcome, reasons }, count) in &self.verdicts {
+    pub fn report(&self, metrics: &Metrics) {
+        for (VerdictLabels { matcher, outcome, reasons }, count) in &self.verdicts {
             metrics.count_verdicts(matcher.handle(), outcome, reasons, *count);
         }
         // The cause may quote the record, so it stays in the dead letter's headers.
         if let Some((partition, offset, field)) = self.dead_letters.first() {
-            tracing::warn!(
-                count = self.dead_letters.len(),
-                partition,
-                offset,
-                field,
-                "proposals dead-lettered; this is the first"
-            );
+            let count = self.dead_letters.len();
+            tracing::warn!(count, partition, offset, field, "proposals dead-lettered; this is the first");
         }
         if !self.revocations.is_empty() || self.reopened > 0 {
             tracing::info!(revoked = self.revocations.len(), reopened = self.reopened, "decisions undone");
@@ -112,6 +107,57 @@ impl Effects {
             let cause = same.first().map_or("", |&cause| cause.into());
             metrics.revocations.with_label_values(&[cause]).inc_by(same.len() as u64);
         }
-        Ok(())
     }
+
+    fn encode(&self, step: &Step, source: Option<&Record>) -> Result<Vec<Outgoing>, Fault> {
+        let mut records = Vec::with_capacity(5);
+        let mut publish = |topic, key: String, output: Output| {
+            records.push(Outgoing { topic, partition: None, record: self.codec.encode(output, source)?.keyed(key) });
+            Ok::<_, Fault>(())
+        };
+        if let Some(verdict) = step.verdict.as_ref().filter(|_| self.topics.verdicts.is_some()) {
+            let reviewed = ReviewedVerdict { verdict, review: step.review.clone() };
+            publish(Topic::Verdicts, verdict.escalation_id.prefixed("esc-"), Output::Verdict(&reviewed))?;
+        }
+        for (escalation, command) in &step.commands {
+            publish(Topic::Commands, escalation.prefixed("esc-"), Output::Command(command))?;
+        }
+        if let Some(Verdict { escalation_id, outcome: Outcome::Decided(decision), .. }) = &step.verdict {
+            publish(Topic::Audit, escalation_id.prefixed("esc-"), Output::Audit(&decision.audit))?;
+        }
+        records.extend(step.ledger.iter().map(|write| Outgoing {
+            topic: Topic::Ledger,
+            partition: Some(write.partition),
+            record: Record::new(write.key.as_str(), write.value.clone()),
+        }));
+        records.extend(step.forward.zip(source).map(|(forward, source)| rerouted(source, forward)));
+        Ok(records)
+    }
+
+    fn add(&mut self, step: &Step, records: Vec<Outgoing>) {
+        self.bytes += records.iter().map(|it| it.record.size()).sum::<usize>();
+        self.records.extend(records);
+        self.rerouted += u64::from(step.forward.is_some());
+        if let Some(Verdict { matcher, outcome, .. }) = &step.verdict {
+            let labels =
+                VerdictLabels { matcher: matcher.clone(), outcome: outcome.name(), reasons: outcome.reasons() };
+            *self.verdicts.entry(labels).or_default() += 1;
+        }
+        for (_, command) in &step.commands {
+            match &command.instruction {
+                Instruction::Issue { .. } => {}
+                Instruction::Revoke { undoing, .. } => self.revocations.push(undoing.cause),
+                Instruction::Reopen { .. } => self.reopened += 1,
+            }
+        }
+    }
+}
+
+fn rerouted(source: &Record, Forward { partition, proof }: Forward) -> Outgoing {
+    // A new timestamp, since a topic may refuse an old one.
+    let mut record = Record { timestamp: None, ..source.clone() };
+    record.headers.retain(|header| ![REROUTED_HEADER, CLAIM_HEADER].contains(&&*header.name));
+    record.headers.push(Header::new(REROUTED_HEADER, format!("{}:{}", source.partition, source.offset)));
+    record.headers.extend(proof.map(|proof| Header::new(CLAIM_HEADER, const_hex::encode(proof.0))));
+    Outgoing { topic: Topic::Proposals, partition: Some(partition), record }
 }

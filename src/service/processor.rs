@@ -1,39 +1,39 @@
-//! One turn of the loop.
+//! One turn of the loop: it gathers the engine's inputs, and commits what the engine plans.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::freshness::{READ_BUDGET, Sources};
-use super::judge::{Bench, judge_batch};
+use super::gauges::Gauges;
+use super::layout::{self, Agreed};
 use super::outbox::Outbox;
+use super::planning::{BatchSize, plan_decisions, plan_undoing};
 use super::transaction::Transactions;
-use super::undo::Undoer;
-use super::{Broker, layout};
-use crate::authority::Circumstances;
+use super::{Broker, Signals};
 use crate::clock::now;
 use crate::codec::Codec;
 use crate::config::{Config, RulesSource};
-use crate::control::Layout;
-use crate::evidence::Origin;
+use crate::engine::{Engine, Fate, Inputs};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Inbox, risky_settings};
-use crate::ledger::Ledger;
+use crate::store::{Inheritance, Restorer, check_control_readable, scratch_fault};
 use crate::telemetry::Telemetry;
 
 /// How long an idle turn waits for a proposal, and so how soon a changed answer is noticed.
 const IDLE_WAIT: Duration = Duration::from_millis(20);
 /// How often an idle instance proves that it could still decide.
 const PROVE_EVERY: Duration = Duration::from_millis(500);
+const RELOAD_EVERY: Duration = Duration::from_millis(250);
 const REPORT_EVERY: Duration = Duration::from_secs(1);
-const DOUBTS_LOGGED: usize = 10;
 
 /// How a turn that met no fault went.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pace {
     /// It went through every step.
     Current,
-    /// There was nothing to do.
+    /// It had no need to.
     Idle,
 }
 
@@ -46,40 +46,50 @@ pub(super) struct Processor {
     sources: Sources,
     /// `None` until the replica is first fresh, so that a cold instance takes no one's partitions.
     inbox: Option<Inbox>,
-    ledger: Ledger,
-    layout: Option<Layout>,
+    layout: Option<Agreed>,
+    restorer: Restorer,
+    inheritance: Inheritance,
     transactions: Transactions,
-    undoer: Undoer,
+    engine: Engine,
+    undoing_size: BatchSize,
+    deciding_size: BatchSize,
+    gauges: Gauges,
     topics_checked: bool,
+    control_seen: u64,
     next_full_turn: Instant,
+    next_reload: Instant,
     next_report: Instant,
-    doubts_logged: (usize, usize),
 }
 
 impl Processor {
     pub fn new(config: &Config, broker: Broker, telemetry: Arc<Telemetry>) -> Result<Self, Fault> {
         let connection = config.connection()?;
         Ok(Self {
-            rules: RulesSource::load(&config.authority)?.disclosing(config.topics.verdicts.is_some()),
+            rules: RulesSource::watch(&config.authority)?,
             codec: config.codec()?.without_blocking(),
             sources: Sources::open(config, &connection, broker)?,
             inbox: None,
-            ledger: Ledger::new(&connection, &config.topics.ledger, &config.state_dir),
             layout: None,
+            restorer: Restorer::new(&connection, &config.topics.ledger, &config.state_dir),
+            inheritance: Inheritance::default(),
             transactions: Transactions::new(config, &connection),
-            undoer: Undoer::new(config.undo.max_deletions),
+            engine: Engine::new(config.undo.max_deletions),
+            undoing_size: BatchSize::default(),
+            deciding_size: BatchSize::default(),
+            gauges: Gauges::default(),
             topics_checked: false,
+            control_seen: 0,
             next_full_turn: Instant::now(),
+            next_reload: Instant::now(),
             next_report: Instant::now(),
-            doubts_logged: (0, 0),
             config: config.clone(),
             connection,
             telemetry,
         })
     }
 
-    pub fn turn(&mut self) -> Result<Pace, Fault> {
-        self.housekeep()?;
+    pub fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        self.housekeep(signals)?;
         self.receive(if self.has_work() { Duration::ZERO } else { IDLE_WAIT })?;
         if !self.has_work() {
             return Ok(Pace::Idle);
@@ -87,18 +97,27 @@ impl Processor {
         // Until this turn succeeds, the next one is due too.
         self.next_full_turn = Instant::now();
         self.check_topics()?;
-        let fresh = self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics);
-        if let Err(Fault::Wait(Stall::Broker, _)) = fresh {
-            self.transactions.disconnect();
-        }
-        fresh?;
+
+        // Each of these waits stops proposals, and lets undoing go on where it can.
+        let fresh = self.make_fresh()?;
         let layout = layout::agree(self.layout.as_ref(), &self.sources, &self.connection, &self.config.topics)?;
         self.layout = Some(layout.clone());
-        self.take_up_partitions(&layout)?;
-        let more_to_record = self.decide_and_commit(layout.partitions)?;
-        if !more_to_record {
-            self.next_full_turn = Instant::now() + PROVE_EVERY;
+        let books_before = self.engine.books().count();
+        let restored = unless_stopped(self.take_up_partitions(&layout))?;
+        if self.engine.books().count() > books_before {
+            self.sources.ask_again();
+            return restored.map(|()| Pace::Idle);
         }
+        let control = &self.sources.control;
+        let remembered = self.engine.books().try_for_each(|(_, book)| layout::check_remembered(book, control, &layout));
+        let remembered = unless_stopped(remembered.and(check_control_readable(control)))?;
+        let inherited = unless_stopped(self.count_inherited(&layout))?;
+
+        self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(inherited))?;
+        if self.engine.has_recorded_deletions() {
+            self.sources.replica.compact()?;
+        }
+        self.next_full_turn = Instant::now() + PROVE_EVERY;
         Ok(Pace::Current)
     }
 
@@ -110,7 +129,9 @@ impl Processor {
     fn has_work(&self) -> bool {
         Instant::now() >= self.next_full_turn
             || self.inbox.as_ref().is_some_and(|inbox| !inbox.is_empty())
-            || self.undoer.has_work(self.sources.replica.answers(), &self.sources.control)
+            || self.sources.replica.answers().has_changes()
+            || self.sources.control.revision() != self.control_seen
+            || self.engine.has_work(now())
     }
 
     fn receive(&mut self, wait: Duration) -> Result<(), Fault> {
@@ -118,14 +139,11 @@ impl Processor {
             inbox.poll(wait)?;
             let revoked = inbox.take_revoked();
             revoked.iter().for_each(|&partition| self.transactions.forget(partition));
-            self.release(&revoked);
+            self.restorer.release(&revoked);
+            self.engine.release(&revoked);
         }
-        self.sources.read_available(&self.codec)
-    }
-
-    fn release(&mut self, partitions: &BTreeSet<i32>) {
-        self.ledger.release(partitions);
-        self.undoer.release(partitions);
+        // An answer that must wait for the registry is met again, and reported, by the freshness check.
+        unless_stopped(self.sources.read_available(&self.codec)).map(drop)
     }
 
     fn check_topics(&mut self) -> Result<(), Fault> {
@@ -142,8 +160,20 @@ impl Processor {
         Ok(())
     }
 
-    /// Joins the group, and gets ready to decide for each partition that it has given us.
-    fn take_up_partitions(&mut self, layout: &Layout) -> Result<(), Fault> {
+    /// The outer error stops everything. The inner one is about the answers alone.
+    fn make_fresh(&mut self) -> Result<Result<(), Fault>, Fault> {
+        let fresh = self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics);
+        if let Err(Fault::Wait(Stall::Broker, _)) = fresh {
+            self.transactions.disconnect();
+        }
+        match fresh? {
+            Err(waiting) if self.inbox.is_none() => Err(waiting),
+            answers => unless_stopped(answers),
+        }
+    }
+
+    /// Joins the group, and gives the engine the book of each partition that the group has given us.
+    fn take_up_partitions(&mut self, layout: &Agreed) -> Result<(), Fault> {
         let inbox = match &mut self.inbox {
             Some(inbox) => inbox,
             None => self.inbox.insert(Inbox::join(&self.connection, &self.config.topics.proposals)?),
@@ -152,106 +182,98 @@ impl Processor {
         if !inbox.has_joined() {
             return Err(Stall::Group.because("joining the consumer group"));
         }
-        let homes = inbox.owned().range(..layout.partitions).copied().collect();
-        for partition in self.ledger.restore(&homes, layout.ledger_topic_id, &self.sources.probe, READ_BUDGET)? {
-            if let Some(book) = self.ledger.books().get(&partition) {
-                self.undoer.adopt(partition, book, now());
-            }
+        let mut wanted: BTreeSet<_> = inbox.owned().range(..layout.partitions).copied().collect();
+        self.engine.books().for_each(|(partition, _)| _ = wanted.remove(&partition));
+        let (probe, rules) = (&self.sources.probe, self.rules.current());
+        for (partition, book) in self.restorer.restore(&wanted, layout.ledger_topic_id, probe, rules, READ_BUDGET)? {
+            self.engine.adopt(partition, book, now());
         }
-        self.ledger
-            .books()
-            .values()
-            .try_for_each(|book| layout::check_remembered(book, &self.sources.control, layout))?;
         self.transactions.learn_offsets(inbox)
     }
 
-    /// Returns whether the next turn has progress to record.
-    fn decide_and_commit(&mut self, ledger_partitions: i32) -> Result<bool, Fault> {
-        let Some(inbox) = &mut self.inbox else { return Ok(false) };
-        let Sources { replica, control, .. } = &mut self.sources;
-        let now = now();
-        if self.undoer.may_scan() {
-            self.undoer.scan(&replica.take_changes(), self.ledger.books(), now);
+    fn count_inherited(&mut self, layout: &Agreed) -> Result<(), Fault> {
+        match layout.inherits {
+            true => self.inheritance.catch_up(
+                &self.connection,
+                &self.sources.probe,
+                &self.config.topics.ledger,
+                READ_BUDGET,
+            ),
+            false => Ok(()),
         }
-        let circumstances = Circumstances::new(replica.answers(), self.rules.current(), now);
-        let bench = Bench {
-            circumstances: Circumstances { switched_off: control.switched_off(), ..circumstances },
-            control,
-            books: self.ledger.books(),
-            codec: &self.codec,
-            topics: &self.config.topics,
-            resolved_topic_id: replica.topic_id(),
-            ledger_partitions,
-            max_bytes: self.transactions.max_bytes(),
-        };
-        let (began, metrics) = (Instant::now(), &self.telemetry.metrics);
-        let mut outbox = Outbox::new(self.transactions.publisher()?, bench.books);
-        let filled =
-            self.undoer.plan(&bench, &mut outbox).and_then(|()| judge_batch(&bench, inbox.batch(), &mut outbox));
-        let effects = outbox.effects;
-        let committed = filled.and_then(|handled| {
-            inbox.shorten_batch(handled);
-            self.transactions.commit(inbox, began, metrics)
-        });
-        if let Err(fault) = committed {
-            self.transactions.abandon(&fault, metrics);
-            if self.transactions.is_in_doubt() {
-                self.release(&self.ledger.books().keys().copied().collect());
-            }
-            self.ledger.tidy()?;
-            return Err(fault);
-        }
-        effects.settle(&mut self.ledger, metrics)?;
-        Ok(self.undoer.settle())
     }
 
-    fn housekeep(&mut self) -> Result<(), Fault> {
+    /// `may_decide` has the wait that keeps proposals from being decided, if there is one.
+    fn undo_then_decide(&mut self, layout: &Agreed, may_decide: Result<(), Fault>) -> Result<(), Fault> {
+        let Self { inbox: Some(inbox), engine, transactions, codec, config, .. } = self else { return may_decide };
+        let (changes, read) = (self.sources.replica.take_changes(), self.sources.read());
+        let inputs = Inputs {
+            answers: self.sources.replica.answers(),
+            resolved_topic_id: self.sources.replica.topic_id(),
+            control: &self.sources.control,
+            ends: self.sources.ends(),
+            read: &read,
+            rules: self.rules.current(),
+            partitions: layout.partitions,
+            claim_key: layout.claim_key,
+            inherited: self.inheritance.counts(),
+            now: now(),
+        };
+        let metrics = &self.telemetry.metrics;
+        self.control_seen = inputs.control.revision();
+        engine.observe(&inputs, changes).map_err(scratch_fault)?;
+
+        if let Some(mut planner) = engine.plan_undoing(&inputs).filter(|_| transactions.can_commit()) {
+            let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
+            let planned = plan_undoing(&mut planner, &mut outbox, &self.undoing_size);
+            let (fate, result) = match planned {
+                Ok(()) => transactions.commit(&outbox, inbox, 0, metrics),
+                Err(fault) => (Fate::Aborted, Err(fault)),
+            };
+            self.undoing_size.note(outbox.bytes, fate == Fate::Committed);
+            let plan = planner.finish();
+            engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
+            result?;
+        }
+
+        may_decide?;
+        let inputs = Inputs { now: now(), ..inputs };
+        let planner =
+            engine.plan_decisions(&inputs).ok_or_else(|| Stall::Replica.because("the answers are not fresh"))?;
+        let mut planner = planner.with_reviews(config.topics.verdicts.is_some());
+        let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
+        let handled = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size)?;
+        let (plan, (fate, result)) = (planner.finish(), transactions.commit(&outbox, inbox, handled, metrics));
+        self.deciding_size.note(outbox.bytes, fate == Fate::Committed);
+        engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
+        result
+    }
+
+    fn housekeep(&mut self, signals: &Signals) -> Result<(), Fault> {
         self.sources.replica.save_now_and_then()?;
+        let is_signalled = signals.reload.swap(false, Ordering::Relaxed);
+        if is_signalled || Instant::now() >= self.next_reload {
+            self.next_reload = Instant::now() + RELOAD_EVERY;
+            if self.rules.reload(is_signalled) {
+                self.next_full_turn = Instant::now();
+            }
+        }
         if Instant::now() >= self.next_report {
             self.next_report = Instant::now() + REPORT_EVERY;
-            if self.rules.reload() {
-                // An answer that was in doubt may be signed with a key that has just been listed.
-                for (&partition, book) in self.ledger.books() {
-                    self.undoer.adopt(partition, book, now());
-                }
+            let metrics = &self.telemetry.metrics;
+            metrics.rules_outdated.set(self.rules.is_outdated().into());
+            self.gauges.report_replica(&mut self.sources.replica, &self.config.topics.resolved, metrics);
+            self.gauges.report_ledger(&self.engine, metrics);
+            if let Some(inbox) = &self.inbox {
+                metrics.assigned_partitions.set(inbox.owned().len() as i64);
+                metrics.proposal_lag.set(inbox.lag(self.transactions.committed()));
             }
-            self.report();
         }
         Ok(())
     }
+}
 
-    fn report(&mut self) {
-        let metrics = &self.telemetry.metrics;
-        metrics.rules_outdated.set(self.rules.is_outdated().into());
-        let (applied, rebuilds) = self.sources.replica.take_counts();
-        metrics.replica_records.inc_by(applied);
-        metrics.replica_rebuilds.inc_by(rebuilds);
-        metrics.replica_bytes.set(self.sources.replica.disk_bytes() as i64);
-
-        let answers = self.sources.replica.answers();
-        let doubts = (answers.doubtful_count(), answers.unreadable_count());
-        metrics.replica_rows.set(answers.rows().len() as i64);
-        metrics.replica_doubts.with_label_values(&["doubtful"]).set(doubts.0 as i64);
-        metrics.replica_doubts.with_label_values(&["unreadable"]).set(doubts.1 as i64);
-        if std::mem::replace(&mut self.doubts_logged, doubts) != doubts {
-            for doubt in answers.doubts().take(DOUBTS_LOGGED) {
-                let Origin { partition, offset, .. } = doubt.origin();
-                tracing::error!(
-                    partition,
-                    offset,
-                    "{} in {}; `precedent doctor` says more",
-                    doubt.kind(),
-                    self.config.topics.resolved
-                );
-            }
-        }
-
-        let books = self.ledger.books().values();
-        metrics.ledger_entries.set(books.clone().map(|book| book.summaries().len() as i64).sum());
-        metrics.awaiting_confirmation.set(books.map(|book| book.progress().awaiting_confirmation as i64).sum());
-        if let Some(inbox) = &self.inbox {
-            metrics.assigned_partitions.set(inbox.owned().len() as i64);
-            metrics.proposal_lag.set(inbox.lag(self.transactions.committed()));
-        }
-    }
+/// Passes a stop on as the outer error, and keeps a wait as the inner one.
+fn unless_stopped(result: Result<(), Fault>) -> Result<Result<(), Fault>, Fault> {
+    if let Err(stop @ Fault::Stop(_)) = result { Err(stop) } else { Ok(result) }
 }

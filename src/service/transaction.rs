@@ -1,11 +1,13 @@
-//! Committing a turn, and finding out what happened when a commit went unanswered.
+//! Committing a plan, and finding out what happened when a commit went unanswered.
 
 use std::time::Instant;
 
 use super::freshness::Sources;
+use super::outbox::{Outbox, Outgoing};
 use crate::config::Config;
+use crate::engine::Fate;
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Inbox, LEAST_PUBLISHED_BYTES, Offsets, Publisher, Topic, Topics};
+use crate::kafka::{Aborted, Connection, Inbox, LEAST_PUBLISHED_BYTES, Offsets, Publisher, Topic, Topics};
 use crate::telemetry::Metrics;
 
 /// librdkafka's default. A larger record would trouble the topics' readers, whatever the broker takes.
@@ -75,9 +77,9 @@ impl Transactions {
         self.publisher = None;
     }
 
-    /// Whether the books may lack what our own last transaction wrote.
-    pub fn is_in_doubt(&self) -> bool {
-        self.in_doubt.is_some()
+    /// Whether there is a producer, and an offset with which a transaction can have its membership checked.
+    pub fn can_commit(&self) -> bool {
+        self.publisher.is_some() && self.in_doubt.is_none() && !self.committed.is_empty()
     }
 
     pub fn forget(&mut self, partition: i32) {
@@ -97,48 +99,49 @@ impl Transactions {
         Ok(())
     }
 
-    /// The producer that [`Self::connect`] has made sure of.
-    pub fn publisher(&mut self) -> Result<&mut Publisher, Fault> {
-        self.publisher.as_mut().ok_or_else(|| Stall::Transaction.because("no producer"))
-    }
-
-    /// Gives up whatever this turn has sent. The next producer's start aborts it.
-    pub fn abandon(&mut self, fault: &Fault, metrics: &Metrics) {
-        if self.publisher.take_if(|publisher| publisher.in_transaction()).is_some() {
-            report_abort(fault, false, metrics);
+    /// Commits the outbox with the offsets of the first `handled` records of the inbox's batch.
+    pub fn commit(
+        &mut self,
+        outbox: &Outbox,
+        inbox: &mut Inbox,
+        handled: usize,
+        metrics: &Metrics,
+    ) -> (Fate, Result<(), Fault>) {
+        let batch: Offsets =
+            inbox.batch().take(handled).map(|it| (it.partition, it.offset.saturating_add(1))).collect();
+        if outbox.records.is_empty() && batch.is_empty() {
+            return (Fate::Committed, Ok(()));
         }
-    }
-
-    /// Commits what has been sent since `began`, with the offsets of the inbox's batch.
-    pub fn commit(&mut self, inbox: &mut Inbox, began: Instant, metrics: &Metrics) -> Result<(), Fault> {
-        let batch = inbox.batch_offsets();
-        if !self.publisher()?.in_transaction() && batch.is_empty() {
-            return Ok(());
-        }
-        // Only offsets make the group check our membership, so a turn without proposals repeats one.
-        let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
-        let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect())?;
-        match self.publisher.take().map(|publisher| publisher.commit(membership)).transpose() {
-            Ok(publisher) => self.publisher = publisher,
-            Err(aborted) => {
-                report_abort(&aborted.fault, aborted.in_doubt, metrics);
-                self.in_doubt = aborted.in_doubt.then_some(batch);
-                return Err(aborted.fault);
-            }
+        let began = Instant::now();
+        if let Err(Aborted { fault, in_doubt }) = self.transact(&outbox.records, inbox, &batch) {
+            tracing::warn!(in_doubt, "{fault}");
+            metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
+            self.in_doubt = in_doubt.then_some(batch);
+            return (if in_doubt { Fate::InDoubt } else { Fate::Aborted }, Err(fault));
         }
         metrics.transactions.with_label_values(&["committed"]).inc();
         metrics.transaction_seconds.observe(began.elapsed().as_secs_f64());
         let (latency, now) = (metrics.decision_seconds.local(), crate::clock::now().millis());
-        for written_at in inbox.batch().filter_map(|record| record.timestamp) {
+        for written_at in inbox.batch().take(handled).filter_map(|record| record.timestamp) {
             latency.observe(now.saturating_sub(written_at).max(0) as f64 / 1000.0);
         }
+        outbox.report(metrics);
         inbox.acknowledge(&batch);
         self.committed.extend(batch);
+        (Fate::Committed, Ok(()))
+    }
+
+    /// After a failure the producer is gone, and the next one's start aborts whatever it had sent.
+    fn transact(&mut self, records: &[Outgoing], inbox: &Inbox, batch: &Offsets) -> Result<(), Aborted> {
+        let aborted = |fault| Aborted { fault, in_doubt: false };
+        // Only offsets make the group check our membership, so a transaction without proposals repeats one.
+        let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
+        let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect()).map_err(aborted)?;
+        let mut publisher = self.publisher.take().ok_or_else(|| aborted(Stall::Transaction.because("no producer")))?;
+        for Outgoing { topic, partition, record } in records {
+            publisher.send(*topic, *partition, record).map_err(aborted)?;
+        }
+        self.publisher = Some(publisher.commit(membership)?);
         Ok(())
     }
-}
-
-fn report_abort(fault: &Fault, in_doubt: bool, metrics: &Metrics) {
-    tracing::warn!(in_doubt, "{fault}");
-    metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
 }

@@ -10,11 +10,14 @@ use prometheus::{
 };
 use strum::VariantArray;
 
+use crate::authority::Code;
 use crate::contract::Cause;
 use crate::fault::Stall;
 
 /// Matcher names come from outside, so only this many get a label of their own.
 const MAX_MATCHER_LABELS: usize = 100;
+
+const LIMITS: [Code; 2] = [Code::TooManyGrants, Code::OverBudget];
 
 /// The metrics of one instance. [`Self::new`] says what each means.
 pub struct Metrics {
@@ -22,6 +25,7 @@ pub struct Metrics {
     matchers: Mutex<HashSet<String>>,
     verdicts: IntCounterVec,
     reasons: IntCounterVec,
+    limited: IntCounterVec,
     pub dead_letters: IntCounter,
     pub rerouted: IntCounter,
     pub proposal_lag: IntGauge,
@@ -42,6 +46,7 @@ pub struct Metrics {
     pub revocations: IntCounterVec,
     pub reopened: IntCounter,
     pub awaiting_confirmation: IntGauge,
+    pub answers_missing: IntGauge,
     pub rules_outdated: IntGauge,
 }
 
@@ -73,6 +78,11 @@ impl Metrics {
                 "Hold codes and admission reasons.",
                 &["outcome", "reason", "matcher"],
             )?,
+            limited: counters(
+                "grant_limit_holds_total",
+                "Allows held for too many live grants, or by a budget.",
+                &["reason"],
+            )?,
             dead_letters: counter("dead_letters_total", "Proposals sent to the dead-letter topic.")?,
             rerouted: counter("rerouted_total", "Proposals sent on to the partition that holds their ledger.")?,
             proposal_lag: gauge("proposal_lag", "Offsets not yet handled in this instance's partitions.")?,
@@ -99,9 +109,13 @@ impl Metrics {
             revocations: counters("revocations_total", "Grants revoked.", &["cause"])?,
             reopened: counter("reopened_total", "Escalations handed back to their humans.")?,
             awaiting_confirmation: gauge("grants_awaiting_confirmation", "Grants whose answers vanished all at once.")?,
+            answers_missing: gauge(
+                "answers_missing",
+                "1 while allows are held because many answers vanished at once.",
+            )?,
             rules_outdated: gauge(
                 "rules_outdated",
-                "1 while a changed policy or key file is bad, and the old one is in force.",
+                "1 while a changed policy or key file is bad or may be half written, and the old one is in force.",
             )?,
             registry,
         };
@@ -115,6 +129,9 @@ impl Metrics {
         }
         for result in ["committed", "aborted", "in_doubt"] {
             metrics.transactions.with_label_values(&[result]);
+        }
+        for code in LIMITS {
+            metrics.limited.with_label_values(&[<&str>::from(code)]);
         }
         for kind in ["doubtful", "unreadable"] {
             metrics.replica_doubts.with_label_values(&[kind]);
@@ -131,6 +148,9 @@ impl Metrics {
         self.verdicts.with_label_values(&[outcome, matcher]).inc_by(count);
         for reason in reasons {
             self.reasons.with_label_values(&[outcome, reason, matcher]).inc_by(count);
+            if outcome == "held" && LIMITS.iter().any(|code| <&str>::from(code) == *reason) {
+                self.limited.with_label_values(&[reason]).inc_by(count);
+            }
         }
     }
 

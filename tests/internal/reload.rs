@@ -1,117 +1,119 @@
-//! A changed policy is taken up, but not a broken one, nor one that is still being written.
+//! A changed policy is in force once it is known to be whole. Until then it can only add holds.
 
 use std::os::unix::fs::symlink;
 
-use crate::config::{AuthorityConfig, RulesSource};
-use crate::contract::Digest;
+use serde_json::Value;
 
-use super::support::project;
+use super::support::records::{ask, now};
 use super::support::signing::Files;
+use super::support::{project, wait_until};
+use crate::authority::{Circumstances, ending};
+use crate::config::{AuthorityConfig, RulesSource};
+use crate::contract::{Answer, Digest, from_json};
+use crate::decision::{Outcome, decide};
+use crate::evidence::Answers;
 
-const STRICT: &str = "[adapters]\nfiles = [\"read\"]\n[[prohibitions]]\nname = \"hr\"\non = { namespace = \"hr\" }\n";
-const LOOSE: &str = "[adapters]\nfiles = [\"read\"]\n";
+const LOOSE: &str = "[adapters]\nfiles = [\"*\"]\n";
+const STRICT: &str =
+    "[adapters]\nfiles = [\"*\"]\n[[prohibitions]]\nname = \"hr\"\non = { namespace = \"files\", path = [\"hr\"] }\n";
 
 fn watch(path: impl Into<std::path::PathBuf>) -> RulesSource {
-    RulesSource::load(&AuthorityConfig { policy: Some(path.into()), ..AuthorityConfig::default() }).unwrap()
+    RulesSource::watch(&AuthorityConfig { policy: Some(path.into()), ..AuthorityConfig::default() }).unwrap()
+}
+
+fn is(rules: Option<&crate::authority::Rules>, text: &str) -> bool {
+    rules.is_some_and(|rules| rules.policy.as_ref().unwrap().digest() == Digest::of(text.as_bytes()))
 }
 
 fn enforces(source: &RulesSource, text: &str) -> bool {
-    source.current().policy.as_ref().unwrap().digest() == Digest::of(text.as_bytes())
+    is(Some(source.current()), text)
 }
 
-fn wait_long(source: &mut RulesSource) {
-    (0..12).for_each(|_| _ = source.reload());
+#[track_caller]
+fn reload_until(source: &mut RulesSource, holds: impl Fn(&RulesSource) -> bool) {
+    wait_until("the change to be noticed", || source.reload(false) && holds(source));
 }
 
-fn settle(source: &mut RulesSource) {
-    source.reload();
-    source.reload();
+#[track_caller]
+fn wait_for_draft(source: &mut RulesSource, text: &str) {
+    reload_until(source, |source| is(source.current().draft.as_deref(), text));
+}
+
+fn read<T: serde::de::DeserializeOwned>(json: &Value) -> T {
+    from_json(json.to_string().as_bytes()).unwrap()
 }
 
 #[test]
-fn a_change_counts_once_it_has_settled_and_a_bad_one_is_reported_until_mended() {
+fn a_change_in_place_adds_holds_and_neither_loosens_nor_revokes_until_the_signal() {
+    let answers: Answers = [read::<Answer>(&ask("hr").approved())].into_iter().collect();
+    let judge = |source: &RulesSource| {
+        decide(&read(&ask("hr").again()), &Circumstances::new(&answers, source.current(), now().parse().unwrap()))
+            .outcome
+    };
     let files = Files::new();
-    let path = files.text("policy.toml", LOOSE);
-    let mut source = watch(&path);
-    files.text("policy.toml", STRICT);
-    source.reload();
-    assert!(enforces(&source, LOOSE));
-    source.reload();
-    assert!(enforces(&source, STRICT) && !source.is_outdated());
+    let mut source = watch(files.text("policy.toml", LOOSE));
+    let Outcome::Decided(granted) = judge(&source) else { panic!() };
+    let is_revoked = |source: &RulesSource| {
+        ending(&granted.entry, &Circumstances::new(&answers, source.current(), now().parse().unwrap()), false).is_some()
+    };
 
-    for bad in [Some(""), Some("# end\n"), Some("[adapters"), None] {
+    files.text("policy.toml", STRICT);
+    wait_for_draft(&mut source, STRICT);
+    assert_eq!(
+        (judge(&source).reasons(), is_revoked(&source), source.is_outdated()),
+        (vec!["prohibited"], false, true)
+    );
+    source.reload(true);
+    assert!(is_revoked(&source) && !source.is_outdated() && source.current().draft.is_none());
+
+    files.text("policy.toml", LOOSE);
+    wait_for_draft(&mut source, LOOSE);
+    assert_eq!(judge(&source).reasons(), ["prohibited"]);
+    source.reload(true);
+    assert_eq!(judge(&source).name(), "allowed");
+}
+
+#[test]
+fn a_bad_file_is_reported_until_it_is_mended_however_it_came() {
+    let files = Files::new();
+    let path = files.text("policy.toml", STRICT);
+    let mut source = watch(&path);
+    for bad in [Some(""), Some("[adapters"), None] {
         bad.map_or_else(|| std::fs::remove_file(&path).unwrap(), |bad| _ = files.text("policy.toml", bad));
-        settle(&mut source);
+        source.reload(true);
         assert!(enforces(&source, STRICT) && source.is_outdated(), "{bad:?}");
     }
     files.text("policy.toml", STRICT);
-    settle(&mut source);
+    source.reload(false);
     assert!(!source.is_outdated());
-
-    let meant = format!("{LOOSE}# end\n");
-    files.text("policy.toml", &meant);
-    settle(&mut source);
-    assert!(enforces(&source, &meant));
-    files.text("policy.toml", STRICT);
-    wait_long(&mut source);
-    assert!(enforces(&source, &meant) && source.is_outdated(), "a file that had its last line must keep it");
-}
-
-#[test]
-fn a_rule_removed_in_place_goes_once_the_file_has_stayed_the_same() {
-    let files = Files::new();
-    let mut source = watch(files.text("policy.toml", STRICT));
-    for slowly_written in ["[adapters]\n", LOOSE] {
-        files.text("policy.toml", slowly_written);
-        (0..11).for_each(|_| _ = source.reload());
-        assert!(enforces(&source, STRICT) && source.is_outdated());
-    }
-    source.reload();
-    assert!(enforces(&source, LOOSE) && !source.is_outdated());
-}
-
-#[test]
-fn a_prohibition_appended_after_the_last_line_is_taken_up() {
-    let files = Files::new();
-    let mut source = watch(files.text("policy.toml", format!("{LOOSE}# end\n")));
-    let appended = STRICT.replace("[[", "# end\n[[");
-    files.text("policy.toml", &appended);
-    settle(&mut source);
-    assert!(enforces(&source, &appended) && !source.is_outdated());
 }
 
 #[test]
 fn a_file_renamed_into_place_is_whole_but_one_made_anew_there_may_not_be() {
     let files = Files::new();
-    let path = files.text("policy.toml", format!("{STRICT}# end\n"));
+    let path = files.text("policy.toml", STRICT);
     let mut source = watch(&path);
     for text in [LOOSE, STRICT] {
         std::fs::rename(files.text("next.toml", text), &path).unwrap();
-        settle(&mut source);
-        assert!(enforces(&source, text) && !source.is_outdated());
+        reload_until(&mut source, |source| enforces(source, text) && !source.is_outdated());
     }
 
+    // As an editor saves: the old file is moved away, and a new one is written under its name.
     std::fs::rename(&path, format!("{path}~")).unwrap();
-    files.text("policy.toml", "");
-    source.reload();
     files.text("policy.toml", LOOSE);
-    settle(&mut source);
+    wait_for_draft(&mut source, LOOSE);
     assert!(enforces(&source, STRICT) && source.is_outdated());
 }
 
 #[test]
-fn no_prefix_of_a_policy_that_lacks_a_rule_is_taken_up_at_once() {
-    let example = std::fs::read_to_string(project("config/policy.toml")).unwrap().replace("# end", "");
-    let tables = "[[purposes.p.delegates]]\nnamespace = \"files\"\npath = [\"docs\"]";
-    let sample = "[matchers.v1]\nmode = \"enforce\"\nreview_sample = 0.25";
-    for (whole, last_rule) in [(&*example, "recovery_cost = \"medium\""), (tables, "[\"docs\"]"), (sample, "0.25")] {
-        let files = Files::new();
-        let mut source = watch(files.text("policy.toml", whole));
-        for cut in 0..whole.rfind(last_rule).unwrap() + last_rule.len() {
-            files.text("policy.toml", &whole[..cut]);
-            settle(&mut source);
-            assert!(enforces(&source, whole), "took up {:?}", &whole[..cut]);
-        }
+fn no_part_of_a_policy_that_is_written_in_place_is_ever_in_force() {
+    let whole = std::fs::read_to_string(project("config/policy.toml")).unwrap();
+    let files = Files::new();
+    let mut source = watch(files.text("policy.toml", &whole));
+    for cut in 0..whole.len() {
+        files.text("policy.toml", &whole[..cut]);
+        (0..3).for_each(|_| _ = source.reload(false));
+        assert!(enforces(&source, &whole), "took up {:?}", &whole[..cut]);
     }
 }
 
@@ -131,9 +133,8 @@ fn a_config_map_swap_is_followed() {
 
     swap_in("..2", "");
     std::fs::remove_dir_all(at("..1")).unwrap();
-    settle(&mut source);
-    assert!(enforces(&source, STRICT) && source.is_outdated());
+    reload_until(&mut source, RulesSource::is_outdated);
+    assert!(enforces(&source, STRICT));
     swap_in("..3", LOOSE);
-    settle(&mut source);
-    assert!(enforces(&source, LOOSE) && !source.is_outdated());
+    reload_until(&mut source, |source| enforces(source, LOOSE) && !source.is_outdated());
 }

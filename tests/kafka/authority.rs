@@ -66,29 +66,16 @@ fn held_then_explained_then_answered_with_a_signature_then_decided() {
 }
 
 #[test]
-fn a_withdrawal_under_a_new_key_revokes_once_that_key_is_listed() {
-    let (cluster, files, docs) = (Cluster::new(), Files::new(), ask("docs"));
-    let _instance = cluster.start(&["--trust", "signatures", "--keys", &files.keys(&[jwk("ann", "ann")])]);
-    cluster.answer(&signed("ann", "ann", docs.approved()));
-    assert_eq!(cluster.judge(&docs.again()), "allowed");
-
-    cluster.answer(&signed("p256-ann", "ann", docs.withdrawn()));
-    cluster.turn();
-    cluster.turn();
-    assert!(cluster.commands("grant.revoke").is_empty());
-    files.keys(&[jwk("p256-ann", "ann")]);
-    assert_eq!(cluster.wait_commands("grant.revoke", 1)[0]["cause"], "answer_withdrawn");
-}
-
-#[test]
 fn a_shadow_blocks_nobody_and_a_changed_policy_is_taken_up_unless_it_is_bad() {
     let (cluster, files, docs) = (Cluster::new(), Files::new(), ask("docs"));
     let write = |mode: &str| {
         let matcher =
             |name, mode| format!("[matchers.{name}]\nmode = \"{mode}\"\nmay_allow = [{{ namespace = \"files\" }}]\n");
-        files.text("policy.toml", matcher("exact-v1", "enforce") + &matcher("next", mode))
+        files.replace("policy.toml", matcher("exact-v1", "enforce") + &matcher("next", mode));
     };
-    let instance = cluster.start(&["--policy", &write("shadow")]);
+    let policy = files.text("policy.toml", "");
+    write("shadow");
+    let instance = cluster.start(&["--policy", &policy]);
     cluster.answer(&docs.approved());
     let proposal = docs.again();
     let shadow = by("next", proposal.clone());

@@ -6,9 +6,11 @@ mod support;
 
 mod authority;
 mod clusters;
+mod counts;
 mod doctor;
 mod encodings;
 mod envelopes;
+mod lasting;
 mod main_job;
 mod msk;
 mod once;

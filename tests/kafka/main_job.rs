@@ -3,14 +3,15 @@
 use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, DEAD_LETTERS, PROPOSALS, RESOLVED, VERDICTS};
-use crate::support::records::{ask, with};
+use crate::support::records::{ask, hours_ago, with};
 use crate::support::{broker, check, gist, wait_until};
 
 #[test]
 fn exactly_the_expected_grants_and_audit_events_come_out() {
     let cluster = Cluster::new();
     let (docs, plan, payroll) = (ask("docs"), ask("docs/plan"), ask("payroll"));
-    let approval = with(docs.approved(), "/constraints", json!({"maxUses": 3, "delegationDepth": 2}));
+    let until = hours_ago(-2);
+    let approval = with(docs.approved(), "/constraints", json!({"expiresAt": until, "delegationDepth": 2}));
     let answers = [with(approval, "/decidedBy", json!({"kind": "human", "userId": "ann"})), payroll.refused()];
     answers.iter().for_each(|answer| cluster.answer(answer));
     let proposals = [
@@ -36,7 +37,7 @@ fn exactly_the_expected_grants_and_audit_events_come_out() {
 
     let (key, requested_at) = (docs.key(), &proposals[0]["request"]["requestedAt"]);
     let marker = json!({"matcher": "exact-v1", "citedRequestIds": ["docs"], "match": "exact"});
-    let constraints = json!({"maxUses": 3, "delegationDepth": 0});
+    let constraints = json!({"expiresAt": until, "delegationDepth": 0});
     let offline = &check(&proposals[..1], &answers, &[])[0];
     let (version, decided_at) = (&offline["audit"]["metadata"]["evidence"][0]["version"], &answers[0]["decidedAt"]);
     let grant = json!({

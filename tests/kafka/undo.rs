@@ -36,7 +36,7 @@ fn revocations(cluster: &Cluster) -> Value {
 }
 
 #[test]
-fn a_grant_goes_when_the_owners_latest_word_no_longer_supports_it_and_only_then() {
+fn a_grant_goes_when_the_owners_latest_answer_no_longer_supports_it_and_only_then() {
     let cluster = Cluster::new();
     let _instance = cluster.start(&[]);
     let asks = ["withdrawn", "refused", "narrowed", "shortened", "deleted", "widened", "relabelled", "echoed"].map(ask);
@@ -52,7 +52,8 @@ fn a_grant_goes_when_the_owners_latest_word_no_longer_supports_it_and_only_then(
     cluster.delete_answer("deleted");
     cluster.answer(&asks[5].approved_for(&["*"]));
     cluster.answer(&with(asks[6].approved_for(&["write", "read"]), "/metadata", json!({"label": "new"})));
-    cluster.answer(&with(asks[7].refused(), "/metadata", json!({"autoDecided": {"matcher": "exact-v1"}})));
+    let marker = json!({"matcher": "exact-v1", "citedRequestIds": ["x"], "match": "exact"});
+    cluster.answer_as("an echo", &with(asks[7].refused(), "/metadata", json!({"autoDecided": marker})));
     // The owner refuses the very escalation that was just allowed.
     cluster.answer(&ask("docs/plan").refused());
 
@@ -89,27 +90,21 @@ fn a_withdrawal_during_an_outage_is_acted_on_and_a_rebuild_revokes_nothing() {
 }
 
 #[test]
-fn doubt_revokes_nothing() {
+fn an_unreadable_record_revokes_the_grants_of_the_answer_that_it_names_or_replaces_and_no_others() {
     let cluster = Cluster::new();
     let _instance = cluster.start(&[]);
-    granted(&cluster, &["unreadable", "tied", "deleted"].map(ask));
-    let approval = cluster.read(RESOLVED).into_iter().find(|it| it["requestId"] == "tied").unwrap();
-    cluster.answer_as("other", &with(ask("tied").refused(), "/decidedAt", approval["decidedAt"].clone()));
-    cluster.put(RESOLVED, None, Some("unreadable"), Some(b"{"));
-    cluster.turn();
-    cluster.delete_answer("deleted");
-    assert_eq!(revocations(&cluster), json!({}));
-
-    // With the doubt gone, the deletion behind it counts.
-    cluster.answer(&ask("unreadable").approved());
-    cluster.wait_commands(REVOKE, 1);
-    assert_eq!(revocations(&cluster), json!({"deleted": "answer_deleted"}));
+    granted(&cluster, &["replaced", "named", "other"].map(ask));
+    cluster.put(RESOLVED, None, Some("replaced"), Some(b"{"));
+    cluster.answer_as("a new key", &with(ask("named").withdrawn(), "/decidedAt", "0001-01-01T00:00:00Z"));
+    cluster.put(RESOLVED, None, Some("junk"), Some(b"{"));
+    cluster.wait_commands(REVOKE, 2);
+    assert_eq!(revocations(&cluster), json!({"replaced": "answer_unreadable", "named": "answer_unreadable"}));
 }
 
 #[test]
-fn a_recreated_topic_revokes_nothing_while_it_is_refilled() {
+fn a_recreated_topic_revokes_nothing_and_holds_every_allow_until_an_operator_confirms() {
     let mut cluster = Cluster::new();
-    let instance = cluster.start(&[]);
+    let mut instance = cluster.start(&[]);
     let asks = folders(3);
     let history: Vec<_> = asks.iter().map(Ask::refused).collect();
     granted(&cluster, &asks);
@@ -120,17 +115,46 @@ fn a_recreated_topic_revokes_nothing_while_it_is_refilled() {
     instance.wait_metric("grants_awaiting_confirmation", 3);
     history.iter().for_each(|older_refusal| cluster.answer(older_refusal));
     assert_eq!(revocations(&cluster), json!({}));
-    approvals.iter().for_each(|approval| cluster.answer(approval));
+    approvals.iter().chain([&ask("mail").of("bo").approved()]).for_each(|approval| cluster.answer(approval));
     instance.wait_metric("grants_awaiting_confirmation", 0);
     assert_eq!(revocations(&cluster), json!({}));
 
-    // The guard is down again, so one deletion is the owner's word.
+    // The approvals are back, but nothing shows that the refusals are.
+    instance.restart();
+    instance.wait_metric("answers_missing", 1);
+    assert_eq!(cluster.judge(&ask("mail").of("bo").again()), "held evidence_missing");
+    assert_eq!(cluster.cli(&["doctor"]).status, 1);
+    cluster.cli(&["deletions", "confirm", "--yes"]).ok();
+    instance.wait_metric("answers_missing", 0);
+    assert_eq!((cluster.judge(&asks[1].again()), revocations(&cluster)), ("allowed".into(), json!({})));
+
+    // The guard is down again, so one deletion is the owner's doing.
     cluster.delete_answer("docs/0");
     assert_eq!(cluster.wait_commands(REVOKE, 1).len(), 1);
 }
 
 #[test]
-fn a_mass_deletion_waits_for_an_operator_across_a_restart_and_each_needs_its_own_word() {
+fn refusals_deleted_all_at_once_hold_their_owners_allows_though_nothing_cites_them() {
+    let cluster = Cluster::new();
+    let mut instance = cluster.start(&[]);
+    let (docs, mail) = (ask("docs"), ask("mail").of("bo"));
+    [&docs, &mail].iter().for_each(|ask| cluster.answer(&ask.approved()));
+    cluster.put_all(RESOLVED, folders(20).into_iter().map(|ask| (ask.id.clone(), ask.refused())));
+    assert_eq!(cluster.judge(&docs.again()), "held evidence_conflict");
+    instance.stop();
+
+    cluster.put_all(RESOLVED, folders(20).into_iter().map(|ask| (ask.id, Value::Null)));
+    instance.restart();
+    assert_eq!([&docs, &mail].map(|ask| cluster.judge(&ask.again())), ["held evidence_missing", "allowed"]);
+    instance.wait_metric("replica_rows", 2);
+    cluster.cli(&["deletions", "confirm", "--yes"]).ok();
+    instance.stop();
+    let _with_no_replica = cluster.start(&[]);
+    assert_eq!(cluster.judge(&docs.again()), "allowed");
+}
+
+#[test]
+fn a_mass_deletion_waits_for_an_operator_across_a_restart_and_each_needs_its_own_confirmation() {
     let cluster = Cluster::new();
     let mut instance = cluster.start(&[]);
     let asks = folders(61);
@@ -220,8 +244,10 @@ fn a_rollback_under_load_with_an_instance_killed_in_it_revokes_each_grant_once()
     wait_until("the partitions to be shared", || {
         [&doomed, &survivor].iter().all(|it| it.metric("assigned_partitions") > 0.0)
     });
-    cluster.answer(&ask("docs").approved());
-    let proposals = || folders(30).into_iter().map(|folder| by("bad", folder.allow(&ask("docs"))));
+    // Many owners, so that both instances hold grants.
+    let asks: Vec<_> = folders(30).into_iter().map(|folder| folder.clone().of(&folder.id)).collect();
+    cluster.put_all(RESOLVED, asks.iter().map(|ask| (ask.id.clone(), ask.approved())));
+    let proposals = || asks.iter().map(|ask| by("bad", ask.again()));
     (0..10).for_each(|_| cluster.propose_all(proposals()));
     cluster.wait_for(VERDICTS, 300);
 

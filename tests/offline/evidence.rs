@@ -1,88 +1,91 @@
-//! The indexed table against a model that works everything out from the log each time.
+//! What the table makes of partitions, tombstones and unreadable records. `tests/core` has the rules for answers.
 
-use std::collections::BTreeMap;
-
-use precedent::contract::{Answer, Capability, Outcome, Timestamp};
-use precedent::evidence::{Answers, Entry, Origin, Parties, Standing};
-use serde_json::{Value, json, to_value};
+use precedent::contract::{Answer, Invalid};
+use precedent::evidence::{Answers, Entry, Evidence, Origin, Standing, Unreadable};
+use serde_json::Value;
 
 use crate::conformance::read;
-use crate::generate::{answer, capability, for_seeds, permitted, pick};
-use crate::support::records::with;
+use crate::generate::answer;
+use crate::support::records::{ask, with};
 
-/// Enough that some refusals are filed as well as listed.
-const IDS: [&str; 8] = ["a1", "a2", "a3", "a4", "a5", "a6", "a7", "a8"];
-const KEYS: [&str; 12] = ["k1", "k2", "k3", "k4", "k5", "k6", "k7", "k8", "k9", "k10", "k11", "k12"];
-
-/// The last record of each key and partition, with when it was written.
-type Log = BTreeMap<(&'static str, i32), (i64, Option<Answer>)>;
-
-/// The rows that rank highest for `id`, and whether they are in doubt.
-fn top(log: &Log, id: &str) -> (Vec<Answer>, bool) {
-    let rows = || {
-        log.iter()
-            .filter_map(|(at, (written, it))| Some((at, written, it.as_ref().filter(|it| &*it.request_id == id)?)))
+fn write(table: &mut Answers, key: &str, (partition, offset): (i32, i64), value: &Value) {
+    let entry = match serde_json::from_value::<Option<Answer>>(value.clone()) {
+        Ok(answer) => answer.map_or(Entry::Deleted, Entry::Answer),
+        Err(_) => Entry::Unreadable(Unreadable::of(value.to_string().as_bytes(), &Invalid::whole("junk"))),
     };
-    let best = rows().map(|(.., it)| (it.is_human(), it.decided_at)).max();
-    let top: Vec<_> = rows().filter(|(.., it)| Some((it.is_human(), it.decided_at)) == best).collect();
-    let split = top.iter().any(|((key, partition), written, _)| {
-        log.get(&(key, 1 - partition)).is_some_and(|(other_written, other)| other.is_some() || other_written >= written)
-    });
-    let differ = top.iter().any(|(.., it)| it.version() != top[0].2.version());
-    (top.into_iter().map(|(.., it)| it.clone()).collect(), split || differ)
+    table.apply(Some(key.as_bytes()), Origin { partition, offset, written_at: offset }, entry);
 }
 
-fn assert_agrees(table: &Answers, log: &Log, probe: &Value, since: Timestamp) {
-    let tops = IDS.map(|id| top(log, id));
-    for (id, (rows, doubtful)) in IDS.iter().zip(&tops) {
-        match table.standing("shop", id) {
-            Standing::Absent => assert!(rows.is_empty()),
-            Standing::Doubtful(_) => assert!(doubtful),
-            Standing::Sure(sure) => assert!(!doubtful && rows.contains(&sure)),
+fn standing(table: &Answers, id: &str) -> &'static str {
+    match Evidence::new(table, None).standing("shop", id) {
+        Standing::Absent => "absent",
+        Standing::Doubtful(_) => "doubtful",
+        Standing::Sure(answer) => answer.outcome.name(),
+    }
+}
+
+#[test]
+fn a_key_on_two_partitions_is_in_doubt_in_either_order_until_an_older_tombstone_mends_it() {
+    for other in [ask("docs").withdrawn(), Value::Null] {
+        let records = [((0, 1), ask("docs").approved()), ((1, 2), other)];
+        for order in [[0, 1], [1, 0]] {
+            let mut table = Answers::default();
+            order.iter().for_each(|&index| write(&mut table, "k", records[index].0, &records[index].1));
+            assert_eq!((standing(&table, "docs"), table.doubtful_count()), ("doubtful", 1));
+            write(&mut table, "k", (1, 3), &Value::Null);
+            (0..5).for_each(|n| write(&mut table, "waste", (0, 4 + n), &Value::Null));
+            assert!(table.compact());
+            assert_eq!(standing(&table, "docs"), "doubtful", "a tombstone that contests an answer is kept");
+            write(&mut table, "k", (0, 10), &ask("docs").approved());
+            assert_eq!((standing(&table, "docs"), table.doubtful_count()), ("approved", 0));
         }
     }
-    assert_eq!(table.doubtful_count(), tops.iter().filter(|(_, doubtful)| *doubtful).count());
+}
 
-    let owners_word = || {
-        tops.iter().flat_map(|(rows, doubtful)| rows.iter().filter(|it| it.is_human()).map(move |it| (it, *doubtful)))
-    };
-    for key in log.values().filter_map(|(_, it)| Some(&it.as_ref()?.key)) {
-        let latest = owners_word().filter(|(it, _)| it.key.digest() == key.digest()).map(|(it, _)| it.decided_at).max();
-        assert_eq!(table.latest_to_question(key.digest()).first().map(|it| it.answer().unwrap().decided_at), latest);
-    }
+#[test]
+fn deleted_answers_and_their_strings_are_freed() {
+    let mut table = Answers::default();
+    let asks: Vec<_> = (0..100).map(|n| ask(&format!("docs/{n}")).of(&format!("owner-{n}"))).collect();
+    (0..).zip(&asks).for_each(|(offset, ask)| write(&mut table, &ask.id, (0, offset), &ask.approved()));
+    assert!(!table.compact());
+    (100..).zip(&asks[1..]).for_each(|(offset, ask)| write(&mut table, &ask.id, (0, offset), &Value::Null));
+    assert!(table.compact());
+    assert_eq!((table.rows().len(), standing(&table, "docs/0")), (1, "approved"));
+    assert_eq!(table.strings(0).filter(|it| it.starts_with("owner-")).collect::<Vec<_>>(), ["owner-0"]);
+}
 
-    let touches =
-        |it: &Answer| !permitted(&to_value(&it.key.capabilities).unwrap()).is_disjoint(&permitted(&json!([probe])));
-    let refusals = owners_word().filter(|(it, doubtful)| (*doubtful || it.outcome == Outcome::Refused) && touches(it));
-    let (owner, requester) = ("human:ann".parse().unwrap(), "agent:ops-agent".parse().unwrap());
-    let parties = Parties { namespace_id: &"shop".parse().unwrap(), owner: &owner, requester: &requester };
-    let found = table.refusal_overlapping(parties, &read::<Capability>(probe), since);
+#[test]
+fn only_the_deletion_of_a_standing_answer_is_a_loss() {
+    let mut table = Answers::default();
+    let (old, new) = (ask("docs").refused(), ask("docs").approved());
+    let records = [("old", &old), ("new", &new), ("old", &Value::Null), ("never", &Value::Null), ("new", &Value::Null)];
+    (0..).zip(records).for_each(|(offset, (key, value))| write(&mut table, key, (0, offset), value));
+    write(&mut table, "new", (0, 5), &Value::Null);
+    let seen =
+        |from| table.deletions_from(|_| from).map(|it| (it.origin.offset, it.lost.is_some())).collect::<Vec<_>>();
+    assert_eq!((seen(0), seen(5)), (vec![(2, false), (4, true)], vec![]));
+}
+
+#[test]
+fn an_unreadable_record_that_replaces_another_owners_answer_holds_everyone() {
+    let (mut table, ann) = (Answers::default(), "human:ann".parse().unwrap());
+    write(&mut table, "other", (0, 0), &with(ask("mail").of("bo").refused(), "/score", 1));
+    write(&mut table, "k", (0, 1), &ask("docs").refused());
+    assert_eq!(Evidence::new(&table, None).unreadable_for(&ann), None);
+    write(&mut table, "k", (0, 2), &with(ask("logs").of("bo").refused(), "/score", 1));
+    let evidence = Evidence::new(&table, None);
+    assert!(evidence.unreadable_for(&ann).is_some());
     assert_eq!(
-        found.map(|it| it.answer().unwrap().decided_at),
-        refusals.map(|(it, _)| it.decided_at).filter(|at| *at >= since).max()
+        ["docs", "logs", "mail", "x"].map(|id| evidence.unreadable_answer_to("shop", id).is_some()),
+        [true, true, true, false]
     );
 }
 
 #[test]
-fn the_table_agrees_with_the_model_after_every_record_and_after_a_restore() {
-    for_seeds(120, |rng| {
-        let (mut table, mut log) = (Answers::default(), Log::new());
-        for offset in 0..50 {
-            let (key, partition) = (pick(rng, &KEYS), i32::from(rng.u8(..12) == 0));
-            let (id, outcome) = (pick(rng, &IDS), pick(rng, &["approved", "refused", "refused", "withdrawn"]));
-            let decided_by = (rng.u8(..6) == 0).then(|| json!({"kind": "service", "serviceId": "echo"}));
-            let value =
-                (rng.u8(..6) > 0).then(|| read::<Answer>(&with(answer(rng, id, outcome), "/decidedBy", decided_by)));
-            let origin = Origin { partition, offset, written_at: offset };
-            table.apply(Some(key.as_bytes()), origin, value.clone().map_or(Entry::Deleted, Entry::Answer));
-            log.insert((key, partition), (offset, value));
-            assert_agrees(&table, &log, &capability(rng), Timestamp::from_millis(rng.i64(0..6) * 1000));
-        }
-        let mut restored = Answers::default();
-        table.words(0).for_each(|word| restored.restore_word(word));
-        table.rows().iter().for_each(|row| _ = restored.restore(row.clone()));
-        assert_agrees(&restored, &log, &capability(rng), Timestamp::MIN);
-    });
+fn a_row_that_cannot_be_unpacked_is_refused_and_never_reads_as_absent() {
+    let table: Answers = [read::<Answer>(&ask("docs").refused())].into_iter().collect();
+    let row = postcard::from_bytes(&postcard::to_stdvec(&table.rows()[0]).unwrap()).unwrap();
+    assert!(!Answers::default().restore(row), "its strings are missing");
 }
 
 #[test]
@@ -97,6 +100,6 @@ fn a_hashed_request_id_comes_out_as_it_went_in() {
     ] {
         let answer = read::<Answer>(&answer(&mut fastrand::Rng::with_seed(1), &id, "approved"));
         let table: Answers = [answer.clone()].into_iter().collect();
-        assert_eq!(**table.standing("shop", &id).answer().unwrap(), answer);
+        assert_eq!(***Evidence::new(&table, None).standing("shop", &id).answer().unwrap(), answer);
     }
 }

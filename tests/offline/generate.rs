@@ -8,6 +8,11 @@ use crate::support::records::{stamp, with};
 pub const ACTIONS: [&str; 3] = ["read", "write", "*"];
 pub const SEGMENTS: [&str; 2] = ["a", "b"];
 
+/// That many milliseconds into 2026.
+pub fn at(millis: i64) -> String {
+    stamp(1_767_225_600_000 + millis)
+}
+
 /// Runs `case` once per seed. A failure names its seed.
 pub fn for_seeds(count: u64, mut case: impl FnMut(&mut Rng)) {
     for seed in 0..count {
@@ -49,16 +54,17 @@ pub fn key(rng: &mut Rng) -> Value {
 
 pub fn constraints(rng: &mut Rng) -> Value {
     json!({
-        "notBefore": (rng.u8(..4) == 0).then(|| stamp(rng.i64(0..5) * 1000)),
-        "expiresAt": (rng.u8(..4) == 0).then(|| stamp(rng.i64(5..10) * 1000)),
+        "notBefore": (rng.u8(..4) == 0).then(|| at(rng.i64(0..5) * 1000)),
+        "expiresAt": (rng.u8(..4) == 0).then(|| at(rng.i64(5..10) * 1000)),
         "maxUses": rng.bool().then(|| rng.u8(1..5)),
         "purposes": (rng.u8(..4) == 0).then(|| some(rng, 1..=2, |rng| pick(rng, &["run the shop", "check stock"]))),
     })
 }
 
-/// An answer dated within the first ten seconds of 1970.
+/// An answer dated within the first ten seconds of 2026.
 pub fn answer(rng: &mut Rng, request_id: &str, outcome: &str) -> Value {
-    let answer = json!({"outcome": outcome, "requestId": request_id, "key": key(rng), "decidedAt": stamp(rng.i64(0..10) * 1000)});
+    let answer =
+        json!({"outcome": outcome, "requestId": request_id, "key": key(rng), "decidedAt": at(rng.i64(0..10) * 1000)});
     match outcome {
         "approved" => {
             with(with(answer, "/capabilities", some(rng, 1..=4, capability)), "/constraints", constraints(rng))
@@ -67,10 +73,10 @@ pub fn answer(rng: &mut Rng, request_id: &str, outcome: &str) -> Value {
     }
 }
 
-/// A proposal to allow something, asked five seconds into 1970.
+/// A proposal to allow something, asked five seconds into 2026.
 pub fn allow(rng: &mut Rng, key: Value, cited: &[&str]) -> Value {
     json!({
-        "request": with(with(key, "/id", "new"), "/requestedAt", stamp(5000)),
+        "request": with(with(key, "/id", "new"), "/requestedAt", at(5000)),
         "citedRequestIds": cited,
         "proposed": {"allowed": true, "capabilities": [capability(rng)]},
         "marker": {"matcher": "exact-v1"},

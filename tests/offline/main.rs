@@ -4,6 +4,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../support/growth.rs"]
+mod large_inputs;
+
 mod chart;
 mod check;
 mod commands;
@@ -14,6 +17,7 @@ mod envelopes;
 mod evidence;
 mod files;
 mod generate;
+mod growth;
 mod holds;
 mod policy;
 mod prepare;

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use precedent::authority::{Circumstances, Rules};
-use precedent::contract::{Answer, Proposal, Timestamp};
-use precedent::decision::{Outcome, decide, rehearse};
+use precedent::contract::{Answer, Proposal};
+use precedent::decision::{Outcome, decide};
 use precedent::evidence::Answers;
 use precedent::policy::Policy;
+use precedent::review::ReviewedVerdict;
 use serde_json::{Value, json, to_value};
 
 use crate::conformance::read;
-use crate::generate::{ACTIONS, SEGMENTS, allow, answer, for_seeds, key, permitted, pick, some};
-use crate::support::records::{ask, by, with};
+use crate::generate::{ACTIONS, SEGMENTS, allow, answer, at, for_seeds, key, permitted, pick, some};
+use crate::support::records::{ask, by, hours_ago, with};
 use crate::support::signing::{Files, given_by};
 use crate::support::{check, gist, precedent, project};
 
@@ -44,6 +45,20 @@ fn a_mistake_is_named_with_its_line() {
         ("[[risks]]\non = { namespace = \"files:/hr\" }", ":2: write the path apart"),
         ("[matchers.v1]\nmode = \"enforce\"\nreview_sample = 5", ":3: a share is from 0 to 1"),
         ("\n[matchers.\"v1 \"]\nmode = \"shadow\"", ":2: the name \"v1 \" starts or ends"),
+        ("[reuse]\nmax_age = \"a while\"", ":2: \"a while\" is not a length of time"),
+        ("[[budgets]]\ngrants = 0\nper = \"1h\"", ":2: invalid value"),
+        (
+            "[adapters]\nfiles = [\"read\"]\n[[risks]]\nlevels = {}\non = { namespace = \"files\", actions = [\"raed\"] }",
+            ":5: this risk names the action \"raed\"",
+        ),
+        (
+            "[adapters]\n[[budgets]]\ngrants = 1\nper = \"1h\"\n[budgets.on]\nnamespace = \"files\"",
+            ":5: this budget names the namespace \"files\"",
+        ),
+        (
+            "[adapters]\n[[prohibitions]]\nname = \"x\"\non.namespace = \"files\"",
+            ":4: this prohibition names the namespace",
+        ),
         ("version = 2\n[adapters]", ":1: this release reads version 1"),
         ("# to do\n", ":1: the policy has no section"),
     ] {
@@ -110,21 +125,16 @@ fn the_sample_is_its_share_and_proposing_again_does_not_dodge_it() {
         )
     };
     let rules = rules(&(matcher("exact-v1") + &matcher("other")));
-    let answers: Answers =
-        [read::<Answer>(&with(ask("docs").approved(), "/decidedAt", "1970-01-01T00:00:00Z"))].into_iter().collect();
-    let circumstances = Circumstances::new(&answers, &rules, Timestamp::from_millis(5000));
+    let answers: Answers = [read::<Answer>(&with(ask("docs").approved(), "/decidedAt", at(0)))].into_iter().collect();
+    let circumstances = Circumstances::new(&answers, &rules, at(5000).parse().unwrap());
     let mut sampled = 0;
     for millis in 1..=1000 {
-        let first = with(ask("docs").again(), "/request/requestedAt", Timestamp::from_millis(millis).to_string());
+        let first = with(ask("docs").again(), "/request/requestedAt", at(millis));
         let second = by("other", with(first.clone(), "/proposed/capabilities", ask("docs").width(&["read"])));
         let [first, second] = [first, second].map(|it| read::<Proposal>(&it));
         let reasons = decide(&first, &circumstances).outcome.reasons();
         assert_eq!(reasons, decide(&second, &circumstances).outcome.reasons());
-        let rehearsal = rehearse(&first, &circumstances);
-        assert_eq!(
-            (rehearsal.verdict.outcome.name(), rehearsal.sampled),
-            ("allowed", reasons == ["sampled_for_review"])
-        );
+        assert!(reasons.is_empty() || reasons == ["sampled_for_review"]);
         sampled += reasons.len();
     }
     assert!((200..300).contains(&sampled), "{sampled}");
@@ -142,8 +152,34 @@ fn a_new_purpose_is_held_only_if_policy_says_so() {
     assert_eq!(verdicts[0]["review"]["judgmentPoints"], json!(["new_interpretation"]));
 }
 
+#[test]
+fn a_counted_approval_is_repeated_only_where_policy_says_and_an_old_one_not_at_all() {
+    let counted = |name| with(with(ask(name).approved(), "/constraints/maxUses", 3), "/decidedAt", hours_ago(48));
+    let (answers, proposals) = (["docs", "logs"].map(counted), ["docs", "logs"].map(|name| ask(name).again()));
+    let policy =
+        |age| format!("[reuse]\ncounted = [{{ namespace = \"files\", path = [\"docs\"] }}]\nmax_age = \"{age}\"");
+    let verdicts = under(policy("3d"), &proposals, &answers);
+    assert_eq!(verdicts.iter().map(gist).collect::<Vec<_>>(), ["allowed", "held approval_counted"]);
+    assert_eq!(verdicts[0]["grant"]["constraints"]["maxUses"], 3);
+    assert_eq!(gist(&under(policy("1d"), &proposals, &answers)[0]), "held answer_too_old");
+}
+
+#[test]
+fn a_prohibition_ignores_letter_case_and_unicode_form_and_a_permission_does_not() {
+    let policy =
+        "[[prohibitions]]\nname = \"no\"\non = { namespace = \"FILES\", path = [\"Straße\"], actions = [\"Read\"] }";
+    let names = ["STRASSE", "ｓｔｒａｓｓｅ", "stra\u{200b}ße", "strase"];
+    let verdicts = under(policy, &names.map(|name| ask(name).again()), &names.map(|name| ask(name).approved()));
+    assert_eq!(
+        verdicts.iter().map(gist).collect::<Vec<_>>(),
+        ["held prohibited", "held prohibited", "held prohibited", "allowed"]
+    );
+    let policy = "[purposes.\"run the shop\"]\ndelegates = [{ namespace = \"files\", path = [\"docs\"] }]";
+    assert_eq!(gist(&under(policy, &[ask("Docs").again()], &[ask("Docs").approved()])[0]), "held outside_delegation");
+}
+
 fn rules(policy: &str) -> Rules {
-    Rules { policy: Some(Arc::new(Policy::parse(policy).unwrap())), disclose: true, ..Rules::default() }
+    Rules { policy: Some(Arc::new(Policy::parse(policy).unwrap())), ..Rules::default() }
 }
 
 /// A policy, and what it prohibits as capabilities.
@@ -186,16 +222,16 @@ fn no_policy_widens_a_grant_or_admits_what_admission_refused() {
     let (mut kept, mut stopped, mut narrowed) = (0, 0, 0);
     for_seeds(4000, |rng| {
         let outcome = pick(rng, &["approved", "approved", "approved", "refused"]);
-        let cited = with(given_by("ann", answer(rng, "a1", outcome)), "/decidedAt", "1970-01-01T00:00:00Z");
+        let mut cited = with(given_by("ann", answer(rng, "a1", outcome)), "/decidedAt", at(0));
+        cited.pointer_mut("/constraints/maxUses").map(Value::take);
         let question = if rng.bool() { cited["key"].clone() } else { key(rng) };
         let mut proposal = allow(rng, question, &["a1"]);
         if rng.u8(..5) == 0 {
             proposal["proposed"] = json!({"allowed": false});
         }
         let answers: Answers = [read::<Answer>(&cited)].into_iter().collect();
-        let judge = |rules: &Rules| {
-            decide(&read(&proposal), &Circumstances::new(&answers, rules, Timestamp::from_millis(5000)))
-        };
+        let judge =
+            |rules: &Rules| decide(&read(&proposal), &Circumstances::new(&answers, rules, at(5000).parse().unwrap()));
         let (policy, prohibited) = any_policy(rng);
         let (free, bound) = (judge(&Rules::default()), judge(&rules(&policy)));
 
@@ -213,7 +249,14 @@ fn no_policy_widens_a_grant_or_admits_what_admission_refused() {
             _ => {}
         }
         // Nor does it offer a reviewer more than was asked, or anything prohibited.
-        for control in bound.review.iter().flat_map(|review| &review.controls).filter(|control| control.allowed) {
+        let rules = rules(&policy);
+        let review = ReviewedVerdict::new(
+            &read(&proposal),
+            &bound,
+            &Circumstances::new(&answers, &rules, at(5000).parse().unwrap()),
+        )
+        .review;
+        for control in review.iter().flat_map(|review| &review.controls).filter(|control| control.allowed) {
             let Some(offer) = &control.approves else { continue };
             let offered = permitted(&to_value(&offer.capabilities).unwrap());
             assert!(offered.is_subset(&permitted(&proposal["request"]["capabilities"])));

@@ -41,7 +41,7 @@ fn it_says_what_changed_with_or_without_a_basis() {
         for (reasons, expected) in [
             (after(docs.withdrawn()), "A cited answer was withdrawn"),
             (after(docs.approved_for(&["read"])), "no longer contains the grant"),
-            (after(with(docs.approved_for(&["read"]), "/requestId", "again")), "latest answer to this question"),
+            (after(with(docs.approved_for(&["read"]), "/requestId", "again")), "latest answer to this very question"),
             (after(ask("docs/plan").refused()), "has refused part of"),
             (after(with(docs.refused(), "/decidedAt", approval["decidedAt"].clone())), "is in doubt"),
             (against(&grant, &[], &[]), "was deleted"),
@@ -52,7 +52,7 @@ fn it_says_what_changed_with_or_without_a_basis() {
             assert!(reasons.contains(expected), "{expected}: {reasons}");
         }
     }
-    assert!(against(&[grant], &[docs.refused()], &[]).starts_with("The answer to docs changed from version "));
+    assert!(against(&[grant], &[docs.refused()], &[]).contains("It changed from version "));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use precedent::authority::{Circumstances, Rules, Support, support};
+use precedent::authority::{Circumstances, Rules, recheck};
 use precedent::contract::{Answer, Digest};
 use precedent::evidence::Answers;
 use precedent::signing::Keys;
@@ -106,24 +106,23 @@ fn keys_rotate_without_losing_older_answers() {
 }
 
 #[test]
-fn only_a_signed_answer_takes_a_grants_support_away() {
+fn anyone_may_take_a_grants_support_away_and_only_a_signature_gives_it() {
     let (docs, key) = (ask("docs"), jwk("ann", "ann"));
     let approval = signed("ann", "ann", docs.approved());
     let grant = read(&verdict(std::slice::from_ref(&key), docs.again(), std::slice::from_ref(&approval))["grant"]);
-    let stands = |keys: Value, later: Option<Value>| {
+    let stands = |keys: Value, later: &[Value]| {
         let rules = Rules {
             keys: Some(Arc::new(Keys::parse(&json!({"keys": keys}).to_string()).unwrap())),
             ..Rules::default()
         };
-        let answers: Answers = [&approval].into_iter().chain(&later).map(read::<Answer>).collect();
-        support(&grant, &Circumstances::new(&answers, &rules, now().parse().unwrap()))
+        let answers: Answers = [&approval].into_iter().chain(later).map(read::<Answer>).collect();
+        recheck(&grant, &Circumstances::new(&answers, &rules, now().parse().unwrap())).ok
     };
-    assert_eq!(stands(json!([key]), None), Support::Holds);
-    assert!(matches!(stands(json!([]), None), Support::Doubt(_)));
-    for later in [docs.withdrawn(), docs.approved_for(&["read"]), with(docs.refused(), "/requestId", "again")] {
-        assert!(matches!(stands(json!([key]), Some(later.clone())), Support::Doubt(_)));
-        assert!(matches!(stands(json!([key]), Some(signed("bo", "ann", later.clone()))), Support::Doubt(_)));
-        assert!(matches!(stands(json!([key]), Some(signed("ann", "ann", later))), Support::Lost(_)));
+    assert!(stands(json!([key]), &[docs.approved_for(&["*"])]) && !stands(json!([]), &[]));
+    for no in [docs.withdrawn(), docs.approved_for(&["read"]), with(docs.refused(), "/requestId", "again")] {
+        assert!(!stands(json!([key]), std::slice::from_ref(&no)));
+        assert!(!stands(json!([key]), &[no.clone(), docs.approved(), signed("bo", "ann", docs.approved())]));
+        assert!(stands(json!([key]), &[no, signed("ann", "ann", docs.approved())]));
     }
 }
 

@@ -95,7 +95,8 @@ impl Cluster {
         let mut command = binary();
         command.args(args).env("PRECEDENT_BROKERS", &self.brokers).env("PRECEDENT_GROUP", self.group());
         command.env("PRECEDENT_TOPIC_PREFIX", &self.prefix).env("PRECEDENT_VERDICTS_TOPIC", VERDICTS);
-        command.env("PRECEDENT_TRUST", "topic-acl");
+        // Most tests ask as one agent, and far more often than an agent may.
+        command.env("PRECEDENT_TRUST", "topic-acl").env("PRECEDENT_MAX_LIVE_GRANTS", "1000000");
         command
     }
 

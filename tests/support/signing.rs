@@ -40,6 +40,11 @@ impl Files {
         path.to_str().unwrap().to_owned()
     }
 
+    /// Renames a whole file into place.
+    pub fn replace(&self, name: &str, text: impl AsRef<[u8]>) {
+        std::fs::rename(self.text("next", text), self.0.path().join(name)).unwrap();
+    }
+
     pub fn lines(&self, name: &str, records: &[Value]) -> String {
         write_lines(&self.0.path().join(name), records)
     }

@@ -2,17 +2,18 @@
 
 use anyhow::{Result, ensure};
 
+use crate::cli::moment::moment;
 use crate::contract::Timestamp;
 use crate::replay::{Period, Thresholds};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct PeriodArgs {
-    /// Only escalations requested at or after this time, such as 2026-10-01T00:00:00Z
-    #[arg(long, value_name = "TIME")]
+    /// Only escalations requested at or after this time, date or span ago, such as 2026-10-01 or 30d
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<Timestamp>,
 
     /// Only escalations requested before this time
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
     until: Option<Timestamp>,
 }
 

@@ -13,7 +13,7 @@ use limits::ThresholdArgs;
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
 use super::{Exit, output};
-use crate::config::{AuthorityConfig, RulesSource};
+use crate::config::AuthorityConfig;
 use crate::replay::{Export, Input, Plan, ProposalTime, Rows, page, replay};
 
 /// Score matchers on past escalations against what the humans answered, and publish nothing
@@ -25,7 +25,7 @@ Examples:
 
 Each proposal is judged at its own time, from the answers decided before then.
 Exit status: 0, or 1 if a threshold is not met or a proposal was invalid, or 2 if it could not run.")]
-pub(super) struct Args {
+pub(super) struct ReplayArgs {
     /// Files of proposals; - reads standard input. With none, the topics are read
     #[arg(requires = "resolved")]
     proposals: Vec<PathBuf>,
@@ -86,7 +86,7 @@ struct Outputs {
     csv: Option<PathBuf>,
 }
 
-impl Args {
+impl ReplayArgs {
     pub fn run(self) -> Result<Exit> {
         let from_stdin = self.proposals.iter().chain(&self.resolved).filter(|path| *path == Path::new("-"));
         ensure!(from_stdin.count() < 2, "only one file can be standard input");
@@ -101,9 +101,9 @@ impl Args {
         let authority = self.rules.over(config.authority.clone());
         let inputs = self.proposals.iter().chain(&self.resolved).chain(&self.baseline_policy).chain(&config_file);
         self.outputs.spare(inputs.chain(&authority.policy).chain(&authority.keys))?;
-        let rules = RulesSource::load(&authority)?;
+        let rules = authority.rules()?;
         let baseline_rules = self.baseline_policy.map(|policy| AuthorityConfig { policy: Some(policy), ..authority });
-        let baseline_rules = baseline_rules.as_ref().map(RulesSource::load).transpose()?;
+        let baseline_rules = baseline_rules.as_ref().map(AuthorityConfig::rules).transpose()?;
 
         let time = if self.ignore_kafka_time { ProposalTime::Requested } else { ProposalTime::Written };
         let mut input = Input::new(self.period.resolve()?, time)?;
@@ -116,10 +116,10 @@ impl Args {
         }
 
         let plan = Plan {
-            rules: rules.current(),
+            rules: &rules,
             matchers: &self.matchers,
             baseline: self.baseline.as_deref(),
-            baseline_rules: baseline_rules.as_ref().map(RulesSource::current),
+            baseline_rules: baseline_rules.as_ref(),
             thresholds: &thresholds,
         };
         // A mistyped name must not empty an earlier report.

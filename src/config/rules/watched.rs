@@ -1,117 +1,151 @@
-//! A file that is read again and again, and believed only once it has stopped changing.
+//! A file that is read again and again, and is believed only when it is known to be whole.
+//!
+//! The first half of a TOML file is often valid TOML. So a changed file is whole only if it was renamed into place,
+//! or swapped in by a symbolic link, or if the process has been sent SIGHUP. Any other change is a *draft*.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, channel};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use notify::event::{ModifyKind, RenameMode};
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::terminal::printable;
 
 const MAX_BYTES: u64 = 16 << 20;
 
-/// How many more readings must find a file the same if it may be half written.
-const PATIENCE: u32 = 10;
+/// Its error follows the file's name and a colon.
+pub(super) type Parser<T> = fn(&str) -> Result<T, String>;
 
-/// One reading of the file.
-#[derive(Clone, PartialEq)]
-struct Reading {
-    text: String,
-    /// The device and inode that its name led to.
-    identity: (u64, u64),
-}
-
-/// A text that differs from the one in force.
-pub(super) struct Change<'a> {
-    pub new: &'a str,
-    pub in_force: &'a str,
-    /// Another file took the name, as by a rename or a symlink swap, and has not been seen to change.
-    pub replaced: bool,
-}
-
-/// A good file.
-pub(super) enum Judged<T> {
-    Whole(T),
-    /// The words complete "it …".
-    MayBeHalf(T, String),
-}
-
-pub(super) struct Watched {
+pub(super) struct Watched<T> {
     path: PathBuf,
-    in_force: String,
-    last: Result<Reading, String>,
-    /// Whether `last` is of another file than the reading before it.
-    replaced: bool,
-    /// How many readings have found `last` again, until its fate is settled.
-    repeats: Option<u32>,
-    /// Why the file as it is now is not in force.
-    pub complaint: Option<String>,
+    parse: Parser<T>,
+    pub in_force: T,
+    /// The latest draft that could be read.
+    pub draft: Option<T>,
+    text_in_force: String,
+    last_read: Result<String, String>,
+    /// Whether `last_read` has been dealt with.
+    is_handled: bool,
+    /// Whether the file's last change was that another file took its place.
+    was_replaced: bool,
+    renames: Renames,
 }
 
-impl Watched {
-    pub fn open<T>(path: &Path, parse: impl Fn(&str) -> Result<T, String>) -> Result<(Self, T), String> {
-        let reading = read(path)?;
-        let parsed = parse(&reading.text).map_err(|fault| format!("{}:{fault}", path.display()))?;
-        let (in_force, last) = (reading.text.clone(), Ok(reading));
-        Ok((Self { path: path.into(), in_force, last, replaced: false, repeats: None, complaint: None }, parsed))
+impl<T> Watched<T> {
+    pub fn open(path: &Path, parse: Parser<T>) -> Result<Self, String> {
+        read(path)?;
+        // Watching comes before reading, so that no rename falls between the two.
+        let (renames, text) = (Renames::watch(path)?, read(path)?);
+        Ok(Self {
+            path: path.into(),
+            parse,
+            in_force: parse_named(path, &text, parse)?,
+            draft: None,
+            last_read: Ok(text.clone()),
+            text_in_force: text,
+            is_handled: true,
+            was_replaced: false,
+            renames,
+        })
     }
 
-    /// What `judge` makes of a change, once it reads the same twice running, or for longer if it may be half.
-    pub fn poll<T>(&mut self, judge: impl FnOnce(&Change) -> Result<Judged<T>, String>) -> Option<T> {
-        let reading = read(&self.path);
-        if reading != self.last {
-            self.replaced = matches!((&reading, &self.last), (Ok(new), Ok(old)) if new.identity != old.identity);
-            (self.last, self.repeats) = (reading, Some(0));
-            return None;
+    /// Whether the file differs from what is in force.
+    pub fn is_outdated(&self) -> bool {
+        self.last_read.as_ref() != Ok(&self.text_in_force)
+    }
+
+    /// Reads the file, and returns whether [`Self::in_force`] or [`Self::draft`] may have changed.
+    ///
+    /// Without a signal, a change is dealt with on the second call that finds it the same. By then we have heard
+    /// how it came.
+    pub fn poll(&mut self, is_signalled: bool) -> bool {
+        let (text, event) = (read(&self.path), self.renames.last_change(&self.path));
+        let is_settled = event.is_none() && text == self.last_read;
+        self.was_replaced = event.unwrap_or(self.was_replaced);
+        self.is_handled &= is_settled && !is_signalled;
+        self.last_read = text;
+        if self.is_handled || !(is_settled || is_signalled) {
+            return false;
         }
-        let repeats = self.repeats.take()?;
-        let name = self.path.display();
-        self.complaint = None;
-        if reading.as_ref().is_ok_and(|reading| reading.text == self.in_force) {
-            return None;
+        self.is_handled = true;
+        let (is_whole, name) = (std::mem::take(&mut self.was_replaced) || is_signalled, self.path.display());
+        if !self.is_outdated() {
+            return self.draft.take().is_some();
         }
-        let judged = reading.and_then(|Reading { text, .. }| {
-            let change = Change { new: &text, in_force: &self.in_force, replaced: self.replaced };
-            Ok((judge(&change).map_err(|fault| format!("{name}:{fault}"))?, text))
-        });
-        match judged {
-            Ok((Judged::MayBeHalf(_, doubt), _)) if repeats < PATIENCE => {
-                if repeats == 0 {
-                    let doubt = printable(&doubt);
-                    tracing::warn!("{name} {doubt}; it will be taken up if it stays the same for {PATIENCE} seconds");
-                }
-                (self.repeats, self.complaint) = (Some(repeats + 1), Some(doubt));
-                None
-            }
-            Ok((Judged::Whole(parsed) | Judged::MayBeHalf(parsed, _), text)) => {
+        match self.last_read.clone().and_then(|text| Ok((parse_named(&self.path, &text, self.parse)?, text))) {
+            Err(fault) => tracing::error!("{}; the one read earlier stays in force", printable(&fault)),
+            Ok((parsed, text)) if is_whole => {
                 tracing::info!("reloaded {name}");
-                self.in_force = text;
-                Some(parsed)
+                (self.in_force, self.text_in_force, self.draft) = (parsed, text, None);
             }
-            Err(fault) => {
-                tracing::error!("{}; the one read earlier stays in force", printable(&fault));
-                self.complaint = Some(fault);
-                None
+            Ok((parsed, _)) => {
+                tracing::warn!(
+                    "{name} was changed in place, so it may be half written. It can hold proposals, but loosens and \
+                     revokes nothing until you send SIGHUP or rename a whole file into place"
+                );
+                self.draft = Some(parsed);
             }
         }
+        true
     }
 }
 
-fn read(path: &Path) -> Result<Reading, String> {
+/// Reads a file once.
+pub(super) fn load<T>(path: &Path, parse: Parser<T>) -> Result<T, String> {
+    parse_named(path, &read(path)?, parse)
+}
+
+fn parse_named<T>(path: &Path, text: &str, parse: Parser<T>) -> Result<T, String> {
+    parse(text).map_err(|fault| format!("{}:{fault}", path.display()))
+}
+
+/// Tells a rename from a write. A new inode would not: editors move the old file away, and write a new one slowly.
+struct Renames {
+    /// The file, with every symbolic link followed.
+    target: PathBuf,
+    events: Receiver<notify::Result<Event>>,
+    _watcher: RecommendedWatcher,
+}
+
+impl Renames {
+    fn watch(path: &Path) -> Result<Self, String> {
+        let watch = || {
+            let (target, (sender, events)) = (path.canonicalize().map_err(notify::Error::io)?, channel());
+            let mut watcher = notify::recommended_watcher(sender)?;
+            watcher.watch(target.parent().unwrap_or(&target), RecursiveMode::NonRecursive)?;
+            Ok(Self { target, events, _watcher: watcher })
+        };
+        watch().map_err(|error: notify::Error| format!("can't watch {} for changes: {error}", path.display()))
+    }
+
+    /// Whether the last change since the last call replaced the file. `None` if there was none.
+    fn last_change(&mut self, path: &Path) -> Option<bool> {
+        if path.canonicalize().is_ok_and(|target| target != self.target) {
+            *self = Self::watch(path).inspect_err(|fault| tracing::error!("{fault}")).ok()?;
+            return Some(true);
+        }
+        let ours = self.events.try_iter().flatten().filter(|event| event.paths.last() == Some(&self.target));
+        let replaces = |event: Event| match event.kind {
+            EventKind::Modify(ModifyKind::Name(mode)) => Some(mode != RenameMode::From),
+            EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_)) => None,
+            _ => Some(false),
+        };
+        ours.filter_map(replaces).last()
+    }
+}
+
+fn read(path: &Path) -> Result<String, String> {
     let read = || {
-        let mut text = String::new();
-        let mut file = File::open(path)?.take(MAX_BYTES);
-        let metadata = file.get_ref().metadata()?;
+        let (mut text, mut file) = (String::new(), File::open(path)?.take(MAX_BYTES));
         DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
             .build(&mut file)
             .read_to_string(&mut text)?;
-        match file.limit() {
-            0 => Err(io::Error::other("it is 16 MiB or more")),
-            _ => Ok(Reading { text, identity: (metadata.dev(), metadata.ino()) }),
-        }
+        if file.limit() == 0 { Err(io::Error::other("it is 16 MiB or more")) } else { Ok(text) }
     };
     read().map_err(|error| format!("can't read {}: {error}", path.display()))
 }

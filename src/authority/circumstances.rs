@@ -1,0 +1,121 @@
+//! Everything but the proposal that a judgement depends on.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{GrantCounts, Orders};
+use crate::contract::{Address, EscalationId, Id, LedgerEntry, Timestamp};
+use crate::evidence::{Answers, Evidence};
+use crate::policy::{Budget, Policy};
+use crate::signing::Keys;
+
+/// How far ahead of our clock another machine's may be.
+pub(super) const CLOCK_SKEW: Duration = Duration::from_secs(5 * 60);
+
+/// What an operator configures.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// The staleness window: an older request stays with its human.
+    pub max_request_age: Duration,
+    /// A grant ends no later than this after its issue.
+    pub max_grant_lifetime: Duration,
+    /// How many live grants one requester may have from one owner.
+    pub max_live_grants: usize,
+    /// The `actor` of audit events.
+    pub service: Address,
+    /// Without one, only the holds that need no policy apply.
+    pub policy: Option<Arc<Policy>>,
+    /// With these, an answer backs a decision only if its decider signed it.
+    pub keys: Option<Arc<Keys>>,
+    /// The rules as their files read now, if those may be half written. A proposal must pass both, and a live
+    /// grant is not judged by these.
+    pub draft: Option<Arc<Rules>>,
+}
+
+impl Rules {
+    /// Whether policy says who may approve what.
+    pub fn has_roles(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.has_section("roles"))
+    }
+
+    /// The budgets that grants must be counted for, a draft's included.
+    pub fn budgets(&self) -> impl Iterator<Item = &Budget> {
+        let drafted = self.draft.iter().flat_map(|draft| &draft.policy);
+        self.policy.iter().chain(drafted).flat_map(|policy| policy.budgets())
+    }
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        #[expect(clippy::expect_used, reason = "the name is a constant within the limits")]
+        let name: Id = "precedent".parse().expect("a valid id");
+        Self {
+            max_request_age: Duration::from_secs(7 * 24 * 3600),
+            max_grant_lifetime: Duration::from_secs(24 * 3600),
+            max_live_grants: 200,
+            service: Address::Service(name),
+            policy: None,
+            keys: None,
+            draft: None,
+        }
+    }
+}
+
+/// Many answers have vanished at once. Refusals may be among them, so allows wait for an operator.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissingAnswers {
+    /// Whose they were. `None` is everyone's.
+    pub owners: Option<BTreeSet<Address>>,
+    /// How many are known to have gone. A confirmation covers no more than the operator was shown.
+    pub count: usize,
+}
+
+impl MissingAnswers {
+    pub(crate) fn of_nobody() -> Self {
+        Self { owners: Some(BTreeSet::new()), count: 0 }
+    }
+
+    /// Whether answers of this owner may be among them.
+    pub fn covers(&self, owner: &Address) -> bool {
+        self.owners.as_ref().is_none_or(|owners| owners.contains(owner))
+    }
+}
+
+/// The world at the moment of one judgement.
+#[derive(Clone, Copy)]
+pub struct Circumstances<'a> {
+    /// What humans have answered.
+    pub answers: &'a Answers,
+    /// What the operator configured.
+    pub rules: &'a Rules,
+    /// What operators have ordered.
+    pub orders: &'a Orders,
+    /// The grants issued so far, in parts that add up.
+    pub earlier_grants: &'a [&'a GrantCounts],
+    /// The ledger's entries for the grants that are rechecked, if the ledger is at hand.
+    pub ledger: Option<&'a HashMap<EscalationId, LedgerEntry>>,
+    /// Set until an operator has confirmed a mass deletion.
+    pub missing: Option<&'a MissingAnswers>,
+    /// The latest `requestedAt` among decisions that the ledger has dropped. A request this old is
+    /// stale whatever the window says now, as it may have been decided already.
+    pub forgotten_until: Option<Timestamp>,
+    /// The time.
+    pub now: Timestamp,
+}
+
+impl<'a> Circumstances<'a> {
+    /// Circumstances in which nothing has been ordered, granted, lost or forgotten.
+    pub fn new(answers: &'a Answers, rules: &'a Rules, now: Timestamp) -> Self {
+        static NO_ORDERS: LazyLock<Orders> = LazyLock::new(Orders::default);
+        let orders = &NO_ORDERS;
+        Self { answers, rules, orders, earlier_grants: &[], ledger: None, missing: None, forgotten_until: None, now }
+    }
+
+    /// The answers, for one judgement to read.
+    pub fn evidence(&self) -> Evidence<'a> {
+        Evidence::new(self.answers, self.rules.keys.as_deref())
+    }
+}

@@ -1,0 +1,137 @@
+//! The six conflict rules. A matcher chooses what to cite, so the answers that it did not cite are read too.
+
+use std::collections::BTreeSet;
+
+use super::circumstances::CLOCK_SKEW;
+use super::overlap::{least_unlifted_depth, leaves_out, outlasts};
+use super::{Case, Circumstances, Code, Hold};
+use crate::contract::{
+    ActionSet, AnswerOutcome, Approval, Capability, Cause, Match, Parties, Region, Timestamp, Width,
+};
+use crate::evidence::{Evidence, Recorded, Stance, Standing};
+
+pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
+    match case.granted {
+        Some(granted) => {
+            holds.extend(latest_does_not_contain(case, granted, evidence));
+            for capability in granted.capabilities.iter() {
+                let region = Region::of(capability, case.parties.owner);
+                holds.extend(left_out_since(case, capability, &region, evidence));
+                holds.extend(refused_before(case, capability, &region, evidence));
+            }
+        }
+        None => {
+            holds.extend(latest_is_no_refusal(case));
+            holds.extend(no_fitting_refusal(case, circumstances));
+            holds.extend(approved_since(case, evidence));
+        }
+    }
+    for cited in case.cited.iter().filter(|cited| cited.decided_at > circumstances.now.plus(CLOCK_SKEW)) {
+        let message = format!("The answer to {} is dated {}, in the future.", cited.request_id, cited.decided_at);
+        holds.push(Code::EvidenceConflict.because(message).about(cited));
+    }
+}
+
+/// 1. The latest answer to this question, or to a cited one, is not an approval that contains the grant.
+fn latest_does_not_contain(case: &Case, granted: &Approval, evidence: &Evidence) -> Option<Hold> {
+    if let Some(latest) = case.latest.iter().find(|latest| !backs(latest, granted)) {
+        return conflict("The owner's latest answer to this very question does not back it", latest);
+    }
+    let others: BTreeSet<_> = case.cited.iter().map(|it| it.key_digest()).filter(|&it| it != case.key_digest).collect();
+    let mut latest = others.into_iter().flat_map(|question| evidence.latest_to_question(question));
+    let latest = latest.find(|latest| !backs(latest, granted))?;
+    conflict("The owner's latest answer to the question of a cited approval does not back it", &latest)
+}
+
+/// 2. The grant overlaps what an answer left out, at or after the newest cited approval.
+fn left_out_since(case: &Case, granted: &Capability, region: &Region, evidence: &Evidence) -> Option<Hold> {
+    let since = case.cited.iter().map(|cited| cited.decided_at).max()?;
+    let objects = |standing: &Standing| leaves_out(standing, granted, region);
+    let find = |stance| evidence.find(stance, case.parties, region, (since, 0), objects);
+    let found = find(Stance::Refuses).or_else(|| find(Stance::Withholds))?;
+    conflict(&format!("Since the cited approval the owner has refused part of {granted}"), &found)
+}
+
+/// 3. The evidence is only similar, and the grant overlaps an older refusal that no cited approval has lifted.
+fn refused_before(case: &Case, granted: &Capability, region: &Region, evidence: &Evidence) -> Option<Hold> {
+    let newest = case.cited.iter().max_by_key(|cited| cited.decided_at).filter(|_| case.r#match == Match::Fuzzy)?;
+    let objects = |standing: &Standing| {
+        standing.answer().is_some_and(|refusal| {
+            refusal.decided_at < newest.decided_at && outlasts(refusal, case.cited, granted, region)
+        })
+    };
+    let among = (Timestamp::MIN, least_unlifted_depth(newest, granted));
+    let found = evidence.find(Stance::Refuses, case.parties, region, among, objects)?;
+    conflict(&format!("The owner refused part of {granted} before, and has since approved only a wider path"), &found)
+}
+
+/// 4. The latest answer to this question is not a refusal.
+fn latest_is_no_refusal(case: &Case) -> Option<Hold> {
+    let mut latest = case.latest.iter();
+    let latest = latest.find(|it| matches!(it, Standing::Sure(answer) if answer.outcome != AnswerOutcome::Refused))?;
+    conflict("The owner's latest answer to this very question is not a refusal", latest)
+}
+
+/// 5. No cited refusal overlaps the request. For a matcher that policy gives `may_deny`, any cited refusal will do.
+fn no_fitting_refusal(case: &Case, circumstances: &Circumstances) -> Option<Hold> {
+    let (request, owner) = (&case.proposal?.request, case.parties.owner);
+    if refusals(case).next().is_none() {
+        return Some(Code::EvidenceConflict.because("The deny cites no refusal."));
+    }
+    let policy = circumstances.rules.policy.as_ref();
+    let may_deny = policy.and_then(|policy| policy.matcher_may_deny(case.matcher)) == Some(true);
+    let asked: Vec<_> = request.capabilities.iter().map(|asked| Region::of(asked, owner)).collect();
+    let mut refused = refusals(case).flat_map(|it| it.key.capabilities.iter()).map(|it| Region::refused(it, owner));
+    let fits = may_deny || refused.any(|refused| asked.iter().any(|asked| !refused.overlap(asked).is_empty()));
+    (!fits).then(|| Code::EvidenceConflict.because("The deny cites no refusal of anything that this request asks for."))
+}
+
+/// 6. At or after the newest cited refusal, the owner approved all of the request.
+fn approved_since(case: &Case, evidence: &Evidence) -> Option<Hold> {
+    let since = refusals(case).map(|refusal| refusal.decided_at).max()?;
+    let Parties { owner, .. } = case.parties;
+    let approval_completing = |asked: &Capability| {
+        let mut approved = ActionSet::NONE;
+        evidence.find(Stance::Approves, case.parties, &Region::of(asked, owner), (since, 0), |standing| {
+            let approval = standing.answer().and_then(|answer| answer.outcome.approval());
+            let width = Width::new(approval.iter().flat_map(|it| it.capabilities.iter()), owner);
+            let permits = width.permits_on(&asked.resource, asked.scope);
+            approved = approved.or(ActionSet::of(&asked.actions, |action| permits(action)));
+            approved == ActionSet::all(asked)
+        })
+    };
+    let approvals: Vec<_> =
+        case.proposal?.request.capabilities.iter().map(approval_completing).collect::<Option<_>>()?;
+    conflict("Since the cited refusal the owner has approved all of this request", approvals.last()?)
+}
+
+fn refusals<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Recorded> {
+    case.cited.iter().map(|cited| &**cited).filter(|cited| cited.outcome == AnswerOutcome::Refused)
+}
+
+/// Whether it is a sure approval that contains the grant's width and envelope.
+pub(super) fn backs(standing: &Standing, granted: &Approval) -> bool {
+    let Standing::Sure(answer) = standing else { return false };
+    answer.outcome.approval().is_some_and(|approval| approval.contains(granted, &answer.key.owner))
+}
+
+fn conflict(what: &str, standing: &Standing) -> Option<Hold> {
+    let hold = Code::EvidenceConflict.because(format!("{what}: {}.", summary(standing))).about(standing.answer()?);
+    Some(if matches!(standing, Standing::Doubtful(_)) { hold.ending(Cause::AnswerInDoubt) } else { hold })
+}
+
+pub(super) fn summary(standing: &Standing) -> String {
+    match standing {
+        Standing::Absent => "there is no answer".to_owned(),
+        Standing::Doubtful(answer) => {
+            format!("the answer to {} is in doubt, and counts as a refusal", answer.request_id)
+        }
+        Standing::Sure(answer) => {
+            let said = format!("{} was {} at {}", answer.request_id, answer.outcome.name(), answer.decided_at);
+            match answer.outcome.approval() {
+                Some(approval) => format!("{said} for {approval}"),
+                None => said,
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Which decisions to list.
+
+use crate::cli::moment::moment;
+use crate::contract::{
+    Address, Capability, DecisionState, Id, LedgerEntry, LedgerFormat, MatcherName, Resource, Scope, Timestamp,
+    Violation,
+};
+
+#[derive(clap::Args)]
+pub(super) struct Filter {
+    /// Only this matcher's
+    #[arg(long, value_name = "NAME")]
+    matcher: Option<MatcherName>,
+
+    /// Only on this owner's behalf, such as human:ann
+    #[arg(long, value_name = "KIND:ID")]
+    owner: Option<Address>,
+
+    /// Only for this requester, such as agent:report-bot
+    #[arg(long, value_name = "KIND:ID")]
+    requester: Option<Address>,
+
+    /// Only those that cite the answer to this request
+    #[arg(long, value_name = "REQUEST_ID")]
+    cites: Option<Id>,
+
+    /// Only those that cite an answer which this person gave
+    #[arg(long, value_name = "KIND:ID")]
+    decided_by: Option<Address>,
+
+    /// Only grants that reach this resource or anything beneath it, such as files:/hr/payroll
+    #[arg(long, value_name = "NAMESPACE:/PATH", value_parser = everything_under)]
+    resource: Option<Capability>,
+
+    /// Only in this state
+    #[arg(long)]
+    state: Option<DecisionState>,
+
+    /// Only those whose escalation was reopened
+    #[arg(long)]
+    reopened: bool,
+
+    /// Only those decided at or after this time, date or span ago, such as 2026-12-01 or 1d
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<Timestamp>,
+
+    /// Only those decided before this time
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    until: Option<Timestamp>,
+}
+
+impl Filter {
+    pub fn keeps(&self, entry: &LedgerEntry, now: Timestamp) -> bool {
+        self.matcher.as_ref().is_none_or(|name| name.handle() == entry.auto_decided.matcher.handle())
+            && self.owner.as_ref().is_none_or(|owner| *owner == entry.owner)
+            && self.requester.as_ref().is_none_or(|requester| *requester == entry.requester)
+            && self.cites.as_ref().is_none_or(|id| entry.auto_decided.cited_request_ids.contains(id))
+            && self.decided_by.as_ref().is_none_or(|decider| may_rest_on(entry, decider))
+            && self.resource.as_ref().is_none_or(|resource| reaches(entry, resource))
+            && self.state.is_none_or(|state| state == entry.state(now))
+            && (!self.reopened || entry.reopened_at.is_some())
+            && self.since.is_none_or(|since| entry.decided_at >= since)
+            && self.until.is_none_or(|until| entry.decided_at < until)
+    }
+}
+
+/// Format 1 did not record who gave the answers, so its decisions are listed for anyone and not missed.
+fn may_rest_on(entry: &LedgerEntry, decider: &Address) -> bool {
+    let is_the_owners = entry.deciders.is_empty() && entry.owner == *decider;
+    is_the_owners || entry.deciders.contains(decider) || entry.version == LedgerFormat::V1
+}
+
+fn reaches(entry: &LedgerEntry, resource: &Capability) -> bool {
+    let mut granted = entry.granted.iter().flat_map(|granted| granted.capabilities.iter());
+    granted.any(|granted| resource.overlaps(granted, granted.resource.owner_or(&entry.owner)))
+}
+
+fn everything_under(text: &str) -> Result<Capability, Violation> {
+    let (namespace, path) = text.split_once(":/").unwrap_or((text.trim_end_matches(':'), ""));
+    if namespace.contains('/') || (!text.contains(":/") && namespace.contains(':')) {
+        return Err(Violation::new("write the namespace and then the path, as in files:/hr/payroll"));
+    }
+    let path = path.split('/').filter(|segment| !segment.is_empty()).map(str::parse).collect::<Result<Vec<_>, _>>()?;
+    let resource = Resource { namespace: namespace.parse()?, path: path.try_into()?, owner: None };
+    Ok(Capability { resource, actions: vec!["*".parse()?].try_into()?, scope: Scope::Descendants })
+}

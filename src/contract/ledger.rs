@@ -1,0 +1,139 @@
+//! A decision as the ledger remembers it. This is a released format: see `tests/data/formats`.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    Address, Approval, AutoDecided, Basis, CapabilityGrant, Cause, EscalationId, EscalationRef, GrantMetadata, Id,
+    Parties, Timestamp,
+};
+
+/// The `version` of a ledger or control record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LedgerFormat {
+    /// A decision is kept on its escalation's partition.
+    #[serde(rename = "1")]
+    V1,
+    /// A decision is kept on its parties' partition, and a claim on its escalation's.
+    #[default]
+    #[serde(rename = "2")]
+    V2,
+}
+
+/// One decision, with all that is needed to judge it again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LedgerEntry {
+    /// The format that it was decided in. It keeps that, and its place, for good.
+    pub version: LedgerFormat,
+    /// The escalation.
+    pub id: EscalationId,
+    /// The tenant.
+    pub namespace_id: Id,
+    /// On whose behalf it was decided.
+    pub owner: Address,
+    /// Who asked.
+    pub requester: Address,
+    /// When it was decided.
+    pub decided_at: Timestamp,
+    /// The matcher, and what it cited.
+    pub auto_decided: AutoDecided,
+    /// The question, and the evidence as it stood.
+    pub basis: Basis,
+    /// Whoever gave the cited answers, other than an owner who gave them all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deciders: Vec<Address>,
+    /// What was granted. A denial has nothing here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub granted: Option<Approval>,
+    /// In format 1, the resolved topic in which its answers were last seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolved_topic_id: Option<Uuid>,
+    /// The matcher's latest rollback when it was decided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_rollback: Option<Uuid>,
+    /// Set once the grant is revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoked: Option<Revoked>,
+    /// Set once the escalation is back with its human.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reopened_at: Option<Timestamp>,
+}
+
+/// When and why a grant was revoked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revoked {
+    /// When.
+    pub at: Timestamp,
+    /// Why.
+    pub cause: Cause,
+}
+
+/// What has become of a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[cfg_attr(feature = "service", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum DecisionState {
+    /// A grant that is neither revoked nor expired.
+    Live,
+    /// A grant that has run out.
+    Expired,
+    /// A grant that was revoked.
+    Revoked,
+    /// A denial.
+    Denied,
+}
+
+impl LedgerEntry {
+    /// Who asked whom.
+    pub fn parties(&self) -> Parties<'_> {
+        Parties { namespace_id: &self.namespace_id, owner: &self.owner, requester: &self.requester }
+    }
+
+    /// What has become of it by `now`.
+    pub fn state(&self, now: Timestamp) -> DecisionState {
+        match (&self.granted, self.revoked) {
+            (None, _) => DecisionState::Denied,
+            (_, Some(_)) => DecisionState::Revoked,
+            _ if self.live_until() > now => DecisionState::Live,
+            _ => DecisionState::Expired,
+        }
+    }
+
+    /// The grant as it was issued.
+    pub fn grant(&self) -> Option<CapabilityGrant> {
+        let granted = self.granted.clone()?;
+        Some(CapabilityGrant {
+            id: self.id.grant_id(),
+            namespace_id: self.namespace_id.clone(),
+            subject: self.requester.clone(),
+            issuer: self.owner.clone(),
+            capabilities: granted.capabilities,
+            constraints: granted.constraints,
+            issued_at: self.decided_at,
+            metadata: GrantMetadata { auto_decided: self.auto_decided.clone(), basis: self.basis.clone() },
+        })
+    }
+
+    /// The escalation, as a host would look it up.
+    pub fn escalation(&self) -> EscalationRef {
+        EscalationRef {
+            id: self.id,
+            request_id: self.basis.request_id.clone(),
+            requester: self.requester.clone(),
+            requested_at: self.basis.requested_at,
+        }
+    }
+
+    /// The instant at which it stops being a live grant: the start of time if it is not one.
+    pub fn live_until(&self) -> Timestamp {
+        let unrevoked = self.granted.as_ref().filter(|_| self.revoked.is_none());
+        unrevoked.map_or(Timestamp::MIN, |granted| granted.constraints.window.expires_at().unwrap_or(Timestamp::MAX))
+    }
+
+    /// Whether it can still go back to its human, given the oldest request that is not stale.
+    pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
+        self.reopened_at.is_none() && self.basis.requested_at >= fresh_from
+    }
+}

@@ -1,0 +1,209 @@
+//! One partition of the ledger, as its owner holds it.
+
+use std::io;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+use uuid::Uuid;
+
+use super::{Claim, LedgerRecord, Progress, Span, Storage};
+use crate::authority::{GrantCounts, Rules};
+use crate::contract::{EscalationId, LedgerEntry, LedgerFormat, PartiesId, Timestamp, from_json};
+use crate::evidence::Subject;
+
+const LEAST_BYTES_WORTH_TIDYING: u64 = 1 << 20;
+
+/// As much of an entry as is needed to tell whether it deserves a second look.
+#[derive(Debug)]
+pub(super) struct Summary {
+    pub requested_at: Timestamp,
+    pub decided_at: Timestamp,
+    /// See [`LedgerEntry::live_until`].
+    pub live_until: Timestamp,
+    pub is_denial: bool,
+    is_reopened: bool,
+    /// Format 1's grants are counted through [`super::InheritedGrants`].
+    is_counted_here: bool,
+    /// The matcher, and its latest rollback at the decision.
+    pub matcher: Arc<(CompactString, Option<Uuid>)>,
+    /// The request ids that it cites, and its own.
+    pub requests: SmallVec<[Subject; 3]>,
+    parties: PartiesId,
+    span: Span,
+}
+
+impl Summary {
+    pub fn parties(&self) -> Subject {
+        Subject::parties(self.parties)
+    }
+
+    pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
+        !self.is_reopened && self.requested_at >= fresh_from
+    }
+}
+
+/// The decisions and claims of one partition.
+pub struct Book {
+    entries: IndexMap<EscalationId, Summary, RandomState>,
+    claims: IndexMap<EscalationId, Claim, RandomState>,
+    matchers: HashSet<Arc<(CompactString, Option<Uuid>)>>,
+    progress: Progress,
+    counts: GrantCounts,
+    /// The ids of the budgets that `counts` has counted for.
+    budgets: Vec<u64>,
+    storage: Box<dyn Storage>,
+    /// The bytes in storage, and those of them that no entry refers to any more.
+    stored: u64,
+    wasted: u64,
+}
+
+impl Book {
+    /// An empty book.
+    pub fn new(storage: Box<dyn Storage>) -> Self {
+        Self {
+            entries: IndexMap::default(),
+            claims: IndexMap::default(),
+            matchers: HashSet::default(),
+            progress: Progress::default(),
+            counts: GrantCounts::default(),
+            budgets: Vec::new(),
+            storage,
+            stored: 0,
+            wasted: 0,
+        }
+    }
+
+    /// Applies a committed record. `value` is its value on the topic.
+    pub fn apply(&mut self, record: LedgerRecord, value: &[u8], rules: &Rules) -> io::Result<()> {
+        match record {
+            LedgerRecord::Entry(entry) => {
+                self.count_for_budgets(rules)?;
+                let summary = self.store(&entry, value)?;
+                if summary.is_counted_here && summary.live_until > Timestamp::MIN {
+                    self.counts.add_live(summary.parties, summary.live_until);
+                }
+                match self.entries.insert(entry.id, summary) {
+                    Some(replaced) => self.discard(&replaced)?,
+                    None => self.add_to_budgets(&entry, rules),
+                }
+            }
+            LedgerRecord::ForgetEntry(id) => self.entries.swap_remove(&id).map_or(Ok(()), |it| self.discard(&it))?,
+            LedgerRecord::Claim(id, claim) => _ = self.claims.insert(id, claim),
+            LedgerRecord::ForgetClaim(id) => _ = self.claims.swap_remove(&id),
+            LedgerRecord::Progress(progress) => self.progress = *progress,
+        }
+        Ok(())
+    }
+
+    /// How many decisions it holds.
+    #[expect(clippy::len_without_is_empty, reason = "a book with no decisions may still hold claims")]
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The partition's progress, as last committed.
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    pub(super) fn has_decided(&self, id: EscalationId) -> bool {
+        self.entries.contains_key(&id)
+    }
+
+    pub(super) fn claimed_for(&self, id: EscalationId) -> Option<PartiesId> {
+        self.claims.get(&id).map(|claim| claim.parties)
+    }
+
+    pub(super) fn claims(&self) -> impl Iterator<Item = (EscalationId, &Claim)> {
+        self.claims.iter().map(|(id, claim)| (*id, claim))
+    }
+
+    pub(super) fn summaries(&self) -> impl Iterator<Item = (EscalationId, &Summary)> {
+        self.entries.iter().map(|(id, summary)| (*id, summary))
+    }
+
+    /// The decisions that a change of answers or rules could undo: live grants, and denials that are not reopened.
+    pub(super) fn open_decisions(&self, now: Timestamp) -> impl Iterator<Item = (EscalationId, &Summary)> {
+        self.summaries().filter(move |(_, it)| it.live_until > now || (it.is_denial && !it.is_reopened))
+    }
+
+    pub(super) fn entry(&self, id: EscalationId) -> io::Result<Option<LedgerEntry>> {
+        let Some(summary) = self.entries.get(&id) else { return Ok(None) };
+        from_json(&self.storage.get(summary.span)?).map(Some).map_err(io::Error::other)
+    }
+
+    pub(super) fn counts(&self) -> &GrantCounts {
+        &self.counts
+    }
+
+    pub(super) fn prune_counts(&mut self, now: Timestamp) {
+        self.counts.prune(now);
+    }
+
+    /// Counts its grants anew, if the budgets are not those that it has counted for.
+    pub(super) fn count_for_budgets(&mut self, rules: &Rules) -> io::Result<()> {
+        if rules.budgets().map(|budget| budget.id()).eq(self.budgets.iter().copied()) {
+            return Ok(());
+        }
+        self.budgets = rules.budgets().map(|budget| budget.id()).collect();
+        self.counts.clear_budgets();
+        let mut grants: Vec<_> =
+            self.summaries().filter(|(_, it)| !it.is_denial).map(|(id, it)| (it.decided_at, id)).collect();
+        grants.sort_unstable();
+        for (_, id) in grants.into_iter().filter(|_| rules.budgets().next().is_some()) {
+            self.entry(id)?.iter().for_each(|entry| self.add_to_budgets(entry, rules));
+        }
+        Ok(())
+    }
+
+    fn add_to_budgets(&mut self, entry: &LedgerEntry, rules: &Rules) {
+        if entry.version == LedgerFormat::V2 {
+            self.counts.add_to_budgets(rules, entry);
+        }
+    }
+
+    fn store(&mut self, entry: &LedgerEntry, value: &[u8]) -> io::Result<Summary> {
+        let matcher = (entry.auto_decided.matcher.handle().into(), entry.after_rollback);
+        let matcher = self.matchers.get(&matcher).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(matcher);
+            self.matchers.insert(Arc::clone(&shared));
+            shared
+        });
+        let requests = entry.auto_decided.cited_request_ids.iter().chain([&entry.basis.request_id]);
+        self.stored += value.len() as u64;
+        Ok(Summary {
+            requested_at: entry.basis.requested_at,
+            decided_at: entry.decided_at,
+            live_until: entry.live_until(),
+            is_denial: entry.granted.is_none(),
+            is_reopened: entry.reopened_at.is_some(),
+            is_counted_here: entry.version == LedgerFormat::V2,
+            matcher,
+            requests: requests.map(|id| Subject::request(&entry.namespace_id, id)).collect(),
+            parties: entry.parties().id(),
+            span: self.storage.put(value)?,
+        })
+    }
+
+    /// Lets go of an entry that was replaced or forgotten, and moves to new storage once the old is mostly waste.
+    fn discard(&mut self, summary: &Summary) -> io::Result<()> {
+        if summary.is_counted_here {
+            self.counts.remove_live(summary.parties, summary.live_until);
+        }
+        self.wasted += u64::from(summary.span.len);
+        if self.wasted <= LEAST_BYTES_WORTH_TIDYING.max(self.stored / 2) {
+            return Ok(());
+        }
+        let mut storage = self.storage.another()?;
+        for summary in self.entries.values_mut() {
+            summary.span = storage.put(&self.storage.get(summary.span)?)?;
+        }
+        (self.storage, self.stored, self.wasted) = (storage, self.stored - self.wasted, 0);
+        self.matchers.retain(|matcher| Arc::strong_count(matcher) > 1);
+        Ok(())
+    }
+}

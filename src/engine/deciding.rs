@@ -1,0 +1,124 @@
+//! Turns proposals into steps: once for each escalation, and within each pair's counts.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{
+    Claim, ClaimProof, Engine, Forward, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Step, escalation_home,
+    parties_home,
+};
+use crate::authority::{Circumstances, GrantCounts};
+use crate::contract::{Command, EscalationId, Instruction, LedgerFormat, Parties, PartiesId, Proposal};
+use crate::decision::{Outcome, decide};
+use crate::review::ReviewedVerdict;
+
+/// Plans one batch of proposals.
+pub struct DecidingPlanner<'a> {
+    engine: &'a Engine,
+    inputs: &'a Inputs<'a>,
+    with_reviews: bool,
+    plan: Plan,
+    /// What this plan has decided, claimed and granted, which no book has yet.
+    decided: HashSet<EscalationId>,
+    claimed: HashMap<EscalationId, PartiesId>,
+    counts: GrantCounts,
+}
+
+impl<'a> DecidingPlanner<'a> {
+    pub(super) fn new(engine: &'a Engine, inputs: &'a Inputs<'a>) -> Self {
+        let (plan, decided, claimed, counts) = Default::default();
+        Self { engine, inputs, with_reviews: false, plan, decided, claimed, counts }
+    }
+
+    /// Whether to fill in [`Step::review`], which takes time.
+    #[must_use]
+    pub fn with_reviews(self, with_reviews: bool) -> Self {
+        Self { with_reviews, ..self }
+    }
+
+    /// What to write for a proposal, which came with `proof` if another instance sent it on.
+    ///
+    /// Nothing changes until the step is given to [`Self::accept`], so a driver may find that it can't write it.
+    pub fn step(&self, proposal: &Proposal, proof: Option<ClaimProof>) -> Step {
+        let (request, Inputs { partitions, claim_key, .. }) = (&proposal.request, *self.inputs);
+        let (id, parties) = (request.escalation_id(), Parties::from(request).id());
+        let (claim_home, home) = (escalation_home(request, partitions), parties_home(parties, partitions));
+        let (at_claim_home, at_home) = (self.engine.partitions.get(&claim_home), self.engine.partitions.get(&home));
+        let forward = |partition, proof| Step { forward: Some(Forward { partition, proof }), ..Step::default() };
+        let send_home = || forward(home, claim_key.prove(id, parties));
+
+        let claimed_for = match at_claim_home {
+            Some(it) => it.book.claimed_for(id).or_else(|| self.claimed.get(&id).copied()),
+            None if proof.is_some_and(|proof| claim_key.accepts(proof, id, parties)) => Some(parties),
+            None => return forward(claim_home, None),
+        };
+        if at_home.is_none() && claimed_for == Some(parties) {
+            return send_home();
+        }
+        let is_taken = claimed_for.is_some_and(|claimed_for| claimed_for != parties)
+            || self.decided.contains(&id)
+            || [at_claim_home, at_home].iter().flatten().any(|it| it.book.has_decided(id));
+
+        let mut step = self.judge(proposal, is_taken, at_claim_home, at_home);
+        let Some(Outcome::Decided(decision)) = step.verdict.as_ref().map(|verdict| &verdict.outcome) else {
+            return step;
+        };
+        if at_home.is_some() {
+            step.ledger.push(LedgerWrite::new(home, LedgerRecord::Entry(Box::new(decision.entry.clone()))));
+            step.commands
+                .extend(decision.grant.clone().map(|grant| (id, Command::new(id, Instruction::Issue { grant }))));
+        } else {
+            // Only a proposal that would be decided makes a claim, so a bad one can't shut out a good one.
+            step = send_home();
+        }
+        // Where the two homes are one, the entry is its own claim.
+        if claimed_for.is_none() && claim_home != home {
+            let claim = Claim { version: LedgerFormat::V2, parties, requested_at: request.requested_at };
+            step.ledger.push(LedgerWrite::new(claim_home, LedgerRecord::Claim(id, claim)));
+        }
+        step
+    }
+
+    /// Adds a step to the plan, so that later proposals are judged with it.
+    pub fn accept(&mut self, step: Step) {
+        for write in &step.ledger {
+            match &write.record {
+                LedgerRecord::Claim(id, claim) => _ = self.claimed.insert(*id, claim.parties),
+                LedgerRecord::Entry(entry) => {
+                    self.decided.insert(entry.id);
+                    self.counts.add(self.inputs.rules, entry);
+                }
+                _ => {}
+            }
+        }
+        self.plan.writes.extend(step.ledger);
+    }
+
+    /// The plan of the accepted steps.
+    pub fn finish(self) -> Plan {
+        self.plan
+    }
+
+    fn judge(
+        &self,
+        proposal: &Proposal,
+        is_taken: bool,
+        at_claim_home: Option<&Partition>,
+        at_home: Option<&Partition>,
+    ) -> Step {
+        let counts = at_home.map(|it| [it.book.counts(), &self.counts, self.inputs.inherited]);
+        let homes = || [at_home, at_claim_home].into_iter().flatten();
+        let circumstances = Circumstances {
+            earlier_grants: counts.as_ref().map_or(&[], |counts| counts),
+            missing: homes().filter_map(|it| it.guard.missing()).find(|it| it.covers(&proposal.request.owner)),
+            forgotten_until: homes().filter_map(|it| it.book.progress().forgotten_until).max(),
+            ..self.inputs.circumstances()
+        };
+        let mut verdict = decide(proposal, &circumstances);
+        if is_taken {
+            verdict.mark_duplicate();
+        }
+        let review =
+            self.with_reviews.then(|| ReviewedVerdict::new(proposal, &verdict, &circumstances).review).flatten();
+        Step { verdict: Some(verdict), review, ..Step::default() }
+    }
+}

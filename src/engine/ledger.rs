@@ -1,0 +1,106 @@
+//! What the ledger topic stores. This is a released format: see `tests/data/formats`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Offsets;
+use crate::authority::MissingAnswers;
+use crate::contract::{EscalationId, Invalid, LedgerEntry, LedgerFormat, PartiesId, Timestamp, from_json, to_json};
+
+const CLAIM_PREFIX: &str = "claim/";
+const PROGRESS_PREFIX: &str = "progress/";
+
+/// Says that an escalation may be decided for these parties only. Keyed `claim/` and the escalation's id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Claim {
+    /// The format.
+    pub version: LedgerFormat,
+    /// The parties.
+    pub parties: PartiesId,
+    /// When the request was made. The claim is kept until that is stale.
+    pub requested_at: Timestamp,
+}
+
+/// How far one partition has got, keyed `progress/N`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    /// The format.
+    pub version: LedgerFormat,
+    /// The latest `requestedAt` among the entries and claims that were dropped.
+    pub forgotten_until: Option<Timestamp>,
+    /// How many partitions the ledger is laid out over.
+    pub partitions: Option<i32>,
+    /// Each matcher's latest rollback that is complete here.
+    pub rollbacks_done: BTreeMap<String, Uuid>,
+    /// The last confirmation of deletions that has been dealt with here.
+    pub confirmation_done: Option<Uuid>,
+    /// How many decisions are waiting for such a confirmation.
+    pub awaiting_confirmation: usize,
+    /// The staleness window of the partition's owner, from which commands tell what a rollback reopens.
+    pub max_request_age_seconds: Option<u64>,
+    /// The resolved topic when it was last taken stock of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers_seen: Option<AnswersSeen>,
+    /// Set from a mass deletion until its confirmation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing: Option<MissingAnswers>,
+}
+
+/// What the resolved topic held at one moment, so that whoever owns the partition next can tell what has gone since.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AnswersSeen {
+    /// The topic's id.
+    pub topic_id: Uuid,
+    /// How far it had been read.
+    pub offsets: Offsets,
+    /// How many of its keys had a value.
+    pub count: usize,
+}
+
+/// Any record of the ledger topic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LedgerRecord {
+    /// A decision, new or changed, keyed by its escalation's id.
+    Entry(Box<LedgerEntry>),
+    /// A decision that no longer needs remembering.
+    ForgetEntry(EscalationId),
+    /// A claim.
+    Claim(EscalationId, Claim),
+    /// A claim that no longer needs remembering.
+    ForgetClaim(EscalationId),
+    /// The partition's progress.
+    Progress(Box<Progress>),
+}
+
+impl LedgerRecord {
+    /// Reads a record. A bad one must never be skipped, since it may be a decision.
+    pub fn decode(key: &[u8], value: Option<&[u8]>) -> Result<Self, Invalid> {
+        let key = String::from_utf8_lossy(key);
+        let id = |text: &str| text.parse().map_err(|fault| Invalid::new("key", &format!("{fault}")));
+        if key.starts_with(PROGRESS_PREFIX) {
+            return Ok(Self::Progress(value.map(from_json).transpose()?.unwrap_or_default()));
+        }
+        Ok(match (key.strip_prefix(CLAIM_PREFIX), value) {
+            (Some(escalation), Some(value)) => Self::Claim(id(escalation)?, from_json(value)?),
+            (Some(escalation), None) => Self::ForgetClaim(id(escalation)?),
+            (None, Some(value)) => Self::Entry(from_json(value)?),
+            (None, None) => Self::ForgetEntry(id(&key)?),
+        })
+    }
+
+    /// The key and value to write to `partition`.
+    pub fn encode(&self, partition: i32) -> (String, Option<Vec<u8>>) {
+        match self {
+            Self::Entry(entry) => (entry.id.prefixed("esc-"), Some(to_json(entry))),
+            Self::ForgetEntry(id) => (id.to_string(), None),
+            Self::Claim(id, claim) => (format!("{CLAIM_PREFIX}{id}"), Some(to_json(claim))),
+            Self::ForgetClaim(id) => (format!("{CLAIM_PREFIX}{id}"), None),
+            Self::Progress(progress) => (format!("{PROGRESS_PREFIX}{partition}"), Some(to_json(progress))),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Turns the agenda into steps: revocations and reopenings, then the upkeep of each partition's ledger.
+//!
+//! A change only says where to look. What is done follows from judging the decision again.
+
+use std::io;
+use std::time::Duration;
+
+use foldhash::HashSet;
+
+use super::queue::{Task, Urgency};
+use super::{Book, Engine, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Progress, Step};
+use crate::authority::{Ending, ending};
+use crate::contract::{
+    Cause, Command, EscalationId, Instruction, LedgerEntry, LedgerFormat, Revoked, Timestamp, Undoing,
+};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(5);
+const MAX_REASON_CHARS: usize = 1000;
+
+/// Plans one batch of undoing.
+pub struct UndoingPlanner<'a> {
+    engine: &'a mut Engine,
+    inputs: &'a Inputs<'a>,
+    plan: Plan,
+    /// Undone by this plan, which no book knows yet.
+    undone: HashSet<EscalationId>,
+}
+
+impl<'a> UndoingPlanner<'a> {
+    pub(super) fn new(engine: &'a mut Engine, inputs: &'a Inputs<'a>) -> Self {
+        Self { engine, inputs, plan: Plan::default(), undone: HashSet::default() }
+    }
+
+    /// Judges the next decision on the agenda again. The step is empty if the decision stands, and there is none once
+    /// the agenda is done. A driver may stop at any point, but must pass each step to [`Self::accept`] or abort.
+    pub fn step(&mut self) -> io::Result<Option<Step>> {
+        let agenda = &mut self.engine.agenda;
+        let task = if self.engine.answers_caught_up { agenda.take() } else { agenda.take_from(Urgency::Ordered) };
+        let Some(task) = task else { return Ok(None) };
+        self.plan.taken.push(task);
+        Ok(Some(self.judge_again(task)?.unwrap_or_default()))
+    }
+
+    /// The last step of a plan: it forgets up to `most_forgotten` decisions and claims that can no longer matter, and
+    /// records each partition's progress.
+    pub fn upkeep(&mut self, mut most_forgotten: usize) -> Step {
+        let Self { engine, inputs, undone, .. } = self;
+        let is_sweep_due = inputs.now.millis().abs_diff(engine.swept_at.millis()) >= SWEEP_EVERY.as_millis() as u64;
+        let (orders_are_done, is_idle) = (!engine.agenda.has(Urgency::Ordered), engine.agenda.is_empty());
+        let mut step = Step::default();
+        for (&partition, Partition { book, guard }) in &mut engine.partitions {
+            let mut progress = Progress {
+                version: LedgerFormat::V2,
+                partitions: Some(inputs.partitions),
+                max_request_age_seconds: Some(inputs.rules.max_request_age.as_secs()),
+                ..book.progress().clone()
+            };
+            if orders_are_done {
+                let rollbacks = inputs.control.orders().rollbacks.iter();
+                progress.rollbacks_done.extend(rollbacks.map(|(matcher, rollback)| (matcher.clone(), rollback.id)));
+            }
+            guard.record(partition, inputs, is_idle && inputs.are_fresh(), &mut progress);
+            if is_sweep_due {
+                book.prune_counts(inputs.now);
+                for (requested_at, record) in forgettable(book, inputs, undone).take(most_forgotten) {
+                    progress.forgotten_until = progress.forgotten_until.max(Some(requested_at));
+                    step.ledger.push(LedgerWrite::new(partition, record));
+                    most_forgotten -= 1;
+                }
+            }
+            if progress != *book.progress() {
+                step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Progress(Box::new(progress))));
+            }
+        }
+        if is_sweep_due && most_forgotten > 0 {
+            engine.swept_at = inputs.now;
+        }
+        step
+    }
+
+    /// Adds a step to the plan.
+    pub fn accept(&mut self, step: Step) {
+        self.plan.writes.extend(step.ledger);
+    }
+
+    /// The plan of the accepted steps.
+    pub fn finish(self) -> Plan {
+        self.plan
+    }
+
+    fn judge_again(&mut self, Task { partition, id, .. }: Task) -> io::Result<Option<Step>> {
+        let inputs = self.inputs;
+        let Some(Partition { book, guard }) = self.engine.partitions.get_mut(&partition) else { return Ok(None) };
+        let Some(entry) = book.entry(id)?.filter(|_| !self.undone.contains(&id)) else { return Ok(None) };
+        let may_be_incomplete = !inputs.are_fresh() || guard.missing().is_some_and(|it| it.covers(&entry.owner));
+        let found = ending(&entry, &inputs.circumstances(), may_be_incomplete);
+        let Some((ending, step)) =
+            found.and_then(|ending| undo(entry.clone(), &ending, partition, inputs).map(|it| (ending, it)))
+        else {
+            guard.clear(id);
+            return Ok(None);
+        };
+        let is_ordered = matches!(ending.cause, Cause::MatcherRevoked | Cause::OperatorRevoked);
+        // An order that was lifted before its turn leaves a judgement of answers that may not have been read yet.
+        if !is_ordered && !self.engine.answers_caught_up {
+            self.engine.agenda.extend(Urgency::Scan, partition, [id]);
+            return Ok(None);
+        }
+        if ending.from_absence && !guard.lets_through(&entry, &ending, inputs) {
+            return Ok(None);
+        }
+        self.undone.insert(id);
+        Ok(Some(step))
+    }
+}
+
+/// The records that end a decision, if anything of it is left to end.
+fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs) -> Option<Step> {
+    let (id, now, mut step) = (entry.id, inputs.now, Step::default());
+    let undoing = Undoing {
+        namespace_id: entry.namespace_id.clone(),
+        by: ending.by.clone(),
+        cause: ending.cause,
+        reason: ending.reason.chars().take(MAX_REASON_CHARS).collect(),
+        answer_request_id: ending.answer.clone(),
+        at: now,
+        audit_event_id: id.audit_id(),
+    };
+    if entry.live_until() > now {
+        entry.revoked = Some(Revoked { at: now, cause: ending.cause });
+        let revoke = Instruction::Revoke { grant_id: id.grant_id(), undoing: undoing.clone() };
+        step.commands.push((id, Command::new(id, revoke)));
+    }
+    // After any other revocation the agent may simply ask again.
+    let goes_back = entry.granted.is_none() || ending.cause == Cause::MatcherRevoked;
+    if goes_back && entry.can_reopen(inputs.fresh_from()) {
+        entry.reopened_at = Some(now);
+        step.commands.push((id, Command::new(id, Instruction::Reopen { escalation: entry.escalation(), undoing })));
+    }
+    (!step.commands.is_empty())
+        .then(|| Step { ledger: vec![LedgerWrite::new(partition, LedgerRecord::Entry(Box::new(entry)))], ..step })
+}
+
+/// Each record that drops something which can no longer be repeated, undone or counted, with its `requestedAt`.
+fn forgettable<'a>(
+    book: &'a Book,
+    inputs: &'a Inputs,
+    undone: &'a HashSet<EscalationId>,
+) -> impl Iterator<Item = (Timestamp, LedgerRecord)> + 'a {
+    let (now, fresh_from) = (inputs.now, inputs.fresh_from());
+    let counted_from = now.minus(inputs.rules.budgets().map(|budget| budget.per()).max().unwrap_or_default());
+    let entries = book.summaries().filter(move |(id, it)| {
+        let is_over = it.live_until <= now && (it.is_denial || it.decided_at <= counted_from);
+        it.requested_at < fresh_from && is_over && !undone.contains(id)
+    });
+    let claims = book.claims().filter(move |(_, claim)| claim.requested_at < fresh_from);
+    let entries = entries.map(|(id, summary)| (summary.requested_at, LedgerRecord::ForgetEntry(id)));
+    entries.chain(claims.map(|(id, claim)| (claim.requested_at, LedgerRecord::ForgetClaim(id))))
+}

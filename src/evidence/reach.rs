@@ -1,0 +1,148 @@
+//! Turns "which answers bear on this path and action?" into a few exact lookups, however many answers there are.
+//!
+//! An answer is filed under every way in which a grant could meet it, and a grant probes every way in which it
+//! could meet an answer. So whenever the two meet, they share a group.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::RandomState;
+
+use super::index::{Group, Index, NewestFirst};
+use super::{Row, Slot};
+use crate::contract::{Answer, Parties, Region, Scope, Timestamp};
+
+/// Most parties have only a few answers that object. Listing those takes far less memory than filing them.
+const MOST_LISTED: usize = 3;
+
+/// An answer that would need more groups than this is filed by its paths alone.
+const MOST_GROUPS: usize = 512;
+
+/// What an answer says of a path and action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stance {
+    /// It is a human's standing approval of it.
+    Approves,
+    /// It refuses it, or is in doubt.
+    Refuses,
+    /// It was asked about it, and withdrew or approved less.
+    Withholds,
+}
+
+/// How an answer's path relates to one node of the resource tree.
+#[derive(Clone, Copy, Hash)]
+enum Position {
+    At(Scope),
+    Beneath,
+}
+
+/// Which of an answer's actions a group stands for.
+#[derive(Hash)]
+enum Verb<'a> {
+    Named(&'a str),
+    /// Any of them, for a grant of every action.
+    Whichever,
+    /// They are too many to file one by one.
+    Unlisted,
+}
+
+#[derive(Default)]
+pub(super) struct Reach {
+    hasher: RandomState,
+    listed: Index,
+    filed: Index,
+}
+
+impl Reach {
+    pub fn insert(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
+        let root = self.hasher.hash_one((stance, Parties::from(&answer.key)));
+        if stance != Stance::Approves && self.listed.newest_first(root as Group).count() < MOST_LISTED {
+            return self.listed.insert(root as Group, slot, rows);
+        }
+        self.filings(stance, root, answer).into_iter().for_each(|group| self.filed.insert(group, slot, rows));
+    }
+
+    pub fn remove(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
+        let root = self.hasher.hash_one((stance, Parties::from(&answer.key)));
+        if !self.listed.remove(root as Group, slot, rows) {
+            self.filings(stance, root, answer).into_iter().for_each(|group| _ = self.filed.remove(group, slot, rows));
+        }
+    }
+
+    /// Lists that between them hold every row that [`super::Evidence::find`] must look at.
+    pub fn candidates(
+        &self,
+        stance: Stance,
+        parties: Parties,
+        region: &Region,
+        (since, least_depth): (Timestamp, usize),
+        rows: &[Row],
+    ) -> impl Iterator<Item = NewestFirst<'_>> + use<'_> {
+        let root = self.hasher.hash_one((stance, parties));
+        let newest_filed = self.filed.newest_first(root as Group).next().and_then(|slot| rows.get(slot as usize));
+        let any_filed = stance == Stance::Approves || newest_filed.is_some_and(|row| row.decided_at >= since.millis());
+        let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Vec::new() };
+        probes.into_iter().map(|group| self.filed.newest_first(group)).chain([self.listed.newest_first(root as Group)])
+    }
+
+    fn filings(&self, stance: Stance, root: u64, answer: &Answer) -> Vec<Group> {
+        let (objects, owner) = (stance != Stance::Approves, &answer.key.owner);
+        let regions: Vec<_> = match answer.outcome.approval().filter(|_| !objects) {
+            Some(approval) => approval.capabilities.iter().map(|it| Region::of(it, owner)).collect(),
+            None => answer.key.capabilities.iter().map(|it| Region::refused(it, owner)).collect(),
+        };
+        let needed: usize = regions.iter().map(|region| (region.path.len() + 1) * (region.actions.len() + 1)).sum();
+        let mut groups = Vec::from_iter(objects.then_some(root as Group));
+        for region in &regions {
+            let verbs: Vec<_> = match needed > MOST_GROUPS {
+                true => vec![Verb::Unlisted],
+                false => named(region).chain(objects.then_some(Verb::Whichever)).collect(),
+            };
+            for (depth, node) in self.nodes(root, region).enumerate() {
+                if depth == region.path.len() {
+                    groups.extend(self.groups(node, Position::At(region.scope), &verbs));
+                } else if objects {
+                    groups.extend(self.groups(node, Position::Beneath, &verbs));
+                }
+            }
+        }
+        groups.sort_unstable();
+        groups.dedup();
+        groups
+    }
+
+    fn probes(&self, stance: Stance, root: u64, region: &Region, least_depth: usize) -> Vec<Group> {
+        let objects = stance != Stance::Approves;
+        let verbs: Vec<_> = match objects && region.actions.iter().any(|action| action == "*") {
+            true => vec![Verb::Whichever, Verb::Unlisted],
+            false => named(region).chain([Verb::Named("*"), Verb::Unlisted]).collect(),
+        };
+        let mut groups = Vec::new();
+        for (depth, node) in self.nodes(root, region).enumerate() {
+            let (is_own, is_deep_enough) = (depth == region.path.len(), depth >= least_depth);
+            let positions = [
+                (Position::At(Scope::Descendants), is_deep_enough),
+                (Position::At(Scope::Exact), is_deep_enough && is_own),
+                (Position::Beneath, objects && is_own && region.scope == Scope::Descendants),
+            ];
+            for (position, _) in positions.into_iter().filter(|(_, wanted)| *wanted) {
+                groups.extend(self.groups(node, position, &verbs));
+            }
+        }
+        groups
+    }
+
+    /// A hash for the namespace's root, and for each path from there down to the region's own.
+    fn nodes(&self, root: u64, region: &Region) -> impl Iterator<Item = u64> {
+        let mut segments = region.path.iter();
+        let top = self.hasher.hash_one((root, &region.namespace, &region.owner));
+        std::iter::successors(Some(top), move |node| Some(self.hasher.hash_one((node, segments.next()?))))
+    }
+
+    fn groups(&self, node: u64, position: Position, verbs: &[Verb]) -> impl Iterator<Item = Group> {
+        verbs.iter().map(move |verb| self.hasher.hash_one((node, position, verb)) as Group)
+    }
+}
+
+fn named(region: &Region) -> impl Iterator<Item = Verb<'_>> {
+    region.actions.iter().map(|action| Verb::Named(action))
+}

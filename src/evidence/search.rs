@@ -1,0 +1,194 @@
+//! The questions that one judgement asks of the table, and the limit on what they may read.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+
+use foldhash::{HashMap, HashSet};
+
+use super::row::{Fingerprint, Kind, Said, request_fingerprint};
+use super::{Answers, Origin, Recorded, Row, Slot, Stance, Standing, Subject};
+use crate::contract::{Address, Digest, Parties, Region, Timestamp};
+use crate::signing::{Keys, Unsigned};
+
+/// The most that one judgement may read, where each capability, path segment and action of an answer is a term.
+/// A typical answer has about ten.
+pub const MAX_TERMS_READ: u32 = 100_000;
+
+/// Checking a signature takes about as long as reading this many terms.
+const TERMS_PER_BAD_SIGNATURE: u32 = 200;
+
+/// Why a judgement has not seen everything that it asked for. It must then decide nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// It passed [`MAX_TERMS_READ`].
+    TooMuch,
+    /// A row could not be unpacked.
+    Damaged,
+}
+
+/// The table as one judgement reads it.
+pub struct Evidence<'a> {
+    answers: &'a Answers,
+    keys: Option<&'a Keys>,
+    unpacked: RefCell<HashMap<Slot, Rc<Recorded>>>,
+    terms_read: Cell<u32>,
+    gap: Cell<Option<Gap>>,
+}
+
+impl<'a> Evidence<'a> {
+    /// With `keys`, an answer is a human's only if its decider signed it.
+    pub fn new(answers: &'a Answers, keys: Option<&'a Keys>) -> Self {
+        Self { answers, keys, unpacked: RefCell::default(), terms_read: Cell::new(0), gap: Cell::new(None) }
+    }
+
+    /// Set once any answer given so far may be incomplete.
+    pub fn gap(&self) -> Option<Gap> {
+        self.gap.get()
+    }
+
+    /// The answer that stands for a request id.
+    pub fn standing(&self, namespace_id: &str, request_id: &str) -> Standing {
+        let winner = self.winner(request_fingerprint(namespace_id, request_id));
+        winner.map_or(Standing::Absent, |winner| self.standing_at(winner.slot, winner.in_doubt))
+    }
+
+    /// The latest standing answer to a question, under any request id. If several tie, one of each version.
+    pub fn latest_to_question(&self, key_digest: Digest) -> Vec<Standing> {
+        let question = Subject::question(key_digest);
+        let is_identical = |slot| {
+            self.row(slot).question == question
+                && self.stands(slot)
+                && self.unpack(slot).is_some_and(|answer| answer.key_digest() == key_digest)
+        };
+        let latest = self.answers.by_question.latest(self.answers.group(question), self.answers.rows(), |slot| {
+            self.spend(1).then(|| is_identical(slot))
+        });
+        latest.map(|slot| self.standing_at(slot, self.is_in_doubt(slot))).collect()
+    }
+
+    /// The newest answer between `parties`, given at `since` or later, that takes this stance on some of `region` and that
+    /// `accepts` accepts. Those about paths of fewer than `least_depth` segments may be left out.
+    ///
+    /// `accepts` may be shown answers about other paths too. Once it has turned one down, it is not shown older
+    /// ones that say the same.
+    pub fn find(
+        &self,
+        stance: Stance,
+        parties: Parties,
+        region: &Region,
+        (mut since, least_depth): (Timestamp, usize),
+        mut accepts: impl FnMut(&Standing) -> bool,
+    ) -> Option<Standing> {
+        let (mut turned_down, mut newest) = (HashSet::default(), None);
+        let rows = self.answers.rows();
+        for mut candidates in self.answers.reach.candidates(stance, parties, region, (since, least_depth), rows) {
+            while let Some(slot) = candidates.next().filter(|&slot| self.row(slot).decided_at >= since.millis()) {
+                let (row, within_limit) = (self.row(slot), self.spend(1));
+                if !within_limit {
+                    return None;
+                }
+                // A crowd lists equal answers together, so the rest of them can be passed in one step.
+                if turned_down.contains(&row.version) {
+                    candidates.skip_equal(row);
+                } else if let Some(standing) = self.taking(stance, slot, parties) {
+                    if self.spend(row.terms.into()) && accepts(&standing) {
+                        since = Timestamp::from_millis(row.decided_at + 1);
+                        newest = Some(standing);
+                        break;
+                    }
+                    turned_down.insert(row.version);
+                }
+            }
+        }
+        newest
+    }
+
+    /// Checks an answer's signature, if signatures are required.
+    pub fn verify(&self, answer: &Recorded) -> Result<(), Unsigned> {
+        let Some(keys) = self.keys else { return Ok(()) };
+        let verified_by = &self.row(answer.slot).verified_by;
+        if verified_by.load(Ordering::Relaxed) != keys.serial() {
+            keys.verify(answer)?;
+            verified_by.store(keys.serial(), Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Where an unreadable record is that may be this owner's.
+    pub fn unreadable_for(&self, owner: &Address) -> Option<Origin> {
+        let unreadable = &self.answers.unreadable;
+        if unreadable.is_empty() {
+            return None;
+        }
+        let slots = unreadable.get(&None).or_else(|| unreadable.get(&Some(owner.clone())))?;
+        slots.first().map(|&slot| self.row(slot).origin())
+    }
+
+    /// Where an unreadable record is that names this request id, or took the place of an answer to it.
+    pub fn unreadable_answer_to(&self, namespace_id: &str, request_id: &str) -> Option<Origin> {
+        let request = request_fingerprint(namespace_id, request_id);
+        let mut found = self.answers.unreadable_requests.range((request, 0)..=(request, Slot::MAX));
+        found.next().map(|&(_, slot)| self.row(slot).origin())
+    }
+
+    pub(super) fn row(&self, slot: Slot) -> &'a Row {
+        self.answers.row(slot)
+    }
+
+    /// The latest rows for a request id that `among` accepts: one of each version.
+    pub(super) fn latest_rows(&self, request: Fingerprint, among: impl Fn(Slot) -> bool) -> impl Iterator<Item = Slot> {
+        self.answers.by_request.latest(self.answers.group(request), self.answers.rows(), move |slot| {
+            self.spend(1).then(|| self.row(slot).request == request && among(slot))
+        })
+    }
+
+    pub(super) fn is_signed(&self, slot: Slot) -> bool {
+        let Some(answer) = self.keys.map(|_| self.unpack(slot)) else { return true };
+        let signed = answer.as_ref().is_some_and(|answer| self.verify(answer).is_ok());
+        if !signed && answer.is_some_and(|answer| answer.attestation.is_some()) {
+            self.spend(TERMS_PER_BAD_SIGNATURE);
+        }
+        signed
+    }
+
+    /// The row's answer, if it is between `parties` and takes this stance now.
+    fn taking(&self, stance: Stance, slot: Slot, parties: Parties) -> Option<Standing> {
+        let Kind::Answer(_, said) = self.row(slot).kind else { return None };
+        let in_doubt = self.row(slot).contested && self.is_in_doubt(slot);
+        let takes = match stance {
+            Stance::Approves => said.is_approval() && !in_doubt && self.stands(slot),
+            Stance::Refuses => in_doubt || (said == Said::Refused && self.still_objects(slot)),
+            Stance::Withholds => matches!(said, Said::Withdrawn | Said::ApprovedPart) && self.still_objects(slot),
+        };
+        let standing = takes.then(|| self.standing_at(slot, in_doubt))?;
+        standing.answer().is_some_and(|answer| Parties::from(&answer.key) == parties).then_some(standing)
+    }
+
+    fn standing_at(&self, slot: Slot, in_doubt: bool) -> Standing {
+        self.unpack(slot).map_or(Standing::Absent, if in_doubt { Standing::Doubtful } else { Standing::Sure })
+    }
+
+    fn unpack(&self, slot: Slot) -> Option<Rc<Recorded>> {
+        if let Some(answer) = self.unpacked.borrow().get(&slot) {
+            return Some(Rc::clone(answer));
+        }
+        let row = self.row(slot);
+        let Some(answer) = self.spend(row.terms.into()).then(|| row.answer(&self.answers.strings))? else {
+            self.gap.set(Some(Gap::Damaged));
+            return None;
+        };
+        let answer = Rc::new(Recorded::new(answer, slot));
+        self.unpacked.borrow_mut().insert(slot, Rc::clone(&answer));
+        Some(answer)
+    }
+
+    /// Returns whether reading may go on.
+    fn spend(&self, terms: u32) -> bool {
+        self.terms_read.set(self.terms_read.get().saturating_add(terms));
+        if self.terms_read.get() > MAX_TERMS_READ {
+            self.gap.set(Some(Gap::TooMuch));
+        }
+        self.gap.get().is_none()
+    }
+}

@@ -1,0 +1,105 @@
+//! Takes steps from the engine until a transaction's worth is encoded. No transaction is open meanwhile.
+
+use std::time::{Duration, Instant};
+
+use super::outbox::Outbox;
+use crate::codec::{CLAIM_HEADER, Codec};
+use crate::contract::Proposal;
+use crate::engine::{ClaimProof, DecidingPlanner, Step, UndoingPlanner};
+use crate::fault::{Fault, Stall};
+use crate::record::Record;
+use crate::store::scratch_fault;
+
+/// The longest that planning one kind of work keeps the other kind waiting.
+const PLAN_FOR: Duration = Duration::from_millis(200);
+
+/// About what a record that forgets a decision adds to a transaction.
+const BYTES_PER_TOMBSTONE: usize = 200;
+
+/// How many bytes a transaction may take. It halves after an abort, so the same batch is never tried for ever.
+pub(super) struct BatchSize(usize);
+
+impl BatchSize {
+    const MOST: usize = 16 << 20;
+
+    pub fn note(&mut self, bytes: usize, committed: bool) {
+        self.0 = if committed { self.0.max(bytes * 2).min(Self::MOST) } else { self.0.min(bytes / 2) };
+    }
+
+    fn is_reached(&self, outbox: &Outbox, began: Instant) -> bool {
+        outbox.bytes > self.0 || began.elapsed() > PLAN_FOR
+    }
+}
+
+impl Default for BatchSize {
+    fn default() -> Self {
+        Self(Self::MOST)
+    }
+}
+
+pub(super) fn plan_undoing(planner: &mut UndoingPlanner, outbox: &mut Outbox, size: &BatchSize) -> Result<(), Fault> {
+    let began = Instant::now();
+    while let Some(step) = planner.step().map_err(scratch_fault)? {
+        outbox.add_undoing(&step)?;
+        planner.accept(step);
+        if size.is_reached(outbox, began) {
+            break;
+        }
+    }
+    let upkeep = planner.upkeep((size.0 / BYTES_PER_TOMBSTONE).clamp(1, 4000));
+    outbox.add_undoing(&upkeep)?;
+    planner.accept(upkeep);
+    Ok(())
+}
+
+/// Returns how many records from the start of the batch it has handled.
+pub(super) fn plan_decisions<'a>(
+    planner: &mut DecidingPlanner,
+    batch: impl Iterator<Item = &'a Record>,
+    codec: &Codec,
+    outbox: &mut Outbox,
+    size: &BatchSize,
+) -> Result<usize, Fault> {
+    let (began, mut handled) = (Instant::now(), 0);
+    for record in batch {
+        match plan_one(planner, record, codec, outbox) {
+            Ok(()) => handled += 1,
+            // What came before this record can commit, and it comes first next time.
+            Err(Fault::Wait(Stall::Registry, _)) if handled > 0 => break,
+            Err(fault) => return Err(fault),
+        }
+        if size.is_reached(outbox, began) {
+            break;
+        }
+    }
+    Ok(handled)
+}
+
+fn plan_one(planner: &mut DecidingPlanner, record: &Record, codec: &Codec, outbox: &mut Outbox) -> Result<(), Fault> {
+    let planned = match codec.proposal(record)? {
+        Ok(proposal) => {
+            let proof = record.header(CLAIM_HEADER).and_then(|hex| const_hex::decode_to_array(hex).ok());
+            let step = planner.step(&proposal, proof.map(ClaimProof));
+            outbox.add_decision(&step, record)?.map(|()| {
+                log(&step, &proposal);
+                planner.accept(step);
+            })
+        }
+        Err(invalid) => Err(invalid),
+    };
+    planned.unwrap_or_else(|invalid| outbox.add_dead_letter(record, invalid));
+    Ok(())
+}
+
+fn log(step: &Step, proposal: &Proposal) {
+    if let Some(verdict) = &step.verdict {
+        tracing::debug!(
+            escalation = %verdict.escalation_id,
+            matcher = ?verdict.matcher.handle(),
+            outcome = verdict.outcome.name(),
+            reasons = ?verdict.outcome.reasons(),
+            trace_id = proposal.trace_id.as_deref(),
+            "judged"
+        );
+    }
+}

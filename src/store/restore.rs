@@ -1,0 +1,97 @@
+//! Reads the books of partitions that have become ours.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::decode_ledger;
+use crate::authority::Rules;
+use crate::engine::{Book, Offsets};
+use crate::fault::{Fault, Stall};
+use crate::files::ScratchFile;
+use crate::kafka::{Connection, Follower, Probe};
+
+pub struct Restorer {
+    connection: Connection,
+    topic: String,
+    folder: PathBuf,
+    restore: Option<Restore>,
+}
+
+struct Restore {
+    follower: Follower,
+    /// High watermarks, so that the last owner's open transaction is waited for.
+    ends: Offsets,
+    books: BTreeMap<i32, Book>,
+}
+
+/// A book could not use its scratch file.
+pub fn scratch_fault(error: std::io::Error) -> Fault {
+    Fault::Stop(format!("can't keep the ledger's scratch files in the state folder: {error}"))
+}
+
+impl Restorer {
+    /// The books' scratch files go in `folder`.
+    pub fn new(connection: &Connection, topic: &str, folder: &Path) -> Self {
+        Self { connection: connection.clone(), topic: topic.to_owned(), folder: folder.to_owned(), restore: None }
+    }
+
+    /// Drops what has been read of these partitions, because someone else may now write to them.
+    pub fn release(&mut self, partitions: &BTreeSet<i32>) {
+        self.restore.take_if(|restore| restore.books.keys().any(|partition| partitions.contains(partition)));
+    }
+
+    /// Works for at most `budget` on the books of `wanted`, and fails with a wait until it has them all.
+    pub fn restore(
+        &mut self,
+        wanted: &BTreeSet<i32>,
+        topic_id: Uuid,
+        probe: &Probe,
+        rules: &Rules,
+        budget: Duration,
+    ) -> Result<BTreeMap<i32, Book>, Fault> {
+        let partitions = Vec::from_iter(wanted.iter().copied());
+        let mut restore = match self.restore.take().filter(|restore| restore.books.keys().eq(wanted)) {
+            Some(restore) => restore,
+            None if wanted.is_empty() => return Ok(BTreeMap::new()),
+            None => self.begin(&partitions, topic_id, probe)?,
+        };
+        let Restore { follower, ends, books } = &mut restore;
+        let lag = follower.read_until(ends, budget, |record| {
+            let Some(book) = books.get_mut(&record.partition) else { return Ok(()) };
+            book.apply(decode_ledger(record)?, record.value.as_deref().unwrap_or_default(), rules)
+                .map_err(scratch_fault)
+        })?;
+        follower.check_place().map_err(|lost| Stall::Ledger.because(lost))?;
+        if lag > 0 {
+            let waiting = Stall::Ledger.because(follower.describe_lag(lag));
+            self.restore = Some(restore);
+            return Err(waiting);
+        }
+        tracing::info!(?partitions, entries = books.values().map(Book::len).sum::<usize>(), "ledger restored");
+        Ok(restore.books)
+    }
+
+    fn begin(&self, partitions: &[i32], topic_id: Uuid, probe: &Probe) -> Result<Restore, Fault> {
+        let [topic] = probe.describe([&self.topic])?;
+        if topic.id != topic_id {
+            return Err(Fault::Stop(format!(
+                "{} is not the topic that earlier decisions were written to, so they could be repeated and never \
+                 revoked. If it is a whole copy, or that is acceptable, delete the control record `layout`",
+                self.topic
+            )));
+        }
+        let [mut ends] = probe.ends([&topic])?;
+        ends.retain(|partition, _| partitions.contains(partition));
+        if ends.len() < partitions.len() {
+            return Err(Stall::Ledger.because(format!("a broker does not know every partition of {} yet", self.topic)));
+        }
+        let follower =
+            Follower::open_partitions(&self.connection, &topic, partitions.iter().map(|&p| (p, 0)).collect())?;
+        let open = |&partition| ScratchFile::new(&self.folder).map(|file| (partition, Book::new(Box::new(file))));
+        let books = partitions.iter().map(open).collect::<Result<_, _>>().map_err(scratch_fault)?;
+        Ok(Restore { follower, ends, books })
+    }
+}

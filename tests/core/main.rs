@@ -1,0 +1,16 @@
+//! Tests of the pure core that try millions of cases, and so are built with optimisation:
+//!
+//!     cargo test --profile simulation --no-default-features --test core
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
+
+mod model;
+mod simulator;
+mod worlds;
+
+/// Runs `case` once per seed. A failure names its seed.
+fn for_seeds(seeds: std::ops::Range<u64>, mut case: impl FnMut(&mut fastrand::Rng)) {
+    for seed in seeds {
+        let run = std::panic::AssertUnwindSafe(|| case(&mut fastrand::Rng::with_seed(seed)));
+        assert!(std::panic::catch_unwind(run).is_ok(), "failed with seed {seed}");
+    }
+}
