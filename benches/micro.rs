@@ -1,6 +1,9 @@
 //! The cost of each step of one proposal, with no Kafka: `cargo bench --bench micro`.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "benchmarks")]
 
+#[path = "../tests/support/growth.rs"]
+#[expect(dead_code, reason = "shared with the tests")]
+mod large_inputs;
 #[path = "stream/load.rs"]
 #[expect(dead_code, reason = "shared with the stream's benchmarks")]
 mod load;
@@ -55,4 +58,13 @@ fn decision(bencher: Bencher) {
     let answers: Answers = load.answers().map(|(_, answer)| from_json(&to_json(&answer)).unwrap()).collect();
     let circumstances = Circumstances::new(&answers, &rules, Timestamp::from_millis(load.made_at));
     over(bencher, &proposals(load), |proposal| decide(proposal, &circumstances));
+}
+
+#[divan::bench(args = large_inputs::cases().map(|(name, _)| name), sample_count = 5)]
+fn large_input(bencher: Bencher, name: &str) {
+    let (_, build) = large_inputs::cases().into_iter().find(|(case, _)| *case == name).unwrap();
+    let case = build(100);
+    let answers: Answers = case.answers.into_iter().collect();
+    let circumstances = Circumstances::new(&answers, &case.rules, case.now);
+    bencher.bench_local(|| decide(&case.proposal, &circumstances));
 }

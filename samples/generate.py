@@ -95,7 +95,7 @@ def proposal(ask: Ask, at: datetime, cited: Answer, matcher: str) -> Json:
 
 def resolution(answer: Answer, at: datetime) -> Json:
     ask = answer.ask
-    width = {"capabilities": ask.width(answer.approved), "constraints": {"maxUses": 20}} if answer.approved else {}
+    width = {"capabilities": ask.width(answer.approved), "constraints": {}} if answer.approved else {}
     outcome = "approved" if answer.approved else "refused"
     return {"outcome": outcome, "requestId": ask.id, "key": ask.key(), **width, "decidedAt": stamp(at)}
 
@@ -103,7 +103,12 @@ def resolution(answer: Answer, at: datetime) -> Json:
 def pending(past: list[Answer]) -> list[Json]:
     """Escalations that nobody has answered yet, one for each common verdict."""
     folder = next(it for it in reversed(past) if it.approved == READ and it.ask.path == ("invoices",))
-    refusal = next(it for it in reversed(past) if not it.approved)
+    approved_since: set[str] = set()
+    for refusal in reversed(past):
+        if refusal.approved:
+            approved_since.add(refusal.ask.path[0])
+        elif refusal.ask.path[0] not in approved_since:
+            break
     report = replace(folder.ask, path=("invoices", "week-36"), actions=READ)
     elsewhere = replace(report, path=("invoices", "week-37"), actions=WRITE)
     return [

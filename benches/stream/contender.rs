@@ -91,6 +91,8 @@ impl Run {
                     "--http",
                     "127.0.0.1:0",
                 ]);
+                // The peer has no such limit, and both must grant the same.
+                command.args(["--max-live-grants", "1000000"]);
                 command.arg("--config").arg(folder.path().join("config.toml")).arg("--state-dir").arg(state);
             }
             Contender::Peer(interval) => {

@@ -84,8 +84,8 @@ impl Load {
         if !refused {
             answer["outcome"] = "approved".into();
             answer["capabilities"] = key["capabilities"].clone();
-            answer["constraints"] =
-                json!({"expiresAt": stamp(self.made_at + (90 + depth as i64) * DAY), "maxUses": 10 + depth});
+            // Within the default lifetime of a grant, which the peer does not know of.
+            answer["constraints"] = json!({"expiresAt": stamp(self.made_at + DAY / 2 + depth as i64 * 1000)});
         }
         (format!("tenant-1/{id}"), with(answer, "/key", key))
     }

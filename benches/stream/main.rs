@@ -12,16 +12,19 @@ mod load;
 mod recovery;
 mod report;
 mod throughput;
+mod undoing;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("small", || throughput::versus(100_000)),
     ("large", || throughput::versus(1_000_000)),
     ("refusals", throughput::refusals),
     ("latency", latency::versus),
     ("check", files::check_versus_jq),
     ("failover", recovery::failover),
-    ("rollback", recovery::rollback),
-    ("withdrawal", recovery::withdrawal),
+    ("rollback", undoing::rollback),
+    ("prohibition", undoing::prohibition),
+    ("one-answer", undoing::one_answer),
+    ("registry-down", undoing::while_the_registry_is_down),
 ];
 
 fn main() {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::contract::{Address, Answer, Capability, Cause, Id, Timestamp};
+use crate::contract::{Address, Answer, Capability, Cause, Id, Timestamp, abridged};
 use crate::policy::Dimension;
 
 /// One of the five questions that authority asks.
@@ -149,7 +149,16 @@ impl Code {
         let (layer, _, later) = self.traits();
         let ends = if let Later::Ends(cause) = later { Some(cause) } else { None };
         let (part, dimension, answer) = (None, None, None);
-        Hold { code: self, layer, message: message.into(), part, dimension, answer, ends, from_absence: false }
+        Hold {
+            code: self,
+            layer,
+            message: abridged(message.into()),
+            part,
+            dimension,
+            answer,
+            ends,
+            from_absence: false,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::policy::Policy;
 /// Past this many holds for prohibitions, the rest are not named one by one.
 const PROHIBITIONS_NAMED: usize = 16;
 
-/// Who would get a grant, and on whose word.
+/// Who would get a grant, and who approved it.
 pub(crate) struct Applicant<'a> {
     pub parties: Parties<'a>,
     pub purpose: &'a Purpose,

@@ -51,6 +51,7 @@ pub use parties::{Parties, PartiesId};
 pub use proposal::{MAX_CITATIONS, Proposal, Proposed};
 pub use region::Region;
 pub use request::{CapabilityRequest, PrecedentKey};
+pub(crate) use text::abridged;
 pub use text::{Action, Id, MatcherName, Purpose, Segment, Text};
 pub use time::Timestamp;
 pub use width::{ActionSet, Width};

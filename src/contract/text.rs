@@ -122,3 +122,12 @@ macro_rules! string_like {
     )*};
 }
 string_like!([const MAX: usize] Text<MAX>, [] Segment, [] MatcherName);
+
+/// Cuts a sentence short, so that quoting huge records can't make ours too large to publish.
+pub(crate) fn abridged(mut sentence: String) -> String {
+    const MOST_CHARS: usize = 1000;
+    if sentence.chars().nth(MOST_CHARS).is_some() {
+        sentence = sentence.chars().take(MOST_CHARS - 1).chain(['…']).collect();
+    }
+    sentence
+}

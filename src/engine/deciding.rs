@@ -105,7 +105,8 @@ impl<'a> DecidingPlanner<'a> {
         at_claim_home: Option<&Partition>,
         at_home: Option<&Partition>,
     ) -> Step {
-        let counts = at_home.map(|it| [it.book.counts(), &self.counts, self.inputs.inherited]);
+        // A repeat would add no grant, so it must not be reported as held for one too many.
+        let counts = at_home.filter(|_| !is_taken).map(|it| [it.book.counts(), &self.counts, self.inputs.inherited]);
         let homes = || [at_home, at_claim_home].into_iter().flatten();
         let circumstances = Circumstances {
             earlier_grants: counts.as_ref().map_or(&[], |counts| counts),

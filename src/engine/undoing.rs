@@ -11,11 +11,10 @@ use super::queue::{Task, Urgency};
 use super::{Book, Engine, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Progress, Step};
 use crate::authority::{Ending, ending};
 use crate::contract::{
-    Cause, Command, EscalationId, Instruction, LedgerEntry, LedgerFormat, Revoked, Timestamp, Undoing,
+    Cause, Command, EscalationId, Instruction, LedgerEntry, LedgerFormat, Revoked, Timestamp, Undoing, abridged,
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(5);
-const MAX_REASON_CHARS: usize = 1000;
 
 /// Plans one batch of undoing.
 pub struct UndoingPlanner<'a> {
@@ -121,7 +120,7 @@ fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs
         namespace_id: entry.namespace_id.clone(),
         by: ending.by.clone(),
         cause: ending.cause,
-        reason: ending.reason.chars().take(MAX_REASON_CHARS).collect(),
+        reason: abridged(ending.reason.clone()),
         answer_request_id: ending.answer.clone(),
         at: now,
         audit_event_id: id.audit_id(),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Choice, Control};
 use crate::authority::Circumstances;
 use crate::contract::{
-    Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Region, Scope, Timestamp,
+    Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Region, Scope, Timestamp, abridged,
 };
 use crate::evidence::{Stance, Standing};
 use crate::policy::{Dimension, Level, Policy, Risk};
@@ -81,7 +81,7 @@ pub struct ShownAnswer {
     pub decided_at: Timestamp,
     /// Its version.
     pub version: Digest,
-    /// Why it does not count as a human's word, if it does not.
+    /// Why it can't back a decision, if it is no human's or is not signed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
 }
@@ -197,7 +197,9 @@ fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<ShownAnsw
             request_id: answer.request_id.clone(),
             relation: if proposal.cited_request_ids.contains(&answer.request_id) { Relation::Cited } else { relation },
             outcome: if matches!(standing, Standing::Doubtful(_)) { "doubtful" } else { answer.outcome.name() },
-            about: answer.outcome.approval().map_or_else(|| answer.key.capabilities.to_string(), Approval::to_string),
+            about: abridged(
+                answer.outcome.approval().map_or_else(|| answer.key.capabilities.to_string(), Approval::to_string),
+            ),
             purpose: answer.key.purpose.clone(),
             decided_by: answer.decided_by.clone(),
             decided_at: answer.decided_at,

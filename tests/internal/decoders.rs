@@ -209,14 +209,14 @@ fn a_hosts_own_single_object_schema_is_read_unless_its_fingerprint_is_ambiguous(
 
     let theirs = micros.replace("\"Answer\"", "\"Resolution\"");
     let fingerprint = Schema::parse_str(&theirs).unwrap().fingerprint::<apache_avro::rabin::Rabin>().bytes;
-    let answer = with(ask("docs").refused(), "/decidedAt", "1970-01-01T00:16:40.000Z");
+    let answer = with(ask("docs").refused(), "/decidedAt", "2026-01-01T00:00:00.000Z");
     let ours = codec("resolved = 'avro-single-object'");
     let mut bytes =
         ours.encode(Output::Answer(&from_json(answer.to_string().as_bytes()).unwrap()), None).unwrap().value;
     bytes[2..10].copy_from_slice(&fingerprint);
     assert!(read(&ours, &record(&*bytes)).unwrap_err().contains("add the writer's to writer_schemas"));
     let as_micros = read(&config(&theirs).codec().unwrap(), &record(bytes));
-    assert_eq!(as_micros, Ok(with(answer, "/decidedAt", "1970-01-01T00:00:01.000Z")));
+    assert!(as_micros.unwrap_err().contains("$.decidedAt: is before the year 2000"));
 }
 
 #[test]

@@ -7,11 +7,11 @@ use crate::support::records::{ask, hours_ago, now, with};
 use crate::support::wire::{Registry, clients, schema_faults};
 use crate::support::{Ran, check, gist, precedent, write_lines};
 
-/// An approval with every field and a refusal, and proposals that are allowed, denied, held and inadmissible.
+/// An approval with bounds and a refusal, and proposals that are allowed, denied, held and inadmissible.
 fn story() -> (Vec<Value>, Vec<Value>) {
     let (docs, payroll) = (ask("docs"), ask("payroll"));
     let bounds = json!({"purposes": ["run the shop"], "notBefore": hours_ago(1), "expiresAt": hours_ago(-1),
-        "maxUses": 3, "delegationDepth": 0});
+        "delegationDepth": 0});
     let approval = with(with(docs.approved(), "/constraints", bounds), "/decidedBy", docs.key()["owner"].clone());
     let answers = vec![with(approval, "/metadata", json!({"ticket": 7})), payroll.refused()];
     let allowed = with(ask("docs/plan").allow(&docs), "/traceId", "trace-1");

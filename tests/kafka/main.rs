@@ -19,4 +19,5 @@ mod replay;
 mod replica;
 mod secured;
 mod undo;
+mod upgrade;
 mod wire;

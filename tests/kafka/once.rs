@@ -69,7 +69,7 @@ fn one_escalation_is_decided_once_however_it_is_keyed() {
 }
 
 #[test]
-fn the_documented_key_needs_no_rerouting_and_only_a_decision_closes_an_escalation() {
+fn the_documented_key_is_sent_on_at_most_once_and_only_a_decision_closes_an_escalation() {
     let cluster = approved(Cluster::new());
     let instances = [cluster.start(&[]), cluster.start(&[])];
     share(&instances.each_ref());
@@ -81,7 +81,8 @@ fn the_documented_key_needs_no_rerouting_and_only_a_decision_closes_an_escalatio
         assert_eq!(cluster.judge(&proposal), "allowed");
         assert_eq!(cluster.judge(&with(proposal, "/marker/matcher", "another")), "duplicate");
     }
-    assert_eq!(cluster.read(PROPOSALS).len(), 24);
+    // Only what would be decided goes on to its parties' home.
+    assert!(cluster.read(PROPOSALS).len() <= 24 + 16);
 }
 
 #[test]

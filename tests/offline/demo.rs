@@ -11,7 +11,7 @@ fn the_story_is_told_from_the_records_in_order() {
     let story = precedent(&["demo"]).ok().stdout;
     let published: Vec<_> = story.lines().filter(|line| line.contains('→')).collect();
     let expected = [
-        "may read files:/reports/** (10 uses)",
+        "may read files:/reports/** (until ",
         "allowed for human:owner by exact-v1",
         "may read files:/handbook/leave/**",
         "allowed, narrowed",

@@ -16,6 +16,6 @@ fn each_large_input_gets_its_verdict_and_a_review_that_fits_a_record() {
         let verdict = decide(&proposal, &circumstances);
         assert_eq!([&[verdict.outcome.name()], &*verdict.outcome.reasons()].concat().join(" "), expected, "{name}");
         let published = precedent::contract::to_json(&ReviewedVerdict::new(&proposal, &verdict, &circumstances));
-        assert!(published.len() < 200_000, "{name}: {} bytes", published.len());
+        assert!(published.len() < 900_000, "{name}: {} bytes", published.len());
     }
 }

@@ -169,13 +169,12 @@ fn a_prohibition_ignores_letter_case_and_unicode_form_and_a_permission_does_not(
     let policy =
         "[[prohibitions]]\nname = \"no\"\non = { namespace = \"FILES\", path = [\"Straße\"], actions = [\"Read\"] }";
     let names = ["STRASSE", "ｓｔｒａｓｓｅ", "stra\u{200b}ße", "strase"];
-    let verdicts = under(policy, &names.map(|name| ask(name).again()), &names.map(|name| ask(name).approved()));
-    assert_eq!(
-        verdicts.iter().map(gist).collect::<Vec<_>>(),
-        ["held prohibited", "held prohibited", "held prohibited", "allowed"]
-    );
+    let judge =
+        |name| gist(&under(policy, &[ask(name).again()], &[with(ask(name).approved(), "/decidedAt", hours_ago(1))])[0]);
+    assert_eq!(names.map(judge), ["held prohibited", "held prohibited", "held prohibited", "allowed"]);
     let policy = "[purposes.\"run the shop\"]\ndelegates = [{ namespace = \"files\", path = [\"docs\"] }]";
-    assert_eq!(gist(&under(policy, &[ask("Docs").again()], &[ask("Docs").approved()])[0]), "held outside_delegation");
+    let answers = [ask("Docs").approved()];
+    assert_eq!(gist(&under(policy, &[ask("Docs").again()], &answers)[0]), "held outside_delegation");
 }
 
 fn rules(policy: &str) -> Rules {
@@ -193,7 +192,6 @@ fn any_policy(rng: &mut Rng) -> (String, Value) {
     let level = |rng: &mut Rng| pick(rng, &["none", "low", "medium", "high"]);
     let members = r#"[{ kind = "agent", agentId = "ops-agent" }, { kind = "human", userId = "ann" }]"#;
     let sections = [
-        format!("[adapters]\nfiles = {:?}", some(rng, 0..=3, |rng| pick(rng, &ACTIONS))),
         format!("[roles.staff]\nmembers = {members}\nmay = {}\nmay_approve = {}", patterns(rng), patterns(rng)),
         format!("[purposes.\"run the shop\"]\ndelegates = {}", patterns(rng)),
         format!(
@@ -210,6 +208,10 @@ fn any_policy(rng: &mut Rng) -> (String, Value) {
     sections.push(format!("[risk_limits]\nmoney = {:?}", level(rng)));
     let prohibited = some(rng, 0..=1, parts);
     sections.extend(prohibited.iter().map(|it| format!("[[prohibitions]]\nname = \"no\"\non = {}", write(it))));
+    // Adapters must have every action that a rule names, so they go with no such rule.
+    if !sections.iter().any(|section| section.starts_with("[[")) && rng.bool() {
+        sections.push(format!("[adapters]\nfiles = {:?}", some(rng, 0..=3, |rng| pick(rng, &ACTIONS))));
+    }
     let as_capability = |(path, actions): &(Vec<_>, Vec<_>), owner| json!({"resource": {"path": path, "owner": {"userId": owner}}, "actions": actions, "scope": "descendants"});
     (
         sections.join("\n"),
@@ -243,6 +245,8 @@ fn no_policy_widens_a_grant_or_admits_what_admission_refused() {
                 assert!(permitted(&width).is_disjoint(&permitted(&prohibited)));
                 kept += 1;
             }
+            // `may_deny` lets a deny cite a refusal of something else.
+            (_, Outcome::Decided(bound)) if bound.grant.is_none() && policy.contains("may_deny = true") => {}
             (_, Outcome::Decided(_)) => panic!("only the policy let it be decided"),
             (Outcome::Inadmissible(_), _) => assert_eq!(bound.outcome, free.outcome),
             (Outcome::Decided(_), _) => stopped += 1,

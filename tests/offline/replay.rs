@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::history::{History, asked, at, decided, exported, pick};
-use crate::support::records::{ask, by, with};
+use crate::support::records::{Ask, ask, by, with};
 use crate::support::{check, gist};
 
 const OUTCOMES: [&str; 5] = ["proposals", "allowed", "denied", "held", "inadmissible"];
@@ -177,11 +177,14 @@ fn the_yardstick_also_faces_escalations_that_no_matcher_spoke_to() {
 fn two_generations() -> History {
     let (docs, payroll) = (ask("docs"), ask("payroll"));
     let file = |name: &str| ask(&format!("docs/{name}"));
-    let mut answers = vec![decided(0, docs.approved()), decided(0, payroll.refused())];
+    // The refusal is of writing, so it backs a deny of `flipped` and leaves room to allow reading it.
+    let refusal = with(payroll.refused(), "/key/capabilities", file("flipped/salaries").width(&["write"]));
+    let mut answers = vec![decided(-1, docs.approved()), decided(0, refusal)];
     answers.extend(["shared", "fixed", "new"].map(|name| decided(2, file(name).refused())));
     answers.extend(["flipped", "gained"].map(|name| decided(2, file(name).approved())));
     let old = [file("shared").allow(&docs), file("fixed").allow(&docs), file("flipped").deny(&payroll)];
-    let new = ["shared", "new", "flipped", "gained"].map(|name| by("v4", file(name).allow(&docs)));
+    let read = |it: Ask| with(it.allow(&docs), "/proposed/capabilities", it.width(&["read"]));
+    let new = ["shared", "new", "flipped", "gained"].map(|name| by("v4", read(file(name))));
     let proposals: Vec<_> = old.map(|it| by("v3", it)).into_iter().chain(new).map(|it| asked(1, it)).collect();
     History::new(&proposals, &answers)
 }

@@ -35,14 +35,14 @@ recovery_cost = "low"
 "#;
 
 /// One approved question, asked again.
-struct Desk {
+struct Situation {
     files: Files,
     proposal: Value,
     answers: Vec<Value>,
     policy: String,
 }
 
-impl Desk {
+impl Situation {
     fn new(path: &str) -> Self {
         let answers = vec![given_by("ann", with(ask(path).approved(), "/decidedAt", hours_ago(1)))];
         Self { files: Files::new(), proposal: ask(path).again(), answers, policy: POLICY.into() }
@@ -80,8 +80,8 @@ fn assert_declined(ran: &Ran, why: &str) {
 
 #[test]
 fn the_review_holds_the_layers_the_disclosure_and_the_controls() {
-    let desk = Desk::new("ledger");
-    let review = desk.review("human:ann");
+    let situation = Situation::new("ledger");
+    let review = situation.review("human:ann");
     assert_eq!(review["judgmentPoints"], json!(["irreversible_effect"]));
     let row = |action, permission| {
         json!({"action": action, "capability": "not_configured", "permission": permission,
@@ -105,58 +105,59 @@ fn the_review_holds_the_layers_the_disclosure_and_the_controls() {
     assert_eq!(review["disclosure"], expected);
     assert_eq!(allowed(&review), ["approve", "narrow", "refuse", "withdraw"]);
 
-    let policy = desk.files.text("policy.toml", POLICY);
-    assert_eq!(check(&[desk.proposal], &desk.answers, &["--policy", &policy])[0]["review"], review);
+    let policy = situation.files.text("policy.toml", POLICY);
+    assert_eq!(check(&[situation.proposal], &situation.answers, &["--policy", &policy])[0]["review"], review);
 }
 
 #[test]
 fn each_reason_has_its_judgment_point_and_omitted_evidence_is_shown() {
-    assert_eq!(Desk::new("backups").review("human:ann")["judgmentPoints"], json!(["recovery_decision"]));
-    assert_eq!(Desk::new("payroll").review("human:ann")["judgmentPoints"], json!(["leaves_delegated_scope"]));
-    let mut desk = Desk::new("docs");
-    desk.answers.extend([ask("docs/plan").refused(), ask("secret").of("cy").approved()]);
-    let review = desk.review("human:ann");
+    assert_eq!(Situation::new("backups").review("human:ann")["judgmentPoints"], json!(["recovery_decision"]));
+    assert_eq!(Situation::new("payroll").review("human:ann")["judgmentPoints"], json!(["leaves_delegated_scope"]));
+    let mut situation = Situation::new("docs");
+    situation.answers.extend([ask("docs/plan").refused(), ask("secret").of("cy").approved()]);
+    let review = situation.review("human:ann");
     assert_eq!(review["judgmentPoints"], json!(["evidence_conflict"]));
     assert_eq!(review["disclosure"]["evidence"][1]["relation"], "overlapping_refusal");
     assert_eq!(review["disclosure"]["reversibility"], json!([]));
 
-    desk.proposal["citedRequestIds"] = json!(["secret"]);
-    assert!(!desk.review("human:ann").to_string().contains("secret"), "another owner's answer is shown");
+    situation.proposal["citedRequestIds"] = json!(["secret"]);
+    assert!(!situation.review("human:ann").to_string().contains("secret"), "another owner's answer is shown");
 }
 
 #[test]
 fn the_controls_depend_on_the_reviewer_and_none_is_hidden() {
-    let desk = Desk::new("ledger");
-    let review = desk.review("human:bo");
+    let situation = Situation::new("ledger");
+    let review = situation.review("human:bo");
     assert_eq!(allowed(&review), ["narrow", "refuse"]);
     assert_eq!(review["controls"][1]["approves"]["capabilities"], ask("ledger/2026").width(&["read"]));
-    let text = desk.run(&["explain"], &["--reviewer", "human:bo"]).ok().stdout;
+    let text = situation.run(&["explain"], &["--reviewer", "human:bo"]).ok().stdout;
     assert!(text.contains("not allowed: No role of human:bo may approve read,write files:/ledger/**."), "{text}");
-    assert_declined(&desk.answer("approve", &review, &[]), "No role of human:bo may approve");
+    assert_declined(&situation.answer("approve", &review, &[]), "No role of human:bo may approve");
 
-    assert!(allowed(&desk.review("human:cy")).is_empty() && allowed(&desk.review("agent:ops-agent")).is_empty());
-    assert_eq!(allowed(&Desk::new("payroll").review("human:ann")), ["refuse", "withdraw"]);
+    assert!(
+        allowed(&situation.review("human:cy")).is_empty() && allowed(&situation.review("agent:ops-agent")).is_empty()
+    );
+    assert_eq!(allowed(&Situation::new("payroll").review("human:ann")), ["refuse", "withdraw"]);
 }
 
 #[test]
 fn a_small_decision_gets_one_line_and_text_stays_text() {
-    let mut desk = Desk::new("docs");
-    assert_eq!(
-        desk.run(&["explain"], &[]).ok().stdout,
-        "Allowed: agent:ops-agent may read,write files:/docs/** (no limits), by exact-v1, on human:ann's answer to docs.\n"
-    );
-    assert!(Desk::new("site").run(&["explain"], &[]).ok().stdout.contains("propagation medium"));
-    desk.proposal["request"]["purpose"] = json!("x\u{1b}[2J\nChoices");
-    let text = desk.run(&["explain"], &["--full"]).ok().stdout;
+    let mut situation = Situation::new("docs");
+    let line = situation.run(&["explain"], &[]).ok().stdout;
+    assert!(line.starts_with("Allowed: agent:ops-agent may read,write files:/docs/** (until "), "{line}");
+    assert!(line.ends_with("), by exact-v1, on human:ann's answer to docs.\n") && line.lines().count() == 1, "{line}");
+    assert!(Situation::new("site").run(&["explain"], &[]).ok().stdout.contains("propagation medium"));
+    situation.proposal["request"]["purpose"] = json!("x\u{1b}[2J\nChoices");
+    let text = situation.run(&["explain"], &["--full"]).ok().stdout;
     assert!(text.contains(r"x\u{1b}[2J\nChoices") && !text.contains('\u{1b}'), "{text}");
 }
 
 #[test]
 fn each_choice_becomes_its_answer() {
-    let desk = Desk::new("ledger");
-    let review = desk.review("human:ann");
+    let situation = Situation::new("ledger");
+    let review = situation.review("human:ann");
     let said = |choice, args| {
-        let answer = desk.answer(choice, &review, args).ok().json().remove(0);
+        let answer = situation.answer(choice, &review, args).ok().json().remove(0);
         assert_eq!((&answer["key"], &answer["decidedBy"]), (&ask("ledger").key(), &review["reviewer"]));
         json!([answer["outcome"], answer["capabilities"], answer["constraints"]])
     };
@@ -171,45 +172,45 @@ fn each_choice_becomes_its_answer() {
 
 #[test]
 fn a_stale_control_records_nothing_and_says_what_changed() {
-    let mut desk = Desk::new("ledger");
-    let review = desk.review("human:ann");
-    desk.policy.push_str("# a comment\n");
-    desk.answers[0]["metadata"] = json!({"label": "Ledger"});
-    desk.answer("approve", &review, &[]).ok();
+    let mut situation = Situation::new("ledger");
+    let review = situation.review("human:ann");
+    situation.policy.push_str("# a comment\n");
+    situation.answers[0]["metadata"] = json!({"label": "Ledger"});
+    situation.answer("approve", &review, &[]).ok();
 
-    desk.policy = POLICY.replace("privacy = \"low\"", "privacy = \"high\"");
-    assert_declined(&desk.answer("approve", &review, &[]), "privacy high");
-    desk.policy = POLICY.into();
-    desk.answers.push(ask("ledger").refused());
-    assert_declined(&desk.answer("approve", &review, &[]), "The latest is now ledger (cited): refused");
-    desk.proposal["request"]["capabilities"] = ask("ledger").width(&["*"]);
+    situation.policy = POLICY.replace("privacy = \"low\"", "privacy = \"high\"");
+    assert_declined(&situation.answer("approve", &review, &[]), "privacy high");
+    situation.policy = POLICY.into();
+    situation.answers.push(ask("ledger").refused());
+    assert_declined(&situation.answer("approve", &review, &[]), "The latest is now ledger (cited): refused");
+    situation.proposal["request"]["capabilities"] = ask("ledger").width(&["*"]);
     assert_declined(
-        &desk.answer("approve", &review, &[]),
+        &situation.answer("approve", &review, &[]),
         "not the one that was reviewed. This one is * files:/ledger/**",
     );
 }
 
 #[test]
 fn an_answer_cannot_replace_another_owners() {
-    let mut desk = Desk::new("docs");
-    desk.answers = vec![ask("docs").of("cy").refused()];
-    assert_declined(&desk.answer("approve", &desk.review("human:ann"), &[]), "between other parties");
+    let mut situation = Situation::new("docs");
+    situation.answers = vec![ask("docs").of("cy").refused()];
+    assert_declined(&situation.answer("approve", &situation.review("human:ann"), &[]), "between other parties");
 }
 
 #[test]
 fn python_verifies_what_answer_signs_and_a_wrong_key_records_nothing() {
-    let mut desk = Desk::new("ledger");
-    desk.answers.clear();
-    let review = desk.review("human:ann");
+    let mut situation = Situation::new("ledger");
+    situation.answers.clear();
+    let review = situation.review("human:ann");
     for name in ["ann", "p256-ann"] {
-        let pem = desk.files.pem(name);
+        let pem = situation.files.pem(name);
         let listed = precedent(&["public-key", &pem, "--reviewer", "human:ann"]).ok().json().remove(0);
         let trust =
-            ["--trust", "signatures", "--keys", &desk.files.keys(&[listed["keys"][0].clone(), jwk("bo", "bo")])];
-        let answer = |key: &[&str]| desk.answer("narrow", &review, &[&trust, key].concat());
+            ["--trust", "signatures", "--keys", &situation.files.keys(&[listed["keys"][0].clone(), jwk("bo", "bo")])];
+        let answer = |key: &[&str]| situation.answer("narrow", &review, &[&trust, key].concat());
         sign_py(&["verify", name], &answer(&["--key", &pem]).ok().stdout);
         assert_declined(&answer(&[]), "is not signed");
-        assert_declined(&answer(&["--key", &desk.files.pem("bo")]), "listed key of human:ann");
+        assert_declined(&answer(&["--key", &situation.files.pem("bo")]), "listed key of human:ann");
     }
 }
 

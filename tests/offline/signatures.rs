@@ -22,7 +22,7 @@ fn verdict(keys: &[Value], proposal: Value, answers: &[Value]) -> Value {
 fn only_the_deciders_signature_on_this_very_answer_counts() {
     let keys = [jwk("ann", "ann"), jwk("bo", "bo")];
     let docs = ask("docs");
-    let good = signed("ann", "ann", with(docs.approved(), "/constraints", json!({"maxUses": 3})));
+    let good = signed("ann", "ann", with(docs.approved(), "/constraints", json!({"delegationDepth": 3})));
     let changed = |pointer, value: Value| with(good.clone(), pointer, value);
     assert_eq!(gist(&verdict(&keys, docs.again(), std::slice::from_ref(&good))), "allowed");
     let relabelled =
@@ -38,7 +38,7 @@ fn only_the_deciders_signature_on_this_very_answer_counts() {
         (changed("/attestation", json!(no_algorithm)), "not a JWS"),
         (changed("/decidedBy", Value::Null), "does not say who"),
         (changed("/capabilities", docs.width(&["*"])), "another version"),
-        (changed("/constraints", json!({"maxUses": 4})), "another version"),
+        (changed("/constraints", json!({"delegationDepth": 4})), "another version"),
         (changed("/key/purpose", json!("anything")), "another version"),
         (changed("/decidedAt", json!(hours_ago(1))), "another time"),
         (changed("/requestId", json!("other")), "another request"),
@@ -64,13 +64,18 @@ fn an_unsigned_answer_can_stop_a_decision_but_never_back_one() {
     let (docs, logs) = (ask("docs"), ask("logs"));
     let (approval, refusal) = (signed("ann", "ann", docs.approved()), signed("ann", "ann", logs.refused()));
     let again = |answer| with(answer, "/requestId", "again");
-    for later in [again(docs.refused()), again(docs.withdrawn()), again(docs.approved()), ask("docs/plan").refused()] {
+    for later in [
+        again(docs.refused()),
+        again(docs.withdrawn()),
+        again(docs.approved_for(&["read"])),
+        ask("docs/plan").refused(),
+    ] {
         assert_eq!(gist(&verdict(&keys, docs.again(), &[approval.clone(), later])), "held evidence_conflict");
     }
     let deny = |answers: &[Value]| gist(&verdict(&keys, logs.deny(&logs), answers));
     assert_eq!(deny(std::slice::from_ref(&refusal)), "denied");
     assert_eq!(deny(&[logs.refused()]), "held approval_unsigned");
-    assert_eq!(deny(&[refusal, again(logs.refused())]), "held evidence_conflict");
+    assert_eq!(deny(&[refusal, again(logs.withdrawn())]), "held evidence_conflict");
 }
 
 #[test]

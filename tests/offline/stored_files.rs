@@ -26,25 +26,26 @@ fn a_config_keeps_every_setting() {
 }
 
 #[test]
-fn a_policy_and_an_export_give_the_verdicts_that_they_gave() {
+fn a_policy_and_an_export_open_whole() {
     let ran = in_format_1(
         "check export/proposals.jsonl --resolved export/resolved.jsonl --policy policy.toml \
          --now 2026-10-03T12:00:00Z --json",
     );
     let verdicts = ran.json();
     let expected = [
-        "allowed",
+        // Its approval has `maxUses`, and this policy has no `[reuse]`.
+        "held approval_counted",
         "denied",
         // Its answer was deleted.
         "inadmissible precedent_unavailable",
-        "held approver_not_authorized risk_over_limit",
-        "held evidence_unreadable",
+        "held approval_counted approver_not_authorized risk_over_limit",
+        "held approval_counted evidence_unreadable",
         "invalid",
     ];
     assert_eq!(verdicts.iter().map(gist).collect::<Vec<_>>(), expected, "{ran:#?}");
     // Audit events name the policy by this.
     assert_eq!(
-        verdicts[0]["audit"]["metadata"]["policyDigest"],
+        verdicts[1]["audit"]["metadata"]["policyDigest"],
         "198c792f415edba60480f00427c2c4ff3fde2a6536c63b5de7f4390fd2b5b848"
     );
 }
