@@ -42,7 +42,11 @@ channels:
           schema: { $ref: ./avro/answer.avsc }
   commands:
     address: grant.commands
-    description: Commands to the grant store, keyed by escalation id. Deduplicate by id.
+    description: |
+      Commands to the grant store, keyed by escalation id. Deduplicate by id. grant.issue stores a grant and
+      grant.revoke ends it. escalation.reopen puts a request back in front of its human: an allowed one whose
+      matcher was rolled back, or a denied one whose denial no longer stands. The last two have a cause.
+      The schemas list today's causes; act on a command even if you do not know its cause.
     messages:
       json:
         headers: { $ref: "#/components/schemas/event" }
@@ -72,7 +76,9 @@ channels:
           schema: { $ref: ./avro/audit.avsc }
   verdicts:
     address: verdicts
-    description: Every verdict, keyed by escalation id. The topic is off until it is given a name.
+    description: |
+      Every verdict, keyed by escalation id. The topic is off until it is given a name.
+      The schemas list today's hold codes and reasons, and more may be added.
     messages:
       json:
         headers: { $ref: "#/components/schemas/event" }

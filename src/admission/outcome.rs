@@ -1,12 +1,12 @@
 //! What admission answers.
 
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use crate::contract::{Approval, AutoDecided, Match};
+use crate::contract::{Approval, AutoDecided, Capabilities, Constraints, Id, Match};
 
 /// The answer to "may this be decided without a human?".
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "AdmissionFields<'static>"))]
 pub enum Admission {
     /// Yes.
     Admitted(Admitted),
@@ -14,8 +14,11 @@ pub enum Admission {
     Inadmissible(Reason),
 }
 
-/// An allow or a deny that has passed R1 to R4. Only admission can make one.
+/// An allow or a deny that has passed the admission rules.
+///
+/// Only admission can make one.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "AdmittedFields<'static>"))]
 pub struct Admitted {
     pub(super) marker: AutoDecided,
     pub(super) granted: Option<Approval>,
@@ -42,6 +45,7 @@ impl Admitted {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::IntoStaticStr, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Reason {
     /// R4: it names no matcher.
     AutoDecisionUnmarked,
@@ -83,35 +87,74 @@ impl Reason {
     }
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct AdmissionFields<'a> {
+    /// Whether it passed.
+    admitted: bool,
+    /// If it did: the decision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<&'a Admitted>,
+    /// If it did not: why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+}
+
 impl Serialize for Admission {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_map(Some(2))?;
-        object.serialize_entry("admitted", &matches!(self, Self::Admitted(_)))?;
-        match self {
-            Self::Admitted(decision) => object.serialize_entry("decision", decision)?,
-            Self::Inadmissible(reason) => object.serialize_entry("reason", reason)?,
-        }
-        object.end()
+        let (decision, reason) = match self {
+            Self::Admitted(decision) => (Some(decision), None),
+            Self::Inadmissible(reason) => (None, Some(*reason)),
+        };
+        AdmissionFields { admitted: decision.is_some(), decision, reason }.serialize(serializer)
     }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct AdmittedFields<'a> {
+    /// True for an allow.
+    allowed: bool,
+    /// What it cited, each id once.
+    #[cfg_attr(test, schemars(length(max = crate::contract::MAX_CITATIONS)))]
+    cited_request_ids: &'a [Id],
+    /// Exact if every cited answer is to this very question.
+    r#match: Match,
+    /// On an allow: whether the request bounded it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    narrowed: Option<bool>,
+    /// On an allow: the width.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<&'a Capabilities>,
+    /// On an allow: the envelope.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    constraints: Option<&'a Constraints>,
+    /// The marker.
+    metadata: AdmittedMetadata<'a>,
+}
+
+/// The metadata that admission gives a decision.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct AdmittedMetadata<'a> {
+    /// The matcher, and what it cited.
+    auto_decided: &'a AutoDecided,
 }
 
 impl Serialize for Admitted {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Metadata<'a> {
-            auto_decided: &'a AutoDecided,
-        }
-        let mut object = serializer.serialize_map(None)?;
-        object.serialize_entry("allowed", &self.granted.is_some())?;
-        object.serialize_entry("citedRequestIds", &self.marker.cited_request_ids)?;
-        object.serialize_entry("match", &self.marker.r#match)?;
-        if let Some(granted) = &self.granted {
-            object.serialize_entry("narrowed", &self.is_narrowed())?;
-            object.serialize_entry("capabilities", &granted.capabilities)?;
-            object.serialize_entry("constraints", &granted.constraints)?;
-        }
-        object.serialize_entry("metadata", &Metadata { auto_decided: &self.marker })?;
-        object.end()
+        let granted = self.granted();
+        let fields = AdmittedFields {
+            allowed: granted.is_some(),
+            cited_request_ids: &self.marker.cited_request_ids,
+            r#match: self.marker.r#match,
+            narrowed: granted.map(|_| self.is_narrowed()),
+            capabilities: granted.map(|granted| &granted.capabilities),
+            constraints: granted.map(|granted| &granted.constraints),
+            metadata: AdmittedMetadata { auto_decided: &self.marker },
+        };
+        fields.serialize(serializer)
     }
 }

@@ -9,6 +9,7 @@ use crate::policy::Dimension;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Layer {
     /// Can the adapter do it?
     Capability,
@@ -39,6 +40,7 @@ pub enum Layer {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Code {
     /// The resource namespace's adapter lacks the action.
     AdapterCannot,
@@ -164,8 +166,9 @@ impl Code {
 
 /// One reason to leave a request with its human.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Hold {
-    /// For programs.
+    /// What kind of hold it is, for programs.
     pub code: Code,
     /// The layer that raised it.
     pub layer: Layer,

@@ -39,7 +39,7 @@ pub fn read_record<T: DeserializeOwned>(json: &[u8]) -> Result<T, Unopened<'_>> 
             Err(invalid) => invalid,
         };
         // Each line of an export fails here first.
-        let Some(Layer { inside, refused }) = (invalid.field != "$.export").then(|| outer_layer(&json)).flatten()
+        let Some(Wrapping { inside, refused }) = (invalid.field != "$.export").then(|| outer_layer(&json)).flatten()
         else {
             return Err(Unopened { json, invalid: with_example(invalid) });
         };
@@ -54,7 +54,7 @@ pub(super) fn is_wrapped_null(json: &[u8]) -> bool {
         && serde_json::from_slice::<Connect>(json).is_ok_and(|connect| connect.payload.get() == "null")
 }
 
-struct Layer {
+struct Wrapping {
     inside: Vec<u8>,
     /// Why what is inside may not be read as the record.
     refused: Option<&'static str>,
@@ -86,14 +86,14 @@ struct Fields<'a> {
     payload: Option<&'a RawValue>,
 }
 
-fn outer_layer(json: &[u8]) -> Option<Layer> {
-    let layer = |inside: &RawValue, refused| Some(Layer { inside: inside.get().into(), refused });
+fn outer_layer(json: &[u8]) -> Option<Wrapping> {
+    let layer = |inside: &RawValue, refused| Some(Wrapping { inside: inside.get().into(), refused });
     if json.trim_ascii_start().starts_with(b"\"") {
         let text: String = serde_json::from_slice(json).ok()?;
         return text
             .trim_start()
             .starts_with(['{', '"'])
-            .then(|| Layer { inside: text.into(), refused: Some(ENCODED_TWICE) });
+            .then(|| Wrapping { inside: text.into(), refused: Some(ENCODED_TWICE) });
     }
     // Serde would read a struct from an array too.
     json.trim_ascii_start().starts_with(b"{").then_some(())?;
@@ -103,7 +103,7 @@ fn outer_layer(json: &[u8]) -> Option<Layer> {
     match serde_json::from_slice(json).ok()? {
         Fields { specversion: Some(_), data: Some(data), data_base64: None, .. } => layer(data, None),
         Fields { specversion: Some(_), data: None, data_base64: Some(data), .. } => {
-            Some(Layer { inside: BASE64_STANDARD.decode(data).ok()?, refused: None })
+            Some(Wrapping { inside: BASE64_STANDARD.decode(data).ok()?, refused: None })
         }
         Fields { op: Some(_), before, after, .. } => layer(after.or(before)?, Some(CHANGE_EVENT)),
         Fields { topic: Some(_), offset: Some(_), payload, .. } => layer(payload.unwrap_or(RawValue::NULL), Some(DUMP)),

@@ -9,7 +9,7 @@ use super::avro::{self, Fingerprints};
 use super::envelope::{Unopened, is_wrapped_null, read_record};
 use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
-use super::registry::{Body, Registered, Registry};
+use super::registry::{BodyFormat, Registered, Registry};
 use super::{BYTE_ORDER_MARK, Encoding, Public, PublicTopics, WireConfig, within_limit};
 use crate::contract::{Answer, AuditEvent, Command, Invalid, Proposal, to_json};
 use crate::evidence::{Entry, Unreadable};
@@ -145,9 +145,9 @@ impl Codec {
             Ok((Framing::Registry(id), body)) => match &self.registry {
                 None => Err(Invalid::whole(&format!("it names schema {id}, and no --registry-url is given"))),
                 Some(registry) => registry.body(id, record)?.and_then(|kind| match &*kind {
-                    Body::Json => text(body),
-                    Body::Avro(schema) => schema.to_json(body).map(Cow::Owned),
-                    Body::Refused(why) => Err(Invalid::whole(why)),
+                    BodyFormat::Json => text(body),
+                    BodyFormat::Avro(schema) => schema.to_json(body).map(Cow::Owned),
+                    BodyFormat::Refused(why) => Err(Invalid::whole(why)),
                 }),
             },
         })
@@ -219,7 +219,7 @@ impl Codec {
                 Encoding::JsonSchema => ("JSON", outlet.record.json_schema()),
                 _ => ("AVRO", outlet.record.avro_schema()),
             };
-            _ = outlet.registered.set(registry.register(&outlet.subject, kind, schema, may_register)?);
+            _ = outlet.registered.set(registry.register(&outlet.subject, kind, schema.into(), may_register)?);
         }
         Ok(outlet.registered.get().copied())
     }

@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Id, Violation, json_object};
 
-/// A party. In JSON, `{"kind": "human", "userId": "ann"}`; as text, `human:ann`.
+/// A party: a human, an agent, a group or a service.
+///
+/// In JSON, `{"kind": "human", "userId": "ann"}`; as text, `human:ann`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "AddressFields")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Address {
     /// A person, by `userId`.
     Human(Id),
@@ -37,6 +40,7 @@ impl Address {
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::EnumString)]
 #[serde(variant_identifier, rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 enum AddressKind {
     Human,
     Agent,
@@ -58,11 +62,20 @@ impl AddressKind {
 // Not a tagged enum: serde buffers those, which is slow and loses the path to a fault.
 #[derive(Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
+#[cfg_attr(test, schemars(extend("kinds" = {"tag": "kind", "needs": {
+    "human": ["userId"], "agent": ["agentId"], "group": ["conversationId"], "service": ["serviceId"]
+}})))]
 struct AddressFields {
+    /// What it is. It has the one id that goes with its kind.
     kind: AddressKind,
+    /// A human's id.
     user_id: Option<Id>,
+    /// An agent's id.
     agent_id: Option<Id>,
+    /// A group's id.
     conversation_id: Option<Id>,
+    /// A service's id.
     service_id: Option<Id>,
 }
 json_object!(read AddressFields);

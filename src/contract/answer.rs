@@ -12,6 +12,7 @@ const START_OF_2000: i64 = 946_684_800_000;
 /// A width and an envelope: what a human approved, or what a grant gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Approval {
     /// The width, which may be less than was asked.
     pub capabilities: Capabilities,
@@ -58,6 +59,7 @@ pub enum Ruling {
 /// A record of the resolved topic: a precedent or its withdrawal, and who stands behind it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "AnswerFields", into = "AnswerFields")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Answer {
     /// The id of the request that it resolved.
     pub request_id: Id,
@@ -134,6 +136,7 @@ impl Answer {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "AnswerOutcome"))]
 enum OutcomeTag {
     Approved,
     Refused,
@@ -142,19 +145,30 @@ enum OutcomeTag {
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
+#[cfg_attr(test, schemars(extend("kinds" = {"tag": "outcome", "needs": {"approved": ["capabilities", "constraints"]}})))]
 struct AnswerFields {
+    /// The answer.
     outcome: OutcomeTag,
+    /// The id of the request that it resolved.
     request_id: Id,
+    /// The question.
     key: PrecedentKey,
+    /// The width approved. An approval has this, and nothing else does.
     #[serde(skip_serializing_if = "Option::is_none")]
     capabilities: Option<Capabilities>,
+    /// The bounds approved. An approval has this, and nothing else does.
     #[serde(skip_serializing_if = "Option::is_none")]
     constraints: Option<Constraints>,
+    /// When it was given. Of several answers to one request id, the latest stands.
     decided_at: Timestamp,
+    /// Who gave it.
     #[serde(skip_serializing_if = "Option::is_none")]
     decided_by: Option<Address>,
+    /// Their signature.
     #[serde(skip_serializing_if = "Option::is_none")]
     attestation: Option<Text<8192>>,
+    /// The host's own data.
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<Metadata>,
 }

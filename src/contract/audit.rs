@@ -7,6 +7,7 @@ use super::{Address, Approval, AutoDecided, Digest, EscalationId, Id, Purpose, T
 /// The record that a machine decided on an owner's behalf.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AuditEvent {
     /// The format.
     pub version: V1,
@@ -42,6 +43,7 @@ pub struct AuditEvent {
 
 /// The one type of event on the audit topic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AuditType {
     /// `escalation.auto_decided`.
     #[serde(rename = "escalation.auto_decided")]
@@ -51,6 +53,7 @@ pub enum AuditType {
 /// The two outcomes that close an escalation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Decided {
     /// A grant was issued.
     Allowed,
@@ -61,6 +64,7 @@ pub enum Decided {
 /// What sets an event apart from others with its outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AuditReason {
     /// The allow was also bounded by the request.
     AutoAllowNarrowed,
@@ -69,17 +73,20 @@ pub enum AuditReason {
 /// What an auditor needs once compaction has erased the answers themselves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AuditMetadata {
-    /// R4's marker.
+    /// The matcher, and what it cited.
     pub auto_decided: AutoDecided,
     /// The escalation that this event closes.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "EscalationRef"))]
     pub escalation: Option<EscalationRef>,
-    /// The width and envelope granted.
+    /// On an allow: the width and envelope granted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub granted: Option<Approval>,
     /// Each cited answer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, schemars(!default))]
     pub evidence: Vec<EvidenceRef>,
     /// The policy in force, if there was one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,6 +96,7 @@ pub struct AuditMetadata {
 /// What a host needs to find an escalation in its own store.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Escalation"))]
 pub struct EscalationRef {
     /// The escalation's id.
     pub id: EscalationId,
@@ -103,6 +111,7 @@ pub struct EscalationRef {
 /// A cited answer as it stood at the decision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Evidence"))]
 pub struct EvidenceRef {
     /// The request that it answered.
     pub request_id: Id,

@@ -12,6 +12,8 @@ use super::Violation;
 /// A list of `MIN` to `MAX` items.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(transparent)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, extend("minItems" = MIN, "maxItems" = MAX)))]
 pub struct List<T, const MIN: usize = 1, const MAX: usize = 64>(Vec<T>);
 
 impl<T, const MIN: usize, const MAX: usize> TryFrom<Vec<T>> for List<T, MIN, MAX> {
@@ -74,6 +76,8 @@ impl<'de, T: Deserialize<'de>, const MIN: usize, const MAX: usize> Deserialize<'
 /// A whole number from `MIN` to 2^53 - 1, the largest that every JSON reader keeps exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, with = "u64", extend("minimum" = MIN, "maximum" = Self::MOST)))]
 pub struct Count<const MIN: u64>(u64);
 
 impl<const MIN: u64> Count<MIN> {

@@ -12,6 +12,7 @@ pub type Capabilities = List<Capability>;
 /// Some actions on one resource, or on it and everything beneath it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct Capability {
     /// What is acted on.
     pub resource: Resource,
@@ -25,10 +26,12 @@ json_object!(Capability);
 /// A path in one resource namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct Resource {
     /// The adapter that serves it, such as `files`.
     pub namespace: Id,
-    /// Empty for the namespace's root.
+    /// Empty for the namespace's root. No segment is `.` or `..`, is padded, or has a slash, a backslash or a
+    /// control character.
     pub path: List<Segment, 0>,
     /// Absent means the owner of the request.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,6 +42,7 @@ json_object!(Resource);
 /// How far below its path a capability reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Scope {
     /// The path alone.
     Exact,

@@ -6,6 +6,7 @@ use super::{Address, CapabilityGrant, EscalationId, EscalationRef, Id, Timestamp
 
 /// One instruction to the host. Hosts deduplicate by `id`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Command {
     /// The format.
     pub version: V1,
@@ -19,26 +20,27 @@ pub struct Command {
 /// What the host is to do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all_fields = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Instruction {
     /// Issue this grant.
     #[serde(rename = "grant.issue")]
     Issue {
-        /// The grant.
+        /// The grant to issue.
         grant: CapabilityGrant,
     },
     /// End a grant, for good.
     #[serde(rename = "grant.revoke")]
     Revoke {
-        /// The grant.
+        /// The grant to end.
         grant_id: String,
         /// Who, why and when.
         #[serde(flatten)]
         undoing: Undoing,
     },
-    /// Put an escalation back in front of its human.
+    /// Put an escalation back in front of its human, because its allow or its deny is undone.
     #[serde(rename = "escalation.reopen")]
     Reopen {
-        /// The escalation.
+        /// The escalation to reopen.
         escalation: EscalationRef,
         /// Who, why and when.
         #[serde(flatten)]
@@ -49,6 +51,7 @@ pub enum Instruction {
 /// Who undid a decision, why and when.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Undoing {
     /// The tenant.
     pub namespace_id: Id,
@@ -71,6 +74,7 @@ pub struct Undoing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Cause {
     /// An operator rolled its matcher back.
     MatcherRevoked,

@@ -9,6 +9,7 @@ use super::{Count, List, Purpose, Timestamp, Violation, json_object};
 /// Bounds on a grant. An absent bound does not limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "ConstraintFields", rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!try_from))]
 pub struct Constraints {
     /// The purposes that it may serve.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,9 +28,12 @@ pub struct Constraints {
 /// A stretch of time, open at either end or both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Window {
+    /// The first instant at which it is active.
     #[serde(skip_serializing_if = "Option::is_none")]
     not_before: Option<Timestamp>,
+    /// The first instant at which it no longer is.
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Timestamp>,
 }

@@ -10,6 +10,8 @@ use super::{CapabilityRequest, Violation};
 /// One asking of a request: `esc-` and half the digest of `[namespaceId, request.id, requestedAt]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, with = "String", extend("pattern" = "^esc-[0-9a-f]{32}$")))]
 pub struct EscalationId([u8; 16]);
 
 impl CapabilityRequest {

@@ -7,6 +7,7 @@ use super::{Address, Approval, AutoDecided, Capabilities, Constraints, Digest, I
 /// Authority for one requester, issued in its owner's name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CapabilityGrant {
     /// Derived from the escalation, so it is the same on every retry.
     pub id: String,
@@ -33,11 +34,14 @@ impl CapabilityGrant {
     }
 }
 
-/// What an auto-decided grant says of itself. A host may add fields.
+/// What an auto-decided grant says of itself.
+///
+/// A host may add fields to the copy that it stores.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct GrantMetadata {
-    /// R4's marker.
+    /// The matcher, and what it cited.
     pub auto_decided: AutoDecided,
     /// What is needed to judge the grant again later.
     pub basis: Basis,
@@ -46,6 +50,7 @@ pub struct GrantMetadata {
 /// The question that a decision answered, and the evidence as it stood then.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Basis {
     /// The request's id.
     pub request_id: Id,
@@ -65,6 +70,7 @@ pub struct Basis {
 /// A cited answer as it stood at the decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CitedVersion {
     /// Its version.
     pub version: Digest,

@@ -11,8 +11,10 @@ pub const AUTO_DECIDED_METADATA_KEY: &str = "autoDecided";
 /// What a host declares about the matcher behind a proposal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct Marker {
     /// One generation of a matcher, such as `jaccard-v3`: the unit that is rolled back.
+    /// Without one the proposal is inadmissible.
     #[serde(default, deserialize_with = "null_as_default")]
     pub matcher: MatcherName,
 }
@@ -22,6 +24,7 @@ json_object!(Marker);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Match {
     /// Every one has the request's key digest.
     Exact,
@@ -32,12 +35,14 @@ pub enum Match {
 /// The marker as it reaches a grant and an audit event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AutoDecided {
     /// Who proposed it.
     pub matcher: MatcherName,
     /// What it cited, each id once.
+    #[cfg_attr(test, schemars(length(max = super::MAX_CITATIONS)))]
     pub cited_request_ids: Vec<Id>,
-    /// Derived by admission.
+    /// Exact if every cited answer is to this very question. Admission derives it.
     pub r#match: Match,
 }
 

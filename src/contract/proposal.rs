@@ -14,10 +14,11 @@ pub const MAX_CITATIONS: usize = 2048;
 /// It has no place for a score or a match type: exactness is derived, never declared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct Proposal {
     /// The escalation.
     pub request: CapabilityRequest,
-    /// The earlier answers, by request id.
+    /// The earlier answers, by request id. Without any the proposal is inadmissible.
     #[serde(default, deserialize_with = "null_as_default")]
     pub cited_request_ids: List<Id, 0, MAX_CITATIONS>,
     /// What should happen.
@@ -31,7 +32,7 @@ pub struct Proposal {
     /// When the matcher proposed it. Only replay reads this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposed_at: Option<Timestamp>,
-    /// The version of each cited answer that the matcher saw.
+    /// By request id, the version of each cited answer that the matcher saw.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cited_versions: Option<BTreeMap<Id, Digest>>,
 }
@@ -61,6 +62,7 @@ pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + D
 /// The proposed outcome.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "ProposedFields", into = "ProposedFields")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Proposed {
     /// Grant these. An empty list is inadmissible.
     Allow(List<Capability, 0>),
@@ -70,8 +72,11 @@ pub enum Proposed {
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 struct ProposedFields {
+    /// True to grant, false to refuse.
     allowed: bool,
+    /// What to grant. A deny has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     capabilities: Option<List<Capability, 0>>,
 }

@@ -7,6 +7,7 @@ use super::{Address, Capabilities, Constraints, Id, Metadata, Purpose, Timestamp
 /// An agent's request for authority that it lacks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct CapabilityRequest {
     /// A hash of the ask, so it repeats whenever the same thing is asked.
     pub id: Id,
@@ -34,6 +35,7 @@ json_object!(CapabilityRequest);
 /// The five things that decide whether two requests are the same question.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct PrecedentKey {
     /// The tenant.
     pub namespace_id: Id,

@@ -16,19 +16,27 @@ pub type Action = Text<128>;
 /// A purpose: 1 to 512 UTF-16 units.
 pub type Purpose = Text<512>;
 
-/// Trimmed text of 1 to `MAX` UTF-16 units.
+/// Trimmed text, whose length is counted in UTF-16 units.
+///
+/// It has 1 to `MAX` of them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "CompactString")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, with = "String", extend("minLength" = 1, "maxLength" = MAX)))]
 pub struct Text<const MAX: usize>(CompactString);
 
 /// One step of a resource path. It is never trimmed, and can't climb or hold a separator.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "CompactString")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, with = "super::Id"))]
 pub struct Segment(CompactString);
 
 /// A matcher's name as its host wrote it, up to 256 UTF-16 units. A blank one is inadmissible.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "CompactString")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(inline, with = "String", extend("minLength" = 0, "maxLength" = 256)))]
 pub struct MatcherName(CompactString);
 
 impl MatcherName {

@@ -1,15 +1,15 @@
 //! What became of one proposal.
 
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::Decision;
 use crate::admission::{Admission, Reason};
 use crate::authority::Hold;
-use crate::contract::{Digest, EscalationId, Id, MatcherName};
+use crate::contract::{AuditEvent, CapabilityGrant, Digest, EscalationId, Id, MatcherName};
 
 /// The full account of one readable proposal.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "VerdictFields<'static>"))]
 pub struct Verdict {
     /// The escalation that it concerns.
     pub escalation_id: EscalationId,
@@ -121,31 +121,54 @@ impl Outcome {
     }
 }
 
+/// A verdict as it is written.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct VerdictFields<'a> {
+    /// What happens.
+    #[cfg_attr(test, schemars(extend("enum" = ["allowed", "denied", "held", "inadmissible", "shadowed", "duplicate"])))]
+    outcome: &'static str,
+    /// The escalation that it concerns.
+    escalation_id: EscalationId,
+    /// The request's id.
+    request_id: &'a Id,
+    /// Who proposed it.
+    matcher: &'a MatcherName,
+    /// The digest of the question.
+    key_digest: Digest,
+    /// What the admission rules said, whatever authority said after.
+    admission: &'a Admission,
+    /// If shadowed: the outcome that it would have had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    would_be: Option<&'static str>,
+    /// If it is held, or would be: every reason found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holds: Option<&'a [Hold]>,
+    /// The grant that an allow publishes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grant: Option<&'a CapabilityGrant>,
+    /// The event that a decision publishes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audit: Option<&'a AuditEvent>,
+}
+
 impl Serialize for Verdict {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_map(None)?;
-        object.serialize_entry("outcome", self.outcome.name())?;
-        object.serialize_entry("escalationId", &self.escalation_id)?;
-        object.serialize_entry("requestId", &self.request_id)?;
-        object.serialize_entry("matcher", &self.matcher)?;
-        object.serialize_entry("keyDigest", &self.key_digest)?;
-        object.serialize_entry("admission", &self.admission)?;
-        match &self.outcome {
-            Outcome::Decided(decision) => {
-                if let Some(grant) = &decision.grant {
-                    object.serialize_entry("grant", grant)?;
-                }
-                object.serialize_entry("audit", &decision.audit)?;
-            }
-            Outcome::Held(holds) => object.serialize_entry("holds", holds)?,
-            Outcome::Shadowed(would_be) => {
-                object.serialize_entry("wouldBe", would_be.name())?;
-                if let Outcome::Held(holds) = &**would_be {
-                    object.serialize_entry("holds", holds)?;
-                }
-            }
-            Outcome::Inadmissible(_) | Outcome::Duplicate => {}
-        }
-        object.end()
+        let decision = if let Outcome::Decided(decision) = &self.outcome { Some(decision) } else { None };
+        let would_be = if let Outcome::Shadowed(would_be) = &self.outcome { Some(&**would_be) } else { None };
+        let fields = VerdictFields {
+            outcome: self.outcome.name(),
+            escalation_id: self.escalation_id,
+            request_id: &self.request_id,
+            matcher: &self.matcher,
+            key_digest: self.key_digest,
+            admission: &self.admission,
+            would_be: would_be.map(Outcome::name),
+            holds: matches!(would_be.unwrap_or(&self.outcome), Outcome::Held(_)).then(|| self.outcome.holds()),
+            grant: decision.and_then(|decision| decision.grant.as_ref()),
+            audit: decision.map(|decision| &decision.audit),
+        };
+        fields.serialize(serializer)
     }
 }

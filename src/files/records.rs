@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::text::{Broken, Text};
+use super::text::{Broken, JsonText};
 use crate::codec::{Container, DUMP, read_record};
 use crate::contract::Invalid;
 
@@ -81,7 +81,7 @@ pub struct RecordFile {
 }
 
 enum Form {
-    Text(Text),
+    Text(JsonText),
     /// With the number of records read.
     Avro(Box<Container>, u64),
 }
@@ -128,7 +128,7 @@ impl Form {
         }
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let (head, text) = peek(text, BUFFER_BYTES)?;
-        Ok(Self::Text(Text::new(&head, Box::new(BufReader::with_capacity(BUFFER_BYTES, text)))))
+        Ok(Self::Text(JsonText::new(&head, Box::new(BufReader::with_capacity(BUFFER_BYTES, text)))))
     }
 
     fn read(&mut self) -> Result<Option<Line>, Broken> {

@@ -21,7 +21,7 @@ impl From<io::Error> for Broken {
     }
 }
 
-pub(super) struct Text {
+pub(super) struct JsonText {
     reader: Box<dyn BufRead>,
     newlines: u64,
     /// Whether each line is a record. Only then does one broken record leave the next readable.
@@ -29,7 +29,7 @@ pub(super) struct Text {
     in_array: bool,
 }
 
-impl Text {
+impl JsonText {
     /// `head` is a copy of how `reader` starts.
     pub fn new(head: &[u8], reader: Box<dyn BufRead>) -> Self {
         Self { reader, newlines: 0, by_line: has_a_record_a_line(head), in_array: false }

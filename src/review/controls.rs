@@ -18,6 +18,7 @@ const MOST_CAPABILITIES: usize = 64;
 #[cfg_attr(feature = "service", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Choice {
     /// Approve it as asked.
     Approve,
@@ -31,6 +32,7 @@ pub enum Choice {
 
 /// One choice, and whether this reviewer has it now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Control {
     /// The choice.
     pub choice: Choice,

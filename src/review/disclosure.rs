@@ -14,6 +14,7 @@ use crate::policy::{Dimension, Level, Policy, Risk};
 
 /// The consequences of approving a request as asked. An empty list means that nothing says.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Disclosure {
     /// What the requester could then do.
     pub affected: Vec<String>,
@@ -24,6 +25,7 @@ pub struct Disclosure {
     /// Whether and how the actions can be undone.
     pub reversibility: Vec<String>,
     /// The dimensions that policy rates.
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, Rating>"))]
     pub risks: BTreeMap<Dimension, Rating>,
     /// Who hears of the actions.
     pub notifications: Vec<String>,
@@ -37,6 +39,7 @@ pub struct Disclosure {
 
 /// The request's level in one risk dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Rating {
     /// The highest among its actions.
     pub level: Level,
@@ -48,6 +51,7 @@ pub struct Rating {
 /// How an answer bears on a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Relation {
     /// The matcher cited it.
     #[strum(to_string = "cited")]
@@ -63,12 +67,14 @@ pub enum Relation {
 /// One of this owner's answers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ShownAnswer {
     /// The request that it answered.
     pub request_id: Id,
     /// Why it is shown.
     pub relation: Relation,
     /// `approved`, `refused`, `withdrawn`, or `doubtful` if another answer contests it.
+    #[cfg_attr(test, schemars(extend("enum" = ["approved", "refused", "withdrawn", "doubtful"])))]
     pub outcome: &'static str,
     /// What was approved, or else what was asked.
     pub about: String,

@@ -12,6 +12,7 @@ use crate::policy::Dimension;
 /// Why this is a human's decision, gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum JudgmentPoint {
     /// The action is rated over the limit for irreversibility.
     #[strum(to_string = "an irreversible effect is about to start")]

@@ -11,6 +11,7 @@ use crate::decision::Verdict;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum LayerStatus {
     /// It has no objection.
     Passed,
@@ -24,6 +25,7 @@ pub enum LayerStatus {
 
 /// The actions of one capability that every layer treats alike.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LayerRow {
     /// Those actions and their resource, or `deny`.
     pub action: String,

@@ -22,6 +22,7 @@ use crate::decision::{Outcome, Verdict};
 
 /// A verdict as it is published: with its review, if it leaves the request with its human.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Verdict"))]
 pub struct ReviewedVerdict<'a> {
     /// The verdict.
     #[serde(flatten)]
@@ -44,6 +45,7 @@ impl<'a> ReviewedVerdict<'a> {
 /// One escalation, laid out for one reviewer.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Review {
     /// Names what was shown. An answer quotes it.
     pub version: Seen,

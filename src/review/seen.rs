@@ -10,6 +10,7 @@ use crate::contract::{CapabilityRequest, Digest, Violation};
 
 /// Digests of the request, the evidence and what policy says. Being apart, they tell which changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, with = "String"))]
 pub struct Seen {
     /// The longest, because the requester chooses what goes into it.
     request: [u8; 16],

@@ -9,4 +9,5 @@ mod config;
 mod decoders;
 mod registry;
 mod reload;
+mod schemas;
 mod stored_records;

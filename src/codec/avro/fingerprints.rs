@@ -11,10 +11,10 @@ use super::write::OURS;
 use crate::fault::Fault;
 
 /// CRC-64-AVRO of a schema's canonical form, little-endian.
-pub type Fingerprint = [u8; 8];
+pub type SchemaFingerprint = [u8; 8];
 
 /// The hosts' schemas, and ours.
-pub struct Fingerprints(Vec<(WriterSchema, [Fingerprint; 2])>);
+pub struct Fingerprints(Vec<(WriterSchema, [SchemaFingerprint; 2])>);
 
 impl Fingerprints {
     pub fn load(files: &[PathBuf]) -> Result<Self, Fault> {
@@ -36,7 +36,7 @@ impl Fingerprints {
         Ok(known)
     }
 
-    pub(in crate::codec) fn find(&self, fingerprint: Fingerprint) -> Option<&WriterSchema> {
+    pub(in crate::codec) fn find(&self, fingerprint: SchemaFingerprint) -> Option<&WriterSchema> {
         OURS.values().chain(&self.0).find(|(_, prints)| prints.contains(&fingerprint)).map(|(schema, _)| schema)
     }
 }
@@ -44,7 +44,7 @@ impl Fingerprints {
 /// By the specification, as Java and Python compute it, and as hosts that use apache-avro do.
 ///
 /// That library leaves `{"type":"long"}` where a logical type was stripped, and the specification has `"long"`.
-pub(super) fn fingerprints(schema: &Schema) -> [Fingerprint; 2] {
+pub(super) fn fingerprints(schema: &Schema) -> [SchemaFingerprint; 2] {
     let library = schema.canonical_form();
     let standard = ["int", "long", "string", "bytes"]
         .iter()

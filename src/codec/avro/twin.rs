@@ -9,7 +9,7 @@ use crate::codec::within_limit;
 use crate::contract::{Invalid, Timestamp};
 
 pub(super) fn to_json(value: &Value) -> Result<Vec<u8>, Invalid> {
-    let twin = Twin { value, place: Place::Contract };
+    let twin = Twin { value, within: Within::Contract };
     let json = serde_json::to_vec(&twin).map_err(|error| {
         // Tracking the path is slow, so only a record that has failed pays for it.
         let tracked = serde_path_to_error::serialize(&twin, &mut serde_json::Serializer::new(std::io::sink()));
@@ -21,7 +21,7 @@ pub(super) fn to_json(value: &Value) -> Result<Vec<u8>, Invalid> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Within {
     Contract,
     /// A field called `metadata`, where a string is JSON text.
     Metadata,
@@ -31,23 +31,23 @@ enum Place {
 
 struct Twin<'a> {
     value: &'a Value,
-    place: Place,
+    within: Within,
 }
 
 impl<'a> Twin<'a> {
     fn child(&self, name: &str, value: &'a Value) -> Self {
-        let place = match self.place {
-            Place::Contract if name == "metadata" => Place::Metadata,
-            Place::Contract => Place::Contract,
-            Place::Metadata | Place::HostData => Place::HostData,
+        let within = match self.within {
+            Within::Contract if name == "metadata" => Within::Metadata,
+            Within::Contract => Within::Contract,
+            Within::Metadata | Within::HostData => Within::HostData,
         };
-        Self { value, place }
+        Self { value, within }
     }
 
     fn instant<S: Serializer>(&self, millis: i64, serializer: S) -> Result<S::Ok, S::Error> {
         match Timestamp::from_millis(millis) {
             at if at.millis() == millis => at.serialize(serializer),
-            _ if self.place != Place::Contract => serializer.serialize_i64(millis),
+            _ if self.within != Within::Contract => serializer.serialize_i64(millis),
             // Clamping would turn an expiry in the wrong unit into none.
             _ => Err(S::Error::custom("is outside the years 0 to 9999; is it in another unit than its schema says?")),
         }
@@ -57,7 +57,7 @@ impl<'a> Twin<'a> {
 impl Serialize for Twin<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.value {
-            Value::Union(_, value) => Self { value, place: self.place }.serialize(serializer),
+            Value::Union(_, value) => Self { value, within: self.within }.serialize(serializer),
             // Avro can't leave a field out, so null says absent, even for a field that we don't know.
             Value::Record(fields) => {
                 let present = fields.iter().filter(|(_, value)| !is_null(value));
@@ -67,7 +67,7 @@ impl Serialize for Twin<'_> {
                 serializer.collect_map(entries.iter().map(|(key, value)| (key, self.child("", value))))
             }
             Value::Array(items) => serializer.collect_seq(items.iter().map(|item| self.child("", item))),
-            Value::String(text) if self.place == Place::Metadata => serde_json::from_str::<&RawValue>(text)
+            Value::String(text) if self.within == Within::Metadata => serde_json::from_str::<&RawValue>(text)
                 .map_err(|error| S::Error::custom(format!("must be a JSON object as text: {error}")))?
                 .serialize(serializer),
             Value::String(text) | Value::Enum(_, text) => serializer.serialize_str(text),
@@ -82,7 +82,7 @@ impl Serialize for Twin<'_> {
             Value::TimestampMillis(millis) => self.instant(*millis, serializer),
             Value::TimestampMicros(micros) => self.instant(micros.div_euclid(1000), serializer),
             Value::TimestampNanos(nanos) => self.instant(nanos.div_euclid(1_000_000), serializer),
-            other if self.place != Place::Contract => match serde_json::Value::try_from(other.clone()) {
+            other if self.within != Within::Contract => match serde_json::Value::try_from(other.clone()) {
                 Ok(json) => json.serialize(serializer),
                 Err(_) => serializer.serialize_str(&format!("{other:?}")),
             },

@@ -19,7 +19,7 @@ use crate::terminal::printable;
 const TIMEOUT: Duration = Duration::from_secs(5);
 const CONTENT_TYPE: &str = "application/vnd.schemaregistry.v1+json";
 
-pub(super) enum Reply<T> {
+pub(super) enum RegistryReply<T> {
     Found(T),
     /// The registry has no such subject, version or schema.
     Missing,
@@ -31,7 +31,7 @@ pub(super) enum Reply<T> {
     NoSuchPath(Fault),
 }
 
-impl<T> Reply<T> {
+impl<T> RegistryReply<T> {
     /// Fails unless this is the registry's own word on the matter.
     pub fn settled(self) -> Result<Self, Fault> {
         match self {
@@ -75,7 +75,7 @@ impl Client {
     }
 
     /// A GET, or a POST of `body`.
-    pub fn call<T: DeserializeOwned>(&self, path: &str, body: Option<&str>) -> Result<Reply<T>, Fault> {
+    pub fn call<T: DeserializeOwned>(&self, path: &str, body: Option<&str>) -> Result<RegistryReply<T>, Fault> {
         let wait = |why: &dyn std::fmt::Display| {
             Stall::Registry.because(printable(&format!("the schema registry at {}: {why}", self.url)))
         };
@@ -99,18 +99,18 @@ impl Client {
         let complaint = || serde_json::from_slice::<Complaint>(&text).unwrap_or_default();
         match response.status() {
             StatusCode::OK => serde_json::from_slice(&text)
-                .map(Reply::Found)
+                .map(RegistryReply::Found)
                 .map_err(|_| wait(&format!("its answer to {path} is not a registry's; check the URL"))),
-            StatusCode::NOT_FOUND if (40401..=40403).contains(&complaint().error_code) => Ok(Reply::Missing),
-            status @ StatusCode::NOT_FOUND => Ok(Reply::NoSuchPath(wait(&format!("{status} for {path}")))),
+            StatusCode::NOT_FOUND if (40401..=40403).contains(&complaint().error_code) => Ok(RegistryReply::Missing),
+            status @ StatusCode::NOT_FOUND => Ok(RegistryReply::NoSuchPath(wait(&format!("{status} for {path}")))),
             StatusCode::CONFLICT | StatusCode::UNPROCESSABLE_ENTITY if body.is_some() => {
-                Ok(Reply::Refused(complaint().message))
+                Ok(RegistryReply::Refused(complaint().message))
             }
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
                 let fault =
                     wait(&format!("{status} for {path}; check the credentials in [wire.registry], and their rights"));
                 if status == StatusCode::FORBIDDEN {
-                    return Ok(Reply::Forbidden(fault));
+                    return Ok(RegistryReply::Forbidden(fault));
                 }
                 self.tokens.iter().for_each(Tokens::forget);
                 Err(fault)

@@ -15,9 +15,9 @@ const PATIENCE: Duration = Duration::from_millis(100);
 /// Nobody comes back for a request whose record has gone to another instance.
 const MAX_PENDING: usize = 256;
 
-pub(super) struct Errands<K, T>(Mutex<State<K, T>>);
+pub(super) struct Errands<K, T>(Mutex<ErrandState<K, T>>);
 
-struct State<K, T> {
+struct ErrandState<K, T> {
     pending: HashMap<K, Receiver<Result<T, Fault>>>,
     /// Says more than that the next try has not ended yet.
     last_failure: Option<Fault>,
@@ -25,7 +25,7 @@ struct State<K, T> {
 
 impl<K, T> Default for Errands<K, T> {
     fn default() -> Self {
-        Self(Mutex::new(State { pending: HashMap::default(), last_failure: None }))
+        Self(Mutex::new(ErrandState { pending: HashMap::default(), last_failure: None }))
     }
 }
 

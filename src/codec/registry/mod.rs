@@ -5,7 +5,7 @@ mod errands;
 mod oauth;
 mod schemas;
 
-pub(super) use schemas::Body;
+pub(super) use schemas::BodyFormat;
 pub use schemas::Registered;
 
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -29,7 +29,7 @@ const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 const MISS_KEPT_FOR: Duration = Duration::from_secs(60);
 
 /// A schema or why there is none, and when the registry was asked.
-type Lookup = (Result<Arc<Body>, Invalid>, Timestamp);
+type Lookup = (Result<Arc<BodyFormat>, Invalid>, Timestamp);
 
 /// A record's schema id, partition, offset and timestamp.
 type RecordKey = (SchemaId, i32, i64, Option<i64>);
@@ -47,7 +47,7 @@ pub(super) struct Registry {
     client: Arc<Client>,
     /// Whether a request is waited for in full, rather than left to go on in the background.
     pub blocks: bool,
-    bodies: RwLock<HashMap<SchemaId, Arc<Body>>>,
+    bodies: RwLock<HashMap<SchemaId, Arc<BodyFormat>>>,
     misses: Mutex<HashMap<RecordKey, Miss>>,
     lookups: Errands<SchemaId, Lookup>,
     registrations: Errands<String, Registered>,
@@ -67,7 +67,7 @@ impl Registry {
 
     /// The schema that `record` names. It is the record's own fault only once the registry, which has had time to
     /// hear of that schema, says that it has none.
-    pub fn body(&self, id: SchemaId, record: &Record) -> Result<Result<Arc<Body>, Invalid>, Fault> {
+    pub fn body(&self, id: SchemaId, record: &Record) -> Result<Result<Arc<BodyFormat>, Invalid>, Fault> {
         if let Some(body) = self.bodies.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
             return Ok(Ok(Arc::clone(body)));
         }

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::client::{Client, Reply};
+use super::client::{Client, RegistryReply};
 use crate::codec::avro::WriterSchema;
 use crate::codec::framing::SchemaId;
 use crate::contract::Invalid;
@@ -17,7 +17,7 @@ const MAX_REFERENCES: usize = 64;
 const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// What the bytes after a schema id are.
-pub(in crate::codec) enum Body {
+pub(in crate::codec) enum BodyFormat {
     /// JSON. Our own reader is stricter than any JSON Schema, so the writer's is not consulted.
     Json,
     Avro(WriterSchema),
@@ -49,7 +49,7 @@ struct Reference {
 }
 
 /// The inner error is the registry's own word that it has no such schema.
-pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<Body, Invalid>, Fault> {
+pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<BodyFormat, Invalid>, Fault> {
     let path = match id {
         SchemaId::Number(number) => format!("/schemas/ids/{number}"),
         SchemaId::Guid(guid) => format!("/schemas/guids/{guid}"),
@@ -57,30 +57,32 @@ pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<Body, Invali
     let mut reply = client.call::<Stored>(&path, None)?;
     // Redpanda answers 403 for an unknown id, and an older registry has no path for GUIDs. A wrong URL or wrong
     // credentials look the same, so the registry must first show that it is well.
-    if let (Reply::Forbidden(_), _) | (Reply::NoSuchPath(_), SchemaId::Guid(_)) = (&reply, id) {
+    if let (RegistryReply::Forbidden(_), _) | (RegistryReply::NoSuchPath(_), SchemaId::Guid(_)) = (&reply, id) {
         client.call::<Vec<IgnoredAny>>("/subjects?limit=1", None)?.settled()?;
         reply = client.call(&path, None)?;
     }
     let lacks = |how: &str| Ok(Err(Invalid::whole(&format!("the registry has no schema {id}{how}"))));
     let stored = match (reply, id) {
-        (Reply::Forbidden(_), _) => return lacks(" that these credentials may read"),
-        (Reply::NoSuchPath(_), SchemaId::Guid(_)) => return lacks(", as it has no GUIDs"),
+        (RegistryReply::Forbidden(_), _) => return lacks(" that these credentials may read"),
+        (RegistryReply::NoSuchPath(_), SchemaId::Guid(_)) => return lacks(", as it has no GUIDs"),
         (reply, _) => match reply.settled()? {
-            Reply::Found(stored) => stored,
+            RegistryReply::Found(stored) => stored,
             _ => return lacks(""),
         },
     };
     let body = match stored.schema_type.as_deref() {
-        Some("JSON") => Body::Json,
+        Some("JSON") => BodyFormat::Json,
         None | Some("AVRO") => {
             let mut texts = Vec::new();
             if let Err(why) = gather(client, &stored, &mut Vec::new(), &mut texts)? {
                 return Ok(Err(Invalid::whole(&format!("schema {id} {why}"))));
             }
-            WriterSchema::parse(&stored.schema, &texts)
-                .map_or_else(|error| Body::Refused(format!("schema {id} is not valid Avro: {error}")), Body::Avro)
+            WriterSchema::parse(&stored.schema, &texts).map_or_else(
+                |error| BodyFormat::Refused(format!("schema {id} is not valid Avro: {error}")),
+                BodyFormat::Avro,
+            )
         }
-        Some(other) => Body::Refused(format!("schema {id} is {other}, and only Avro and JSON are read")),
+        Some(other) => BodyFormat::Refused(format!("schema {id} is {other}, and only Avro and JSON are read")),
     };
     Ok(Ok(body))
 }
@@ -96,15 +98,15 @@ pub(super) fn register(
     let request = json!({"schemaType": kind, "schema": schema}).to_string();
     // Looking first lets a principal that may only read use what another has registered.
     let mut reply = client.call(&path, Some(&request))?.settled()?;
-    if may_register && !matches!(reply, Reply::Found(_)) {
+    if may_register && !matches!(reply, RegistryReply::Found(_)) {
         reply = client.call(&format!("{path}/versions"), Some(&request))?.settled()?;
     }
     match reply {
-        Reply::Found(registered) => Ok(registered),
-        Reply::Missing => Err(Stall::Registry
+        RegistryReply::Found(registered) => Ok(registered),
+        RegistryReply::Missing => Err(Stall::Registry
             .because(format!("our schema is not under the subject {subject}; run `precedent schemas register`"))),
-        Reply::Forbidden(fault) | Reply::NoSuchPath(fault) => Err(fault),
-        Reply::Refused(why) => {
+        RegistryReply::Forbidden(fault) | RegistryReply::NoSuchPath(fault) => Err(fault),
+        RegistryReply::Refused(why) => {
             Err(Fault::Stop(format!("the registry refuses our schema for {subject}: {}", printable(&why))))
         }
     }
@@ -128,7 +130,7 @@ fn gather(
         let segment = utf8_percent_encode(subject, PATH_SEGMENT);
         // Old records outlive a soft deletion of what their schema refers to.
         let path = format!("/subjects/{segment}/versions/{version}?deleted=true");
-        let Reply::Found(referred) = client.call::<Stored>(&path, None)?.settled()? else {
+        let RegistryReply::Found(referred) = client.call::<Stored>(&path, None)?.settled()? else {
             return Ok(Err(format!("refers to version {version} of {subject}, which the registry lacks")));
         };
         if let Err(why) = gather(client, &referred, seen, texts)? {
