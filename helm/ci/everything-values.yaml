@@ -36,6 +36,8 @@ topics:
 config:
   authority:
     max_request_age: 2d
+    max_grant_lifetime: 12h
+    max_live_grants: 250
   topics:
     verdicts: escalation.verdicts
   undo:

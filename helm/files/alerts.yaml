@@ -15,7 +15,7 @@ groups:
         for: 15m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} is not ready. Nothing is being decided or revoked in its partitions."
+          summary: "{{ $labels.instance }} is not ready. Nothing is being decided in its partitions, and revocations may wait too."
           runbook_url: docs/operations.md#precedentstalled
 
       - alert: PrecedentInstanceGone
@@ -66,20 +66,35 @@ groups:
           summary: "{{ $value }} requests have answers that contradict each other."
           runbook_url: docs/operations.md#precedentdoubtfulanswers
 
+      - alert: PrecedentAnswersMissing
+        expr: max(precedent_answers_missing{job="precedent"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Many answers vanished at once, so allows are held until an operator confirms."
+          runbook_url: docs/operations.md#precedentanswersmissing
+
       - alert: PrecedentGrantsAwaitConfirmation
         expr: sum(precedent_grants_awaiting_confirmation{job="precedent"}) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} grants are still live, though their answers vanished all at once."
+          summary: "{{ $value }} grants or denials still stand, though their answers vanished all at once."
           runbook_url: docs/operations.md#precedentgrantsawaitconfirmation
+
+      - alert: PrecedentGrantLimitReached
+        expr: sum by (reason) (increase(precedent_grant_limit_holds_total{job="precedent"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "An agent has reached a limit on its grants, and allows are held with {{ $labels.reason }}."
+          runbook_url: docs/operations.md#precedentgrantlimitreached
 
       - alert: PrecedentRulesOutdated
         expr: precedent_rules_outdated{job="precedent"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} refused a changed policy or key file, and still uses the old one."
+          summary: "{{ $labels.instance }} has a changed policy or key file that is bad or may be half written. The old one is in force."
           runbook_url: docs/operations.md#precedentrulesoutdated
 
       - alert: PrecedentReplicaRebuilt

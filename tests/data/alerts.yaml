@@ -14,6 +14,9 @@ tests:
       - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="unreadable"}', values: 0x30}
       - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="doubtful"}', values: 0x30}
       - {series: 'precedent_grants_awaiting_confirmation{job="precedent"}', values: 0x30}
+      - {series: 'precedent_answers_missing{job="precedent"}', values: 0x30}
+      - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="too_many_grants"}', values: 0x5 4x24}
+      - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="over_budget"}', values: 0x30}
       - {series: 'precedent_rules_outdated{job="precedent"}', values: 0x30}
       - {series: 'precedent_replica_rebuilds_total{job="precedent"}', values: 0x30}
       - {series: 'precedent_dead_letters_total{job="precedent"}', values: 3x30}
@@ -38,6 +41,9 @@ tests:
       - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="unreadable"}', values: 1x30}
       - {series: 'precedent_replica_doubtful_rows{job="precedent", kind="doubtful"}', values: 1x30}
       - {series: 'precedent_grants_awaiting_confirmation{job="precedent"}', values: 12x30}
+      - {series: 'precedent_answers_missing{job="precedent"}', values: 1x30}
+      - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="too_many_grants"}', values: 0+2x30}
+      - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="over_budget"}', values: 0x20 1x9}
       - {series: 'precedent_rules_outdated{job="precedent"}', values: 1x30}
       - {series: 'precedent_replica_rebuilds_total{job="precedent"}', values: 0x20 1x9}
       - {series: 'precedent_dead_letters_total{job="precedent"}', values: 0x20 1x9}
@@ -58,6 +64,8 @@ tests:
           - {labels: '{alertname="PrecedentUnreadableAnswers"}', value: 1}
           - {labels: '{alertname="PrecedentDoubtfulAnswers"}', value: 1}
           - {labels: '{alertname="PrecedentGrantsAwaitConfirmation"}', value: 1}
+          - {labels: '{alertname="PrecedentAnswersMissing"}', value: 1}
+          - {labels: '{alertname="PrecedentGrantLimitReached"}', value: 2}
           - {labels: '{alertname="PrecedentRulesOutdated"}', value: 1}
           - {labels: '{alertname="PrecedentReplicaRebuilt"}', value: 1}
           - {labels: '{alertname="PrecedentDeadLetters"}', value: 1}
