@@ -5,61 +5,121 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use futures_executor::block_on;
+use precedent::contract::{Answer, from_json};
+use precedent::signing::Signer;
 use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
 use serde_json::{Value, json};
 
-use crate::support::cluster::{PROPOSALS, RESOLVED, producer_config, proposal_key, send};
-use crate::support::records::{Ask, ask, with};
+use crate::counts::{BUDGET_OWNER, MAX_LIVE_GRANTS};
+use crate::support::cluster::{PROPOSALS, RESOLVED, Seen, producer_config, proposal_key, send};
+use crate::support::records::{Ask, ask, by, hours_ago, with};
+use crate::support::signing::sign_py;
 
+pub const OWNERS: usize = 7;
 const TICK: Duration = Duration::from_millis(20);
 /// A fault's share of the proposals is spread over about this many ticks.
 const TICKS_PER_FAULT: usize = 200;
+/// Proposals are about this many of the newest questions, so that few requesters reach a limit by chance.
+pub const RECENT: usize = 200;
+
+/// How far the nemesis and the load have got.
+#[derive(Default)]
+pub struct Pace {
+    /// `usize::MAX` once the faults are over.
+    pub faults_begun: AtomicUsize,
+    pub rollbacks_done: AtomicUsize,
+    pub questions: AtomicUsize,
+}
+
+/// What was sent. Compaction erases answers from their topic, so the checker reads them here.
+pub struct Sent {
+    pub proposals: usize,
+    pub answers: Vec<Seen>,
+}
 
 struct Question {
     ask: Ask,
     /// The offset of its latest acknowledged record.
     acknowledged: i64,
     refused: bool,
+    /// The request id of an older approval of the owner's whole folder, which may be cited too.
+    wider: Option<String>,
 }
 
-struct Load {
+struct Load<'a> {
     producer: FutureProducer,
     prefix: String,
+    pace: &'a Pace,
     rng: Rng,
+    /// Each owner's key, which bears their name.
+    signers: Vec<Signer>,
+    /// Soon, later and latest.
+    expiries: [String; 3],
     questions: Vec<Question>,
+    answers: Vec<Seen>,
     deliveries: Vec<DeliveryFuture>,
 }
 
-/// Sends until it has sent `target` proposals and the faults are over. Returns how many it sent.
-pub fn run(brokers: &str, prefix: &str, seed: u64, target: usize, faults: usize, faults_begun: &AtomicUsize) -> usize {
-    let producer = producer_config(brokers).create().unwrap();
-    let mut load =
-        Load { producer, prefix: prefix.into(), rng: Rng::with_seed(seed), questions: vec![], deliveries: vec![] };
+pub fn owner(index: usize) -> String {
+    format!("owner-{}", index % OWNERS)
+}
+
+/// The question with this number. Its folder lies in its owner's.
+pub fn question(index: usize) -> Ask {
+    ask(&format!("{}/folder-{index}", owner(index))).of(&owner(index))
+}
+
+/// Each question has a requester of its own, and so its own counts.
+fn requester(index: usize) -> Value {
+    json!({"kind": "agent", "agentId": format!("agent-{index}")})
+}
+
+/// The matcher that is rolled back after this many earlier rollbacks.
+pub fn risky_matcher(rollback: usize) -> String {
+    format!("risky-{rollback}")
+}
+
+/// Sends until it has sent `target` proposals and the faults are over.
+pub fn run(brokers: &str, prefix: &str, seed: u64, target: usize, faults: usize, pace: &Pace) -> Sent {
+    let signer = |index| Signer::from_pem(sign_py(&["pem", &owner(index)], "").stdout.as_bytes()).unwrap();
+    let mut load = Load {
+        producer: producer_config(brokers).create().unwrap(),
+        prefix: prefix.into(),
+        pace,
+        rng: Rng::with_seed(seed),
+        signers: (0..OWNERS).map(signer).collect(),
+        expiries: [-3, -4, -5].map(hours_ago),
+        questions: vec![],
+        answers: vec![],
+        deliveries: vec![],
+    };
     (0..20).for_each(|_| load.add_question());
     let share = target / faults.max(1);
+    let (mut last_begun, mut greedy) = (0, vec![]);
     loop {
-        let begun = faults_begun.load(Ordering::SeqCst);
+        let begun = pace.faults_begun.load(Ordering::SeqCst);
         if begun == usize::MAX && load.deliveries.len() >= target {
             break;
         }
-        load.tick(if load.deliveries.len() < share.saturating_mul(begun).max(share) {
-            share.div_ceil(TICKS_PER_FAULT)
-        } else {
-            1
-        });
+        if std::mem::replace(&mut last_begun, begun) != begun {
+            greedy = vec![load.choose_greedy(begun); MAX_LIVE_GRANTS * 3 / 2];
+        }
+        greedy.pop().into_iter().for_each(|index| load.propose(index));
+        let is_behind = load.deliveries.len() < share.saturating_mul(begun).max(share);
+        load.tick(if is_behind { share.div_ceil(TICKS_PER_FAULT) } else { 1 });
         std::thread::sleep(TICK);
     }
     load.deliveries.iter_mut().for_each(|delivery| _ = block_on(delivery).unwrap().unwrap());
-    load.deliveries.len()
+    Sent { proposals: load.deliveries.len(), answers: load.answers }
 }
 
-impl Load {
+impl Load<'_> {
     fn tick(&mut self, proposals: usize) {
         match self.rng.u8(..10) {
             0 => self.add_question(),
             1..=3 => {
                 // Odd questions change and even ones never do, so that many escalations must be decided.
-                let index = self.rng.usize(..self.questions.len() / 2) * 2 + 1;
+                let index = (self.recent_question().max(1) - 1) | 1;
                 self.change_answer(index);
                 // Straight after the acknowledgement, when a replica is most likely to be behind.
                 self.propose(index);
@@ -67,48 +127,89 @@ impl Load {
             _ => {}
         }
         for _ in 0..proposals {
-            let index = self.rng.usize(..self.questions.len());
+            let index = self.recent_question();
             self.propose(index);
         }
     }
 
+    fn recent_question(&mut self) -> usize {
+        self.rng.usize(self.questions.len().saturating_sub(RECENT)..self.questions.len())
+    }
+
+    /// The question whose requester races to a limit during this fault. The two limits take turns.
+    fn choose_greedy(&self, fault: usize) -> usize {
+        let fits = |it: &Question| !it.refused && (it.ask.owner == BUDGET_OWNER) == fault.is_multiple_of(2);
+        self.questions.iter().rposition(fits).unwrap()
+    }
+
     fn add_question(&mut self) {
-        let (index, refused) = (self.questions.len(), self.questions.len() % 10 == 4);
-        let ask = ask(&format!("folder-{index}")).of(&format!("owner-{}", index % 7));
-        let answer = if refused { ask.refused() } else { for_uses(ask.approved(), 5) };
-        self.questions.push(Question { ask, acknowledged: 0, refused });
-        self.answer(index, Some(answer));
+        let index = self.questions.len();
+        let (ask, refused) = (question(index), index % 10 == 4);
+        let wider = index.is_multiple_of(3).then(|| {
+            let all = Ask { id: format!("all-{index}"), path: vec![ask.owner.clone()], ..ask.clone() };
+            self.publish(&all.id, self.signed(index, index, self.expiring(all.approved(), 1)));
+            all.id
+        });
+        let answer = if refused { ask.refused() } else { self.expiring(ask.approved(), 2) };
+        let acknowledged = self.publish(&ask.id, self.signed(index, index, answer));
+        self.questions.push(Question { ask, acknowledged, refused, wider });
+        self.pace.questions.store(self.questions.len(), Ordering::SeqCst);
     }
 
     fn change_answer(&mut self, index: usize) {
-        let ask = &self.questions[index].ask;
-        let answer = match self.rng.u8(..10) {
-            0..=2 => Some(ask.withdrawn()),
-            3 => Some(for_uses(ask.approved_for(&["read"]), 5)),
-            4 => Some(ask.refused()),
-            5 => None,
-            6 => Some(for_uses(ask.approved(), 2)),
-            _ => Some(for_uses(ask.approved(), 5)),
+        let ask = &question(index);
+        let choice = self.rng.u8(..11);
+        let signed = |answer| self.signed(index, index, answer);
+        let answer = match choice {
+            0..=2 => signed(ask.withdrawn()),
+            3 => signed(self.expiring(ask.approved_for(&["read"]), 2)),
+            4 => signed(ask.refused()),
+            5 => Value::Null,
+            6 => signed(self.expiring(ask.approved(), 0)),
+            7 => with(self.signed(index, index + 1, ask.approved()), "/metadata", json!({"forged": true})),
+            _ => signed(self.expiring(ask.approved(), 2)),
         };
-        self.answer(index, answer);
+        self.questions[index].acknowledged = self.publish(&ask.id, answer);
     }
 
-    fn answer(&mut self, index: usize, answer: Option<Value>) {
-        let (question, json) = (&mut self.questions[index], answer.map(|answer| answer.to_string()));
-        let topic = format!("{}{RESOLVED}", self.prefix);
-        question.acknowledged =
-            send(&self.producer, &topic, None, Some(&question.ask.id), json.as_deref().map(str::as_bytes)).1;
+    fn expiring(&self, approval: Value, expiry: usize) -> Value {
+        with(approval, "/constraints/expiresAt", &*self.expiries[expiry])
+    }
+
+    /// `answer` as the owner of question `index` gave it, signed with the key of question `key`'s owner.
+    fn signed(&self, index: usize, key: usize, answer: Value) -> Value {
+        let answer = with(answer, "/key/requester", requester(index));
+        let decider = format!("human:{}", owner(index)).parse().unwrap();
+        let read: Answer = from_json(answer.to_string().as_bytes()).unwrap();
+        let signed = json!(self.signers[key % OWNERS].sign(read, &decider).unwrap());
+        ["decidedBy", "attestation"]
+            .iter()
+            .fold(answer, |it, field| with(it, &format!("/{field}"), signed[field].clone()))
+    }
+
+    /// Returns its offset. `null` is a tombstone.
+    fn publish(&mut self, key: &str, answer: Value) -> i64 {
+        let value = (!answer.is_null()).then(|| answer.to_string().into_bytes());
+        let (partition, offset) =
+            send(&self.producer, &format!("{}{RESOLVED}", self.prefix), None, Some(key), value.as_deref());
+        self.answers.push(Seen { partition, offset, key: Some(key.into()), value, headers: [].into() });
+        offset
     }
 
     fn propose(&mut self, index: usize) {
-        let Question { ask: cited, acknowledged, refused } = &self.questions[index];
+        let Question { ask: cited, acknowledged, refused, wider } = &self.questions[index];
         let similar = ask(&format!("{}/file-{}", cited.id, self.rng.u16(..))).of(&cited.owner);
         let asked = if self.rng.bool() { cited } else { &similar };
-        let proposal = match (refused, self.rng.u8(..3)) {
+        let mut proposal = match (refused, self.rng.u8(..4)) {
             (true, _) => asked.deny(cited),
             (false, 0) => with(asked.allow(cited), "/proposed/capabilities", asked.width(&["read"])),
+            (false, 1 | 2) if wider.is_some() => with(asked.allow(cited), "/citedRequestIds", json!([cited.id, wider])),
             (false, _) => asked.allow(cited),
         };
+        if self.rng.u8(..10) == 0 {
+            proposal = by(&risky_matcher(self.pace.rollbacks_done.load(Ordering::SeqCst)), proposal);
+        }
+        let proposal = with(proposal, "/request/requester", requester(index));
         let proposal = with(proposal, "/request/metadata", json!({"acknowledged": acknowledged}));
 
         let (topic, json) = (format!("{}{PROPOSALS}", self.prefix), proposal.to_string());
@@ -117,8 +218,4 @@ impl Load {
             self.deliveries.push(self.producer.send_result(FutureRecord::to(&topic).key(&key).payload(&json)).unwrap());
         }
     }
-}
-
-fn for_uses(approval: Value, uses: u32) -> Value {
-    with(approval, "/constraints/maxUses", uses)
 }

@@ -1,4 +1,4 @@
-//! The fault suite: three instances under a mixed load and a seeded run of faults, then a checker.
+//! The fault suite: three instances on three brokers, under a mixed load and a seeded run of faults, then a checker.
 //!
 //! `FAULTS`, `FAULT_PROPOSALS` and `FAULT_SEED` size and seed the run. See docs/guarantees.md.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
@@ -7,17 +7,28 @@
 mod support;
 
 mod checker;
+mod counts;
 mod load;
 mod nemesis;
+mod operator;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use checker::History;
-use nemesis::Nemesis;
-use support::broker::PrivateBroker;
-use support::cluster::{AUDIT, COMMANDS, Cluster, DEAD_LETTERS, PROPOSALS, RESOLVED, VERDICTS};
-use support::wait_until;
+use load::Pace;
+use nemesis::{FAULTS, Nemesis};
+use support::brokers::Brokers;
+use support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, VERDICTS};
+use support::{Ran, wait_for, wait_until};
+
+/// So that replicas and ledgers are restored from logs that have been compacted.
+const COMPACTED_OFTEN: &[(&str, &str)] = &[
+    ("cleanup.policy", "compact"),
+    ("min.cleanable.dirty.ratio", "0.2"),
+    ("min.insync.replicas", "2"),
+    ("segment.ms", "15000"),
+];
 
 fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().expect(name))
@@ -26,44 +37,60 @@ fn setting(name: &str, default: usize) -> usize {
 #[test]
 fn nothing_is_lost_doubled_or_stale_under_faults() {
     let (faults, proposals, seed) =
-        (setting("FAULTS", 7), setting("FAULT_PROPOSALS", 3000), setting("FAULT_SEED", 9) as u64);
-    let (began, broker) = (Instant::now(), PrivateBroker::start(&[]));
-    let cluster = Cluster::bare(&broker.address());
+        (setting("FAULTS", FAULTS.len()), setting("FAULT_PROPOSALS", 3000), setting("FAULT_SEED", 9) as u64);
+    let (began, brokers) = (Instant::now(), Brokers::start(&[]));
+    let cluster = Cluster::bare(&brokers.address());
     cluster.cli(&["topics", "create", "--partitions", "6"]).ok();
-    let mut nemesis = Nemesis::new(&cluster, broker, seed);
+    for topic in [RESOLVED, LEDGER, CONTROL] {
+        cluster.configure(topic, COMPACTED_OFTEN);
+    }
+    let pace = Pace::default();
+    let mut nemesis = Nemesis::new(&cluster, brokers, &pace, seed);
 
-    let faults_begun = AtomicUsize::new(0);
     let (brokers, prefix) = (cluster.brokers.clone(), cluster.prefix.clone());
-    let sent = std::thread::scope(|scope| {
-        let load = scope.spawn(|| load::run(&brokers, &prefix, seed, proposals, faults, &faults_begun));
-        let release_the_load = Release(&faults_begun);
-        for _ in 0..faults {
-            faults_begun.fetch_add(1, Ordering::SeqCst);
-            nemesis.strike();
-        }
+    let load::Sent { proposals: sent, answers } = std::thread::scope(|scope| {
+        let load = scope.spawn(|| load::run(&brokers, &prefix, seed, proposals, faults, &pace));
+        let release_the_load = Release(&pace.faults_begun);
+        (0..faults).for_each(|_| nemesis.strike());
         drop(release_the_load);
         load.join().unwrap()
     });
 
-    let history = || History {
-        answers: cluster.records(RESOLVED),
-        proposals: cluster.records(PROPOSALS),
-        commands: cluster.read(COMMANDS),
-        events: cluster.read(AUDIT),
-    };
+    println!("{:>4} s  the load has ended", began.elapsed().as_secs());
     wait_until("every proposal to be judged", || cluster.records(VERDICTS).len() >= sent);
-    let mut found = checker::check(&history());
+    let (proposals, events) = (cluster.records(PROPOSALS), cluster.read(AUDIT));
+    let mut history = History { answers, proposals, commands: vec![], events, orders: nemesis.operator.orders.clone() };
     // The last revocations may still be on their way, and only those may be waited for.
-    wait_until("the last revocations", || {
-        found = checker::check(&history());
-        found.violations.is_empty() || found.violations.keys().any(|kind| *kind != checker::UNSUPPORTED)
+    let found = wait_for("the last revocations", || {
+        history.commands = cluster.read(COMMANDS);
+        let found = checker::check(&history);
+        println!("{:>4} s  {found}", began.elapsed().as_secs());
+        let is_final = found.violations.keys().any(|kind| !checker::TRANSIENT.contains(kind));
+        (is_final || found.violations.is_empty()).then_some(found)
     });
-    println!("seed {seed}: {sent} proposals and {faults} faults in {} s", began.elapsed().as_secs());
-    println!("{:?}\n{found}", nemesis.struck());
+    println!("seed {seed}: {sent} proposals and {faults} faults: {:?}", nemesis.struck());
     assert!(found.violations.is_empty());
     assert_eq!([VERDICTS, DEAD_LETTERS].map(|topic| cluster.records(topic).len()), [sent, 0]);
+    assert_the_commands_find_nothing_wrong(&cluster, &nemesis.operator.args, &history);
+
+    // A run in which these never happened would show nothing.
+    let kept = cluster.records(RESOLVED).len();
+    println!("compaction left {kept} of {} answers", history.answers.len());
+    assert!(kept < history.answers.len());
     assert!(found.grants > 0 && found.denials > 0 && found.revocations > 0 && found.had_to_be_refused > 0);
-    checker::assert_it_notices_tampering(&history());
+    assert!(found.at_live_limit > 0 && found.at_budget > 0);
+    // It copies the history many times, which is too slow for a long run.
+    if faults <= FAULTS.len() {
+        checker::assert_it_notices_tampering(&history);
+    }
+}
+
+/// The product's own checks, on the topics that the run has left.
+fn assert_the_commands_find_nothing_wrong(cluster: &Cluster, rules: &[String], history: &History) {
+    let live: Vec<_> = history.live_grants().map(|grant| format!("{grant}\n")).collect();
+    let ran = Ran::of(cluster.command(&["recheck", "-", "--json"]).args(rules), live.concat().as_bytes());
+    assert_eq!((ran.status, ran.stdout.lines().count()), (0, live.len()), "{}", ran.stderr);
+    println!("`recheck` would still allow all {} live grants", live.len());
 }
 
 /// Lets the load finish, also when a fault has panicked.

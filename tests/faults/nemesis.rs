@@ -1,13 +1,17 @@
 //! The faults. Sleeps here are how long a fault lasts, not waits for a result.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use rdkafka::producer::Producer;
-use tempfile::NamedTempFile;
 
-use crate::support::broker::PrivateBroker;
+use crate::counts::MAX_LIVE_GRANTS;
+use crate::load::Pace;
+use crate::operator::Operator;
+use crate::support::broker::set_quota;
+use crate::support::brokers::Brokers;
 use crate::support::cluster::{Cluster, RESOLVED, send};
 use crate::support::instance::Instance;
 use crate::support::proxy::{END_TXN, Fate, Proxy};
@@ -20,34 +24,57 @@ pub enum Fault {
     Replace,
     CutOff,
     LoseCommitReply,
-    RestartBroker,
     /// Hides every later answer from `read_committed` readers, so that replicas fall behind.
     OpenTransaction,
+    KillBroker,
+    FreezeBroker,
+    RollingRestart,
+    Election,
+    Quota,
+    Rollback,
 }
+
+pub const FAULTS: [Fault; 12] = {
+    use Fault::*;
+    [
+        Kill,
+        Freeze,
+        Replace,
+        CutOff,
+        LoseCommitReply,
+        OpenTransaction,
+        KillBroker,
+        FreezeBroker,
+        RollingRestart,
+        Election,
+        Quota,
+        Rollback,
+    ]
+};
 
 pub struct Nemesis<'a> {
     members: Vec<(Instance, Proxy)>,
     cluster: &'a Cluster,
-    broker: PrivateBroker,
-    config: NamedTempFile,
+    brokers: Brokers,
+    pace: &'a Pace,
+    pub operator: Operator,
     rng: Rng,
     began: Instant,
-    /// Dealt like cards, so that seven faults are one of each kind.
+    /// Dealt like cards, so that every kind comes before any comes again.
     deck: Vec<Fault>,
     struck: BTreeMap<Fault, usize>,
 }
 
 impl<'a> Nemesis<'a> {
-    pub fn new(cluster: &'a Cluster, broker: PrivateBroker, seed: u64) -> Self {
-        let config = NamedTempFile::new().unwrap();
-        // The load deletes answers freely, and no operator is at hand.
-        std::fs::write(&config, "[undo]\nmax_deletions = 1000000\n").unwrap();
+    pub fn new(cluster: &'a Cluster, brokers: Brokers, pace: &'a Pace, seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
         let mut nemesis = Self {
             members: vec![],
             cluster,
-            broker,
-            config,
-            rng: Rng::with_seed(seed),
+            brokers,
+            pace,
+            operator: Operator::new(&mut rng),
+            rng,
             began: Instant::now(),
             deck: vec![],
             struck: BTreeMap::new(),
@@ -66,15 +93,21 @@ impl<'a> Nemesis<'a> {
         use Fault::*;
         self.wait_for_progress();
         if self.deck.is_empty() {
-            self.deck = vec![Kill, Freeze, Replace, CutOff, LoseCommitReply, RestartBroker, OpenTransaction];
+            self.deck = FAULTS.into();
             self.rng.shuffle(&mut self.deck);
         }
         let (fault, victim) = (self.deck.pop().unwrap(), self.rng.usize(..self.members.len()));
-        // Either side of the transaction and session time-outs.
+        // Either side of the session time-out.
         let lasts = Duration::from_millis(self.rng.u64(200..8000));
         *self.struck.entry(fault).or_default() += 1;
         println!("{:>4} s  {fault:?}", self.began.elapsed().as_secs());
-        let (instance, proxy) = &mut self.members[victim];
+        self.operator.change_policy(&mut self.rng, self.pace.questions.load(Ordering::SeqCst));
+        self.pace.faults_begun.fetch_add(1, Ordering::SeqCst);
+        if matches!(fault, KillBroker | FreezeBroker | RollingRestart | Election) {
+            // Two replicas in sync are the least that takes a write.
+            self.brokers.wait_in_sync();
+        }
+        let ((instance, proxy), broker) = (&mut self.members[victim], &mut self.brokers.nodes[victim]);
         match fault {
             Kill => {
                 instance.kill();
@@ -100,7 +133,6 @@ impl<'a> Nemesis<'a> {
                 std::thread::sleep(lasts);
                 proxy.heal();
             }
-            RestartBroker => self.broker.restart(),
             OpenTransaction => {
                 let writer = self.cluster.begin_transaction();
                 for partition in 0..self.cluster.ends(RESOLVED).len() as i32 {
@@ -109,12 +141,47 @@ impl<'a> Nemesis<'a> {
                 std::thread::sleep(lasts);
                 writer.abort_transaction(PATIENCE).unwrap();
             }
+            KillBroker => {
+                broker.kill();
+                std::thread::sleep(lasts);
+                broker.restart();
+            }
+            FreezeBroker => {
+                broker.signal("STOP");
+                // Either side of the 9 seconds after which Kafka moves its partitions.
+                std::thread::sleep(lasts * 2 + Duration::from_secs(3));
+                broker.signal("CONT");
+            }
+            RollingRestart => (0..3).for_each(|node| self.restart_gently(node)),
+            Election => {
+                // Gives the election something to move.
+                self.restart_gently(victim);
+                self.brokers.elect();
+            }
+            Quota => {
+                set_quota(&self.cluster.brokers, Some(20_000));
+                std::thread::sleep(lasts + Duration::from_secs(5));
+                set_quota(&self.cluster.brokers, None);
+            }
+            Rollback => {
+                self.operator.roll_back(self.cluster);
+                self.pace.rollbacks_done.fetch_add(1, Ordering::SeqCst);
+            }
         }
+    }
+
+    fn restart_gently(&mut self, node: usize) {
+        self.brokers.nodes[node].stop();
+        self.brokers.nodes[node].restart();
+        self.brokers.wait_in_sync();
     }
 
     fn recruit(&self) -> (Instance, Proxy) {
         let proxy = Proxy::to(&self.cluster.brokers);
-        (self.cluster.spawn(&["--brokers", &proxy.address(), "--config", self.config.path().to_str().unwrap()]), proxy)
+        let (address, limit) = (proxy.address(), MAX_LIVE_GRANTS.to_string());
+        let own = ["--brokers", &address, "--max-live-grants", &limit];
+        let args: Vec<_> = self.operator.args.iter().map(String::as_str).chain(own).collect();
+        (self.cluster.spawn(&args), proxy)
     }
 
     fn wait_for_progress(&mut self) {

@@ -1,10 +1,11 @@
-//! A loopback proxy between one instance and the broker, which a test can make fail.
+//! A loopback proxy between one instance and the brokers, which a test can make slow or fail.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
 
 pub const PRODUCE: i16 = 0;
 pub const JOIN_GROUP: i16 = 11;
@@ -28,41 +29,53 @@ pub enum Fate {
 type Rule = Arc<dyn Fn(i16, &[u8]) -> Fate + Send + Sync>;
 
 struct Shared {
+    /// Each broker's port, and ours for it.
+    ports: Vec<[u16; 2]>,
     rule: Mutex<Rule>,
+    latency: Mutex<Duration>,
+    hides_topic_ids: AtomicBool,
     hits: AtomicUsize,
     closed: AtomicBool,
 }
 
-pub struct Proxy {
-    port: u16,
-    shared: Arc<Shared>,
-}
+pub struct Proxy(Arc<Shared>);
 
 impl Proxy {
-    pub fn to(broker: &str) -> Self {
-        let broker_port: u16 = broker.strip_prefix("127.0.0.1:").expect("a loopback broker").parse().unwrap();
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = listener.local_addr().unwrap().port();
-        let rule: Rule = Arc::new(|_, _| Fate::Pass);
-        let shared = Arc::new(Shared { rule: Mutex::new(rule), hits: 0.into(), closed: false.into() });
-        let proxy = Self { port, shared: Arc::clone(&shared) };
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(Ordering::SeqCst)) {
-                let shared = Arc::clone(&shared);
-                std::thread::spawn(move || relay(&client, broker_port, port, &shared));
-            }
+    /// `brokers` is every broker of the cluster, with commas between.
+    pub fn to(brokers: &str) -> Self {
+        let listen = |broker: &str| {
+            let theirs: u16 = broker.strip_prefix("127.0.0.1:").expect("a loopback broker").parse().unwrap();
+            (theirs, TcpListener::bind("127.0.0.1:0").unwrap())
+        };
+        let listeners: Vec<_> = brokers.split(',').map(listen).collect();
+        let shared = Arc::new(Shared {
+            ports: listeners.iter().map(|(theirs, ours)| [*theirs, ours.local_addr().unwrap().port()]).collect(),
+            rule: Mutex::new(Arc::new(|_, _| Fate::Pass)),
+            latency: Mutex::default(),
+            hides_topic_ids: false.into(),
+            hits: 0.into(),
+            closed: false.into(),
         });
-        proxy
+        for (broker_port, listener) in listeners {
+            let shared = Arc::clone(&shared);
+            std::thread::spawn(move || {
+                for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(Ordering::SeqCst)) {
+                    let shared = Arc::clone(&shared);
+                    std::thread::spawn(move || relay(&client, broker_port, &shared));
+                }
+            });
+        }
+        Self(shared)
     }
 
     pub fn address(&self) -> String {
-        format!("127.0.0.1:{}", self.port)
+        self.0.ports.iter().map(|[_, ours]| format!("127.0.0.1:{ours}")).collect::<Vec<_>>().join(",")
     }
 
     /// Judges each request from now on by its API key and bytes.
     pub fn set(&self, rule: impl Fn(i16, &[u8]) -> Fate + Send + Sync + 'static) {
-        self.shared.hits.store(0, Ordering::SeqCst);
-        *self.shared.rule.lock().unwrap() = Arc::new(rule);
+        self.0.hits.store(0, Ordering::SeqCst);
+        *self.0.rule.lock().unwrap() = Arc::new(rule);
     }
 
     pub fn on(&self, api: i16, fate: Fate) {
@@ -73,41 +86,74 @@ impl Proxy {
         self.set(|_, _| Fate::Pass);
     }
 
+    /// Makes every request and every reply take this long to arrive.
+    pub fn set_latency(&self, each_way: Duration) {
+        *self.0.latency.lock().unwrap() = each_way;
+    }
+
+    /// Makes the broker seem too old for topic ids to each new connection, or stop doing so.
+    pub fn hide_topic_ids(&self, hide: bool) {
+        self.0.hides_topic_ids.store(hide, Ordering::SeqCst);
+    }
+
     /// Waits until the rule has caught a request.
     #[track_caller]
     pub fn wait_hit(&self) {
-        super::wait_until("the proxy to catch a request", || self.shared.hits.load(Ordering::SeqCst) > 0);
+        super::wait_until("the proxy to catch a request", || self.0.hits.load(Ordering::SeqCst) > 0);
     }
 }
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.shared.closed.store(true, Ordering::SeqCst);
+        self.0.closed.store(true, Ordering::SeqCst);
         self.set(|_, _| Fate::Cut);
-        _ = TcpStream::connect(("127.0.0.1", self.port));
+        self.0.ports.iter().for_each(|&[_, ours]| _ = TcpStream::connect(("127.0.0.1", ours)));
     }
 }
 
-fn relay(client: &TcpStream, broker_port: u16, own_port: u16, shared: &Shared) -> io::Result<()> {
-    let broker = TcpStream::connect(("127.0.0.1", broker_port))?;
+fn relay(client: &TcpStream, broker_port: u16, shared: &Shared) -> io::Result<()> {
+    let broker = &TcpStream::connect(("127.0.0.1", broker_port))?;
     client.set_nodelay(true)?;
     broker.set_nodelay(true)?;
-    let muted = AtomicBool::new(false);
-    let hang_up = || [client, &broker].map(|stream| stream.shutdown(Shutdown::Both));
+    let muted = &AtomicBool::new(false);
+    let hang_up = || _ = [client, broker].map(|stream| stream.shutdown(Shutdown::Both));
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            _ = replies(&broker, client, [broker_port, own_port], &muted);
-            _ = hang_up();
+        let [from_client, from_broker] = [client, broker].map(|stream| arrivals(scope, stream, shared));
+        scope.spawn(move || {
+            _ = replies(from_broker, client, shared, muted);
+            hang_up();
         });
-        _ = requests(client, &broker, shared, &muted);
-        _ = hang_up();
+        _ = requests(from_client, broker, shared, muted);
+        hang_up();
     });
     Ok(())
 }
 
-fn requests(client: &TcpStream, mut broker: &TcpStream, shared: &Shared, muted: &AtomicBool) -> io::Result<()> {
-    loop {
-        let request = frame(client)?;
+/// The frames that come from `stream`, each once the link's latency has passed.
+fn arrivals<'a>(
+    scope: &'a Scope<'a, '_>,
+    stream: &'a TcpStream,
+    shared: &'a Shared,
+) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let (sender, receiver) = mpsc::channel();
+    scope.spawn(move || {
+        while let Ok(frame) = frame(stream) {
+            _ = sender.send((Instant::now() + *shared.latency.lock().unwrap(), frame));
+        }
+    });
+    receiver.into_iter().map(|(due, frame)| {
+        std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        frame
+    })
+}
+
+fn requests(
+    frames: impl Iterator<Item = Vec<u8>>,
+    mut broker: &TcpStream,
+    shared: &Shared,
+    muted: &AtomicBool,
+) -> io::Result<()> {
+    for request in frames {
         let judge = || {
             let rule = Arc::clone(&shared.rule.lock().unwrap());
             let fate = rule(i16::from_be_bytes([request[4], request[5]]), &request);
@@ -126,21 +172,48 @@ fn requests(client: &TcpStream, mut broker: &TcpStream, shared: &Shared, muted: 
         }
         broker.write_all(&request)?;
     }
+    Ok(())
 }
 
-/// Puts our port in place of the broker's wherever it names itself, so that clients stay with us.
-fn replies(broker: &TcpStream, mut client: &TcpStream, ports: [u16; 2], muted: &AtomicBool) -> io::Result<()> {
-    let [theirs, ours] = ports.map(|port| [&b"127.0.0.1"[..], &i32::from(port).to_be_bytes()].concat());
-    loop {
-        let mut reply = frame(broker)?;
-        if muted.load(Ordering::SeqCst) {
-            return Ok(());
+/// Puts our ports in place of the brokers' wherever they are named, so that clients stay with us.
+fn replies(
+    frames: impl Iterator<Item = Vec<u8>>,
+    mut client: &TcpStream,
+    shared: &Shared,
+    muted: &AtomicBool,
+) -> io::Result<()> {
+    const EDGE: usize = 256;
+    let address = |port: u16| [&b"127.0.0.1"[..], &i32::from(port).to_be_bytes()].concat();
+    let addresses: Vec<_> = shared.ports.iter().map(|ports| ports.map(address)).collect();
+    for (index, mut reply) in frames.enumerate().take_while(|_| !muted.load(Ordering::SeqCst)) {
+        // Metadata and coordinator replies name brokers near their start, and others name a new leader at their end.
+        for edge in [0..reply.len().min(EDGE), reply.len().saturating_sub(EDGE)..reply.len()] {
+            addresses.iter().for_each(|[theirs, ours]| replace(&mut reply[edge.clone()], theirs, ours));
         }
-        // Metadata and coordinator replies name the broker near their start.
-        if let Some(at) = reply.windows(theirs.len()).take(256).position(|window| window == theirs) {
-            reply[at..at + ours.len()].copy_from_slice(&ours);
+        if index == 0 && shared.hides_topic_ids.load(Ordering::SeqCst) {
+            cap_versions(&mut reply);
         }
         client.write_all(&reply)?;
+    }
+    Ok(())
+}
+
+fn replace(bytes: &mut [u8], old: &[u8], new: &[u8]) {
+    if let Some(at) = bytes.windows(old.len()).position(|window| window == old) {
+        bytes[at..at + new.len()].copy_from_slice(new);
+    }
+}
+
+/// Lowers what an ApiVersions reply of version 3 offers to the last versions that name topics by name.
+fn cap_versions(reply: &mut [u8]) {
+    let count = usize::from(reply[10] - 1);
+    for entry in reply[11..].chunks_exact_mut(7).take(count) {
+        // Produce, Fetch, Metadata, OffsetCommit and OffsetFetch.
+        if let Some((_, newest)) =
+            [(0, 9), (1, 12), (3, 9), (8, 8), (9, 8)].into_iter().find(|(api, _)| entry[1] == *api)
+        {
+            entry[5] = entry[5].min(newest);
+        }
     }
 }
 
