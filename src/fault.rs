@@ -35,6 +35,8 @@ pub enum Stall {
     Transaction,
     /// The schema registry.
     Registry,
+    /// This machine's clock to agree with Kafka's.
+    Clock,
 }
 
 impl Stall {

@@ -98,7 +98,7 @@ groups:
           runbook_url: docs/operations.md#precedentrulesoutdated
 
       - alert: PrecedentReplicaRebuilt
-        expr: increase(precedent_replica_rebuilds_total{job="precedent"}[1h]) > 0
+        expr: time() - (precedent_replica_last_rebuild_timestamp_seconds{job="precedent"} > 0) < 3600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} discarded its replica and read the answers again."

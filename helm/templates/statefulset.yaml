@@ -42,7 +42,7 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
-            {{- /* The end of the transactional id, which no pod of another namespace may share. */}}
+            {{- /* The pod's name in Kafka's list of the group's members. */}}
             - {name: PRECEDENT_INSTANCE, value: "$(POD_NAME).{{ .Release.Namespace }}"}
           ports:
             - {name: http, containerPort: {{ .Values.http.port }}}

@@ -44,7 +44,7 @@ pub(super) struct ServiceArgs {
     #[arg(long, env = "PRECEDENT_HTTP", value_name = "IP:PORT")]
     http: Option<SocketAddr>,
 
-    /// A name that no other running instance has [default: a random one]
+    /// This instance's name in Kafka's list of the group's members
     #[arg(long, env = "PRECEDENT_INSTANCE", value_name = "NAME")]
     instance: Option<String>,
 

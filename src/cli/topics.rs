@@ -5,17 +5,18 @@ use anyhow::Result;
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
 use crate::kafka::{Probe, create_topics, risky_settings};
+use crate::operate::change_group;
 use crate::terminal::printable;
 
-/// Create the topics
+/// Create the topics, or hand them to another consumer group
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: TopicsAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum TopicsAction {
     /// Create each missing topic with the right settings, and change none that exists
     #[command(after_help = "\
 Example:
@@ -34,26 +35,60 @@ Exit status: 0, or 1 if a topic has a risky setting, or 2 if it could not run.")
         #[command(flatten)]
         cluster: ClusterArgs,
     },
+
+    /// Let another consumer group decide on these topics, once the present one has stopped
+    #[command(after_help = "\
+Example:
+  precedent topics change-group precedent-blue --config precedent.toml
+
+A group with no offsets reads every proposal again. Those that were decided come out as duplicates. Those that
+were held are judged anew, by its policy.
+Exit status: 0, or 2 if the present group has members or can't be described, or if it could not run.")]
+    ChangeGroup {
+        /// The group that is to decide from now on
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        new_group: String,
+
+        #[command(flatten)]
+        cluster: ClusterArgs,
+    },
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let Action::Create { partitions, replicas, cluster } = self.action;
-        let config = cluster.resolve()?;
-        let probe = Probe::new(&config.connection()?)?;
-        let mut out = output::stdout();
-        let mut exit = Exit::Success;
-        for created in create_topics(&probe, &config.topics, partitions, replicas)? {
-            writeln!(out, "{:8}{}", if created.new { "created" } else { "exists" }, created.name)?;
-            if let Some(note) = &created.note {
-                writeln!(out, "  note: {}", printable(note))?;
-            }
-            for risk in risky_settings(created.topic, &created.name, &probe.settings(&created.name)?) {
-                writeln!(out, "  warning: {risk}")?;
-                exit = Exit::Finding;
+        match self.action {
+            TopicsAction::Create { partitions, replicas, cluster } => create(partitions, replicas, cluster),
+            TopicsAction::ChangeGroup { new_group, cluster } => {
+                let before = change_group(&cluster.resolve()?, &new_group)?;
+                let mut out = output::stdout();
+                writeln!(
+                    out,
+                    "The group {} decides on these topics. It was {}.",
+                    printable(&new_group),
+                    printable(&before)
+                )?;
+                out.flush()?;
+                Ok(Exit::Success)
             }
         }
-        out.flush()?;
-        Ok(exit)
     }
+}
+
+fn create(partitions: i32, replicas: Option<i32>, cluster: ClusterArgs) -> Result<Exit> {
+    let config = cluster.resolve()?;
+    let probe = Probe::new(&config.connection()?)?;
+    let mut out = output::stdout();
+    let mut exit = Exit::Success;
+    for created in create_topics(&probe, &config.topics, partitions, replicas)? {
+        writeln!(out, "{:8}{}", if created.new { "created" } else { "exists" }, created.name)?;
+        if let Some(note) = &created.note {
+            writeln!(out, "  note: {}", printable(note))?;
+        }
+        for risk in risky_settings(created.topic, &created.name, &probe.settings(&created.name)?) {
+            writeln!(out, "  warning: {risk}")?;
+            exit = Exit::Finding;
+        }
+    }
+    out.flush()?;
+    Ok(exit)
 }

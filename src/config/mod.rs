@@ -24,7 +24,7 @@ pub struct Config {
     pub brokers: Option<String>,
     /// The consumer group that the instances share.
     pub group: String,
-    /// A name that no other running instance has. With one, a restart ends its predecessor's transaction at once.
+    /// This instance's name in Kafka's list of the group's members.
     pub instance: Option<String>,
     /// Where the replica is kept.
     pub state_dir: PathBuf,

@@ -104,7 +104,7 @@ fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -
 }
 
 fn check_transactions(config: &Config, connection: &Connection, report: &mut Report) {
-    // An instance's own id would fence that instance.
+    // Using an instance's id would abort its transaction.
     let id = format!("{}-doctor-{}", config.group, Uuid::new_v4());
     let fix = format!(
         "Give this principal Write on the transactional ids that start with {}-. With fewer than three brokers, \
@@ -123,10 +123,15 @@ fn check_control(connection: &Connection, topic: &TopicInfo, laid_out: [&TopicIn
     if report.passed("control", check_control_readable(&control), fix).is_some() {
         report.ok("control", format!("matchers switched off: {}", control.orders().switched_off.len()));
     }
-    let Some(&Layout { partitions: layout, ledger_topic_id, .. }) = control.layout() else {
+    let Some(&Layout { partitions: layout, ledger_topic_id, ref group, .. }) = control.layout() else {
         return report.ok("layout", "the first instance to run will record it");
     };
-    if laid_out.iter().all(|topic| topic.id != ledger_topic_id) {
+    if group != connection.group() {
+        let fix =
+            format!("Use that --group, or stop it and run `precedent topics change-group {}`.", connection.group());
+        report.problem("layout", format!("these topics belong to the group {group}"), &fix);
+    }
+    if !ledger_topic_id.is_nil() && laid_out.iter().all(|topic| topic.id != ledger_topic_id) {
         let fix = "If it is a whole copy, or their loss is acceptable, write a tombstone for the control key `layout`.";
         report.problem("layout", "the ledger is not the topic that earlier decisions were written to", fix);
     }

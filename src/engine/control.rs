@@ -40,8 +40,11 @@ pub struct Confirmation {
 pub struct Layout {
     /// How many partitions the ledger had when it was first used. Adding more moves no escalation.
     pub partitions: i32,
-    /// A ledger with another id has lost the decisions.
+    /// A ledger with another id has lost the decisions. Nil if the brokers had no topic ids.
     pub ledger_topic_id: Uuid,
+    /// Whether each ledger partition holds a mark, which stands in for a topic id. One without it was re-created.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ledger_is_marked: bool,
     /// The one consumer group that may write the ledger.
     pub group: String,
     /// Absent in format 1, which had no claims.

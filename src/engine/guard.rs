@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use foldhash::HashSet;
+use uuid::Uuid;
 
 use super::ledger::AnswersSeen;
 use super::{Confirmation, Inputs, LedgerRecord, Progress};
@@ -72,7 +73,7 @@ impl Guard {
         let (topic_id, count) = (inputs.resolved_topic_id, inputs.answers.count());
         let now = AnswersSeen { topic_id, offsets: inputs.read.resolved.clone().unwrap_or_default(), count };
         let Some(before) = self.seen.replace(now) else { return };
-        if before.topic_id != topic_id {
+        if is_another_topic(before.topic_id, topic_id) {
             return self.lose_everyones(before.count.max(1));
         }
         let mut deleted = 0;
@@ -103,7 +104,7 @@ impl Guard {
         if self.waiting.insert(entry.id) {
             let answer = ending.answer.as_deref().unwrap_or_default();
             self.lose(request_fingerprint(&entry.namespace_id, answer), entry.owner.clone(), inputs.now);
-            if entry.resolved_topic_id.is_some_and(|then| then != inputs.resolved_topic_id) {
+            if entry.resolved_topic_id.is_some_and(|then| is_another_topic(then, inputs.resolved_topic_id)) {
                 self.lose_everyones(0);
             }
         }
@@ -218,6 +219,11 @@ impl Guard {
         let count = count + self.missing.as_ref().map_or(0, |missing| missing.count);
         self.missing = Some(MissingAnswers { owners: None, count });
     }
+}
+
+/// A broker without topic ids gives nil, and an upgrade gives the same topic an id.
+fn is_another_topic(then: Uuid, now: Uuid) -> bool {
+    then != now && !then.is_nil() && !now.is_nil()
 }
 
 fn unheeded<'a>(inputs: &Inputs<'a>, progress: &Progress) -> Option<&'a Confirmation> {

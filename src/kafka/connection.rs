@@ -18,9 +18,11 @@ use crate::fault::Fault;
 /// How long the whole cluster may be silent before a question fails. It covers connecting over a slow link.
 pub(super) const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
 
+pub(super) const CLIENT_ID: &str = "precedent";
+
 /// librdkafka's defaults wait far longer than a decision takes.
 const TUNING: &[(&str, &str)] = &[
-    ("client.id", "precedent"),
+    ("client.id", CLIENT_ID),
     ("allow.auto.create.topics", "false"),
     ("reconnect.backoff.max.ms", "1000"),
     ("retry.backoff.ms", "10"),
@@ -59,8 +61,14 @@ pub struct Connection {
     group: String,
     properties: BTreeMap<String, String>,
     signs_for_msk: bool,
-    /// What the probe's last question took.
-    round_trip_millis: Arc<AtomicU64>,
+    observed: Arc<Observed>,
+}
+
+/// What the probe has seen of the cluster.
+#[derive(Default)]
+struct Observed {
+    round_trip_millis: AtomicU64,
+    departures: AtomicU64,
 }
 
 impl Connection {
@@ -69,7 +77,7 @@ impl Connection {
         let mut properties = config.resolve()?;
         let signs_for_msk = msk::take_choice(&mut properties)?;
         let (brokers, group) = (brokers.to_owned(), group.to_owned());
-        Ok(Self { brokers, group, properties, signs_for_msk, round_trip_millis: Arc::default() })
+        Ok(Self { brokers, group, properties, signs_for_msk, observed: Arc::default() })
     }
 
     /// The bootstrap servers.
@@ -82,13 +90,27 @@ impl Connection {
         &self.group
     }
 
+    /// How long a broker last took to answer a simple question.
+    pub fn round_trip(&self) -> Duration {
+        Duration::from_millis(self.observed.round_trip_millis.load(Ordering::Relaxed))
+    }
+
     /// How long one broker gets to answer. Short, so that a frozen one is soon left, but longer on a slow link.
     pub(super) fn request_timeout(&self) -> Duration {
-        Duration::from_secs(3) + 3 * Duration::from_millis(self.round_trip_millis.load(Ordering::Relaxed))
+        Duration::from_secs(3) + 3 * self.round_trip()
     }
 
     pub(super) fn note_round_trip(&self, took: Duration) {
-        self.round_trip_millis.store(took.min(CLUSTER_TIMEOUT / 3).as_millis() as u64, Ordering::Relaxed);
+        self.observed.round_trip_millis.store(took.min(CLUSTER_TIMEOUT / 3).as_millis() as u64, Ordering::Relaxed);
+    }
+
+    /// How many times a broker has been seen to fall out of sync.
+    pub(super) fn departures(&self) -> u64 {
+        self.observed.departures.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_departure(&self) {
+        self.observed.departures.fetch_add(1, Ordering::Relaxed);
     }
 
     /// The longest of these time-outs that the user has set.
@@ -109,10 +131,10 @@ impl Connection {
         context: C,
     ) -> Result<T, Fault> {
         let mut config = ClientConfig::new();
-        // It says nothing at this level unless its `debug` property is set.
+        // librdkafka logs nothing at this level unless its `debug` property is set.
         config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Debug);
         for (name, value) in TUNING.iter().chain(settings.iter().copied().flatten()) {
-            // Under two names, either value could win.
+            // If ours and theirs were set under two aliases, either value could win.
             if !self.properties.keys().any(|theirs| is_same_property(name, theirs)) {
                 config.set(*name, *value);
             }

@@ -8,7 +8,8 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use super::connection::{CONSUMING, FETCHING, Reporter, warm_up};
 use super::native::{self, Fetched};
-use super::{Connection, Offsets, Probe, TopicInfo};
+use super::{Connection, Probe, TopicInfo};
+use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
@@ -194,7 +195,7 @@ impl Follower {
                 self.trouble = None;
             }
             Some(Fetched::End { partition, offset }) => {
-                // Only this gets past a tail that was compacted away.
+                // If compaction removed the last records, no record will ever move the position here.
                 self.skip_to(partition, offset);
                 self.trouble = None;
             }

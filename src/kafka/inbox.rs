@@ -11,8 +11,9 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMe
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use super::connection::{CONSUMING, FETCHING, Reporter};
-use super::{Connection, Offsets, native};
+use super::connection::{CLIENT_ID, CONSUMING, FETCHING, Reporter};
+use super::{Connection, native};
+use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
@@ -24,7 +25,7 @@ const GROUP: &[(&str, &str)] = &[
     // A frozen coordinator never says that it has been replaced.
     ("coordinator.query.interval.ms", "2000"),
     // A member hears of a rebalance only from a heartbeat.
-    ("heartbeat.interval.ms", "500"),
+    ("heartbeat.interval.ms", "250"),
     ("partition.assignment.strategy", "cooperative-sticky"),
 ];
 
@@ -80,9 +81,10 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    /// Joins the consumer group.
-    pub fn join(connection: &Connection, topic: &str) -> Result<Self, Fault> {
-        let own = [("group.id", connection.group())];
+    /// Joins the consumer group. Kafka's list of its members shows `instance` in the client id.
+    pub fn join(connection: &Connection, topic: &str, instance: Option<&str>) -> Result<Self, Fault> {
+        let client_id = instance.map_or_else(|| CLIENT_ID.into(), |name| format!("{CLIENT_ID}-{name}"));
+        let own = [("group.id", connection.group()), ("client.id", &client_id)];
         let context = Rebalances { reporter: connection.reporter(), changes: Mutex::default() };
         let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, GROUP, &own], context)?;
         consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
@@ -189,7 +191,7 @@ impl Inbox {
     pub fn membership(&self, offsets: &Offsets) -> Result<Membership, Fault> {
         let evicted = || Stall::Transaction.because("this instance has lost its place in the consumer group");
         let metadata = self.consumer.group_metadata().ok_or_else(evicted)?;
-        // An evicted member's proof is blank, and the broker takes a blank proof for an old client's.
+        // An evicted member has no generation. The broker would take it for an old client, and skip the check.
         if self.consumer.assignment_lost() || native::generation(self.consumer.client()) < 0 {
             return Err(evicted());
         }
@@ -224,7 +226,7 @@ impl Inbox {
                 // A partition keeps its pause across assignments, so every one is set again.
                 self.send_pause();
             } else {
-                // The broker checks membership, not ownership, so these must never be committed.
+                // The broker would let any member commit these partitions' offsets, so their records must go.
                 self.discard(|record| partitions.contains(&record.partition));
                 self.owned.retain(|partition| !partitions.contains(partition));
                 self.revoked.extend(partitions);

@@ -1,7 +1,9 @@
 //! Kafka clients, each set up for one job.
 
+mod broker_clock;
 mod connection;
 mod creation;
+mod fencing;
 mod follower;
 mod inbox;
 mod msk;
@@ -13,13 +15,15 @@ mod publisher;
 mod topics;
 mod writer;
 
+pub use broker_clock::BrokerClock;
 pub use connection::Connection;
 pub use creation::create_topics;
+pub use fencing::Fencer;
 pub use follower::Follower;
 pub use inbox::{Inbox, Membership};
 pub use native::EmbeddedBroker;
-pub use probe::{Offsets, Probe, TopicInfo, TopicSettings};
+pub use probe::{Probe, TopicInfo, TopicSettings};
 pub use properties::KafkaConfig;
 pub use publisher::{Aborted, Publisher};
-pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, risky_settings};
+pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, old_broker_risk, risky_settings};
 pub use writer::Writer;

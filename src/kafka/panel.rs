@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::native::{Description, Reply, Requests};
+use super::native::{AdminReply, Description, Requests};
 use crate::fault::{Fault, Stall};
 
 /// How long the usual brokers get, before all the others are asked too.
@@ -39,7 +39,7 @@ impl Panel {
         &mut self,
         requests: &Requests,
         send: impl Fn(i32) -> Result<(), Fault>,
-        read: impl Fn(&Reply) -> Result<T, Fault>,
+        read: impl Fn(&AdminReply) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let mut answers = self.gather(requests, 1, send, read, |_| true)?;
         answers.pop().ok_or_else(|| Stall::Broker.because("timed out"))?
@@ -80,7 +80,7 @@ impl Panel {
         requests: &Requests,
         usual: usize,
         send: impl Fn(i32) -> Result<(), Fault>,
-        read: impl Fn(&Reply) -> Result<T, Fault>,
+        read: impl Fn(&AdminReply) -> Result<T, Fault>,
         is_enough: impl Fn(&[Result<T, Fault>]) -> bool,
     ) -> Result<Vec<Result<T, Fault>>, Fault> {
         let (mut answers, mut answered, mut awaited) = (Vec::new(), Vec::new(), 0);

@@ -1,7 +1,7 @@
 //! Asks the cluster what topics are and where they end.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -11,19 +11,17 @@ use uuid::Uuid;
 
 use super::Connection;
 use super::connection::{CLUSTER_TIMEOUT, CONSUMING, Reporter};
-use super::native::{Description, NewTopic, Rejection, Reply, Requests};
+use super::native::{Description, NewTopic, Rejection, Requests};
 use super::panel::Panel;
+use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};
-
-/// An offset for each of some partitions of one topic.
-pub type Offsets = BTreeMap<i32, i64>;
 
 /// A topic as a broker described it just now.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TopicInfo {
     /// Its name.
     pub name: String,
-    /// Differs once the topic is re-created, and on any other cluster.
+    /// Differs once the topic is re-created, and on any other cluster. Nil if the broker has no topic ids.
     pub id: Uuid,
     /// How many partitions it has.
     pub partitions: i32,
@@ -61,6 +59,8 @@ pub struct Probe {
     connection: Connection,
     consumer: BaseConsumer<Reporter>,
     panel: RefCell<Panel>,
+    /// The brokers that were in sync for each topic, when it was last described.
+    in_sync: RefCell<BTreeMap<String, BTreeSet<i32>>>,
 }
 
 impl Probe {
@@ -69,7 +69,7 @@ impl Probe {
         // Under read_committed the "end" is the last stable offset, below writes already acknowledged.
         let own = [("isolation.level", "read_uncommitted")];
         let consumer = connection.client(&[CONSUMING, &own], connection.reporter())?;
-        Ok(Self { connection: connection.clone(), consumer, panel: RefCell::default() })
+        Ok(Self { connection: connection.clone(), consumer, panel: RefCell::default(), in_sync: RefCell::default() })
     }
 
     /// Describes the topics, in the order given. [`Self::ends`] then asks the leaders that this has found.
@@ -103,15 +103,21 @@ impl Probe {
         Ok(ends)
     }
 
-    /// Reads a topic's configuration.
+    /// Reads a topic's configuration, and how it is replicated.
     pub fn settings(&self, topic: &str) -> Result<TopicSettings, Fault> {
+        let brokers = self.checked(self.find_brokers(topic))?;
+        let replicas = self.checked(self.descriptions(&[topic]))?.iter().map(|it| it.replicas).min().unwrap_or(0);
+        Ok(TopicSettings { replicas, brokers, ..self.configuration(topic)? })
+    }
+
+    /// Reads a topic's configuration alone, which takes one round trip.
+    pub fn configuration(&self, topic: &str) -> Result<TopicSettings, Fault> {
         let read = || {
-            let brokers = self.find_brokers(topic)?;
-            let replicas = self.descriptions(&[topic])?.iter().map(|it| it.replicas).min().unwrap_or(0);
+            self.ensure_brokers(topic)?;
             let requests = self.requests(CLUSTER_TIMEOUT);
             let send = |broker| requests.describe_settings(broker, topic);
             match self.panel.borrow_mut().ask_one(&requests, send, |reply| reply.settings())? {
-                Ok(values) => Ok(TopicSettings { values, replicas, brokers }),
+                Ok(values) => Ok(TopicSettings { values, ..TopicSettings::default() }),
                 Err(Rejection { reason, .. }) => Err(Stall::Topic.because(format!(
                     "can't read the settings of {topic}, which takes DescribeConfigs on it: {reason}"
                 ))),
@@ -120,11 +126,16 @@ impl Probe {
         self.checked(read())
     }
 
-    /// Whether anything is a member of this consumer group.
+    /// Whether anything is a member of this consumer group. A group that we may not describe is an error.
     pub fn group_has_members(&self, group: &str) -> Result<bool, Fault> {
-        let found = self.consumer.fetch_group_list(Some(group), self.connection.request_timeout());
-        let found = self.checked(found.map_err(|error| Stall::Broker.because(error)))?;
-        Ok(found.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))
+        let requests = self.requests(CLUSTER_TIMEOUT);
+        match self.checked(requests.describe_group(group).and_then(|()| requests.only_reply()?.members()))? {
+            Ok(members) => Ok(members > 0),
+            Err(Rejection { code: RDKafkaErrorCode::GroupIdNotFound, .. }) => Ok(false),
+            Err(Rejection { reason, .. }) => {
+                Err(Stall::Group.because(format!("can't tell whether the group {group} is running: {reason}")))
+            }
+        }
     }
 
     /// Learns the cluster's brokers, by asking about any topic. Returns how many there are.
@@ -143,10 +154,7 @@ impl Probe {
         let ask = |broker| {
             let requests = self.requests(CLUSTER_TIMEOUT * 3);
             requests.create_topic(broker, topic)?;
-            requests
-                .reply(requests.deadline())
-                .as_ref()
-                .map_or(Err(Stall::Broker.because("timed out")), Reply::creation)
+            requests.only_reply()?.creation()
         };
         let answering = self.panel.borrow().first();
         self.checked(match ask(answering) {
@@ -156,15 +164,26 @@ impl Probe {
         })
     }
 
-    fn descriptions(&self, names: &[&str]) -> Result<Vec<Description>, Fault> {
+    fn ensure_brokers(&self, topic: &str) -> Result<(), Fault> {
         if self.panel.borrow().first().is_none() {
-            self.find_brokers(names.first().unwrap_or(&""))?;
+            self.find_brokers(topic)?;
         }
+        Ok(())
+    }
+
+    fn descriptions(&self, names: &[&str]) -> Result<Vec<Description>, Fault> {
+        self.ensure_brokers(names.first().unwrap_or(&""))?;
         let began = Instant::now();
         while began.elapsed() < CLUSTER_TIMEOUT {
             let asked = Instant::now();
             if let Some(agreed) = self.panel.borrow_mut().describe(&self.requests(CLUSTER_TIMEOUT), names)? {
                 self.connection.note_round_trip(asked.elapsed());
+                for Description { topic, in_sync, .. } in &agreed {
+                    let before = self.in_sync.borrow_mut().insert(topic.name.clone(), in_sync.clone());
+                    if before.is_some_and(|before| !before.is_subset(in_sync)) {
+                        self.connection.note_departure();
+                    }
+                }
                 return Ok(agreed);
             }
             std::thread::sleep(Duration::from_millis(20));

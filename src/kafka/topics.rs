@@ -51,7 +51,8 @@ impl Topic {
             ],
             // Small segments let compaction keep the restore short.
             Self::Ledger => &[("cleanup.policy", "compact"), ("segment.bytes", "67108864")],
-            Self::Control => &[("cleanup.policy", "compact")],
+            // An instance checks its clock against the broker's timestamps here.
+            Self::Control => &[("cleanup.policy", "compact"), ("message.timestamp.type", "LogAppendTime")],
             Self::Commands | Self::Audit => &[("cleanup.policy", "delete"), ("retention.ms", "-1")],
             Self::Proposals | Self::DeadLetters | Self::Verdicts => {
                 &[("cleanup.policy", "delete"), ("retention.ms", "2592000000")]
@@ -151,6 +152,8 @@ pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec
             "{name} has unclean.leader.election.enable=true: an acknowledged record can be lost. Set it to false."
         ));
     }
+    risks.extend(clock_risk(name, settings).filter(|_| topic == Topic::Control));
+    risks.extend(old_broker_risk(name, settings).filter(|_| topic == Topic::Ledger));
     let (replicas, wanted) = (settings.replicas, settings.brokers.min(SAFE_REPLICAS));
     if replicas < wanted {
         risks.push(format!(
@@ -165,4 +168,29 @@ pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec
         ));
     }
     risks
+}
+
+/// Why the control topic can't tell an instance that its clock is wrong, if it can't.
+fn clock_risk(name: &str, settings: &TopicSettings) -> Option<String> {
+    const HOUR_MILLIS: u64 = 3_600_000;
+    let limits = ["message.timestamp.after.max.ms", "message.timestamp.difference.max.ms"];
+    let refuses = limits.iter().filter_map(|it| settings.get(it)?.parse::<u64>().ok()).any(|it| it <= HOUR_MILLIS);
+    (settings.get("message.timestamp.type") == Some("CreateTime") && !refuses).then(|| {
+        format!(
+            "{name} takes any timestamp: an instance can't check its clock, and on a wrong one it could misdate \
+             grants or fail to revoke them. Set message.timestamp.type=LogAppendTime."
+        )
+    })
+}
+
+/// Why the brokers seem older than Kafka 2.5, if they do. librdkafka tells nothing else of their version.
+pub fn old_broker_risk(name: &str, settings: &TopicSettings) -> Option<String> {
+    let format = settings.get("message.format.version")?;
+    let mut numbers = format.split(['.', '-']).map_while(|number| number.parse::<u32>().ok());
+    ((numbers.next()?, numbers.next()?) < (2, 5)).then(|| {
+        format!(
+            "{name} has message.format.version={format}: a broker older than Kafka 2.5 lets an instance commit after \
+             it has lost its partitions, which can double a decision. Upgrade, or if the brokers are newer, set it to 2.5."
+        )
+    })
 }

@@ -11,7 +11,7 @@ use rdkafka::message::{Header, Message, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::connection::Reporter;
+use super::connection::{Reporter, warm_up};
 use super::{Connection, native};
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
@@ -27,6 +27,8 @@ const PRODUCING: &[(&str, &str)] = &[
 pub(super) struct Deliveries {
     pub reporter: Reporter,
     failure: Mutex<Option<String>>,
+    /// The timestamp of the last record reported as written, or `None` if the broker refused a timestamp.
+    stamp: Mutex<Option<Option<i64>>>,
 }
 
 impl ClientContext for Deliveries {
@@ -49,6 +51,12 @@ impl ProducerContext for Deliveries {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
+        let stamped = |stamp| *self.stamp.lock().unwrap_or_else(PoisonError::into_inner) = Some(stamp);
+        match result {
+            Ok(message) => stamped(message.timestamp().to_millis()),
+            Err((KafkaError::MessageProduction(RDKafkaErrorCode::InvalidTimestamp), _)) => stamped(None),
+            Err(_) => {}
+        }
         if let Err((error, message)) = result {
             let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
             failure.get_or_insert_with(|| format!("can't write to {}: {error}", message.topic()));
@@ -59,22 +67,43 @@ impl ProducerContext for Deliveries {
 /// Writes records, outside any transaction unless a [`super::Publisher`] wraps it.
 pub struct Writer {
     pub(super) producer: BaseProducer<Deliveries>,
-    patience: Duration,
+    pub(super) connection: Connection,
+    least_patience: Duration,
 }
 
 impl Writer {
     /// Creates the client. It connects on first use.
     pub fn new(connection: &Connection) -> Result<Self, Fault> {
-        Self::with_settings(connection, &[("message.timeout.ms", "15000")], Duration::from_secs(20))
+        // A command can't try again as the service does, so it sits out a change of leader.
+        let writer = Self::with_settings(connection, &[("message.timeout.ms", "20000")])?;
+        Ok(Self { least_patience: Duration::from_secs(25), ..writer })
     }
 
-    pub(super) fn with_settings(
+    /// Writes one record to partition 0. Returns the timestamp that it has there, or `None` if its own was refused.
+    pub(super) fn write_for_timestamp(
         connection: &Connection,
-        settings: &[(&str, &str)],
-        patience: Duration,
-    ) -> Result<Self, Fault> {
-        let context = Deliveries { reporter: connection.reporter(), failure: Mutex::default() };
-        let writer = Self { producer: connection.client(&[PRODUCING, settings], context)?, patience };
+        topic: &str,
+        record: &Record,
+    ) -> Result<Option<i64>, Fault> {
+        // Without idempotence, there is no producer id to wait for.
+        let writer = Self::with_settings(
+            connection,
+            &[("delivery.report.only.error", "false"), ("enable.idempotence", "false")],
+        )?;
+        warm_up(writer.producer.client(), topic);
+        let written = writer.send(topic, Some(0), record).and_then(|()| writer.flush());
+        let stamp = writer.producer.context().stamp.lock().unwrap_or_else(PoisonError::into_inner).take();
+        stamp.map_or(written.map(|()| None), Ok)
+    }
+
+    pub(super) fn with_settings(connection: &Connection, settings: &[(&str, &str)]) -> Result<Self, Fault> {
+        let context =
+            Deliveries { reporter: connection.reporter(), failure: Mutex::default(), stamp: Mutex::default() };
+        let writer = Self {
+            producer: connection.client(&[PRODUCING, settings], context)?,
+            connection: connection.clone(),
+            least_patience: Duration::ZERO,
+        };
         // A new client asks for its token this way.
         writer.serve_events();
         Ok(writer)
@@ -106,20 +135,20 @@ impl Writer {
         }
     }
 
-    /// Waits until the brokers have acknowledged everything sent.
+    /// Waits until the brokers have acknowledged everything sent, for as long as they keep acknowledging.
     pub fn flush(&self) -> Result<(), Fault> {
-        let started = Instant::now();
+        let patience = self.least_patience.max(self.connection.request_timeout() * 2);
+        let (mut unacknowledged, mut progressed) = (i32::MAX, Instant::now());
         loop {
             let drained = native::flush(self.producer.client(), Duration::from_millis(20));
             self.serve_events();
             let failure = self.producer.context().failure.lock().unwrap_or_else(PoisonError::into_inner).take();
-            match failure {
-                Some(failure) => return Err(self.failed(failure)),
-                None if drained => return Ok(()),
-                None if started.elapsed() > self.patience => {
-                    return Err(self.failed("writes were not acknowledged in time"));
-                }
-                None => {}
+            match (failure, self.producer.in_flight_count()) {
+                (Some(failure), _) => return Err(self.failed(failure)),
+                _ if drained => return Ok(()),
+                (_, left) if left < unacknowledged => (unacknowledged, progressed) = (left, Instant::now()),
+                _ if progressed.elapsed() > patience => return Err(self.failed("writes were not acknowledged in time")),
+                _ => {}
             }
         }
     }

@@ -1,12 +1,14 @@
 //! What the commands for operators and reviewers do, apart from parsing their arguments and printing.
 
 mod answering;
+mod group;
 mod matchers;
 mod orders;
 mod rechecking;
 mod snapshot;
 
 pub use answering::{Reply, Withdrawal, answer, delete_unreadable, read_signer, withdraw};
+pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
 pub use orders::{Waiting, wait_for};
 pub use rechecking::{GrantsToRecheck, RecheckRow};

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::contract::Timestamp;
 use crate::engine::{Control, Offsets, Positions};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Follower, Inbox, Probe, TopicInfo, TopicSettings, Topics};
+use crate::kafka::{Connection, Follower, Inbox, Probe, TopicInfo, TopicSettings, Topics, risky_settings};
 use crate::store::{Replica, apply_control};
 use crate::telemetry::Metrics;
 
@@ -32,8 +32,8 @@ pub(super) struct Sources {
     control_reader: Option<Follower>,
     delete_retention: Option<(Duration, Instant)>,
     ends: Positions,
-    /// When `ends` were asked for, while they are still to be reached. They are kept across turns, since ends that
-    /// moved with every turn might never be.
+    /// When `ends` were asked for, or `None` once they are reached. Until then they are not asked for again, since a
+    /// slow reader might never catch up with ends that kept moving.
     asked_at: Option<Timestamp>,
 }
 
@@ -55,9 +55,21 @@ impl Sources {
 
     pub fn settings(&self, topic: &str) -> Result<TopicSettings, Fault> {
         match self.broker {
-            Broker::Real => self.probe.settings(topic),
+            Broker::Real => self.probe.configuration(topic),
             Broker::Embedded => Ok(TopicSettings::default()),
         }
+    }
+
+    /// Each setting of the topics that puts a promise at risk.
+    pub fn risks(&self) -> Result<Vec<String>, Fault> {
+        let mut risks = Vec::new();
+        for (topic, name) in self.topics.iter() {
+            match self.broker {
+                Broker::Real => risks.extend(risky_settings(topic, name, &self.probe.settings(name)?)),
+                Broker::Embedded => _ = self.probe.describe([name])?,
+            }
+        }
+        Ok(risks)
     }
 
     /// Applies what has arrived, without waiting. It does not make anything fresh.
@@ -80,7 +92,7 @@ impl Sources {
         Positions { resolved: self.replica.position().filter(|_| self.asked_at.is_none()).cloned(), control }
     }
 
-    /// Drops any ends that are still to be reached, for later ones.
+    /// Makes the next turn ask for new ends, even if the last have not been reached.
     pub fn ask_again(&mut self) {
         self.asked_at = None;
     }
@@ -120,7 +132,7 @@ impl Sources {
         Ok(self.reach_resolved_end(asked_at, codec, metrics))
     }
 
-    /// When the resolved topic can't be had, for `fault`, operators' orders can still be carried out.
+    /// Reads the control topic alone, so that orders are carried out while `fault` keeps us from the resolved topic.
     fn make_control_fresh(&mut self, fault: Fault) -> Result<Result<(), Fault>, Fault> {
         let [control] = self.probe.describe([&self.topics.control])?;
         self.follow_control(&control)?;

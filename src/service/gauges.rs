@@ -19,6 +19,9 @@ impl Gauges {
         let (applied, rebuilds) = replica.take_counts();
         metrics.replica_records.inc_by(applied);
         metrics.replica_rebuilds.inc_by(rebuilds);
+        if rebuilds > 0 {
+            metrics.replica_rebuilt_at.set(crate::clock::now().millis() / 1000);
+        }
         metrics.replica_bytes.set(replica.disk_bytes() as i64);
 
         let answers = replica.answers();

@@ -5,8 +5,8 @@ use uuid::Uuid;
 use super::freshness::Sources;
 use crate::engine::{Book, ClaimKey, Control, ControlRecord, Layout};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Topics};
-use crate::store::{check_control_readable, publish_control};
+use crate::kafka::{Connection, Topics, old_broker_risk};
+use crate::store::{check_control_readable, mark_ledger, publish_control};
 
 /// A layout in the current format.
 #[derive(Clone)]
@@ -23,66 +23,112 @@ impl std::ops::Deref for Agreed {
     }
 }
 
-/// The layout in the control topic. It is written first if it is missing, in format 1, or an idle group's.
-///
-/// `agreed` is what this instance has been working under.
-pub(super) fn agree(
-    agreed: Option<&Agreed>,
-    sources: &Sources,
-    connection: &Connection,
-    topics: &Topics,
-) -> Result<Agreed, Fault> {
-    let record = |layout: Layout| {
-        let claim_key = layout.claim_key.or_else(|| Some(ClaimKey(Uuid::new_v4().into_bytes())));
-        publish_control(connection, &topics.control, &ControlRecord::Layout(Layout { claim_key, ..layout }))?;
-        Err(Stall::Control.because("recording the ledger's layout"))
-    };
-    let adopt = |layout: &Layout| match layout.claim_key {
-        Some(claim_key) => Ok(Agreed { layout: layout.clone(), claim_key }),
-        None => record(Layout { inherits: true, ..layout.clone() }),
-    };
-    if sources.control.has_unreadable_layout() {
-        check_control_readable(&sources.control)?;
-    }
-    // Instances that start together may each record a claim key. The last one counts.
-    let is_same = |a: &Layout, b: &Layout| {
-        (a.partitions, a.ledger_topic_id) == (b.partitions, b.ledger_topic_id) && a.group == b.group
-    };
-    let recorded = match (agreed, sources.control.layout()) {
-        (Some(agreed), Some(recorded)) if is_same(agreed, recorded) => return adopt(recorded),
-        (Some(_), Some(Layout { group, partitions, .. })) => {
-            return Err(Fault::Stop(format!("the ledger is now the group {group}'s, over {partitions} partitions")));
-        }
-        (Some(agreed), None) => return record(agreed.layout.clone()),
-        (None, recorded) => recorded,
-    };
-
-    let [proposals, ledger] = sources.probe.describe([&topics.proposals, &topics.ledger])?;
-    let group = connection.group().to_owned();
-    let Some(recorded) = recorded else {
-        let [ends] = sources.probe.ends([&ledger])?;
-        let (partitions, inherits) = (ledger.partitions.min(proposals.partitions), ends.values().any(|&end| end > 0));
-        return record(Layout { partitions, ledger_topic_id: ledger.id, group, claim_key: None, inherits });
-    };
-    if let Some(short) = [&proposals, &ledger].into_iter().find(|topic| topic.partitions < recorded.partitions) {
-        return Err(Fault::Stop(format!(
-            "{} has {} partitions, and the ledger is laid out over {}; add partitions to it",
-            short.name, short.partitions, recorded.partitions
-        )));
-    }
-    if recorded.group == group {
-        return adopt(recorded);
-    }
-    if sources.probe.group_has_members(&recorded.group)? {
-        return Err(Stall::Group.because(format!(
-            "the group {} is deciding on these topics, and a second would double every decision; use that --group, or stop it",
-            recorded.group
-        )));
-    }
-    record(Layout { group, inherits: recorded.inherits || recorded.claim_key.is_none(), ..recorded.clone() })
+/// Where this instance stands with the layout in the control topic.
+#[derive(Default)]
+pub(super) enum Agreement {
+    #[default]
+    NotYet,
+    /// The layout has named this other group.
+    Excluded(String),
+    Reached(Agreed),
 }
 
-/// The ledger remembers what the control topic once said. Fails if the topic no longer says it.
+impl Agreement {
+    /// The layout to work under. If the control topic lacks it or has it in an older form, it is written first.
+    pub fn reach(&mut self, sources: &Sources, connection: &Connection, topics: &Topics) -> Result<Agreed, Fault> {
+        if sources.control.has_unreadable_layout() {
+            check_control_readable(&sources.control)?;
+        }
+        let layout = match (&*self, sources.control.layout()) {
+            // Instances that start together may each record a claim key. The last one counts.
+            (Self::Reached(agreed), Some(recorded)) if is_same_ledger(agreed, recorded) => recorded,
+            (Self::Reached(_), Some(Layout { group, partitions, .. })) => {
+                return Err(Fault::Stop(format!(
+                    "the ledger is now the group {group}'s, over {partitions} partitions"
+                )));
+            }
+            (Self::Reached(agreed), None) => return Err(record(agreed.layout.clone(), connection, topics)),
+            // That group records its layout again if it is running, and we must not get there first.
+            (Self::Excluded(group), None) => return Err(excluded_by(group, connection)),
+            (Self::NotYet, None) => return Err(record(first_layout(sources, connection, topics)?, connection, topics)),
+            (_, Some(recorded)) if recorded.group != connection.group() => {
+                *self = Self::Excluded(recorded.group.clone());
+                return Err(excluded_by(&recorded.group, connection));
+            }
+            (_, Some(recorded)) => {
+                check_cluster(recorded, sources, topics)?;
+                recorded
+            }
+        };
+        let Some(claim_key) = layout.claim_key.filter(|_| !needs_mark(layout)) else {
+            let inherits = layout.inherits || layout.claim_key.is_none();
+            return Err(record(Layout { inherits, ..layout.clone() }, connection, topics));
+        };
+        let agreed = Agreed { layout: layout.clone(), claim_key };
+        *self = Self::Reached(agreed.clone());
+        Ok(agreed)
+    }
+}
+
+fn is_same_ledger(a: &Layout, b: &Layout) -> bool {
+    (a.partitions, a.ledger_topic_id, &a.group) == (b.partitions, b.ledger_topic_id, &b.group)
+}
+
+fn needs_mark(layout: &Layout) -> bool {
+    layout.ledger_topic_id.is_nil() && !layout.ledger_is_marked
+}
+
+fn excluded_by(group: &str, connection: &Connection) -> Fault {
+    Stall::Group.because(format!(
+        "these topics belong to the group {group}, and a second would judge every proposal again by its own rules; \
+         use that --group, or stop its instances and run `precedent topics change-group {}`",
+        connection.group()
+    ))
+}
+
+fn first_layout(sources: &Sources, connection: &Connection, topics: &Topics) -> Result<Layout, Fault> {
+    let [proposals, ledger] = sources.probe.describe([&topics.proposals, &topics.ledger])?;
+    let [ends] = sources.probe.ends([&ledger])?;
+    Ok(Layout {
+        partitions: ledger.partitions.min(proposals.partitions),
+        ledger_topic_id: ledger.id,
+        ledger_is_marked: false,
+        group: connection.group().to_owned(),
+        claim_key: None,
+        inherits: ends.values().any(|&end| end > 0),
+    })
+}
+
+/// Stops if the topics have too few partitions for the layout, or the brokers are too old.
+fn check_cluster(layout: &Layout, sources: &Sources, topics: &Topics) -> Result<(), Fault> {
+    let [proposals, ledger] = sources.probe.describe([&topics.proposals, &topics.ledger])?;
+    if let Some(short) = [&proposals, &ledger].into_iter().find(|topic| topic.partitions < layout.partitions) {
+        return Err(Fault::Stop(format!(
+            "{} has {} partitions, and the ledger is laid out over {}; add partitions to it",
+            short.name, short.partitions, layout.partitions
+        )));
+    }
+    // A broker with topic ids is new enough, whatever its settings say.
+    if !ledger.id.is_nil() {
+        return Ok(());
+    }
+    old_broker_risk(&ledger.name, &sources.settings(&ledger.name)?).map_or(Ok(()), |risk| Err(Fault::Stop(risk)))
+}
+
+/// Completes a layout and writes it. Returns the wait for it to be read back, or why it could not be written.
+fn record(mut layout: Layout, connection: &Connection, topics: &Topics) -> Fault {
+    layout.claim_key.get_or_insert_with(|| ClaimKey(Uuid::new_v4().into_bytes()));
+    let write = || {
+        if needs_mark(&layout) {
+            mark_ledger(connection, &topics.ledger, layout.partitions)?;
+            layout.ledger_is_marked = true;
+        }
+        publish_control(connection, &topics.control, &ControlRecord::Layout(layout))
+    };
+    write().err().unwrap_or_else(|| Stall::Control.because("recording the ledger's layout"))
+}
+
+/// A book notes the layout and the rollbacks that it was written under. Fails if the control topic has lost them.
 pub(super) fn check_remembered(book: &Book, control: &Control, layout: &Layout) -> Result<(), Fault> {
     let progress = book.progress();
     if let Some(partitions) = progress.partitions.filter(|&partitions| partitions != layout.partitions) {

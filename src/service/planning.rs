@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::batch_size::BatchSize;
 use super::outbox::Outbox;
 use crate::codec::{CLAIM_HEADER, Codec};
 use crate::contract::Proposal;
@@ -15,38 +16,29 @@ const PLAN_FOR: Duration = Duration::from_millis(200);
 
 /// About what a record that forgets a decision adds to a transaction.
 const BYTES_PER_TOMBSTONE: usize = 200;
+const MOST_FORGOTTEN_AT_ONCE: usize = 4000;
 
-/// How many bytes a transaction may take. It halves after an abort, so the same batch is never tried for ever.
-pub(super) struct BatchSize(usize);
-
-impl BatchSize {
-    const MOST: usize = 16 << 20;
-
-    pub fn note(&mut self, bytes: usize, committed: bool) {
-        self.0 = if committed { self.0.max(bytes * 2).min(Self::MOST) } else { self.0.min(bytes / 2) };
-    }
-
-    fn is_reached(&self, outbox: &Outbox, began: Instant) -> bool {
-        outbox.bytes > self.0 || began.elapsed() > PLAN_FOR
-    }
+fn is_full(outbox: &Outbox, size: &BatchSize, began: Instant) -> bool {
+    outbox.bytes > size.bytes() || began.elapsed() > PLAN_FOR
 }
 
-impl Default for BatchSize {
-    fn default() -> Self {
-        Self(Self::MOST)
-    }
-}
-
-pub(super) fn plan_undoing(planner: &mut UndoingPlanner, outbox: &mut Outbox, size: &BatchSize) -> Result<(), Fault> {
+/// `may_forget` lets it drop the decisions whose time is over.
+pub(super) fn plan_undoing(
+    planner: &mut UndoingPlanner,
+    outbox: &mut Outbox,
+    size: &BatchSize,
+    may_forget: bool,
+) -> Result<(), Fault> {
     let began = Instant::now();
     while let Some(step) = planner.step().map_err(scratch_fault)? {
         outbox.add_undoing(&step)?;
         planner.accept(step);
-        if size.is_reached(outbox, began) {
+        if is_full(outbox, size, began) {
             break;
         }
     }
-    let upkeep = planner.upkeep((size.0 / BYTES_PER_TOMBSTONE).clamp(1, 4000));
+    let most_forgotten = (size.bytes() / BYTES_PER_TOMBSTONE).clamp(1, MOST_FORGOTTEN_AT_ONCE);
+    let upkeep = planner.upkeep(if may_forget { most_forgotten } else { 0 });
     outbox.add_undoing(&upkeep)?;
     planner.accept(upkeep);
     Ok(())
@@ -68,7 +60,7 @@ pub(super) fn plan_decisions<'a>(
             Err(Fault::Wait(Stall::Registry, _)) if handled > 0 => break,
             Err(fault) => return Err(fault),
         }
-        if size.is_reached(outbox, began) {
+        if is_full(outbox, size, began) {
             break;
         }
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use super::batch_size::BatchSize;
 use super::freshness::{READ_BUDGET, Sources};
 use super::gauges::Gauges;
-use super::layout::{self, Agreed};
+use super::layout::{self, Agreed, Agreement};
 use super::outbox::Outbox;
-use super::planning::{BatchSize, plan_decisions, plan_undoing};
+use super::planning::{plan_decisions, plan_undoing};
 use super::transaction::Transactions;
 use super::{Broker, Signals};
 use crate::clock::now;
@@ -17,7 +18,7 @@ use crate::codec::Codec;
 use crate::config::{Config, RulesSource};
 use crate::engine::{Engine, Fate, Inputs};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Inbox, risky_settings};
+use crate::kafka::{BrokerClock, Connection, Inbox};
 use crate::store::{Inheritance, Restorer, check_control_readable, scratch_fault};
 use crate::telemetry::Telemetry;
 
@@ -46,7 +47,8 @@ pub(super) struct Processor {
     sources: Sources,
     /// `None` until the replica is first fresh, so that a cold instance takes no one's partitions.
     inbox: Option<Inbox>,
-    layout: Option<Agreed>,
+    clock: BrokerClock,
+    agreement: Agreement,
     restorer: Restorer,
     inheritance: Inheritance,
     transactions: Transactions,
@@ -69,10 +71,11 @@ impl Processor {
             codec: config.codec()?.without_blocking(),
             sources: Sources::open(config, &connection, broker)?,
             inbox: None,
-            layout: None,
+            clock: BrokerClock::new(&connection, (broker == Broker::Real).then_some(config.topics.control.as_str())),
+            agreement: Agreement::default(),
             restorer: Restorer::new(&connection, &config.topics.ledger, &config.state_dir),
             inheritance: Inheritance::default(),
-            transactions: Transactions::new(config, &connection),
+            transactions: Transactions::new(&connection, &config.topics)?,
             engine: Engine::new(config.undo.max_deletions),
             undoing_size: BatchSize::default(),
             deciding_size: BatchSize::default(),
@@ -97,14 +100,15 @@ impl Processor {
         // Until this turn succeeds, the next one is due too.
         self.next_full_turn = Instant::now();
         self.check_topics()?;
+        self.check_clock()?;
 
         // Each of these waits stops proposals, and lets undoing go on where it can.
         let fresh = self.make_fresh()?;
-        let layout = layout::agree(self.layout.as_ref(), &self.sources, &self.connection, &self.config.topics)?;
-        self.layout = Some(layout.clone());
+        let layout = self.agreement.reach(&self.sources, &self.connection, &self.config.topics)?;
         let books_before = self.engine.books().count();
         let restored = unless_stopped(self.take_up_partitions(&layout))?;
         if self.engine.books().count() > books_before {
+            // The last owner may have decided on answers beyond the ends that we have.
             self.sources.ask_again();
             return restored.map(|()| Pace::Idle);
         }
@@ -138,7 +142,7 @@ impl Processor {
         if let Some(inbox) = &mut self.inbox {
             inbox.poll(wait)?;
             let revoked = inbox.take_revoked();
-            revoked.iter().for_each(|&partition| self.transactions.forget(partition));
+            self.transactions.follow_group(inbox.owned(), &revoked);
             self.restorer.release(&revoked);
             self.engine.release(&revoked);
         }
@@ -147,20 +151,22 @@ impl Processor {
     }
 
     fn check_topics(&mut self) -> Result<(), Fault> {
-        if self.topics_checked {
-            return Ok(());
+        if !self.topics_checked {
+            self.sources.risks()?.iter().for_each(|risk| tracing::warn!("{risk}"));
+            self.topics_checked = true;
         }
-        let mut risks = Vec::new();
-        for (topic, name) in self.config.topics.iter() {
-            self.sources.probe.describe([name])?;
-            risks.extend(risky_settings(topic, name, &self.sources.settings(name)?));
-        }
-        risks.iter().for_each(|risk| tracing::warn!("{risk}"));
-        self.topics_checked = true;
         Ok(())
     }
 
-    /// The outer error stops everything. The inner one is about the answers alone.
+    fn check_clock(&mut self) -> Result<(), Fault> {
+        if self.clock.ask_if_in_doubt()? {
+            // By the time as it was before, grants may have been taken for expired. So the books are read again.
+            self.engine.release(&self.engine.books().map(|(partition, _)| partition).collect());
+        }
+        self.clock.now().map(drop)
+    }
+
+    /// The outer error ends the turn. The inner one says that only the answers are not fresh.
     fn make_fresh(&mut self) -> Result<Result<(), Fault>, Fault> {
         let fresh = self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics);
         if let Err(Fault::Wait(Stall::Broker, _)) = fresh {
@@ -176,7 +182,11 @@ impl Processor {
     fn take_up_partitions(&mut self, layout: &Agreed) -> Result<(), Fault> {
         let inbox = match &mut self.inbox {
             Some(inbox) => inbox,
-            None => self.inbox.insert(Inbox::join(&self.connection, &self.config.topics.proposals)?),
+            None => self.inbox.insert(Inbox::join(
+                &self.connection,
+                &self.config.topics.proposals,
+                self.config.instance.as_deref().filter(|name| !name.is_empty()),
+            )?),
         };
         self.transactions.connect(&self.sources)?;
         if !inbox.has_joined() {
@@ -185,8 +195,8 @@ impl Processor {
         let mut wanted: BTreeSet<_> = inbox.owned().range(..layout.partitions).copied().collect();
         self.engine.books().for_each(|(partition, _)| _ = wanted.remove(&partition));
         let (probe, rules) = (&self.sources.probe, self.rules.current());
-        for (partition, book) in self.restorer.restore(&wanted, layout.ledger_topic_id, probe, rules, READ_BUDGET)? {
-            self.engine.adopt(partition, book, now());
+        for (partition, book) in self.restorer.restore(&wanted, layout, probe, rules, READ_BUDGET)? {
+            self.engine.adopt(partition, book, self.clock.now()?);
         }
         self.transactions.learn_offsets(inbox)
     }
@@ -206,6 +216,7 @@ impl Processor {
     /// `may_decide` has the wait that keeps proposals from being decided, if there is one.
     fn undo_then_decide(&mut self, layout: &Agreed, may_decide: Result<(), Fault>) -> Result<(), Fault> {
         let Self { inbox: Some(inbox), engine, transactions, codec, config, .. } = self else { return may_decide };
+        let now = self.clock.now()?;
         let (changes, read) = (self.sources.replica.take_changes(), self.sources.read());
         let inputs = Inputs {
             answers: self.sources.replica.answers(),
@@ -217,7 +228,7 @@ impl Processor {
             partitions: layout.partitions,
             claim_key: layout.claim_key,
             inherited: self.inheritance.counts(),
-            now: now(),
+            now,
         };
         let metrics = &self.telemetry.metrics;
         self.control_seen = inputs.control.revision();
@@ -225,26 +236,28 @@ impl Processor {
 
         if let Some(mut planner) = engine.plan_undoing(&inputs).filter(|_| transactions.can_commit()) {
             let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
-            let planned = plan_undoing(&mut planner, &mut outbox, &self.undoing_size);
+            let planned = plan_undoing(&mut planner, &mut outbox, &self.undoing_size, self.clock.is_trusted());
+            let began = Instant::now();
             let (fate, result) = match planned {
                 Ok(()) => transactions.commit(&outbox, inbox, 0, metrics),
                 Err(fault) => (Fate::Aborted, Err(fault)),
             };
-            self.undoing_size.note(outbox.bytes, fate == Fate::Committed);
+            self.undoing_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
             let plan = planner.finish();
             engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
             result?;
         }
 
         may_decide?;
-        let inputs = Inputs { now: now(), ..inputs };
+        let inputs = Inputs { now: self.clock.now()?, ..inputs };
         let planner =
             engine.plan_decisions(&inputs).ok_or_else(|| Stall::Replica.because("the answers are not fresh"))?;
         let mut planner = planner.with_reviews(config.topics.verdicts.is_some());
         let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
         let handled = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size)?;
-        let (plan, (fate, result)) = (planner.finish(), transactions.commit(&outbox, inbox, handled, metrics));
-        self.deciding_size.note(outbox.bytes, fate == Fate::Committed);
+        let (plan, began) = (planner.finish(), Instant::now());
+        let (fate, result) = transactions.commit(&outbox, inbox, handled, metrics);
+        self.deciding_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
         engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
         result
     }

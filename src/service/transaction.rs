@@ -1,13 +1,13 @@
 //! Committing a plan, and finding out what happened when a commit went unanswered.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::freshness::Sources;
 use super::outbox::{Outbox, Outgoing};
-use crate::config::Config;
-use crate::engine::Fate;
+use crate::engine::{Fate, Offsets};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Aborted, Connection, Inbox, LEAST_PUBLISHED_BYTES, Offsets, Publisher, Topic, Topics};
+use crate::kafka::{Aborted, Connection, Fencer, Inbox, LEAST_PUBLISHED_BYTES, Publisher, Topic, Topics};
 use crate::telemetry::Metrics;
 
 /// librdkafka's default. A larger record would trouble the topics' readers, whatever the broker takes.
@@ -16,7 +16,7 @@ const MAX_PUBLISHED_BYTES: usize = 1_000_000;
 pub(super) struct Transactions {
     connection: Connection,
     topics: Topics,
-    id: String,
+    fencer: Fencer,
     publisher: Option<Publisher>,
     max_bytes: usize,
     /// The group's offsets for our partitions.
@@ -26,21 +26,16 @@ pub(super) struct Transactions {
 }
 
 impl Transactions {
-    pub fn new(config: &Config, connection: &Connection) -> Self {
-        let instance = config
-            .instance
-            .clone()
-            .filter(|name| !name.trim().is_empty())
-            .unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        Self {
+    pub fn new(connection: &Connection, topics: &Topics) -> Result<Self, Fault> {
+        Ok(Self {
             connection: connection.clone(),
-            topics: config.topics.clone(),
-            id: format!("{}-{instance}", config.group),
+            topics: topics.clone(),
+            fencer: Fencer::start(connection, topics)?,
             publisher: None,
             max_bytes: MAX_PUBLISHED_BYTES,
             committed: Offsets::new(),
             in_doubt: None,
-        }
+        })
     }
 
     /// The largest record that every output topic takes.
@@ -52,11 +47,10 @@ impl Transactions {
         &self.committed
     }
 
-    /// Makes sure of a producer. A new one first settles the transaction that the last one left.
+    /// Makes sure of a producer, if we own a partition. A new one first ends the transaction that its id had open.
     pub fn connect(&mut self, sources: &Sources) -> Result<(), Fault> {
-        if self.publisher.is_some() {
-            return Ok(());
-        }
+        self.publisher.take_if(|publisher| publisher.is_outdated());
+        let Some(id) = self.fencer.transactional_id().filter(|_| self.publisher.is_none()) else { return Ok(()) };
         // Read again each time, as a lowered limit may be why the last producer failed.
         self.max_bytes = MAX_PUBLISHED_BYTES;
         for (_, name) in self.topics.iter().filter(|(topic, _)| !matches!(topic, Topic::Resolved | Topic::Control)) {
@@ -68,7 +62,7 @@ impl Transactions {
             }
             self.max_bytes = self.max_bytes.min(limit);
         }
-        self.publisher = Some(Publisher::start(&self.connection, &self.topics, &self.id, self.max_bytes)?);
+        self.publisher = Some(Publisher::start(&self.connection, &self.topics, &id, self.max_bytes)?);
         Ok(())
     }
 
@@ -82,8 +76,16 @@ impl Transactions {
         self.publisher.is_some() && self.in_doubt.is_none() && !self.committed.is_empty()
     }
 
-    pub fn forget(&mut self, partition: i32) {
-        self.committed.remove(&partition);
+    /// Follows a rebalance. A partition is in both sets if it was taken away and has come back.
+    pub fn follow_group(&mut self, owned: &BTreeSet<i32>, revoked: &BTreeSet<i32>) {
+        self.committed.retain(|partition, _| !revoked.contains(partition));
+        for owned in [&(owned - revoked), owned] {
+            let id = self.fencer.transactional_id();
+            self.fencer.own(owned);
+            if self.fencer.transactional_id() != id {
+                self.publisher = None;
+            }
+        }
     }
 
     /// Learns the group's offsets for new partitions, and with them the fate of a commit in doubt.

@@ -42,7 +42,7 @@ impl Inheritance {
         let mut apply = |record: &Record| {
             // Nearly every record is in format 2, and is passed over without being parsed.
             if record.value.as_ref().is_none_or(|value| !value.starts_with(br#"{"version":"2""#)) {
-                grants.apply(&decode_ledger(record)?);
+                decode_ledger(record)?.iter().for_each(|decoded| grants.apply(decoded));
             }
             Ok(())
         };

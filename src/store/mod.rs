@@ -2,12 +2,14 @@
 
 mod control;
 mod inheritance;
+mod mark;
 mod replica;
 mod restore;
 mod view;
 
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
 pub use inheritance::Inheritance;
+pub use mark::mark_ledger;
 pub use replica::{Replica, read_resolved};
 pub use restore::{Restorer, scratch_fault};
 pub use view::LedgerView;
@@ -16,12 +18,18 @@ use crate::engine::LedgerRecord;
 use crate::fault::Fault;
 use crate::record::Record;
 
-fn decode_ledger(record: &Record) -> Result<LedgerRecord, Fault> {
-    LedgerRecord::decode(record.key.as_deref().unwrap_or_default(), record.value.as_deref()).map_err(|invalid| {
-        Fault::Stop(format!(
-            "the ledger record at partition {} offset {} can't be read ({invalid}); \
+/// `None` for the ledger's mark.
+fn decode_ledger(record: &Record) -> Result<Option<LedgerRecord>, Fault> {
+    if mark::is_mark(record) {
+        return Ok(None);
+    }
+    LedgerRecord::decode(record.key.as_deref().unwrap_or_default(), record.value.as_deref()).map(Some).map_err(
+        |invalid| {
+            Fault::Stop(format!(
+                "the ledger record at partition {} offset {} can't be read ({invalid}); \
              a newer release or another program wrote it",
-            record.partition, record.offset
-        ))
-    })
+                record.partition, record.offset
+            ))
+        },
+    )
 }

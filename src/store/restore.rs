@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use uuid::Uuid;
-
 use super::decode_ledger;
 use crate::authority::Rules;
-use crate::engine::{Book, Offsets};
+use crate::engine::{Book, Layout, Offsets};
 use crate::fault::{Fault, Stall};
 use crate::files::ScratchFile;
 use crate::kafka::{Connection, Follower, Probe};
@@ -22,9 +20,10 @@ pub struct Restorer {
 
 struct Restore {
     follower: Follower,
-    /// High watermarks, so that the last owner's open transaction is waited for.
+    /// The high watermarks, so that the last owner's open transaction is waited for.
     ends: Offsets,
     books: BTreeMap<i32, Book>,
+    marked: BTreeSet<i32>,
 }
 
 /// A book could not use its scratch file.
@@ -47,7 +46,7 @@ impl Restorer {
     pub fn restore(
         &mut self,
         wanted: &BTreeSet<i32>,
-        topic_id: Uuid,
+        layout: &Layout,
         probe: &Probe,
         rules: &Rules,
         budget: Duration,
@@ -56,13 +55,18 @@ impl Restorer {
         let mut restore = match self.restore.take().filter(|restore| restore.books.keys().eq(wanted)) {
             Some(restore) => restore,
             None if wanted.is_empty() => return Ok(BTreeMap::new()),
-            None => self.begin(&partitions, topic_id, probe)?,
+            None => self.begin(&partitions, layout, probe)?,
         };
-        let Restore { follower, ends, books } = &mut restore;
+        let Restore { follower, ends, books, marked } = &mut restore;
         let lag = follower.read_until(ends, budget, |record| {
             let Some(book) = books.get_mut(&record.partition) else { return Ok(()) };
-            book.apply(decode_ledger(record)?, record.value.as_deref().unwrap_or_default(), rules)
-                .map_err(scratch_fault)
+            match decode_ledger(record)? {
+                Some(decoded) => {
+                    book.apply(decoded, record.value.as_deref().unwrap_or_default(), rules).map_err(scratch_fault)?
+                }
+                None => _ = marked.insert(record.partition),
+            }
+            Ok(())
         })?;
         follower.check_place().map_err(|lost| Stall::Ledger.because(lost))?;
         if lag > 0 {
@@ -70,18 +74,17 @@ impl Restorer {
             self.restore = Some(restore);
             return Err(waiting);
         }
+        if layout.ledger_is_marked && marked != wanted {
+            return Err(self.not_the_ledger());
+        }
         tracing::info!(?partitions, entries = books.values().map(Book::len).sum::<usize>(), "ledger restored");
         Ok(restore.books)
     }
 
-    fn begin(&self, partitions: &[i32], topic_id: Uuid, probe: &Probe) -> Result<Restore, Fault> {
+    fn begin(&self, partitions: &[i32], layout: &Layout, probe: &Probe) -> Result<Restore, Fault> {
         let [topic] = probe.describe([&self.topic])?;
-        if topic.id != topic_id {
-            return Err(Fault::Stop(format!(
-                "{} is not the topic that earlier decisions were written to, so they could be repeated and never \
-                 revoked. If it is a whole copy, or that is acceptable, delete the control record `layout`",
-                self.topic
-            )));
+        if !layout.ledger_is_marked && topic.id != layout.ledger_topic_id {
+            return Err(self.not_the_ledger());
         }
         let [mut ends] = probe.ends([&topic])?;
         ends.retain(|partition, _| partitions.contains(partition));
@@ -92,6 +95,14 @@ impl Restorer {
             Follower::open_partitions(&self.connection, &topic, partitions.iter().map(|&p| (p, 0)).collect())?;
         let open = |&partition| ScratchFile::new(&self.folder).map(|file| (partition, Book::new(Box::new(file))));
         let books = partitions.iter().map(open).collect::<Result<_, _>>().map_err(scratch_fault)?;
-        Ok(Restore { follower, ends, books })
+        Ok(Restore { follower, ends, books, marked: BTreeSet::new() })
+    }
+
+    fn not_the_ledger(&self) -> Fault {
+        Fault::Stop(format!(
+            "{} is not the topic that earlier decisions were written to, so they could be repeated and never \
+             revoked. If it is a whole copy, or that is acceptable, delete the control record `layout`",
+            self.topic
+        ))
     }
 }

@@ -86,7 +86,7 @@ impl<'a> LedgerView<'a> {
 
 impl Contents<'_> {
     fn apply(&mut self, record: &Record) -> Result<(), Fault> {
-        let decoded = decode_ledger(record)?;
+        let Some(decoded) = decode_ledger(record)? else { return Ok(()) };
         if let LedgerRecord::Entry(entry) = &decoded {
             self.matchers.insert(entry.auto_decided.matcher.handle().to_owned());
         }

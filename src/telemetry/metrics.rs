@@ -41,6 +41,7 @@ pub struct Metrics {
     pub replica_doubts: IntGaugeVec,
     pub replica_records: IntCounter,
     pub replica_rebuilds: IntCounter,
+    pub replica_rebuilt_at: IntGauge,
     pub assigned_partitions: IntGauge,
     pub ledger_entries: IntGauge,
     pub revocations: IntCounterVec,
@@ -101,6 +102,7 @@ impl Metrics {
                 "Records of the resolved topic applied since the start.",
             )?,
             replica_rebuilds: counter("replica_rebuilds_total", "Times the replica was discarded and read again.")?,
+            replica_rebuilt_at: gauge("replica_last_rebuild_timestamp_seconds", "When that last happened, or 0.")?,
             assigned_partitions: gauge(
                 "assigned_partitions",
                 "Partitions of the proposals topic that this instance owns.",

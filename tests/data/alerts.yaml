@@ -18,7 +18,7 @@ tests:
       - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="too_many_grants"}', values: 0x5 4x24}
       - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="over_budget"}', values: 0x30}
       - {series: 'precedent_rules_outdated{job="precedent"}', values: 0x30}
-      - {series: 'precedent_replica_rebuilds_total{job="precedent"}', values: 0x30}
+      - {series: 'precedent_replica_last_rebuild_timestamp_seconds{job="precedent"}', values: 0x30}
       - {series: 'precedent_dead_letters_total{job="precedent"}', values: 3x30}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="allowed"}', values: 0+60x30}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
@@ -45,7 +45,8 @@ tests:
       - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="too_many_grants"}', values: 0+2x30}
       - {series: 'precedent_grant_limit_holds_total{job="precedent", reason="over_budget"}', values: 0x20 1x9}
       - {series: 'precedent_rules_outdated{job="precedent"}', values: 1x30}
-      - {series: 'precedent_replica_rebuilds_total{job="precedent"}', values: 0x20 1x9}
+      # Rebuilt as its pod starts, before the first scrape.
+      - {series: 'precedent_replica_last_rebuild_timestamp_seconds{job="precedent"}', values: _x20 1190x10}
       - {series: 'precedent_dead_letters_total{job="precedent"}', values: 0x20 1x9}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="allowed"}', values: 0+1x30}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}

@@ -25,6 +25,7 @@ use support::{Ran, wait_for, wait_until};
 /// So that replicas and ledgers are restored from logs that have been compacted.
 const COMPACTED_OFTEN: &[(&str, &str)] = &[
     ("cleanup.policy", "compact"),
+    ("message.timestamp.type", "LogAppendTime"),
     ("min.cleanable.dirty.ratio", "0.2"),
     ("min.insync.replicas", "2"),
     ("segment.ms", "15000"),

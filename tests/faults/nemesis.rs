@@ -159,9 +159,9 @@ impl<'a> Nemesis<'a> {
                 self.brokers.elect();
             }
             Quota => {
-                set_quota(&self.cluster.brokers, Some(20_000));
+                set_quota(&self.cluster.brokers, "precedent", Some(20_000));
                 std::thread::sleep(lasts + Duration::from_secs(5));
-                set_quota(&self.cluster.brokers, None);
+                set_quota(&self.cluster.brokers, "precedent", None);
             }
             Rollback => {
                 self.operator.roll_back(self.cluster);

@@ -18,6 +18,7 @@ fn three_brokers() {
     let cluster = Cluster::bare(&brokers.address()).with_topics();
     cluster.answer(&ask("docs").approved());
     a_deposed_leader_does_not_hide_a_refusal(&brokers, &cluster);
+    decisions_go_on_while_a_broker_stays_frozen(&brokers, &cluster);
     a_broker_out_of_reach_that_holds_nothing_stalls_nothing(&mut brokers, &cluster);
 }
 
@@ -65,6 +66,18 @@ fn a_deposed_leader_does_not_hide_a_refusal(brokers: &Brokers, cluster: &Cluster
     assert_eq!(host.judge(&folder.again()), "inadmissible allow_cites_refusal");
     assert_eq!(instance.metric("replica_rebuilds_total"), 0.0);
     brokers.uplinks[deposed].heal();
+    brokers.wait_in_sync();
+}
+
+/// `benches/clusters` times this.
+fn decisions_go_on_while_a_broker_stays_frozen(brokers: &Brokers, cluster: &Cluster) {
+    let (_instance, resolved) = (cluster.start(&[]), cluster.name(RESOLVED));
+    let frozen = brokers.leaders(&resolved, usize::MAX - 1)[0] as usize;
+    brokers.nodes[frozen].signal("STOP");
+    wait_until("the leaders to move", || !brokers.leaders(&resolved, frozen).contains(&(frozen as i32)));
+    let host = by_way_of(cluster, &brokers.nodes[(frozen + 1) % 3].address());
+    assert_eq!(host.judge(&ask("docs").again()), "allowed");
+    brokers.nodes[frozen].signal("CONT");
     brokers.wait_in_sync();
 }
 

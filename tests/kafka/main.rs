@@ -5,6 +5,7 @@
 mod support;
 
 mod authority;
+mod clock;
 mod clusters;
 mod counts;
 mod doctor;
@@ -18,6 +19,8 @@ mod operating;
 mod replay;
 mod replica;
 mod secured;
+mod slow;
+mod topic_ids;
 mod undo;
 mod upgrade;
 mod wire;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_executor::block_on;
 use rdkafka::message::{Header, OwnedHeaders};
-use rdkafka::producer::{FutureProducer, FutureRecord};
+use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
 use serde_json::{Value, json};
 
 use crate::support::broker::{self, PrivateBroker};
@@ -13,9 +13,12 @@ use crate::support::cluster::{
     producer_config, send,
 };
 use crate::support::instance::Instance;
-use crate::support::proxy::{ADD_OFFSETS_TO_TXN, END_TXN, Fate, HEARTBEAT, JOIN_GROUP, Proxy};
+use crate::support::proxy::{ADD_OFFSETS_TO_TXN, END_TXN, Fate, HEARTBEAT, INIT_PRODUCER_ID, JOIN_GROUP, Proxy};
 use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
-use crate::support::{gist, wait_until};
+use crate::support::{PATIENCE, gist, wait_until};
+
+/// Longer than any test waits.
+const NEVER_TIMES_OUT: &[&str] = &["-X", "transaction.timeout.ms=900000"];
 
 fn approved(cluster: Cluster) -> Cluster {
     cluster.answer(&with(ask("docs").approved(), "/decidedAt", hours_ago(48)));
@@ -88,7 +91,7 @@ fn the_documented_key_is_sent_on_at_most_once_and_only_a_decision_closes_an_esca
 #[test]
 fn an_instance_killed_inside_a_transaction_loses_and_doubles_nothing() {
     let cluster = approved(Cluster::new());
-    let (mut killed, proxy, _) = stuck_at(END_TXN, &cluster, &[]);
+    let (mut killed, proxy, _) = stuck_at(END_TXN, &cluster, NEVER_TIMES_OUT);
     killed.kill();
     drop(proxy);
     let _successor = cluster.start(&[]);
@@ -97,40 +100,77 @@ fn an_instance_killed_inside_a_transaction_loses_and_doubles_nothing() {
 }
 
 #[test]
+fn whoever_gains_a_partition_ends_the_transaction_that_is_open_under_its_id() {
+    let cluster = approved(Cluster::new());
+    let mut config = producer_config(&cluster.brokers);
+    config.set("transactional.id", format!("{}-partition-2", cluster.group()));
+    let dead: FutureProducer = config.set("transaction.timeout.ms", "900000").create().unwrap();
+    dead.init_transactions(PATIENCE).unwrap();
+    dead.begin_transaction().unwrap();
+    send(&dead, &cluster.name(LEDGER), Some(2), Some("never committed"), None);
+
+    let _successor = cluster.start(&[]);
+    assert_eq!(cluster.judge(&allows(1)[0]), "allowed");
+    assert!(dead.commit_transaction(PATIENCE).is_err());
+}
+
+#[test]
 fn a_frozen_instance_that_wakes_is_fenced_and_carries_on() {
     let cluster = approved(Cluster::new());
-    // Its transaction outlives its membership, so only the group can fence it.
-    let (frozen, proxy, _) = stuck_at(ADD_OFFSETS_TO_TXN, &cluster, &["-X", "transaction.timeout.ms=120000"]);
+    let (frozen, proxy, _) = stuck_at(ADD_OFFSETS_TO_TXN, &cluster, NEVER_TIMES_OUT);
     frozen.signal("STOP");
-    let successor = cluster.spawn(&[]);
+    // The successor can't start a producer yet, so only the group can stop the old transaction.
+    let successors_link = Proxy::to(&cluster.brokers);
+    successors_link.on(INIT_PRODUCER_ID, Fate::Cut);
+    let successor = cluster.spawn(&["--brokers", &successors_link.address()]);
     successor.wait_metric("assigned_partitions", PARTITIONS as u32);
     proxy.heal();
     frozen.signal("CONT");
+    wait_until("the abort", || frozen.metric(r#"transactions_total{result="aborted"}"#) >= 1.0);
+    successors_link.heal();
 
     cluster.wait_for(VERDICTS, 10);
     share(&[&frozen, &successor]);
     frozen.wait_ready();
     cluster.turn();
     assert_decided_once(&cluster, 10);
-    assert!(frozen.metric(r#"transactions_total{result="aborted"}"#) >= 1.0);
 }
 
 #[test]
-fn a_new_owner_waits_for_the_last_owners_commit_and_sees_it() {
+fn a_commit_that_arrives_after_the_successor_has_decided_changes_nothing() {
     let cluster = approved(Cluster::new());
-    let (last_owner, proxy, proposals) = stuck_at(END_TXN, &cluster, &["-X", "transaction.timeout.ms=120000"]);
+    let (last_owner, proxy, proposals) = stuck_at(END_TXN, &cluster, NEVER_TIMES_OUT);
     last_owner.signal("STOP");
-    cluster.propose_all(proposals);
-    let new_owner = cluster.spawn(&[]);
-    wait_until("the new owner to wait for the ledger", || {
-        new_owner.wait_stalled("ledger").contains("transaction open")
-    });
+    let _successor = cluster.start(&[]);
+    cluster.wait_for(VERDICTS, 10);
 
     proxy.heal();
+    cluster.propose_all(proposals);
     let verdicts = cluster.wait_for(VERDICTS, 20);
     assert_eq!(verdicts.iter().filter(|verdict| gist(verdict) == "duplicate").count(), 10);
     assert_decided_once(&cluster, 10);
-    assert!(new_owner.metric(r#"verdicts_total{matcher="exact-v1",outcome="allowed"}"#) < 10.0);
+}
+
+#[test]
+fn a_new_owner_waits_for_a_commit_that_is_under_way_and_sees_it() {
+    let (cluster, proposal) = (approved(Cluster::new()), &allows(1)[0]);
+    let mut last_owner = cluster.start(&[]);
+    assert_eq!(cluster.judge(proposal), "allowed");
+    last_owner.stop();
+    // The ledger's records are moved into a transaction that no instance can abort.
+    let (records, writer) = (cluster.records(LEDGER), cluster.begin_transaction());
+    for record in records.iter().filter(|record| record.json().get("decidedAt").is_some()) {
+        let (partition, key) = (Some(record.partition), str::from_utf8(record.key.as_ref().unwrap()).ok());
+        cluster.put(LEDGER, partition, key, None);
+        send(&writer, &cluster.name(LEDGER), partition, key, record.value.as_deref());
+    }
+    cluster.propose(proposal);
+    let new_owner = cluster.spawn(&[]);
+    wait_until("a wait for the ledger", || new_owner.metric(r#"stalled_seconds_total{reason="ledger"}"#) > 1.0);
+
+    writer.commit_transaction(PATIENCE).unwrap();
+    assert_eq!(gist(&cluster.wait_for(VERDICTS, 2)[1]), "duplicate");
+    assert_decided_once(&cluster, 1);
 }
 
 #[test]
@@ -197,7 +237,7 @@ fn an_instance_that_has_lost_its_place_in_the_group_is_not_ready() {
 #[test]
 fn sigterm_inside_a_transaction_or_a_restore_leaves_no_partial_output() {
     let cluster = approved(Cluster::new());
-    let (mut instance, proxy, _) = stuck_at(ADD_OFFSETS_TO_TXN, &cluster, &["--instance", "one"]);
+    let (mut instance, proxy, _) = stuck_at(ADD_OFFSETS_TO_TXN, &cluster, NEVER_TIMES_OUT);
     instance.stop();
     drop(proxy);
 
@@ -206,10 +246,9 @@ fn sigterm_inside_a_transaction_or_a_restore_leaves_no_partial_output() {
     let mut restoring = cluster.spawn(&[]);
     restoring.wait_stalled("replica");
     restoring.stop();
-    rdkafka::producer::Producer::abort_transaction(&writer, crate::support::PATIENCE).unwrap();
-    assert_decided_once(&cluster, 0);
+    writer.abort_transaction(PATIENCE).unwrap();
 
-    let _successor = cluster.start(&["--instance", "one"]);
+    let _successor = cluster.start(&[]);
     cluster.wait_for(VERDICTS, 10);
     assert_decided_once(&cluster, 10);
 }
@@ -290,15 +329,24 @@ fn a_header_whose_name_is_not_text_does_not_stop_the_service() {
 }
 
 #[test]
-fn a_second_group_waits_for_the_first_to_stop_and_repeats_nothing() {
+fn a_second_group_decides_nothing_until_an_operator_says_so_and_then_repeats_nothing() {
     let cluster = approved(Cluster::new());
-    let mut first = cluster.start(&[]);
-    let second = cluster.spawn(&["--group", &cluster.name("another")]);
-    assert!(second.wait_stalled("group").contains("would double every decision"));
+    let (mut first, another) = (cluster.start(&[]), cluster.name("another"));
+    let second = cluster.spawn(&["--group", &another]);
+    assert!(second.wait_stalled("group").contains("precedent topics change-group"));
+    assert!(cluster.cli(&["doctor", "--quick", "--group", &another]).stdout.contains("belong to the group"));
     cluster.propose_all(allows(5));
     cluster.wait_for(VERDICTS, 5);
+    let refused = cluster.cli(&["topics", "change-group", &another]);
+    assert!(refused.status == 2 && refused.stderr.contains("still has members"), "{refused:#?}");
 
     first.stop();
+    let waited = || second.metric(r#"stalled_seconds_total{reason="group"}"#);
+    let before = waited();
+    wait_until("the second group to go on waiting", || waited() > before + 2.0);
+    assert_eq!(cluster.read(VERDICTS).len(), 5);
+
+    cluster.cli(&["topics", "change-group", &another]).ok();
     assert_eq!(cluster.wait_for(VERDICTS, 10).iter().filter(|verdict| gist(verdict) == "duplicate").count(), 5);
     assert_decided_once(&cluster, 5);
 }

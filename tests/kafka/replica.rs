@@ -254,6 +254,7 @@ fn a_damaged_store_is_set_aside_and_rebuilt() {
         assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
     }
     assert!(instance.state_dir().join("replica.damaged").is_dir());
+    wait_until("the alert's metric", || instance.metric("replica_last_rebuild_timestamp_seconds") > 0.0);
 }
 
 #[test]

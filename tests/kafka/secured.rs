@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::broker::PrivateBroker;
-use crate::support::cluster::{AUDIT, COMMANDS, Cluster, DEAD_LETTERS, PROPOSALS};
+use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, PROPOSALS};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
 use crate::support::wire::{Certificates, Registry, python};
@@ -100,6 +100,7 @@ fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
     each_role_does_its_job_over_tls_with_scram(&secured);
     mutual_tls_plain_and_oidc_connect(&secured);
     a_wrong_ca_or_password_is_named(&secured);
+    a_group_that_cannot_be_described_is_not_taken_for_empty(&secured);
 }
 
 fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
@@ -130,6 +131,15 @@ fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
 
     let refused = secured.run_as("matcher", &["grants"]);
     assert!(refused.status == 2 && refused.stderr.contains("authorization failed"), "{refused:#?}");
+}
+
+fn a_group_that_cannot_be_described_is_not_taken_for_empty(secured: &Secured) {
+    let cluster = &secured.cluster;
+    let layout = json!({"version": "1", "type": "ledger.layout", "partitions": 3,
+        "ledgerTopicId": "00000000-0000-0000-0000-000000000001", "group": "hidden"});
+    cluster.put(CONTROL, Some(0), Some("layout"), Some(layout.to_string().as_bytes()));
+    let ran = secured.run_as("operator", &["topics", "change-group", &cluster.group()]);
+    assert!(ran.status == 2 && ran.stderr.contains("can't tell whether the group hidden is running"), "{ran:#?}");
 }
 
 fn mutual_tls_plain_and_oidc_connect(secured: &Secured) {

@@ -189,7 +189,7 @@ fn a_rollback_undoes_one_matchers_decisions_and_nothing_else() {
     let dry = cluster.cli(&["matchers", "revoke", "bad", "--dry-run"]).ok();
     assert!(dry.stdout.contains("1 grants to revoke and 2 escalations to reopen"), "{dry:#?}");
     assert_eq!(Ran::of(&mut cluster.command(&["matchers", "revoke", "bad"]), b"n\n").status, 1);
-    assert_eq!(cluster.read(CONTROL).len(), 1, "only the layout");
+    assert_eq!(cluster.read(CONTROL).iter().filter(|record| !record.is_null()).count(), 1, "only the layout");
 
     let order = ["matchers", "revoke", "bad", "--by", "human:on-call", "--reason", "too eager"];
     let done = Ran::of(&mut cluster.command(&order), b"y\n").ok();

@@ -20,7 +20,7 @@ fn restore_format_1(cluster: &Cluster) {
     let mut instance = cluster.start(&[]);
     let resolved_id = wait_for("the progress", || cluster.read(LEDGER).pop()?["answersSeen"].get("topicId").cloned());
     instance.stop();
-    let ledger_id = cluster.read(CONTROL)[0]["ledgerTopicId"].clone();
+    let ledger_id = cluster.read(CONTROL).last().unwrap()["ledgerTopicId"].clone();
     for (topic, file, count) in [(CONTROL, "control", 2), (LEDGER, "ledger", 4)] {
         for mut record in data(&format!("formats/1/topics/{file}.jsonl")).into_iter().take(count) {
             let ours =

@@ -28,11 +28,11 @@ pub fn tool(class: &str, args: &[&str]) -> Ran {
     Ran::of(Command::new("java").args(jvm).args(args), b"")
 }
 
-/// Limits how fast each broker takes the service's records, or lifts the limit.
-pub fn set_quota(brokers: &str, bytes_per_second: Option<usize>) {
+/// Limits how fast each broker takes this client's records, or lifts the limit.
+pub fn set_quota(brokers: &str, client_id: &str, bytes_per_second: Option<usize>) {
     let rate = bytes_per_second.map(|rate| format!("producer_byte_rate={rate}"));
     let change = rate.as_deref().map_or(["--delete-config", "producer_byte_rate"], |rate| ["--add-config", rate]);
-    let client = ["--bootstrap-server", brokers, "--alter", "--entity-type", "clients", "--entity-name", "precedent"];
+    let client = ["--bootstrap-server", brokers, "--alter", "--entity-type", "clients", "--entity-name", client_id];
     tool("kafka.admin.ConfigCommand", &[&client[..], &change].concat()).ok();
 }
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 pub const PRODUCE: i16 = 0;
 pub const JOIN_GROUP: i16 = 11;
 pub const HEARTBEAT: i16 = 12;
+pub const INIT_PRODUCER_ID: i16 = 22;
 pub const ADD_OFFSETS_TO_TXN: i16 = 25;
 pub const END_TXN: i16 = 26;
 pub const TXN_OFFSET_COMMIT: i16 = 28;

@@ -46,7 +46,7 @@ pub struct Requests<'a> {
 }
 
 /// The answer to one of [`Requests`].
-pub struct Reply<'a> {
+pub struct AdminReply<'a> {
     event: Owned<rd::rd_kafka_event_t>,
     _client: PhantomData<&'a ()>,
 }
@@ -87,6 +87,22 @@ impl<'a> Requests<'a> {
         Ok(())
     }
 
+    /// It goes to the group's coordinator.
+    pub fn describe_group(&self, group: &str) -> Result<(), Fault> {
+        let name = c_string(group)?;
+        // SAFETY: librdkafka copies the name and the options.
+        unsafe {
+            rd::rd_kafka_DescribeConsumerGroups(
+                self.client,
+                &mut name.as_ptr(),
+                1,
+                self.options(None).0,
+                self.replies.0,
+            )
+        };
+        Ok(())
+    }
+
     /// A `broker` of `None` is the controller.
     pub fn create_topic(&self, broker: Option<i32>, topic: &NewTopic) -> Result<(), Fault> {
         let (name, mut cause) = (c_string(topic.name)?, [0; 256]);
@@ -111,16 +127,21 @@ impl<'a> Requests<'a> {
         Ok(())
     }
 
+    /// The reply to the only request.
+    pub fn only_reply(&self) -> Result<AdminReply<'a>, Fault> {
+        self.reply(self.deadline).ok_or_else(|| Stall::Broker.because("timed out"))
+    }
+
     pub fn deadline(&self) -> Instant {
         self.deadline
     }
 
     /// The next reply, if one comes before `until` and the deadline.
-    pub fn reply(&self, until: Instant) -> Option<Reply<'a>> {
+    pub fn reply(&self, until: Instant) -> Option<AdminReply<'a>> {
         let wait = until.min(self.deadline).saturating_duration_since(Instant::now()) + Duration::from_millis(1);
         // SAFETY: the queue is live, and the event is ours to free.
         let event = Owned(unsafe { rd::rd_kafka_queue_poll(self.replies.0, millis(wait)) }, rd::rd_kafka_event_destroy);
-        (!event.0.is_null()).then_some(Reply { event, _client: PhantomData })
+        (!event.0.is_null()).then_some(AdminReply { event, _client: PhantomData })
     }
 
     fn options(&self, broker: Option<i32>) -> Owned<rd::rd_kafka_AdminOptions_t> {
@@ -139,7 +160,7 @@ impl<'a> Requests<'a> {
     }
 }
 
-impl Reply<'_> {
+impl AdminReply<'_> {
     /// The broker that was asked.
     pub fn broker(&self) -> i32 {
         // SAFETY: the event is live.
@@ -176,6 +197,25 @@ impl Reply<'_> {
             }
         }
         Ok(Ok(settings))
+    }
+
+    /// The reply to [`Requests::describe_group`]: how many members it has.
+    pub fn members(&self) -> Result<Result<usize, Rejection>, Fault> {
+        // SAFETY: the descriptions belong to the event, and are copied.
+        unsafe {
+            let result = self.result(rd::rd_kafka_event_DescribeConsumerGroups_result)?;
+            let members = list(|count| rd::rd_kafka_DescribeConsumerGroups_result_groups(result, count)).map(|group| {
+                let error = rd::rd_kafka_ConsumerGroupDescription_error(group);
+                if error.is_null() {
+                    return Ok(rd::rd_kafka_ConsumerGroupDescription_member_count(group));
+                }
+                Err(Rejection {
+                    code: rd::rd_kafka_error_code(error).into(),
+                    reason: owned_text(rd::rd_kafka_error_string(error)),
+                })
+            });
+            Ok(members.sum())
+        }
     }
 
     /// The reply to [`Requests::create_topic`].

@@ -5,7 +5,7 @@ mod admin;
 mod embedded;
 mod events;
 
-pub(super) use admin::{Description, NewTopic, Rejection, Reply, Requests};
+pub(super) use admin::{AdminReply, Description, NewTopic, Rejection, Requests};
 pub use embedded::EmbeddedBroker;
 pub(super) use events::{Fetched, fetch, to_record};
 

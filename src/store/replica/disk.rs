@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::engine::Offsets;
 use crate::evidence::{Answers, Row, Slot};
 use crate::fault::Fault;
-use crate::kafka::Offsets;
 
 /// Raise this when the packing of rows changes. A store from any other release is rebuilt too,
 /// since that release may have read the same bytes differently.
@@ -22,8 +22,8 @@ const FORMAT: &str = concat!("5/", env!("CARGO_PKG_VERSION"));
 
 /// sled's cost is per key, so rows share one.
 const ROWS_PER_PAGE: usize = 8;
-/// Whatever its capacity, sled's cache holds all that its last 16,000 or so lookups touched.
-/// Repeating each lookup makes that a few megabytes.
+/// sled's cache keeps whatever its last 16,000 or so lookups touched, even past its capacity. Looking each key up
+/// several times makes those lookups cover fewer keys, which keeps the cache to a few megabytes.
 const LOOKUPS_PER_KEY: usize = 4;
 const SEGMENT_BYTES: usize = 256 << 10;
 
@@ -50,6 +50,8 @@ pub(super) struct Store {
     /// How often each page has been written. A page that damage has set back is caught by this.
     revisions: Vec<u64>,
     strings_saved: usize,
+    /// Whether a damaged store was set aside to open this one.
+    pub replaced_damaged: bool,
     _lock: File,
 }
 
@@ -109,7 +111,9 @@ impl Store {
         })?;
 
         let path = folder.join("replica");
-        let loaded = match load_guarded(&path) {
+        let found = load_guarded(&path);
+        let replaced_damaged = matches!(found, Err(Unusable::Damaged(_)));
+        let loaded = match found {
             Err(Unusable::Damaged(cause)) => {
                 let aside = folder.join("replica.damaged");
                 tracing::warn!("the replica can't be used ({cause}); moving it to {} and rebuilding", aside.display());
@@ -130,7 +134,7 @@ impl Store {
             })?;
         let strings_saved = answers.string_count();
         Ok((
-            Self { db, path, changed_pages: BTreeSet::new(), revisions, strings_saved, _lock: lock },
+            Self { db, path, changed_pages: BTreeSet::new(), revisions, strings_saved, replaced_damaged, _lock: lock },
             answers,
             checkpoint,
         ))

@@ -11,16 +11,20 @@ use disk::{Checkpoint, Store};
 
 use crate::codec::Codec;
 use crate::contract::Timestamp;
+use crate::engine::Offsets;
 use crate::evidence::{Answers, Changes, Origin, Slot};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Connection, Follower, Offsets, TopicInfo};
+use crate::kafka::{Connection, Follower, TopicInfo};
 use crate::record::Record;
 
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 const SAVE_IDLE_EVERY: Duration = Duration::from_secs(60);
 
-/// A first build meets gaps by nature. Below this, a tiny `delete.retention.ms` would never let it end.
+/// A first build must end within `delete.retention.ms`, or within this if that is shorter.
 const LEAST_TIME_TO_BUILD: Duration = Duration::from_secs(60);
+
+/// Without topic ids, a topic may have been re-created and refilled during a longer absence than this.
+const LONGEST_ABSENCE_WITHOUT_IDS: Duration = Duration::from_secs(30);
 
 /// The answers, and the reader that keeps them current.
 pub struct Replica {
@@ -49,13 +53,13 @@ impl Replica {
         let connection = connection.clone();
         Ok(Self {
             connection,
+            rebuilds: store.replaced_damaged.into(),
             store,
             answers,
             checkpoint,
             follower: None,
             saved_at: Instant::now(),
             applied: 0,
-            rebuilds: 0,
         })
     }
 
@@ -92,7 +96,12 @@ impl Replica {
 
     /// Follows `topic` as a broker has just described it. Returns whether reading had to start anew.
     pub fn follow(&mut self, topic: &TopicInfo, now: Timestamp) -> Result<bool, Fault> {
-        if self.checkpoint.topic_id != topic.id {
+        let was_away = !self.checkpoint.building && self.whole_as_of() < now.minus(LONGEST_ABSENCE_WITHOUT_IDS);
+        if topic.id.is_nil() && (self.follower.is_none() || was_away) {
+            tracing::info!("reading {} from its start: without topic ids, it may be another topic by now", topic.name);
+            self.checkpoint.topic_id = topic.id;
+            self.clear(now)?;
+        } else if self.checkpoint.topic_id != topic.id && !topic.id.is_nil() {
             let is_first = self.checkpoint.topic_id.is_nil();
             self.checkpoint.topic_id = topic.id;
             if is_first {

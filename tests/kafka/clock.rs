@@ -1,0 +1,59 @@
+//! An instance whose clock is 40 days ahead forgets no live grant.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::cluster::{CONTROL, Cluster, LEDGER};
+use crate::support::instance::Instance;
+use crate::support::records::ask;
+use crate::support::signing::Files;
+use crate::support::{Ran, project};
+
+/// An instance that has issued one grant, and the file that puts its clock ahead.
+fn with_a_live_grant(cluster: &Cluster, files: &Files) -> (Instance, PathBuf) {
+    let [library, flag] = ["clock_ahead.so", "ahead"].map(|name| files.0.path().join(name));
+    let mut compile = Command::new("cc");
+    Ran::of(compile.args(["-shared", "-fPIC", "-o"]).arg(&library).arg(project("tests/c/clock_ahead.c")), b"").ok();
+    let mut command = cluster.command(&["run"]);
+    command.env("LD_PRELOAD", library).env("CLOCK_AHEAD_FLAG", &flag);
+    let instance = Instance::spawn(command);
+    cluster.answer(&ask("docs").approved());
+    assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+    (instance, flag)
+}
+
+fn assert_it_is_still_revoked(cluster: &Cluster) {
+    cluster.answer(&ask("docs").withdrawn());
+    cluster.wait_commands("grant.revoke", 1);
+    assert!(cluster.records(LEDGER).iter().all(|record| record.value.is_some()));
+}
+
+#[test]
+fn nothing_is_done_on_a_clock_that_the_brokers_contradicts() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let (mut instance, ahead) = with_a_live_grant(&cluster, &files);
+    std::fs::write(&ahead, "").unwrap();
+    assert!(instance.wait_stalled("clock").contains("it should be about"));
+    instance.stop();
+    instance.respawn();
+    instance.wait_stalled("clock");
+    std::fs::remove_file(ahead).unwrap();
+    assert_it_is_still_revoked(&cluster);
+}
+
+#[test]
+fn where_the_broker_does_not_tell_its_time_doctor_says_so_and_a_jump_forgets_nothing() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let any_time = ("message.timestamp.after.max.ms", "9223372036854775807");
+    cluster.configure(CONTROL, &[("cleanup.policy", "compact"), any_time]);
+    let doctor = cluster.cli(&["doctor", "--quick"]);
+    assert!(doctor.status == 1 && doctor.stdout.contains("message.timestamp.type=LogAppendTime"), "{doctor:#?}");
+
+    let (mut instance, ahead) = with_a_live_grant(&cluster, &files);
+    instance.stop();
+    std::fs::write(&ahead, "").unwrap();
+    instance.restart();
+    assert_eq!(cluster.judge(&ask("docs").again()), "held request_stale");
+    std::fs::remove_file(ahead).unwrap();
+    assert_it_is_still_revoked(&cluster);
+}
