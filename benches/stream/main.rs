@@ -9,18 +9,16 @@ mod files;
 mod floor;
 mod latency;
 mod load;
-mod recovery;
 mod report;
 mod throughput;
 mod undoing;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 9] = [
     ("small", || throughput::versus(100_000)),
     ("large", || throughput::versus(1_000_000)),
     ("refusals", throughput::refusals),
     ("latency", latency::versus),
     ("check", files::check_versus_jq),
-    ("failover", recovery::failover),
     ("rollback", undoing::rollback),
     ("prohibition", undoing::prohibition),
     ("one-answer", undoing::one_answer),
