@@ -13,6 +13,7 @@
 //! | [`evidence`] | The table of answers, and which of them stand |
 //! | [`authority`] | The five layers that can leave a request with its human, or end a grant |
 //! | [`decision`] | The one pure function, [`decision::decide`] |
+//! | [`matcher`] | The built-in matchers, and what an outside one is told |
 //! | [`review`] | What the human sees, and may choose |
 //! | [`engine`] | The service as a state machine: deciding once, counting and undoing |
 
@@ -24,6 +25,7 @@ pub mod contract;
 pub mod decision;
 pub mod engine;
 pub mod evidence;
+pub mod matcher;
 pub mod policy;
 pub mod review;
 pub mod signing;

@@ -6,6 +6,7 @@
 //!
 //! `standing.rs` has the rules. The other files only store rows and find them quickly.
 
+mod browse;
 mod changes;
 mod doubts;
 mod index;
@@ -16,6 +17,7 @@ mod search;
 mod standing;
 mod table;
 
+pub use browse::sort_newest_first;
 pub use changes::{Changes, Subject};
 pub use doubts::{Deletion, Doubt};
 pub use reach::Stance;

@@ -29,7 +29,7 @@ pub enum Gap {
 
 /// The table as one judgement reads it.
 pub struct Evidence<'a> {
-    answers: &'a Answers,
+    pub(super) answers: &'a Answers,
     keys: Option<&'a Keys>,
     unpacked: RefCell<HashMap<Slot, Rc<Recorded>>>,
     terms_read: Cell<u32>,
@@ -165,7 +165,7 @@ impl<'a> Evidence<'a> {
         standing.answer().is_some_and(|answer| Parties::from(&answer.key) == parties).then_some(standing)
     }
 
-    fn standing_at(&self, slot: Slot, in_doubt: bool) -> Standing {
+    pub(super) fn standing_at(&self, slot: Slot, in_doubt: bool) -> Standing {
         self.unpack(slot).map_or(Standing::Absent, if in_doubt { Standing::Doubtful } else { Standing::Sure })
     }
 

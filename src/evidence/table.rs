@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use foldhash::quality::RandomState;
@@ -48,6 +49,7 @@ pub struct Answers {
     pub(super) by_request: Index,
     pub(super) by_question: Index,
     pub(super) reach: Reach,
+    pub(super) by_owner: OnceLock<Index>,
     /// The request ids that are in doubt, with signatures left unchecked. For reports only.
     pub(super) doubtful: HashSet<Fingerprint>,
     pub(super) unreadable: BTreeMap<Option<Address>, BTreeSet<Slot>>,
@@ -317,6 +319,12 @@ impl Answers {
         let (Kind::Answer(voice, said), Some(answer)) = (kind, answer) else {
             return self.index_remains(slot, present);
         };
+        let owner_groups = self.by_owner.get().map(|_| self.owner_groups(answer));
+        if let Some((index, groups)) = self.by_owner.get_mut().zip(owner_groups) {
+            for group in groups {
+                if present { index.insert(group, slot, &self.rows) } else { _ = index.remove(group, slot, &self.rows) }
+            }
+        }
         let stances = [
             (Stance::Approves, voice == Voice::Human && said.is_approval()),
             (Stance::Refuses, said == Said::Refused || contested),

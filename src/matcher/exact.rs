@@ -1,0 +1,17 @@
+//! `builtin-exact-v1`: repeat the owner's latest answer to the identical question.
+
+use super::Builtin;
+use crate::contract::{AnswerOutcome, CapabilityRequest, Digest, Proposal, Proposed};
+use crate::evidence::{Evidence, Standing};
+
+/// `question` is the request's key digest.
+pub(crate) fn repeat_latest(request: &CapabilityRequest, question: Digest, evidence: &Evidence) -> Option<Proposal> {
+    let latest = evidence.latest_to_question(question);
+    let latest = latest.iter().filter_map(Standing::answer).min_by_key(|answer| &answer.request_id)?;
+    let proposed = match &latest.outcome {
+        AnswerOutcome::Approved(approval) => Proposed::Allow(approval.capabilities.to_vec().try_into().ok()?),
+        AnswerOutcome::Refused => Proposed::Deny,
+        AnswerOutcome::Withdrawn => return None,
+    };
+    Builtin::Exact.citing(request, latest, proposed)
+}
