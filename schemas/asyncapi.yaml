@@ -9,6 +9,21 @@ info:
 defaultContentType: application/json
 
 channels:
+  requested:
+    address: escalation.requested
+    description: Escalations as they were raised, for precedent match to propose for. Any key works.
+    messages:
+      json:
+        headers: { $ref: "#/components/schemas/trace" }
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema: { $ref: ./json/request.json }
+      avro:
+        contentType: application/avro
+        headers: { $ref: "#/components/schemas/trace" }
+        payload:
+          schemaFormat: application/vnd.apache.avro+json;version=1.9.0
+          schema: { $ref: ./avro/request.avsc }
   proposals:
     address: escalation.proposals
     description: Matchers' proposals. Any key works, and namespaceId/requestId under murmur2 is the fast path.
@@ -93,13 +108,15 @@ channels:
           schema: { $ref: ./avro/verdict.avsc }
   deadLetters:
     address: escalation.proposals.dlq
-    description: Proposals that could not be read, each with the key, value and headers that it came with.
+    description: Proposals and requests that could not be read, each with the key, value and headers that it came with.
     messages:
       unreadable:
         contentType: application/octet-stream
         headers: { $ref: "#/components/schemas/deadLetter" }
 
 operations:
+  receiveRequests: { action: receive, channel: { $ref: "#/channels/requested" } }
+  sendProposals: { action: send, channel: { $ref: "#/channels/proposals" } }
   receiveProposals: { action: receive, channel: { $ref: "#/channels/proposals" } }
   receiveAnswers: { action: receive, channel: { $ref: "#/channels/resolved" } }
   sendCommands: { action: send, channel: { $ref: "#/channels/commands" } }
@@ -112,7 +129,7 @@ components:
     trace:
       type: object
       properties:
-        traceparent: { type: string, description: W3C trace context. It is carried to the proposal's outputs. }
+        traceparent: { type: string, description: W3C trace context. It is carried to all that the record leads to. }
         tracestate: { type: string }
     event:
       type: object

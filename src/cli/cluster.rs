@@ -38,8 +38,8 @@ pub(super) struct ClusterArgs {
     #[arg(short = 'X', value_name = "NAME=VALUE")]
     properties: Vec<String>,
 
-    /// How to write every topic, or one of proposals, resolved, commands, audit and verdicts: json, json-schema,
-    /// avro or avro-single-object. May be repeated. Any encoding is read [default: json]
+    /// How to write every topic, or one of requested, proposals, resolved, commands, audit and verdicts: json,
+    /// json-schema, avro or avro-single-object. May be repeated. Any encoding is read [default: json]
     #[arg(long, env = "PRECEDENT_ENCODING", value_name = "[TOPIC=]ENCODING", value_delimiter = ',')]
     encoding: Vec<String>,
 

@@ -8,13 +8,13 @@ use super::cluster::ClusterArgs;
 use super::{Exit, output};
 use crate::codec::DeadLetter;
 use crate::config::Config;
-use crate::contract::{Proposal, to_json};
+use crate::contract::{CapabilityRequest, Proposal, to_json};
 use crate::fault::Fault;
-use crate::files::{FileError, RecordFile};
+use crate::files::{FileError, Line, RecordFile};
 use crate::kafka::{Follower, Writer};
 use crate::terminal::printable;
 
-/// See the proposals that could not be read, and send them again
+/// See the proposals and requests that could not be read, and send them again
 #[derive(clap::Args)]
 pub(super) struct DeadLettersArgs {
     #[command(subcommand)]
@@ -37,7 +37,7 @@ Exit status: 0, or 2 if it could not run.")]
         #[command(flatten)]
         cluster: ClusterArgs,
     },
-    /// Print one dead letter's proposal as JSON, whatever its encoding, ready to be mended
+    /// Print one dead letter's value as JSON, whatever its encoding, ready to be mended
     #[command(after_help = "\
 Example:
   precedent dead-letters show 0:17 --brokers localhost:9092 > proposal.json
@@ -50,7 +50,7 @@ Exit status: 0, or 2 if it could not run or the value can't be decoded.")]
         #[command(flatten)]
         cluster: ClusterArgs,
     },
-    /// Send dead letters to the proposals topic again, if they can now be read
+    /// Send dead letters to the topic that each came from again, if they can now be read
     #[command(after_help = "\
 Examples:
   precedent dead-letters resend 0:17 --mended proposal.json --brokers localhost:9092
@@ -67,7 +67,7 @@ Exit status: 0, or 1 if any is still unreadable and was not sent, or 2 if it cou
         #[arg(long, conflicts_with_all = ["ids", "mended"])]
         all: bool,
 
-        /// Send the proposal in this file in place of the one dead letter's value; - reads standard input
+        /// Send the record in this file in place of the one dead letter's value; - reads standard input
         #[arg(long, value_name = "FILE")]
         mended: Option<PathBuf>,
 
@@ -95,7 +95,7 @@ impl DeadLettersArgs {
             DeadLettersAction::Show { id, cluster } => show(&mut out, &cluster.resolve()?, id)?,
             DeadLettersAction::Resend { ids, mended, cluster, .. } => {
                 ensure!(mended.is_none() || ids.len() == 1, "--mended goes with one dead letter");
-                let mended = mended.as_deref().map(read_proposal).transpose()?;
+                let mended = mended.as_deref().map(read_mended).transpose()?;
                 resend(&mut out, &cluster.resolve()?, ids, mended)?
             }
         };
@@ -135,11 +135,11 @@ fn list(out: &mut impl Write, config: &Config, json: bool) -> Result<Exit> {
     } else if letters.is_empty() {
         writeln!(out, "no dead letters")?;
     } else {
-        let rows = letters.into_iter().map(|Listed { id, partition, offset, field, cause, .. }| {
+        let rows = letters.into_iter().map(|Listed { id, topic, partition, offset, field, cause, .. }| {
             let source = partition.zip(offset).map(|(partition, offset)| format!("{partition}:{offset}"));
-            [id, source.unwrap_or_default(), field, cause]
+            [id, topic, source.unwrap_or_default(), field, cause]
         });
-        output::table(out, ["ID", "SOURCE", "FIELD", "CAUSE"], rows)?;
+        output::table(out, ["ID", "TOPIC", "SOURCE", "FIELD", "CAUSE"], rows)?;
     }
     Ok(Exit::Success)
 }
@@ -165,26 +165,45 @@ fn show(out: &mut impl Write, config: &Config, id: String) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn read_proposal(path: &Path) -> Result<Vec<u8>> {
+/// The file's one record, and its name.
+fn read_mended(path: &Path) -> Result<(Line, String)> {
     let mut file = RecordFile::open(path)?;
-    let line = file.next().with_context(|| format!("{} holds no proposal", file.name()))??;
+    let line = file.next().with_context(|| format!("{} holds no record", file.name()))??;
     if file.next().is_some() {
-        bail!("{} holds more than one proposal", file.name());
+        bail!("{} holds more than one record", file.name());
     }
-    Ok(to_json(&line.parse::<Proposal>(file.name()).map_err(FileError::Invalid)?))
+    Ok((line, file.name().to_owned()))
 }
 
-fn resend(out: &mut impl Write, config: &Config, ids: Vec<String>, mended: Option<Vec<u8>>) -> Result<Exit> {
+fn mended_json((line, file): &(Line, String), is_request: bool) -> Result<Vec<u8>, Fault> {
+    let json = match is_request {
+        true => line.parse::<CapabilityRequest>(file).map(|request| to_json(&request)),
+        false => line.parse::<Proposal>(file).map(|proposal| to_json(&proposal)),
+    };
+    json.map_err(|invalid| Fault::Stop(FileError::Invalid(invalid).to_string()))
+}
+
+fn resend(out: &mut impl Write, config: &Config, ids: Vec<String>, mended: Option<(Line, String)>) -> Result<Exit> {
     let (codec, writer) = (config.codec()?, Writer::new(&config.connection()?)?);
     let (mut sent, mut kept) = (0, Vec::new());
     let visited = each(config, ids, |letter| {
-        let checked = match mended.clone().map_or_else(|| letter.original(), |json| Ok(letter.mended(json))) {
+        // Whoever may write requests must not reach the proposals topic by way of a dead letter.
+        let topic = letter.note("topic");
+        let is_request = topic == config.topics.requested;
+        if !is_request && topic != config.topics.proposals {
+            let why = "which these settings name for neither requests nor proposals";
+            kept.push(format!("{} was not sent: it came from {topic:?}, {why}", letter.id()));
+            return Ok(());
+        }
+        let mended = mended.as_ref().map(|mended| mended_json(mended, is_request)).transpose()?;
+        let checked = match mended.map_or_else(|| letter.original(), |json| Ok(letter.mended(json))) {
+            Ok(record) if is_request => codec.request(&record)?.map(|_| record),
             Ok(record) => codec.proposal(&record)?.map(|_| record),
             Err(invalid) => Err(invalid),
         };
         match checked {
             Ok(record) => {
-                writer.send(&config.topics.proposals, None, &record)?;
+                writer.send(&topic, None, &record)?;
                 sent += 1;
             }
             Err(invalid) => kept.push(format!("{} was not sent: {invalid}", letter.id())),

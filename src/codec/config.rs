@@ -11,7 +11,9 @@ use crate::secret::Secret;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WireConfig {
-    /// What matchers write. It only picks the schema that `precedent schemas register` registers.
+    /// What hosts write. It only picks the schema that `precedent schemas register` registers.
+    pub requested: Encoding,
+    /// What `precedent match` writes, and the schema that `precedent schemas register` registers for other matchers.
     pub proposals: Encoding,
     /// What `precedent answer` writes.
     pub resolved: Encoding,
@@ -33,15 +35,18 @@ impl WireConfig {
         let (topic, name) = choice.split_once('=').map_or((None, choice), |(topic, name)| (Some(topic), name));
         let unknown = |_| format!("{name:?} is not an encoding: use json, json-schema, avro or avro-single-object");
         let encoding = name.parse().map_err(unknown)?;
-        let Self { proposals, resolved, commands, audit, verdicts, .. } = self;
+        let Self { requested, proposals, resolved, commands, audit, verdicts, .. } = self;
         let chosen = match topic {
-            None => vec![proposals, resolved, commands, audit, verdicts],
+            None => vec![requested, proposals, resolved, commands, audit, verdicts],
+            Some("requested") => vec![requested],
             Some("proposals") => vec![proposals],
             Some("resolved") => vec![resolved],
             Some("commands") => vec![commands],
             Some("audit") => vec![audit],
             Some("verdicts") => vec![verdicts],
-            Some(other) => return Err(format!("{other:?} is not proposals, resolved, commands, audit or verdicts")),
+            Some(other) => {
+                return Err(format!("{other:?} is not requested, proposals, resolved, commands, audit or verdicts"));
+            }
         };
         chosen.into_iter().for_each(|setting| *setting = encoding);
         Ok(())
@@ -157,6 +162,7 @@ impl TryFrom<String> for RegistryUrl {
 /// The names of the topics that hold public records, from which subjects and event sources derive.
 #[derive(Clone, Copy)]
 pub struct PublicTopics<'a> {
+    pub requested: &'a str,
     pub proposals: &'a str,
     pub resolved: &'a str,
     pub commands: &'a str,

@@ -1,4 +1,4 @@
-//! A proposal that could not be judged, set aside with its source and cause.
+//! A proposal or request that could not be used, set aside with its source and cause.
 
 use super::framing::SCHEMA_ID_HEADER;
 use super::headers::CONTENT_TYPE;

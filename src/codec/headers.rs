@@ -13,7 +13,7 @@ const TRACESTATE: &str = "tracestate";
 /// The recommendation lets longer trace headers be dropped.
 const MAX_TRACE_BYTES: usize = 512;
 
-/// The headers of `output`, whose bytes are `value`. `cause` is the proposal that led to it, if one did.
+/// The headers of `output`, whose bytes are `value`. `cause` is the proposal or request that led to it, if one did.
 pub(super) fn headers(
     output: Output,
     value: &[u8],
@@ -21,6 +21,7 @@ pub(super) fn headers(
     event_source: &str,
     cause: Option<&Record>,
 ) -> Vec<Header> {
+    let digest = || Cow::from(const_hex::encode(<sha2::Sha256 as sha2::Digest>::digest(value)));
     let (kind, id) = match output {
         Output::Audit(event) => ("escalation.auto_decided", Cow::from(&event.id)),
         Output::Command(command) => match command.instruction {
@@ -36,9 +37,8 @@ pub(super) fn headers(
                 format!("{}-{partition}-{offset}", reviewed.verdict.escalation_id.prefixed("verdict-")).into(),
             )
         }
-        Output::Answer(_) => {
-            ("escalation.resolved", const_hex::encode(<sha2::Sha256 as sha2::Digest>::digest(value)).into())
-        }
+        Output::Proposal(_) => ("escalation.proposed", digest()),
+        Output::Answer(_) => ("escalation.resolved", digest()),
     };
     let mut headers = vec![
         Header::new(CONTENT_TYPE, content_type),

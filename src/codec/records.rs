@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::avro::{self, Fingerprints};
 use super::envelope::{Unopened, is_wrapped_null, read_record};
@@ -11,7 +12,7 @@ use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
 use super::registry::{BodyFormat, Registered, Registry};
 use super::{BYTE_ORDER_MARK, Encoding, Public, PublicTopics, WireConfig, within_limit};
-use crate::contract::{Answer, AuditEvent, Command, Invalid, Proposal, to_json};
+use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, Invalid, Proposal, to_json};
 use crate::evidence::{Entry, Unreadable};
 use crate::fault::Fault;
 use crate::record::{Header, Record};
@@ -29,6 +30,8 @@ pub enum Output<'a> {
     Verdict(&'a ReviewedVerdict<'a>),
     /// For the resolved topic.
     Answer(&'a Answer),
+    /// For the proposals topic.
+    Proposal(&'a Proposal),
 }
 
 /// A value and its headers.
@@ -77,6 +80,7 @@ impl Codec {
             (Public::Verdict, config.verdicts, topics.verdicts),
             (Public::Answer, config.resolved, Some(topics.resolved)),
             (Public::Proposal, config.proposals, Some(topics.proposals)),
+            (Public::Request, config.requested, Some(topics.requested)),
         ] {
             let Some(topic) = topic else { continue };
             if encoding.needs_registry() && registry.is_none() {
@@ -105,14 +109,23 @@ impl Codec {
 
     /// A record of the proposals topic.
     pub fn proposal(&self, record: &Record) -> Result<Result<Proposal, Invalid>, Fault> {
-        let mut proposal = self.json(record)?.and_then(|json| match *json {
-            [] => Err(Invalid::whole("the record has no value")),
-            _ => read_record(&json).map_err(|unopened| unopened.invalid),
-        });
+        let mut proposal = self.value(record)?;
         if let Ok(Proposal { trace_id: absent @ None, .. }) = &mut proposal {
             *absent = trace_id(record).and_then(|id| id.parse().ok());
         }
         Ok(proposal)
+    }
+
+    /// A record of the requests topic.
+    pub fn request(&self, record: &Record) -> Result<Result<CapabilityRequest, Invalid>, Fault> {
+        self.value(record)
+    }
+
+    fn value<T: DeserializeOwned>(&self, record: &Record) -> Result<Result<T, Invalid>, Fault> {
+        Ok(self.json(record)?.and_then(|json| match *json {
+            [] => Err(Invalid::whole("the record has no value")),
+            _ => read_record(&json).map_err(|unopened| unopened.invalid),
+        }))
     }
 
     /// A record of the resolved topic.
@@ -153,13 +166,14 @@ impl Codec {
         })
     }
 
-    /// Encodes a record. `source` is the proposal that led to it, if one did.
+    /// Encodes a record. `source` is the proposal or request that led to it, if one did.
     pub fn encode(&self, output: Output, source: Option<&Record>) -> Result<Encoded, Fault> {
         let record = match output {
             Output::Command(_) => Public::Command,
             Output::Audit(_) => Public::Audit,
             Output::Verdict(_) => Public::Verdict,
             Output::Answer(_) => Public::Answer,
+            Output::Proposal(_) => Public::Proposal,
         };
         let unwritable = |why: &dyn std::fmt::Display| Fault::Stop(format!("can't write a {record} record: {why}"));
         let outlet = self.outlets.iter().find(|outlet| outlet.record == record);

@@ -4,6 +4,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Public {
+    /// An escalation as it was raised.
+    Request,
     /// A matcher's proposal.
     Proposal,
     /// A human's answer.
@@ -37,6 +39,7 @@ impl Public {
             };
         }
         match self {
+            Self::Request => files!("request"),
             Self::Proposal => files!("proposal"),
             Self::Answer => files!("answer"),
             Self::Command => files!("command"),

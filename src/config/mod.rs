@@ -106,8 +106,11 @@ impl Config {
 
     /// The reader and writer of the public topics' records.
     pub fn codec(&self) -> Result<Codec, Fault> {
-        let Topics { proposals, resolved, commands, audit, verdicts, .. } = &self.topics;
-        Codec::new(&self.wire, PublicTopics { proposals, resolved, commands, audit, verdicts: verdicts.as_deref() })
+        let Topics { requested, proposals, resolved, commands, audit, verdicts, .. } = &self.topics;
+        Codec::new(
+            &self.wire,
+            PublicTopics { requested, proposals, resolved, commands, audit, verdicts: verdicts.as_deref() },
+        )
     }
 
     /// The way to the cluster.

@@ -60,7 +60,7 @@ pub(super) fn check(
 fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -> Option<Vec<(Topic, TopicInfo)>> {
     let probe = report.passed("kafka", Probe::new(connection), super::local::MEND_CONFIG)?;
     let mut described = Vec::new();
-    for (topic, name) in config.topics.iter() {
+    for (topic, name) in config.topics.all() {
         match probe.describe([name]) {
             Err(fault @ Fault::Wait(Stall::Broker, _)) => {
                 let fix = "Check --brokers and the brokers' advertised addresses, then security.protocol, the CA and \
@@ -75,12 +75,18 @@ fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -
 
     let mut found = Vec::new();
     for (topic, result) in described {
+        // The service's principal need not be allowed to see it.
+        if topic == Topic::Requested && result.as_ref().map_or(true, |[info]| probe.settings(&info.name).is_err()) {
+            let name = &config.topics.requested;
+            report.skipped("topics", &format!("{name} is missing or hidden; only `precedent match` needs it"));
+            continue;
+        }
         let fix = "Run `precedent topics create`, or give this principal DescribeConfigs on the topic.";
         let Some([info]) = report.passed("topics", result, fix) else { continue };
         if let Some(settings) = report.passed("topics", probe.settings(&info.name), fix) {
             let mut risks = risky_settings(topic, &info.name, &settings);
             let limit = settings.max_message_bytes();
-            if limit < LEAST_PUBLISHED_BYTES && !matches!(topic, Topic::Resolved | Topic::Control) {
+            if limit < LEAST_PUBLISHED_BYTES && !matches!(topic, Topic::Requested | Topic::Resolved | Topic::Control) {
                 risks.push(format!(
                     "{} has max.message.bytes={limit}: the service will stop. Set it to {LEAST_PUBLISHED_BYTES} or more.",
                     info.name

@@ -52,7 +52,7 @@ pub fn create_topics(
         }
         create(probe, topic, NewTopic { name, partitions, replicas, settings })
     };
-    let created = topics.iter().map(create).collect::<Result<Vec<_>, _>>()?;
+    let created = topics.all().map(create).collect::<Result<Vec<_>, _>>()?;
     // The controller answers before the brokers have heard, and the next command would ask a broker.
     let deadline = Instant::now() + Duration::from_secs(10);
     while created.iter().any(|it| it.new && probe.describe([&it.name]).is_err()) && Instant::now() < deadline {

@@ -17,6 +17,8 @@ pub const LEAST_PUBLISHED_BYTES: usize = 16_384;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Topic {
+    /// Bare requests, which only `match` reads.
+    Requested,
     /// Matchers' proposals.
     Proposals,
     /// Humans' answers.
@@ -25,7 +27,7 @@ pub enum Topic {
     Commands,
     /// Audit events.
     Audit,
-    /// Unreadable proposals.
+    /// Unreadable proposals and requests.
     DeadLetters,
     /// Decisions taken.
     Ledger,
@@ -54,7 +56,7 @@ impl Topic {
             // An instance checks its clock against the broker's timestamps here.
             Self::Control => &[("cleanup.policy", "compact"), ("message.timestamp.type", "LogAppendTime")],
             Self::Commands | Self::Audit => &[("cleanup.policy", "delete"), ("retention.ms", "-1")],
-            Self::Proposals | Self::DeadLetters | Self::Verdicts => {
+            Self::Requested | Self::Proposals | Self::DeadLetters | Self::Verdicts => {
                 &[("cleanup.policy", "delete"), ("retention.ms", "2592000000")]
             }
         }
@@ -65,6 +67,7 @@ impl Topic {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Topics {
+    pub requested: String,
     pub proposals: String,
     pub resolved: String,
     pub commands: String,
@@ -78,6 +81,7 @@ pub struct Topics {
 impl Default for Topics {
     fn default() -> Self {
         Self {
+            requested: "escalation.requested".into(),
             proposals: "escalation.proposals".into(),
             resolved: "escalation.resolved".into(),
             commands: "grant.commands".into(),
@@ -94,6 +98,7 @@ impl Topics {
     /// `None` for a topic that is switched off.
     pub fn name(&self, topic: Topic) -> Option<&str> {
         Some(match topic {
+            Topic::Requested => &self.requested,
             Topic::Proposals => &self.proposals,
             Topic::Resolved => &self.resolved,
             Topic::Commands => &self.commands,
@@ -105,15 +110,23 @@ impl Topics {
         })
     }
 
-    /// Every topic in use, with its name.
+    /// Every topic that the service uses, with its name.
     pub fn iter(&self) -> impl Iterator<Item = (Topic, &str)> {
+        self.all().filter(|(topic, _)| *topic != Topic::Requested)
+    }
+
+    /// Those, and the topic of bare requests.
+    pub fn all(&self) -> impl Iterator<Item = (Topic, &str)> {
         Topic::VARIANTS.iter().filter_map(|&topic| Some((topic, self.name(topic)?)))
     }
 
     /// These names with `prefix` before each.
     pub fn prefixed(mut self, prefix: &str) -> Self {
-        let Self { proposals, resolved, commands, audit, dead_letters, ledger, control, verdicts } = &mut self;
-        for name in [proposals, resolved, commands, audit, dead_letters, ledger, control].into_iter().chain(verdicts) {
+        let Self { requested, proposals, resolved, commands, audit, dead_letters, ledger, control, verdicts } =
+            &mut self;
+        for name in
+            [requested, proposals, resolved, commands, audit, dead_letters, ledger, control].into_iter().chain(verdicts)
+        {
             name.insert_str(0, prefix);
         }
         self

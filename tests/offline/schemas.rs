@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::{AUDIT, PROPOSALS, RESOLVED, VERDICTS};
+use crate::support::cluster::{AUDIT, PROPOSALS, REQUESTED, RESOLVED, VERDICTS};
 use crate::support::records::{ask, with};
 use crate::support::wire::{answers_with_twins, clients, schema_faults};
 use crate::support::{check, data, gist, precedent, project};
@@ -11,7 +11,7 @@ const NOW: &str = "2026-10-03T12:00:00Z";
 
 #[test]
 fn the_files_in_schemas_are_what_the_binary_prints() {
-    for record in ["proposal", "answer", "command", "audit", "verdict"] {
+    for record in ["request", "proposal", "answer", "command", "audit", "verdict"] {
         for (format, file) in [("avro", format!("avro/{record}.avsc")), ("json-schema", format!("json/{record}.json"))]
         {
             let printed = precedent(&["schemas", "print", record, "--format", format]).ok().stdout;
@@ -44,6 +44,7 @@ fn the_json_schemas_take_what_we_read_and_write() {
     for (topic, all) in [(PROPOSALS, &proposals), (RESOLVED, &answers)] {
         records.extend(all.iter().step_by(3).map(|record| (topic, record)));
     }
+    records.extend(proposals.iter().step_by(3).map(|proposal| (REQUESTED, &proposal["request"])));
     let faults: Vec<_> = schema_faults(&records).into_iter().filter(|fault| !fault.is_null()).collect();
     assert_eq!(faults, [] as [Value; 0]);
 }

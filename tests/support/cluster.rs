@@ -21,6 +21,7 @@ use super::instance::Instance;
 use super::records::with;
 use super::{PATIENCE, Ran, binary, broker, gist, wait_for, wait_until};
 
+pub const REQUESTED: &str = "escalation.requested";
 pub const PROPOSALS: &str = "escalation.proposals";
 pub const RESOLVED: &str = "escalation.resolved";
 pub const COMMANDS: &str = "grant.commands";

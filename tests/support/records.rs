@@ -106,8 +106,13 @@ impl Ask {
         self.proposal(cited, json!({"allowed": false}))
     }
 
+    /// A new escalation of this question, as a bare request.
+    pub fn request(&self) -> Value {
+        with(with(self.key(), "/id", &*self.id), "/requestedAt", now())
+    }
+
     fn proposal(&self, cited: &Ask, proposed: Value) -> Value {
-        let request = with(with(self.key(), "/id", &*self.id), "/requestedAt", now());
+        let request = self.request();
         json!({"request": request, "citedRequestIds": [cited.id], "proposed": proposed, "marker": {"matcher": "exact-v1"}})
     }
 }

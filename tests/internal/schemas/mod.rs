@@ -10,7 +10,7 @@ use strum::VariantArray;
 
 use super::support::project;
 use crate::codec::Public;
-use crate::contract::{Answer, AuditEvent, Command, Proposal};
+use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, Proposal};
 use crate::review::ReviewedVerdict;
 
 /// The enums that never gain a value. They are enums in Avro too.
@@ -21,6 +21,7 @@ const CHECKED_IN_JSON: &[&str] = &["AuditType", "Choice", "Layer", "LayerStatus"
 
 fn json_schema(record: Public) -> schemars::Schema {
     match record {
+        Public::Request => json::derive::<CapabilityRequest>(),
         Public::Proposal => json::derive::<Proposal>(),
         Public::Answer => json::derive::<Answer>(),
         Public::Command => json::derive::<Command>(),
