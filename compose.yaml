@@ -1,4 +1,4 @@
-# Kafka and one instance, for trying things out: `docker compose up --build`.
+# Kafka, one instance and the built-in matchers, for trying things out: `docker compose up --build`.
 # Kafka has no authentication here, so both ports are published on loopback only.
 name: precedent
 
@@ -50,5 +50,13 @@ services:
     depends_on:
       topics: {condition: service_completed_successfully}
 
+  match:
+    <<: *precedent
+    command: [match, --builtin, "exact,within"]
+    volumes: ["match-state:/var/lib/precedent"]
+    depends_on:
+      topics: {condition: service_completed_successfully}
+
 volumes:
   state:
+  match-state:

@@ -44,7 +44,7 @@ mod secret;
 #[cfg(feature = "service")]
 mod terminal;
 
-// Bytes on topics and in files, Kafka clients, settings and metrics.
+// Bytes on topics and in files, Kafka clients, the matchers to run, settings and metrics.
 #[cfg(feature = "service")]
 mod codec;
 #[cfg(feature = "service")]
@@ -53,6 +53,8 @@ mod config;
 mod files;
 #[cfg(feature = "service")]
 mod kafka;
+#[cfg(feature = "service")]
+mod lineup;
 #[cfg(feature = "service")]
 mod telemetry;
 

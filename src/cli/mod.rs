@@ -13,6 +13,7 @@ mod doctor;
 mod explain;
 mod export;
 mod grants;
+mod r#match;
 mod matchers;
 mod moment;
 mod operator;
@@ -46,6 +47,7 @@ struct Cli {
 enum Subcommand {
     Demo(demo::DemoArgs),
     Run(run::RunArgs),
+    Match(r#match::MatchArgs),
     Topics(topics::Args),
     Doctor(doctor::DoctorArgs),
     Config(config::ConfigArgs),
@@ -80,6 +82,7 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Subcommand::Demo(args) => args.run(),
         Subcommand::Run(args) => args.run(),
+        Subcommand::Match(args) => args.run(),
         Subcommand::Topics(args) => args.run(),
         Subcommand::Doctor(args) => args.run(),
         Subcommand::Config(args) => args.run(),

@@ -83,15 +83,24 @@ impl RunArgs {
             config.topics.resolved
         );
         config.connection()?;
-        telemetry::init_logging(config.log_format, "info");
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let result = runtime.block_on(serve(config));
-        runtime.shutdown_background();
-        result.map(|()| Exit::Success)
+        serve(config, |config, telemetry, signals| service::run(config, Broker::Real, telemetry, signals))
     }
 }
 
-async fn serve(config: Config) -> Result<()> {
+/// A loop that runs until it is told to stop.
+pub(super) trait Work: FnOnce(&Config, &Arc<Telemetry>, &Signals) -> Result<(), Fault> + Send + 'static {}
+impl<T: FnOnce(&Config, &Arc<Telemetry>, &Signals) -> Result<(), Fault> + Send + 'static> Work for T {}
+
+/// Runs `work` with logs, an HTTP port and signals.
+pub(super) fn serve(config: Config, work: impl Work) -> Result<Exit> {
+    telemetry::init_logging(config.log_format, "info");
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(supervise(config, work));
+    runtime.shutdown_background();
+    result.map(|()| Exit::Success)
+}
+
+async fn supervise(config: Config, work: impl Work) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hang_up = signal(SignalKind::hangup())?;
     let listener = TcpListener::bind(config.http).await;
@@ -104,7 +113,7 @@ async fn serve(config: Config) -> Result<()> {
     let signals = Arc::new(Signals::default());
     let mut service = tokio::task::spawn_blocking({
         let signals = Arc::clone(&signals);
-        move || service::run(&config, Broker::Real, &telemetry, &signals)
+        move || work(&config, &telemetry, &signals)
     });
     loop {
         tokio::select! {

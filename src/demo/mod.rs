@@ -4,39 +4,51 @@ mod stage;
 mod story;
 
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Result, anyhow};
 use stage::Stage;
+use strum::VariantArray;
 
 use crate::config::Config;
 use crate::kafka::EmbeddedBroker;
+use crate::lineup::Lineup;
+use crate::matcher::Builtin;
 use crate::service::{self, Broker, Signals};
 use crate::telemetry::Telemetry;
 use crate::terminal;
 
-/// Tells the story. With `serve`, goes on to report whatever else is decided, until interrupted.
+/// Tells the story. With `serve`, runs the built-in matchers too, and reports what else is decided until interrupted.
 pub fn run(serve: bool) -> Result<()> {
     let state = tempfile::tempdir()?;
-    let mut config = Config { state_dir: state.path().to_owned(), ..Config::default() };
+    let mut config = Config { state_dir: state.path().join("run"), ..Config::default() };
     config.topics.verdicts = Some("escalation.verdicts".into());
     // The embedded broker sits out the whole wait, even when a record arrives.
     config.kafka.0.insert("fetch.wait.max.ms".into(), "10".into());
     // It also writes transaction markers with no checksum.
     config.kafka.0.insert("check.crcs".into(), "false".into());
-    let broker = EmbeddedBroker::start(config.topics.iter().map(|(_, name)| name))?;
+    let broker = EmbeddedBroker::start(config.topics.all().map(|(_, name)| name))?;
     config.brokers = Some(broker.address().to_owned());
 
     let telemetry = Arc::new(Telemetry::new()?);
     let signals = Signals::default();
     std::thread::scope(|scope| {
         let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &signals));
+        let matchers = serve.then(|| scope.spawn(|| match_requests(&config, &state.path().join("match"), &signals)));
         let told = perform(&config, serve);
         signals.stop.store(true, Ordering::Relaxed);
         service.join().map_err(|_| anyhow!("the service panicked"))??;
+        matchers.map_or(Ok(()), |matchers| matchers.join().map_err(|_| anyhow!("the matchers panicked"))?)?;
         told
     })
+}
+
+fn match_requests(config: &Config, state_dir: &Path, signals: &Signals) -> Result<()> {
+    let lineup = Lineup::new(Builtin::VARIANTS.to_vec(), None);
+    let config = Config { group: lineup.group(&config.group), state_dir: state_dir.to_owned(), ..config.clone() };
+    Ok(service::run_matchers(&config, lineup, Broker::Embedded, &Telemetry::new()?, signals)?)
 }
 
 fn perform(config: &Config, serve: bool) -> Result<()> {
@@ -49,8 +61,9 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
     }
     let (brokers, topics) = (config.brokers.as_deref().unwrap_or_default(), &config.topics);
     writeln!(out, "\nThe broker is listening on {brokers}. Ctrl-C stops it.")?;
-    writeln!(out, "Write answers to {} and proposals to {}. Try:\n", topics.resolved, topics.proposals)?;
-    writeln!(out, "  echo '{}' | kcat -P -b {brokers} -t {}\n", story::sample_proposal(), topics.proposals)?;
+    writeln!(out, "Write answers to {}, and proposals of your own to {}.", topics.resolved, topics.proposals)?;
+    writeln!(out, "The built-in matchers are running, so a bare request is enough. Try:\n")?;
+    writeln!(out, "  echo '{}' | kcat -P -b {brokers} -t {}\n", story::sample_request(), topics.requested)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {

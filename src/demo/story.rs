@@ -59,10 +59,9 @@ pub(super) fn tell(stage: &mut Stage) -> Result<()> {
     propose(stage, &leave.allow("similar-v2", &handbook), 1)
 }
 
-/// A proposal that is allowed once the story has ended.
-pub(super) fn sample_proposal() -> Value {
-    let handbook = Ask { id: "read-handbook", action: "read", path: &["handbook"] };
-    handbook.allow("my-matcher-v1", &handbook)
+/// A request that lies inside an approval which outlasts the story.
+pub(super) fn sample_request() -> Value {
+    Ask { id: "read-travel-rules", action: "read", path: &["handbook", "travel"] }.request()
 }
 
 fn propose(stage: &mut Stage, proposal: &Value, records_out: usize) -> Result<()> {
@@ -103,9 +102,12 @@ impl Ask {
         self.proposal(matcher, cited, json!({"allowed": true, "capabilities": self.capabilities()}))
     }
 
+    fn request(&self) -> Value {
+        merged(self.key(), json!({"id": self.id, "requestedAt": now()}))
+    }
+
     fn proposal(&self, matcher: &str, cited: &Self, proposed: Value) -> Value {
-        let request = merged(self.key(), json!({"id": self.id, "requestedAt": now()}));
-        json!({"request": request, "citedRequestIds": [cited.id], "proposed": proposed, "marker": {"matcher": matcher}})
+        json!({"request": self.request(), "citedRequestIds": [cited.id], "proposed": proposed, "marker": {"matcher": matcher}})
     }
 }
 

@@ -1,4 +1,4 @@
-//! The consumer of proposals. It holds each record until the transaction that handles it commits.
+//! The consumer of proposals, or of bare requests. It holds each record until what was made of it is committed.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::mem::take;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
@@ -66,7 +66,7 @@ pub struct Membership {
     pub(super) offsets: TopicPartitionList,
 }
 
-/// This instance's share of the proposals topic.
+/// This instance's share of the topic.
 pub struct Inbox {
     consumer: BaseConsumer<Rebalances>,
     connection: Connection,
@@ -140,6 +140,22 @@ impl Inbox {
     /// Forgets the batch's records below these offsets, now that they are committed.
     pub fn acknowledge(&mut self, committed: &Offsets) {
         self.discard(|record| committed.get(&record.partition).is_some_and(|&next| record.offset < next));
+    }
+
+    /// Commits offsets outside any transaction, and forgets the records below them.
+    ///
+    /// It is for records that may be handled twice, which is the worst that a failed commit leads to.
+    pub fn commit(&mut self, offsets: &Offsets) {
+        let mut list = TopicPartitionList::new();
+        for (&partition, &offset) in offsets.iter().filter(|(partition, _)| self.owned.contains(partition)) {
+            _ = list.add_partition_offset(&self.topic, partition, Offset::Offset(offset));
+        }
+        if list.count() > 0
+            && let Err(error) = self.consumer.commit(&list, CommitMode::Sync)
+        {
+            tracing::info!("some of {} may be read again: {error}", self.topic);
+        }
+        self.acknowledge(offsets);
     }
 
     /// Whether no record is waiting.

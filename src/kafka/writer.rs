@@ -79,6 +79,12 @@ impl Writer {
         Ok(Self { least_patience: Duration::from_secs(25), ..writer })
     }
 
+    /// A writer for topics that take batches of at most `max_bytes`.
+    pub fn within(connection: &Connection, max_bytes: usize) -> Result<Self, Fault> {
+        let max_bytes = max_bytes.to_string();
+        Self::with_settings(connection, &[("batch.size", &max_bytes), ("message.max.bytes", &max_bytes)])
+    }
+
     /// Writes one record to partition 0. Returns the timestamp that it has there, or `None` if its own was refused.
     pub(super) fn write_for_timestamp(
         connection: &Connection,

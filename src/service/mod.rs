@@ -15,6 +15,7 @@ mod layout;
 mod outbox;
 mod planning;
 mod processor;
+mod proposer;
 mod stalls;
 mod transaction;
 
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use processor::Processor;
+pub use proposer::run_matchers;
 use stalls::Stalls;
 
 use crate::config::Config;

@@ -141,6 +141,11 @@ impl Metrics {
         Ok(metrics)
     }
 
+    /// Serves a metric that only one command has.
+    pub fn add<T: Collector + Clone + 'static>(&self, metric: Result<T>) -> Result<T> {
+        add(&self.registry, metric)
+    }
+
     /// Counts `count` verdicts of one matcher with this outcome and these reasons.
     pub fn count_verdicts(&self, matcher: &str, outcome: &str, reasons: &[&str], count: u64) {
         let mut labelled = self.matchers.lock().unwrap_or_else(PoisonError::into_inner);

@@ -120,7 +120,7 @@ fn the_example_host_applies_each_committed_command_once() {
     }
     aborted.abort_transaction(PATIENCE).unwrap();
 
-    let _instance = cluster.start(&[]);
+    let _instances = [cluster.start(&[]), Instance::spawn(cluster.command(&["match", "--builtin", "exact,within"]))];
     let mut host = python("examples/host.py");
     let said = Ran::of(host.args(["--brokers", &cluster.brokers, "--topic-prefix", &cluster.prefix]), b"").ok().stdout;
     let expected =

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::cluster::{PROPOSALS, producer_config, send};
+use crate::support::cluster::{REQUESTED, producer_config, send};
 use crate::support::{binary, precedent};
 
 #[test]
@@ -28,15 +28,15 @@ fn the_story_is_told_from_the_records_in_order() {
 }
 
 #[test]
-fn serving_decides_the_sample_that_it_prints_when_another_producer_sends_it() {
+fn serving_grants_the_bare_request_that_it_prints_when_another_producer_sends_it() {
     let mut demo = binary().args(["demo", "--serve"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(demo.stdout.take().unwrap()).lines().map(Result::unwrap);
     let hint = lines.find(|line| line.contains("kcat")).unwrap();
     let (sample, address) =
         (hint.split('\'').nth(1).unwrap(), hint.split("-b ").nth(1).unwrap().split(' ').next().unwrap());
-    send(&producer_config(address).create().unwrap(), PROPOSALS, None, None, Some(sample.as_bytes()));
-    let decided = lines.find(|line| line.contains("allowed for human:owner by my-matcher-v1"));
+    send(&producer_config(address).create().unwrap(), REQUESTED, None, None, Some(sample.as_bytes()));
+    let decided = lines.find(|line| line.contains("escalation.audit")).unwrap();
     demo.kill().unwrap();
     demo.wait().unwrap();
-    assert!(decided.is_some());
+    assert!(decided.contains("allowed") && decided.contains("by builtin-within-v1"), "{decided}");
 }
