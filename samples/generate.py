@@ -83,10 +83,14 @@ def stamp(at: datetime) -> str:
     return at.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def request(ask: Ask, at: datetime) -> Json:
+    return {"id": ask.id, **ask.key(), "requestedAt": stamp(at)}
+
+
 def proposal(ask: Ask, at: datetime, cited: Answer, matcher: str) -> Json:
     actions = tuple(action for action in ask.actions if action in cited.approved)
     return {
-        "request": {"id": ask.id, **ask.key(), "requestedAt": stamp(at)},
+        "request": request(ask, at),
         "citedRequestIds": [cited.ask.id],
         "proposed": {"allowed": True, "capabilities": ask.width(actions)} if actions else {"allowed": False},
         "marker": {"matcher": matcher},
@@ -122,12 +126,13 @@ def pending(past: list[Answer]) -> list[Json]:
 def main(folder: Path) -> None:
     chance = random.Random(7)
     past: list[Answer] = []
-    files: dict[str, list[Json]] = {"proposals": [], "resolved": []}
+    files: dict[str, list[Json]] = {"requests": [], "proposals": [], "resolved": []}
     minutes = int((END - START).total_seconds()) // 60 - 24 * 60
     for slot in sorted(chance.sample(range(minutes // 30), ESCALATIONS)):
         at = START + timedelta(minutes=30 * slot)
         path = (chance.choice(list(OWNERS)), *([chance.choice(FILES)] if chance.random() < 0.88 else []))
         ask = Ask(chance.choice(list(PURPOSES)), path, WRITE if chance.random() < 0.3 else READ)
+        files["requests"].append(request(ask, at))
         for name, matcher in (("folder-v3", folder_v3), ("folder-v4", folder_v4)):
             if cited := matcher(ask, past):
                 files["proposals"].append(proposal(ask, at, cited, name))

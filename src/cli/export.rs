@@ -8,9 +8,9 @@ use tempfile::NamedTempFile;
 use super::cluster::ClusterArgs;
 use super::replay::PeriodArgs;
 use super::{Exit, output};
-use crate::replay::{Export, count, export};
+use crate::replay::{Export, Exported, count};
 
-/// Save the proposals and resolved topics as files that replay and check read
+/// Save the requests, proposals and answers as files that replay and check read
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -18,10 +18,10 @@ Example:
   precedent replay history/proposals.jsonl --resolved history/resolved.jsonl
 
 Each record keeps its key, place and time, and deletions are kept too. The period selects
-proposals; every answer is saved, as evidence. It joins no group and publishes nothing.
+requests and proposals; every answer is saved, as evidence. It joins no group and publishes nothing.
 Exit status: 0, or 2 if it could not run.")]
 pub(super) struct ExportArgs {
-    /// The folder for proposals.jsonl and resolved.jsonl
+    /// The folder for proposals.jsonl, resolved.jsonl and, if that topic exists, requests.jsonl
     folder: PathBuf,
 
     /// Replace an earlier export, which may hold answers that compaction has since erased
@@ -39,18 +39,21 @@ impl ExportArgs {
     pub fn run(self) -> Result<Exit> {
         let (config, period) = (self.cluster.resolve()?, self.period.resolve()?);
         let source = Export { connection: &config.connection()?, topics: &config.topics, codec: &config.codec()? };
-        let paths = ["proposals.jsonl", "resolved.jsonl"].map(|name| self.folder.join(name));
-        for path in &paths {
+        let path_of = |topic: Exported| self.folder.join(format!("{topic}.jsonl"));
+        for path in [Exported::Proposals, Exported::Resolved, Exported::Requests].map(path_of) {
             ensure!(self.force || !path.exists(), "{} exists; choose another folder, or pass --force", path.display());
         }
         std::fs::create_dir_all(&self.folder).with_context(|| format!("can't create {}", self.folder.display()))?;
 
         // Half a file of answers would read as a whole one, so the files get their names only when complete.
-        let (mut proposals, mut resolved) = (draft(&self.folder)?, draft(&self.folder)?);
-        let counts = export(&source, period, &mut proposals, &mut resolved)?;
+        let mut drafts = Vec::new();
+        for topic in source.available()? {
+            let mut file = draft(&self.folder)?;
+            drafts.push((source.write(topic, period, &mut file)?, file, path_of(topic)));
+        }
         let mut out = output::stdout();
-        for ((file, path), records) in [proposals, resolved].into_iter().zip(&paths).zip(counts) {
-            publish(file, path).with_context(|| format!("can't write {}", path.display()))?;
+        for (records, file, path) in drafts {
+            publish(file, &path).with_context(|| format!("can't write {}", path.display()))?;
             writeln!(out, "{}: {} records", path.display(), count(records))?;
         }
         out.flush()?;

@@ -11,7 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{FileError, InvalidLine, Line, RecordFile};
 use crate::codec::Codec;
-use crate::contract::{Address, Id, Invalid, Proposal, Timestamp, V1, from_json};
+use crate::contract::{Address, CapabilityRequest, Id, Invalid, Proposal, Timestamp, V1, from_json};
 use crate::evidence::{Answers, Entry, Origin, Unreadable};
 use crate::fault::Fault;
 use crate::record::Record;
@@ -64,6 +64,15 @@ pub fn read_answers(path: &Path) -> Result<Answers, FileError> {
 impl Line {
     /// A plain or exported proposal. `file` is named in an error.
     pub fn proposal(&self, file: &str) -> Result<Saved<Proposal>, InvalidLine> {
+        self.value(file)
+    }
+
+    /// A plain or exported request. `file` is named in an error.
+    pub fn request(&self, file: &str) -> Result<Saved<CapabilityRequest>, InvalidLine> {
+        self.value(file)
+    }
+
+    fn value<T: DeserializeOwned>(&self, file: &str) -> Result<Saved<T>, InvalidLine> {
         self.saved(file, std::convert::identity, |body, place| {
             let (field, cause) = match body {
                 Body::Value(json) => return from_json(json.get().as_bytes()),
@@ -118,13 +127,12 @@ impl Line {
 impl Codec {
     /// A record of the proposals topic as a line of an export, without its line break.
     pub fn export_proposal(&self, record: &Record) -> Result<Vec<u8>, Fault> {
-        let body = match self.proposal(record)? {
-            Ok(proposal) => Body::value(&proposal, record)?,
-            Err(Invalid { field, message }) => {
-                Body::Unreadable(Damage { field: Some(field), cause: message, owner: None, request: None })
-            }
-        };
-        Envelope::around(body, record).to_line()
+        Envelope::around(Body::of(self.proposal(record)?, record)?, record).to_line()
+    }
+
+    /// A record of the requests topic as a line of an export, without its line break.
+    pub fn export_request(&self, record: &Record) -> Result<Vec<u8>, Fault> {
+        Envelope::around(Body::of(self.request(record)?, record)?, record).to_line()
     }
 
     /// A record of the resolved topic as a line of an export, without its line break.
@@ -147,6 +155,18 @@ enum Body {
 }
 
 impl Body {
+    fn of<T: Serialize + DeserializeOwned + PartialEq>(
+        read: Result<T, Invalid>,
+        record: &Record,
+    ) -> Result<Self, Fault> {
+        match read {
+            Ok(decoded) => Self::value(&decoded, record),
+            Err(Invalid { field, message }) => {
+                Ok(Self::Unreadable(Damage { field: Some(field), cause: message, owner: None, request: None }))
+            }
+        }
+    }
+
     /// JSON is kept as its producer wrote it, on one line. Any other encoding becomes JSON.
     fn value<T: Serialize + DeserializeOwned + PartialEq>(decoded: &T, record: &Record) -> Result<Self, Fault> {
         let written = record.value.as_deref().and_then(|bytes| str::from_utf8(bytes).ok());

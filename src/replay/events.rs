@@ -4,9 +4,9 @@ use std::iter::Peekable;
 use std::slice;
 use std::sync::mpsc::sync_channel;
 
-use super::history::{Escalation, History};
-use super::input::{Proposed, Resolution, Said};
-use super::{ReplayError, yardstick};
+use super::ReplayError;
+use super::history::{Escalation, History, Unproposed};
+use super::input::{Proposed, Resolution};
 use crate::contract::{CapabilityRequest, Digest, Proposal};
 use crate::evidence::Entry;
 use crate::files::Saved;
@@ -19,8 +19,8 @@ pub(super) enum Event<'a> {
     Resolved(Saved<Entry>),
     /// A matcher proposes. The first proposal of each escalation comes with the digest of its question.
     Proposed { index: usize, proposed: &'a Proposed, proposal: Proposal, first: Option<Digest> },
-    /// A human is about to answer an escalation that no matcher spoke to.
-    Unproposed { said: Said, escalation: Escalation, request: CapabilityRequest, question: Digest },
+    /// An escalation that no matcher spoke to is raised, or is about to be answered.
+    Unproposed { unproposed: &'a Unproposed, escalation: Escalation, request: CapabilityRequest, question: Digest },
 }
 
 /// Hands `visit` every event, in order.
@@ -66,11 +66,11 @@ impl<'a> Events<'a> {
         Ok(Event::Proposed { index, proposed, proposal, first })
     }
 
-    fn unproposed(&mut self, said: Said) -> Result<Event<'a>, ReplayError> {
+    fn unproposed(&mut self, unproposed: &'a Unproposed) -> Result<Event<'a>, ReplayError> {
         let escalation = self.history.proposed_escalations() + self.next_unproposed;
-        let request = yardstick::request_behind(self.history.answer(said)?);
+        let request = self.history.request(escalation)?;
         self.next_unproposed += 1;
-        Ok(Event::Unproposed { said, escalation, question: request.key_digest(), request })
+        Ok(Event::Unproposed { unproposed, escalation, question: request.key_digest(), request })
     }
 }
 
@@ -79,15 +79,15 @@ impl<'a> Iterator for Events<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let History { input, unproposed, .. } = self.history;
-        let (proposed, said) = (input.proposals.get(self.next_proposal), unproposed.get(self.next_unproposed));
-        let now = proposed.map(|it| it.at).into_iter().chain(said.map(|it| it.decided_at)).min()?;
+        let (proposed, unproposed) = (input.proposals.get(self.next_proposal), unproposed.get(self.next_unproposed));
+        let now = proposed.map(|it| it.at).into_iter().chain(unproposed.map(|it| it.at)).min()?;
         // Strictly before: an answer of this very millisecond may be the one being predicted.
         if let Some(resolution) = self.resolutions.next_if(|resolution| resolution.effective < now) {
             return Some(input.spool.entry(resolution.span).map(Event::Resolved));
         }
         match proposed.filter(|proposed| proposed.at == now) {
             Some(proposed) => Some(self.proposed(proposed)),
-            None => said.map(|&said| self.unproposed(said)),
+            None => unproposed.map(|unproposed| self.unproposed(unproposed)),
         }
     }
 }

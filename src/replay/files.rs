@@ -1,4 +1,4 @@
-//! Reads the proposals and the answers at the same time, since parsing is most of the work.
+//! Reads the proposals, requests and answers at the same time, since parsing is most of the work.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,11 +12,18 @@ const BATCH: usize = 128;
 
 impl Input {
     /// Adds files of plain or exported records.
-    pub fn read_files(&mut self, proposals: &[PathBuf], resolved: &Path) -> Result<(), ReplayError> {
+    pub fn read_files(
+        &mut self,
+        proposals: &[PathBuf],
+        requests: &[PathBuf],
+        resolved: &Path,
+    ) -> Result<(), ReplayError> {
+        self.reads_requests = !requests.is_empty();
         let shared = Shared { input: Mutex::new((self, Progress::new("reading".into(), None))), failed: false.into() };
         std::thread::scope(|scope| {
             let answers = scope.spawn(|| shared.read(resolved, Line::entry, Self::add_entry));
             proposals.iter().try_for_each(|path| shared.read(path, Line::proposal, Self::add_proposal))?;
+            requests.iter().try_for_each(|path| shared.read(path, Line::request, Self::add_request))?;
             answers.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }

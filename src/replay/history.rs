@@ -4,22 +4,36 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::ReplayError;
-use super::input::{Input, Request, Said};
+use super::input::{Asked, Input, Request, Said};
 use super::loss::Losses;
-use crate::contract::{Answer, Timestamp};
+use super::spool::Span;
+use super::{ReplayError, yardstick};
+use crate::contract::{Answer, CapabilityRequest, Timestamp};
 use crate::evidence::Entry;
 
 /// An escalation, numbered.
 pub(super) type Escalation = usize;
+
+/// An escalation that no matcher spoke to.
+pub(super) struct Unproposed {
+    /// When it was asked, or else answered.
+    pub at: Timestamp,
+    pub request: Request,
+    /// Its bare request. Without one, it is known only by its answer.
+    asked: Option<Span>,
+    /// Its place in [`Input::said`].
+    human: Option<usize>,
+}
 
 pub(super) struct History {
     /// Its proposals and resolutions are in time order, and `said` is by request and then time.
     pub input: Input,
     /// The human's answer to each escalation that has a proposal.
     humans: Vec<Option<usize>>,
-    /// Escalations that no matcher spoke to, known only by their answers, in time order.
-    pub unproposed: Vec<Said>,
+    /// The first proposal of each of those.
+    first_proposals: Vec<Span>,
+    /// In time order.
+    pub unproposed: Vec<Unproposed>,
     pub losses: Losses,
     pub window: Duration,
 }
@@ -27,8 +41,7 @@ pub(super) struct History {
 impl History {
     pub fn new(mut input: Input, window: Duration) -> Self {
         input.close();
-        input.proposals.sort_by_key(|proposed| (proposed.at, proposed.order));
-        input.resolutions.sort_by_key(|resolution| resolution.effective);
+        input.sort();
         // Answers given in one millisecond are one answer, and a refusal if any of them is.
         input.said.sort_unstable_by_key(|said| (said.request, said.decided_at, said.approved));
         input.said.dedup_by_key(|said| (said.request, said.decided_at));
@@ -37,25 +50,38 @@ impl History {
             first_said(&input.said, request, requested_at, requested_at.plus(window))
         };
         let mut numbers = HashMap::default();
-        let mut humans = Vec::new();
+        let (mut humans, mut first_proposals) = (Vec::new(), Vec::new());
         for proposed in &mut input.proposals {
             proposed.escalation =
                 *numbers.entry((proposed.request, proposed.requested_at)).or_insert_with_key(|&asking| {
                     humans.push(answer_to(asking));
+                    first_proposals.push(proposed.span);
                     humans.len() - 1
                 });
         }
 
+        let bare = input.asked.iter().filter(|asked| !numbers.contains_key(&(asked.request, asked.at)));
+        let mut unproposed: Vec<_> = bare
+            .map(|&Asked { at, request, span, .. }| Unproposed {
+                at,
+                request,
+                asked: Some(span),
+                human: answer_to((request, at)),
+            })
+            .collect();
         let mut unclaimed: Vec<_> = input.said.iter().map(|said| input.period.holds(said.decided_at)).collect();
-        for index in humans.iter().copied().chain(input.outside.iter().copied().map(answer_to)).flatten() {
+        let claimed = humans.iter().copied().chain(unproposed.iter().map(|unproposed| unproposed.human));
+        for index in claimed.chain(input.outside.iter().copied().map(answer_to)).flatten() {
             unclaimed.get_mut(index).into_iter().for_each(|unclaimed| *unclaimed = false);
         }
-        let mut unproposed: Vec<_> =
-            input.said.iter().zip(unclaimed).filter_map(|(said, unclaimed)| unclaimed.then_some(*said)).collect();
-        unproposed.sort_by_key(|said| said.decided_at);
+        for (index, (said, _)) in input.said.iter().zip(unclaimed).enumerate().filter(|(_, (_, unclaimed))| *unclaimed)
+        {
+            unproposed.push(Unproposed { at: said.decided_at, request: said.request, asked: None, human: Some(index) });
+        }
+        unproposed.sort_by_key(|unproposed| unproposed.at);
 
         let losses = Losses::find(&input);
-        Self { input, humans, unproposed, losses, window }
+        Self { input, humans, first_proposals, unproposed, losses, window }
     }
 
     /// How many escalations have a proposal. Those of [`Self::unproposed`] are numbered from here.
@@ -69,9 +95,23 @@ impl History {
 
     /// What the human said to an escalation.
     pub fn human(&self, escalation: Escalation) -> Option<Said> {
-        match escalation.checked_sub(self.humans.len()) {
-            Some(unproposed) => self.unproposed.get(unproposed).copied(),
-            None => self.input.said.get((*self.humans.get(escalation)?)?).copied(),
+        let index = match escalation.checked_sub(self.humans.len()) {
+            Some(unproposed) => self.unproposed.get(unproposed)?.human,
+            None => *self.humans.get(escalation)?,
+        };
+        self.input.said.get(index?).copied()
+    }
+
+    /// What an escalation asked.
+    pub fn request(&self, escalation: Escalation) -> Result<CapabilityRequest, ReplayError> {
+        if let Some(&span) = self.first_proposals.get(escalation) {
+            return Ok(self.input.spool.proposal(span)?.content.request);
+        }
+        let asked = self.unproposed.get(escalation - self.humans.len()).and_then(|unproposed| unproposed.asked);
+        match (asked, self.human(escalation)) {
+            (Some(span), _) => Ok(self.input.spool.request(span)?.content),
+            (None, Some(said)) => self.answer(said).map(yardstick::request_behind),
+            (None, None) => Err(ReplayError::Spool(std::io::ErrorKind::InvalidData.into())),
         }
     }
 
@@ -92,7 +132,7 @@ impl History {
     pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
         let times = || {
             let asked = self.input.proposals.iter().map(|proposed| proposed.requested_at);
-            asked.chain(self.unproposed.iter().map(|said| said.decided_at))
+            asked.chain(self.unproposed.iter().map(|unproposed| unproposed.at))
         };
         times().min().zip(times().max())
     }

@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::ReplayError;
+use super::requests::Failures;
 use super::spool::{Span, Spool};
-use crate::contract::{Answer, AnswerOutcome, Capability, Digest, Id, Proposal, Timestamp};
-use crate::evidence::Entry;
+use crate::contract::{Answer, AnswerOutcome, Capability, CapabilityRequest, Digest, Id, Proposal, Timestamp};
+use crate::evidence::{Entry, request_fingerprint};
 use crate::files::{FileError, InvalidLine, Line, Place, Saved};
 
 /// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
@@ -62,6 +63,17 @@ pub(super) struct Proposed {
     pub cites: Range<usize>,
 }
 
+/// A bare request.
+#[derive(Clone, Copy)]
+pub(super) struct Asked {
+    pub span: Span,
+    pub line: u64,
+    pub at: Timestamp,
+    pub request: Request,
+    /// Orders requests made in one millisecond, however they were read.
+    pub fingerprint: [u8; 16],
+}
+
 /// A record of the resolved topic.
 pub(super) struct Resolution {
     pub span: Span,
@@ -84,13 +96,17 @@ pub(super) fn width_hash(width: &[Capability]) -> u64 {
     foldhash::quality::FixedState::default().hash_one(width)
 }
 
-/// Proposals and answers, in any order.
+/// Proposals, bare requests and answers, in any order.
 pub struct Input {
     pub(super) period: Period,
     time: ProposalTime,
     pub(super) spool: Spool,
     pub(super) proposals: Vec<Proposed>,
     pub(super) citations: Vec<Request>,
+    pub(super) asked: Vec<Asked>,
+    /// Whether bare requests were looked for, even if none was found.
+    pub(super) reads_requests: bool,
+    pub(super) failures: Failures,
     /// Escalations outside the period. Their answers may fall inside it.
     pub(super) outside: Vec<(Request, Timestamp)>,
     /// What their proposals cite, when, and by which of `outside_matchers`. It can show that history is lost.
@@ -121,6 +137,9 @@ impl Input {
             spool: Spool::new()?,
             proposals: Vec::new(),
             citations: Vec::new(),
+            asked: Vec::new(),
+            reads_requests: false,
+            failures: Failures::default(),
             outside: Vec::new(),
             outside_citations: Vec::new(),
             outside_matchers: HashMap::default(),
@@ -142,10 +161,7 @@ impl Input {
         let Saved { content: proposal, place } = match read {
             Ok(saved) => saved,
             Err(invalid) => {
-                if self.period.may_hold(line.timestamp()) {
-                    self.invalid += 1;
-                    self.first_invalid.get_or_insert(invalid);
-                }
+                self.add_invalid(line, invalid);
                 return Ok(());
             }
         };
@@ -183,6 +199,35 @@ impl Input {
             cites: first_citation..self.citations.len(),
         });
         Ok(())
+    }
+
+    pub(super) fn add_request(&mut self, line: &Line, read: Read<CapabilityRequest>) -> Result<(), ReplayError> {
+        match read.map(|saved| saved.content) {
+            Err(invalid) => self.add_invalid(line, invalid),
+            Ok(CapabilityRequest { namespace_id, id, requested_at: at, .. }) => {
+                let (request, fingerprint) =
+                    (self.request(&namespace_id, &id), request_fingerprint(&namespace_id, &id));
+                if self.period.holds(at) {
+                    self.asked.push(Asked {
+                        span: self.spool.push(line)?,
+                        line: line.number,
+                        at,
+                        request,
+                        fingerprint,
+                    });
+                } else {
+                    self.outside.push((request, at));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_invalid(&mut self, line: &Line, invalid: InvalidLine) {
+        if self.period.may_hold(line.timestamp()) {
+            self.invalid += 1;
+            self.first_invalid.get_or_insert(invalid);
+        }
     }
 
     pub(super) fn add_entry(&mut self, line: &Line, read: Read<Entry>) -> Result<(), ReplayError> {
@@ -226,6 +271,14 @@ impl Input {
     /// Whether an offset of the resolved topic holds no record. Transaction markers leave such gaps too.
     pub(super) fn has_gaps(&self) -> bool {
         self.partitions.values().any(|&(highest, records)| records <= highest)
+    }
+
+    /// Puts the records in time order. A request that was sent twice is one escalation.
+    pub(super) fn sort(&mut self) {
+        self.proposals.sort_by_key(|proposed| (proposed.at, proposed.order));
+        self.resolutions.sort_by_key(|resolution| resolution.effective);
+        self.asked.sort_by_key(|asked| (asked.at, asked.fingerprint));
+        self.asked.dedup_by_key(|asked| (asked.at, asked.fingerprint));
     }
 
     /// Frees what only reading needs.

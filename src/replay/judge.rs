@@ -7,11 +7,12 @@ use super::loss::Loss;
 use super::progress::Progress;
 use super::score::{Finding, Mark};
 use super::tally::{Field, Mistake, Tally};
-use super::{ReplayError, Rows, yardstick};
+use super::{ReplayError, Rows};
 use crate::authority::Circumstances;
 use crate::contract::{CapabilityRequest, Digest, Id, Proposal, Timestamp};
 use crate::decision::{Outcome, decide};
 use crate::evidence::{Answers, Evidence};
+use crate::matcher::repeat_latest;
 
 pub(super) fn judge_all(history: &History, field: &mut Field, rows: &mut Rows) -> Result<(), ReplayError> {
     let input = &history.input;
@@ -27,13 +28,13 @@ pub(super) fn judge_all(history: &History, field: &mut Field, rows: &mut Rows) -
                 if let Some(question) = first {
                     let loss = history.losses.of_request(input, proposed.request, proposed.requested_at);
                     let occasion = Occasion { escalation: proposed.escalation, at: proposed.at, loss };
-                    judge.yardstick(proposal.request, question, occasion, &mut field.yardstick)?;
+                    judge.yardstick(&proposal.request, question, occasion, &mut field.yardstick)?;
                 }
             }
-            Event::Unproposed { said, escalation, request, question } => {
-                let loss = history.losses.of_request(input, said.request, said.decided_at);
-                let occasion = Occasion { escalation, at: said.decided_at, loss };
-                judge.yardstick(request, question, occasion, &mut field.yardstick)?;
+            Event::Unproposed { unproposed, escalation, request, question } => {
+                let loss = history.losses.of_request(input, unproposed.request, unproposed.at);
+                let occasion = Occasion { escalation, at: unproposed.at, loss };
+                judge.yardstick(&request, question, occasion, &mut field.yardstick)?;
             }
         }
         Ok(())
@@ -84,7 +85,7 @@ impl Judge<'_> {
 
     fn yardstick(
         &self,
-        request: CapabilityRequest,
+        request: &CapabilityRequest,
         question: Digest,
         occasion: Occasion,
         tally: &mut Tally,
@@ -92,7 +93,7 @@ impl Judge<'_> {
         if let Some(loss) = occasion.loss {
             tally.count(occasion.escalation, occasion.at, &Finding::Lost(loss));
         } else if let Some(proposal) =
-            yardstick::propose(request, question, &Evidence::new(&self.answers, tally.rules.keys.as_deref()))
+            repeat_latest(request, question, &Evidence::new(&self.answers, tally.rules.keys.as_deref()))
         {
             self.judge(&proposal, occasion, tally)?;
         }

@@ -1,7 +1,8 @@
 //! Judges past proposals as the service would have, and scores them against what the humans said.
 //!
-//! [`Input`] collects the records. [`replay`] then walks through them in time order, filling one table of
-//! answers as it goes and calling [`crate::decision::decide`] on it, so no verdict can see its own future.
+//! [`Input`] collects the records, and can have matchers propose for bare requests. [`replay`] then walks
+//! through them in time order, filling one table of answers as it goes and calling [`crate::decision::decide`] on it,
+//! so no verdict can see its own future.
 
 mod compare;
 mod disagreements;
@@ -15,6 +16,7 @@ mod loss;
 mod page;
 mod progress;
 mod report;
+mod requests;
 mod rows;
 mod score;
 mod spool;
@@ -24,6 +26,7 @@ mod timeline;
 mod topics;
 mod warnings;
 mod words;
+mod workload;
 mod yardstick;
 
 pub use compare::Comparison;
@@ -33,7 +36,7 @@ pub use page::page;
 pub use report::Report;
 pub use rows::Rows;
 pub use thresholds::{Check, Thresholds};
-pub use topics::{Export, export};
+pub use topics::{Export, Exported};
 pub use words::{count, percent};
 
 use std::collections::BTreeSet;
@@ -42,6 +45,7 @@ use std::io;
 use crate::authority::Rules;
 use crate::fault::Fault;
 use crate::files::FileError;
+use crate::lineup::Failure;
 
 /// What to replay, and what to compare it with.
 pub struct Plan<'a> {
@@ -84,6 +88,15 @@ pub enum ReplayError {
     /// The rows can't be written.
     #[error("can't write the rows: {0}")]
     Rows(io::Error),
+    /// The matchers' proposals can't be saved.
+    #[error("can't write the proposals: {0}")]
+    Copy(io::Error),
+    /// A matcher that is to be run has proposals in the input too.
+    #[error("the input has proposals by {0:?} already, and they would be counted with the new ones")]
+    NameTaken(String),
+    /// A program keeps failing.
+    #[error("{1}. That is {0} failures in a row, so the replay has stopped")]
+    BrokenProgram(u64, Failure),
     /// A matcher was asked for that proposed nothing.
     #[error("no proposal is by the matcher {0:?}; the input has {1:?}")]
     UnknownMatcher(String, Vec<String>),

@@ -9,8 +9,9 @@ use super::history::History;
 use super::tally::Field;
 use super::timeline::Timeline;
 use super::warnings::warnings;
-use super::words::counted;
-use super::{Check, Comparison, Figures, Plan, ReplayError};
+use super::words::{count, counted, percent};
+use super::workload::{Workload, refusals};
+use super::{Check, Comparison, Figures, Plan, Rate, ReplayError};
 use crate::contract::{Timestamp, V1};
 
 /// Everything that a replay found.
@@ -23,8 +24,10 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Proposals that were not scored, because the history that they need is gone.
     pub lost_history: u64,
-    /// Proposals that could not be read.
+    /// Proposals and requests that could not be read.
     pub invalid: u64,
+    /// The requests that the program of `--exec` gave no usable reply to, by reason.
+    pub program_failures: BTreeMap<&'static str, u64>,
     /// Whether every threshold is met. `None` if none is set.
     pub passed: Option<bool>,
     /// Each matcher against each threshold.
@@ -37,6 +40,11 @@ pub struct Report {
     pub escalations: u64,
     /// The proposals of the matchers below.
     pub proposals: u64,
+    /// Of the escalations that a human answered, those that were refused.
+    pub human_refusals: Rate,
+    /// Only when bare requests were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Workload>,
     /// By name.
     pub matchers: BTreeMap<String, Figures>,
     /// The built-in exact matcher.
@@ -58,6 +66,9 @@ impl Report {
             warnings: Vec::new(),
             lost_history: 0,
             invalid: history.input.invalid,
+            program_failures: history.input.failures.by_kind.clone(),
+            human_refusals: refusals(history),
+            workload: history.input.reads_requests.then(|| Workload::new(history, field)).transpose()?,
             passed: None,
             checks: Vec::new(),
             from,
@@ -102,6 +113,34 @@ impl Report {
         let span = self.from.zip(self.to).map(|(from, to)| format!(", {} to {}", day(from), day(to)));
         let (proposals, escalations) = (counted(self.proposals, "proposal"), counted(self.escalations, "escalation"));
         format!("{proposals} for {escalations}{}", span.unwrap_or_default())
+    }
+
+    /// What the matchers would do for the humans, and how the humans themselves answer, in a sentence each.
+    pub fn upshot(&self) -> Vec<String> {
+        let together = self.workload.as_ref().map(|Workload { decided, errors, left, .. }| {
+            let share = percent(*decided as f64 / self.escalations.max(1) as f64);
+            let wrong = match errors.of {
+                0 => "No human checked any of those.".to_owned(),
+                of => format!(
+                    "Of the {} that a human checked, they get {} wrong: {errors}.",
+                    count(of),
+                    count(errors.count)
+                ),
+            };
+            format!(
+                "The matchers take {} ({share}) off humans, and leave {}. {wrong}",
+                counted(*decided, "escalation"),
+                count(*left)
+            )
+        });
+        let refusals = Some(self.human_refusals).filter(|refusals| refusals.of > 0).map(|refusals| {
+            format!(
+                "Humans refused {} of the {} that they answered: {refusals}.",
+                count(refusals.count),
+                count(refusals.of)
+            )
+        });
+        together.into_iter().chain(refusals).collect()
     }
 
     /// The matchers and then the yardstick, each with a name to show.

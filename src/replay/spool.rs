@@ -3,7 +3,7 @@
 use std::io;
 
 use super::ReplayError;
-use crate::contract::Proposal;
+use crate::contract::{CapabilityRequest, Proposal};
 pub(super) use crate::engine::Span;
 use crate::engine::Storage;
 use crate::evidence::Entry;
@@ -22,6 +22,10 @@ impl Spool {
 
     pub fn proposal(&self, span: Span) -> Result<Saved<Proposal>, ReplayError> {
         self.read(span, Line::proposal)
+    }
+
+    pub fn request(&self, span: Span) -> Result<Saved<CapabilityRequest>, ReplayError> {
+        self.read(span, Line::request)
     }
 
     pub fn entry(&self, span: Span) -> Result<Saved<Entry>, ReplayError> {

@@ -7,12 +7,12 @@ use super::input::{Input, Period};
 use super::progress::Progress;
 use crate::codec::{Codec, REROUTED_HEADER};
 use crate::contract::Timestamp;
-use crate::fault::Fault;
+use crate::fault::{Fault, Stall};
 use crate::files::Line;
-use crate::kafka::{Connection, Follower, Topics};
+use crate::kafka::{Connection, Follower, Probe, Topics};
 use crate::record::Record;
 
-/// The two topics that replay needs, read without joining a group.
+/// The topics that replay needs, read without joining a group.
 pub struct Export<'a> {
     /// The cluster.
     pub connection: &'a Connection,
@@ -22,57 +22,89 @@ pub struct Export<'a> {
     pub codec: &'a Codec,
 }
 
-/// Writes the proposals of `period` and every record of the resolved topic. Returns how many of each.
-pub fn export(
-    source: &Export,
-    period: Period,
-    proposals: &mut impl Write,
-    resolved: &mut impl Write,
-) -> Result<[u64; 2], Fault> {
-    fn write(out: &mut impl Write, line: &Line, written: &mut u64) -> Result<(), Fault> {
-        *written += 1;
-        let done = out.write_all(line.json.as_deref().unwrap_or_default()).and_then(|()| out.write_all(b"\n"));
-        done.map_err(|error| Fault::Stop(format!("can't write the export: {error}")))
-    }
-    let [mut proposed, mut answered] = [0, 0];
-    source.proposals(period, |line| write(proposals, line, &mut proposed))?;
-    source.resolved(|line| write(resolved, line, &mut answered))?;
-    Ok([proposed, answered])
+/// One of those topics.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Exported {
+    Requests,
+    Proposals,
+    Resolved,
 }
 
 impl Input {
-    /// Adds all that the topics hold now.
-    pub fn read_topics(&mut self, source: &Export) -> Result<(), ReplayError> {
-        let stop = |error: ReplayError| Fault::Stop(error.to_string());
-        let topics = source.topics;
-        // Proposals first, so that no answer which one of them cites is written after the answers are read.
-        source.proposals(Period::default(), |line| {
-            self.add_proposal(line, line.proposal(&topics.proposals)).map_err(stop)
-        })?;
-        Ok(source.resolved(|line| self.add_entry(line, line.entry(&topics.resolved)).map_err(stop))?)
+    /// Adds all that the resolved topic and `asking`, which is one of the other two, hold now.
+    pub fn read_topics(&mut self, source: &Export, asking: Exported) -> Result<(), ReplayError> {
+        self.reads_requests = asking == Exported::Requests;
+        // The answers last, so that none which a proposal cites is written after they are read.
+        for topic in [asking, Exported::Resolved] {
+            let name = source.name(topic);
+            source.lines(topic, Period::default(), |line| {
+                let added = match topic {
+                    Exported::Requests => self.add_request(line, line.request(name)),
+                    Exported::Proposals => self.add_proposal(line, line.proposal(name)),
+                    Exported::Resolved => self.add_entry(line, line.entry(name)),
+                };
+                added.map_err(|error| Fault::Stop(error.to_string()))
+            })?;
+        }
+        Ok(())
     }
 }
 
 impl Export<'_> {
-    fn proposals(&self, period: Period, visit: impl FnMut(&Line) -> Result<(), Fault>) -> Result<(), Fault> {
-        let select = |record: &Record| {
-            if record.header(REROUTED_HEADER).is_some() || !self.is_in(period, record)? {
-                return Ok(None);
-            }
-            self.codec.export_proposal(record).map(Some)
+    /// The topics that are there to be saved, in the order to read them. Only `match` needs the one of requests.
+    pub fn available(&self) -> Result<Vec<Exported>, Fault> {
+        let requests = match Probe::new(self.connection)?.describe([&self.topics.requested]) {
+            Err(Fault::Wait(Stall::Topic, _)) => None,
+            described => described.map(|_| Some(Exported::Requests))?,
         };
-        self.read(&self.topics.proposals, select, visit)
+        Ok(requests.into_iter().chain([Exported::Proposals, Exported::Resolved]).collect())
     }
 
-    fn resolved(&self, visit: impl FnMut(&Line) -> Result<(), Fault>) -> Result<(), Fault> {
-        self.read(&self.topics.resolved, |record| self.codec.export_entry(record).map(Some), visit)
+    /// Writes the requests or proposals of `period`, or every record of the resolved topic. Returns how many.
+    pub fn write(&self, topic: Exported, period: Period, out: &mut impl Write) -> Result<u64, Fault> {
+        let mut written = 0;
+        self.lines(topic, period, |line| {
+            written += 1;
+            let done = out.write_all(line.json.as_deref().unwrap_or_default()).and_then(|()| out.write_all(b"\n"));
+            done.map_err(|error| Fault::Stop(format!("can't write the export: {error}")))
+        })?;
+        Ok(written)
     }
 
-    fn is_in(&self, period: Period, record: &Record) -> Result<bool, Fault> {
+    fn name(&self, topic: Exported) -> &str {
+        match topic {
+            Exported::Requests => &self.topics.requested,
+            Exported::Proposals => &self.topics.proposals,
+            Exported::Resolved => &self.topics.resolved,
+        }
+    }
+
+    fn lines(
+        &self,
+        topic: Exported,
+        period: Period,
+        visit: impl FnMut(&Line) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let select = |record: &Record| match topic {
+            Exported::Resolved => self.codec.export_entry(record).map(Some),
+            Exported::Proposals if record.header(REROUTED_HEADER).is_some() => Ok(None),
+            _ if !self.is_in(topic, period, record)? => Ok(None),
+            Exported::Proposals => self.codec.export_proposal(record).map(Some),
+            Exported::Requests => self.codec.export_request(record).map(Some),
+        };
+        self.read(self.name(topic), select, visit)
+    }
+
+    fn is_in(&self, topic: Exported, period: Period, record: &Record) -> Result<bool, Fault> {
         if period == Period::default() {
             return Ok(true);
         }
-        let requested_at = self.codec.proposal(record)?.ok().map(|proposal| proposal.request.requested_at);
+        let request = match topic {
+            Exported::Requests => self.codec.request(record)?,
+            _ => self.codec.proposal(record)?.map(|proposal| proposal.request),
+        };
+        let requested_at = request.ok().map(|request| request.requested_at);
         Ok(period.may_hold(requested_at.or(record.timestamp.map(Timestamp::from_millis))))
     }
 

@@ -18,8 +18,21 @@ pub(super) fn warnings(history: &History, lost: u64, proposals: u64) -> Vec<Stri
         ));
     }
     if let Some(first) = &input.first_invalid {
-        let (lines, place) = (counted(input.invalid, "unreadable proposal"), format!("{}:{}", first.file, first.line));
+        let noun = if input.reads_requests { "unreadable record" } else { "unreadable proposal" };
+        let (lines, place) = (counted(input.invalid, noun), format!("{}:{}", first.file, first.line));
         warnings.push(format!("Left out {lines}. The first is {place}: {}", first.invalid));
+    }
+    if let Some((line, first)) = &input.failures.first {
+        let requests = counted(input.failures.by_kind.values().sum(), "request");
+        warnings
+            .push(format!("The program failed on {requests}, which count as left to humans. On line {line}, {first}"));
+    }
+    if input.reads_requests && input.has_gaps() {
+        warnings.push(
+            "The answers' topic has gaps in its offsets. If compaction made them, and not transactions, the matchers \
+             have missed earlier answers and changes of mind, and the figures below are probably too low."
+                .to_owned(),
+        );
     }
     if input.said.is_empty() {
         warnings.push("The input has no approval or refusal by a human, so nothing can be decided.".to_owned());
@@ -44,14 +57,16 @@ pub(super) fn warnings(history: &History, lost: u64, proposals: u64) -> Vec<Stri
 
 /// Answers are kept for longer than proposals, and so can dilute every matcher's coverage.
 fn outside_proposals(history: &History) -> Option<String> {
-    let asked = || history.input.proposals.iter().map(|proposed| proposed.requested_at);
+    let input = &history.input;
+    let noun = if input.reads_requests { "request" } else { "proposal" };
+    let asked = || input.proposals.iter().map(|it| it.requested_at).chain(input.asked.iter().map(|it| it.at));
     let Some((first, last)) = asked().min().zip(asked().max()) else {
-        return Some("There are no proposals in this period.".to_owned());
+        return Some(format!("There are no {noun}s in this period."));
     };
-    let outside = history.unproposed.iter().filter(|said| !(first..=last).contains(&said.decided_at)).count() as u64;
+    let outside = history.unproposed.iter().filter(|it| !(first..=last).contains(&it.at)).count() as u64;
     (outside * 4 > history.escalations() && history.input.period == Default::default()).then(|| {
         format!(
-            "Coverage counts {} from before the first proposal or after the last. To leave them out, pass \
+            "Coverage counts {} from before the first {noun} or after the last. To leave them out, pass \
              --since {first} --until {}.",
             counted(outside, "escalation"),
             last.plus(std::time::Duration::from_millis(1)),

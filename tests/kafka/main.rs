@@ -13,6 +13,7 @@ mod encodings;
 mod envelopes;
 mod lasting;
 mod main_job;
+mod matching;
 mod msk;
 mod once;
 mod operating;

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::broker::PrivateBroker;
-use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, PROPOSALS};
+use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, PROPOSALS, REQUESTED};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
 use crate::support::wire::{Certificates, Registry, python};
@@ -98,6 +98,7 @@ fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
     let secured = Secured::start();
     wait_until("the users and ACLs to apply", || secured.run_as("setup", &["topics", "create"]).status == 0);
     each_role_does_its_job_over_tls_with_scram(&secured);
+    match_proposes_and_dead_letters(&secured);
     mutual_tls_plain_and_oidc_connect(&secured);
     a_wrong_ca_or_password_is_named(&secured);
     a_group_that_cannot_be_described_is_not_taken_for_empty(&secured);
@@ -140,6 +141,19 @@ fn a_group_that_cannot_be_described_is_not_taken_for_empty(secured: &Secured) {
     cluster.put(CONTROL, Some(0), Some("layout"), Some(layout.to_string().as_bytes()));
     let ran = secured.run_as("operator", &["topics", "change-group", &cluster.group()]);
     assert!(ran.status == 2 && ran.stderr.contains("can't tell whether the group hidden is running"), "{ran:#?}");
+}
+
+fn match_proposes_and_dead_letters(secured: &Secured) {
+    let cluster = &secured.cluster;
+    let mut instances = [("service", &["run"][..]), ("match", &["match", "--builtin", "exact"])]
+        .map(|(role, args)| Instance::spawn(secured.as_role(role, args)));
+    cluster.put(REQUESTED, None, None, Some(b"{}"));
+    cluster.put(REQUESTED, None, None, Some(ask("docs").request().to_string().as_bytes()));
+    cluster.wait_for(DEAD_LETTERS, 2);
+    cluster.wait_commands("grant.issue", 3);
+    instances.iter_mut().for_each(Instance::stop);
+    assert!(!instances[1].log().to_lowercase().contains("authoriz"), "{}", instances[1].log());
+    secured.run_as("analyst", &["replay", "--builtin", "exact", "--since", "1d", "--until", "1h"]).ok();
 }
 
 fn mutual_tls_plain_and_oidc_connect(secured: &Secured) {

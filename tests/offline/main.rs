@@ -19,6 +19,7 @@ mod files;
 mod generate;
 mod growth;
 mod holds;
+mod matchers;
 mod policy;
 mod prepare;
 mod properties;

@@ -107,7 +107,7 @@ fn an_output_never_overwrites_an_input() {
 fn the_samples_are_what_their_generator_writes_and_show_every_common_verdict() {
     let fresh = History::new(&[], &[]);
     Ran::of(Command::new("python3").args([sample("generate.py"), fresh.path("")]), b"").ok();
-    for name in ["proposals.jsonl", "resolved.jsonl", "pending.jsonl"] {
+    for name in ["requests.jsonl", "proposals.jsonl", "resolved.jsonl", "pending.jsonl"] {
         assert!(std::fs::read(fresh.path(name)).unwrap() == std::fs::read(sample(name)).unwrap(), "{name} is stale");
     }
     let (pending, resolved) = (sample("pending.jsonl"), sample("resolved.jsonl"));

@@ -6,32 +6,43 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use strum::VariantArray;
 
 pub(super) use limits::PeriodArgs;
 use limits::ThresholdArgs;
 
 use super::cluster::ClusterArgs;
+use super::r#match::MatcherChoice;
 use super::rules::RulesArgs;
 use super::{Exit, output};
 use crate::config::AuthorityConfig;
-use crate::replay::{Export, Input, Plan, ProposalTime, Rows, page, replay};
+use crate::lineup::Lineup;
+use crate::matcher::Builtin;
+use crate::replay::{Export, Exported, Input, Plan, ProposalTime, Rows, page, replay};
 
 /// Score matchers on past escalations against what the humans answered, and publish nothing
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  precedent replay --requests requests.jsonl --resolved answers.jsonl --builtin exact,within
   precedent replay proposals.jsonl --resolved answers.jsonl --baseline v3 --html report.html
   precedent replay --brokers localhost:9092 --matcher v4 --max-false-allow-rate 1%
 
 Each proposal is judged at its own time, from the answers decided before then.
-Exit status: 0, or 1 if a threshold is not met or a proposal was invalid, or 2 if it could not run.")]
+Exit status: 0, or 1 if a threshold is not met, a record was invalid or the program failed, or 2 if it
+could not run.")]
+#[command(group = clap::ArgGroup::new("asking").args(["proposals", "requests"]).multiple(true))]
 pub(super) struct ReplayArgs {
-    /// Files of proposals; - reads standard input. With none, the topics are read
+    /// Files of proposals; - reads standard input. With no files, the topics are read
     #[arg(requires = "resolved")]
     proposals: Vec<PathBuf>,
 
+    /// Bare requests, for --builtin or --exec to propose for; may be repeated [default matchers: exact,within]
+    #[arg(long, value_name = "FILE", requires = "resolved")]
+    requests: Vec<PathBuf>,
+
     /// The humans' answers
-    #[arg(long, value_name = "FILE", requires = "proposals")]
+    #[arg(long, value_name = "FILE", requires = "asking")]
     resolved: Option<PathBuf>,
 
     /// Report only this matcher; may be repeated
@@ -52,6 +63,9 @@ pub(super) struct ReplayArgs {
 
     #[command(flatten)]
     period: PeriodArgs,
+
+    #[command(flatten)]
+    to_run: MatcherChoice,
 
     #[command(flatten)]
     outputs: Outputs,
@@ -84,11 +98,16 @@ struct Outputs {
     /// Write the same rows as CSV
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
+
+    /// Write what the matchers of --builtin and --exec propose, as JSON lines
+    #[arg(long, value_name = "FILE")]
+    save_proposals: Option<PathBuf>,
 }
 
 impl ReplayArgs {
     pub fn run(self) -> Result<Exit> {
-        let from_stdin = self.proposals.iter().chain(&self.resolved).filter(|path| *path == Path::new("-"));
+        let files = || self.proposals.iter().chain(&self.requests).chain(&self.resolved);
+        let from_stdin = files().filter(|path| *path == Path::new("-"));
         ensure!(from_stdin.count() < 2, "only one file can be standard input");
         let thresholds = self.thresholds.resolve();
         let compares = self.baseline.is_some() || self.baseline_policy.is_some();
@@ -99,21 +118,34 @@ impl ReplayArgs {
         let config_file = self.cluster.config.clone();
         let config = self.cluster.resolve()?;
         let authority = self.rules.over(config.authority.clone());
-        let inputs = self.proposals.iter().chain(&self.resolved).chain(&self.baseline_policy).chain(&config_file);
+        let inputs = files().chain(&self.baseline_policy).chain(&config_file);
         self.outputs.spare(inputs.chain(&authority.policy).chain(&authority.keys))?;
         let rules = authority.rules()?;
         let baseline_rules = self.baseline_policy.map(|policy| AuthorityConfig { policy: Some(policy), ..authority });
         let baseline_rules = baseline_rules.as_ref().map(AuthorityConfig::rules).transpose()?;
 
+        let every_builtin = || (!self.requests.is_empty()).then(|| Lineup::new(Builtin::VARIANTS.to_vec(), None));
+        let mut to_run = self.to_run.start()?.or_else(every_builtin);
+        ensure!(
+            to_run.is_some() || self.outputs.save_proposals.is_none(),
+            "--save-proposals needs --builtin or --exec"
+        );
+
         let time = if self.ignore_kafka_time { ProposalTime::Requested } else { ProposalTime::Written };
         let mut input = Input::new(self.period.resolve()?, time)?;
         if let Some(resolved) = &self.resolved {
-            input.read_files(&self.proposals, resolved)?;
+            ensure!(to_run.is_none() || !self.requests.is_empty(), "--builtin and --exec need --requests FILE");
+            input.read_files(&self.proposals, &self.requests, resolved)?;
         } else {
-            ensure!(config.brokers.is_some(), "give PROPOSALS and --resolved FILE, or --brokers to read the topics");
+            ensure!(
+                config.brokers.is_some(),
+                "give PROPOSALS and --resolved FILE, or --requests FILE in place of PROPOSALS, or --brokers to read the topics"
+            );
             let (connection, codec) = (config.connection()?, config.codec()?);
-            input.read_topics(&Export { connection: &connection, topics: &config.topics, codec: &codec })?;
+            let asking = if to_run.is_some() { Exported::Requests } else { Exported::Proposals };
+            input.read_topics(&Export { connection: &connection, topics: &config.topics, codec: &codec }, asking)?;
         }
+        to_run.iter().try_for_each(|lineup| input.enter(lineup))?;
 
         let plan = Plan {
             rules: &rules,
@@ -124,7 +156,11 @@ impl ReplayArgs {
         };
         // A mistyped name must not empty an earlier report.
         plan.check(&input)?;
-        let Outputs { json, html, rows, csv } = &self.outputs;
+        let Outputs { json, html, rows, csv, save_proposals } = &self.outputs;
+        let mut saved = create(save_proposals)?;
+        if let Some(mut lineup) = to_run.take() {
+            input.propose(&mut lineup, &rules, saved.as_mut().map(|file| file as _))?;
+        }
         let (mut html, mut lines, mut csv) = (create(html)?, create(rows)?, create(csv)?);
         let mut rows = Rows::new(lines.as_mut().map(|file| file as _), csv.as_mut().map(|file| file as _))?;
         let report = replay(input, &plan, &mut rows)?;
@@ -132,9 +168,14 @@ impl ReplayArgs {
         html.iter_mut()
             .try_for_each(|file| file.write_all(page(&report).as_bytes()))
             .context("can't write the page")?;
-        [html, lines, csv].iter_mut().flatten().try_for_each(Write::flush).context("can't write the output files")?;
+        [html, lines, csv, saved]
+            .iter_mut()
+            .flatten()
+            .try_for_each(Write::flush)
+            .context("can't write the output files")?;
 
-        let exit = if report.passed == Some(false) || report.invalid > 0 { Exit::Finding } else { Exit::Success };
+        let left_out = report.invalid > 0 || !report.program_failures.is_empty();
+        let exit = if report.passed == Some(false) || left_out { Exit::Finding } else { Exit::Success };
         let mut out = output::stdout();
         if *json { output::json_line(&mut out, &report) } else { summary::write(&mut out, &report) }?;
         out.flush()?;
@@ -147,7 +188,7 @@ impl Outputs {
     fn spare<'a>(&self, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
         let identity = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         let mut taken: Vec<_> = inputs.map(identity).collect();
-        for path in [&self.html, &self.rows, &self.csv].into_iter().flatten() {
+        for path in [&self.html, &self.rows, &self.csv, &self.save_proposals].into_iter().flatten() {
             ensure!(!taken.contains(&identity(path)), "{} is given twice, and would be overwritten", path.display());
             taken.push(identity(path));
         }

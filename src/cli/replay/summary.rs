@@ -10,11 +10,14 @@ pub(super) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for warning in &report.warnings {
         writeln!(out, "warning: {}\n", printable(warning))?;
     }
-    writeln!(out, "{}\n", report.headline())?;
+    writeln!(out, "{}", report.headline())?;
+    report.upshot().iter().try_for_each(|sentence| writeln!(out, "{sentence}"))?;
+    writeln!(out)?;
     outcomes(out, report)?;
     errors(out, report)?;
     samples(out, report)?;
     reasons(out, report)?;
+    left(out, report)?;
     for (matcher, it) in &report.comparisons {
         writeln!(out, "\n{}", printable(&format!("{matcher} in place of {}:", it.against())))?;
         let [newly, lost, flipped, same] = [it.newly_decided, it.lost, it.flipped, it.same].map(count);
@@ -69,6 +72,18 @@ fn samples(out: &mut impl Write, report: &Report) -> io::Result<()> {
             let [left, answered, agreed] = [left, sampled.answered, sampled.agreed].map(count);
             writeln!(out, "{}: {left} sampled for review, {answered} answered, {agreed} agreed.", printable(name))?;
         }
+    }
+    Ok(())
+}
+
+fn left(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let Some(workload) = report.workload.as_ref().filter(|workload| workload.left > 0) else { return Ok(()) };
+    for (title, shares) in workload.lists() {
+        let rows = shares.iter().map(|share| {
+            [share.name.clone(), count(share.escalations), percent(share.escalations as f64 / workload.left as f64)]
+        });
+        writeln!(out)?;
+        table(out, [&title.to_uppercase(), "LEFT TO HUMANS", "SHARE"], rows)?;
     }
     Ok(())
 }

@@ -27,6 +27,7 @@ pub fn page(report: &Report) -> String {
                 @for warning in &report.warnings { p.warning role="alert" { (printable(warning)) } }
                 (checks(report))
                 (scores(report))
+                (workload(report))
                 @if !report.comparisons.is_empty() {
                     section #comparisons { h2 { "Against the baseline, on the same escalations" } (comparisons(report)) }
                 }
@@ -95,6 +96,27 @@ fn scores(report: &Report) -> Markup {
             p.note {
                 "Rates are over the decisions that a human also answered, with 95% intervals. "
                 "The yardstick repeats the owner's latest answer to the identical question, and faces no policy."
+            }
+        }
+    }
+}
+
+fn workload(report: &Report) -> Markup {
+    html! {
+        section #workload {
+            h2 { "The humans' part" }
+            @for sentence in report.upshot() { p { (sentence) } }
+            @if let Some(workload) = report.workload.as_ref().filter(|workload| workload.left > 0) {
+                .pair { @for (title, shares) in workload.lists() {
+                    .scroll { table {
+                        thead { tr { th { (title) } th { "Left to humans" } th { "Share" } } }
+                        tbody { @for share in shares { tr {
+                            th { (printable(&share.name)) }
+                            td { (count(share.escalations)) }
+                            td { (percent(share.escalations as f64 / workload.left as f64)) }
+                        } } }
+                    } }
+                } }
             }
         }
     }
