@@ -24,6 +24,20 @@ group: precedent
 # More than the topics' partitions adds only standbys.
 replicas: 2
 
+# `precedent match`, which proposes for the bare requests on escalation.requested. See docs/matchers.md.
+match:
+  enabled: false
+  builtin: [exact, within]
+  # A program in the image, and its name as a matcher.
+  exec: ""
+  name: ""
+  # Such as --exec-timeout=30s.
+  extraArgs: []
+  replicas: 1
+  # Any other value of this file, for these pods alone: their own `kafka` credentials, which are required if the
+  # service has any, and perhaps `image`, `resources` or `extraEnv`.
+  overrides: {}
+
 # The policy, from a ConfigMap of yours or as text (--set-file policy.text=policy.toml).
 # A change is taken up without a restart.
 policy:

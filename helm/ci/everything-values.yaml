@@ -6,6 +6,15 @@ image:
 brokers: kafka-0.example.com:9093,kafka-1.example.com:9093
 trust: topic-acl
 replicas: 3
+match:
+  enabled: true
+  exec: python3 /matchers/newest.py
+  name: newest-v1
+  extraArgs: [--exec-timeout=30s]
+  overrides:
+    image: {repository: registry.example.com/precedent-python}
+    kafka:
+      sasl: {username: precedent-match, existingSecret: match-oidc-client}
 policy:
   text: |
     version = 1

@@ -1,4 +1,4 @@
-# Plain Prometheus rules for a scrape job called "precedent". The chart narrows them to its release.
+# Plain Prometheus rules for the scrape jobs "precedent" and "precedent-match". The chart narrows them to its release.
 groups:
   - name: precedent
     rules:
@@ -110,6 +110,23 @@ groups:
         annotations:
           summary: "Proposals are going to the dead-letter topic."
           runbook_url: docs/operations.md#precedentdeadletters
+
+      - alert: PrecedentMatchStalled
+        expr: precedent_ready{job="precedent-match"} == 0 or up{job="precedent-match"} == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is not proposing, so its requests stay with their humans."
+          runbook_url: docs/operations.md#precedentmatchstalled
+
+      - alert: PrecedentMatchFailing
+        expr: |-
+          sum(increase(precedent_match_program_failures_total{job="precedent-match"}[15m])) > 0
+          or sum(increase(precedent_match_requests_total{job="precedent-match", result="dead_lettered"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A matcher's program is failing, or requests are going to the dead-letter topic."
+          runbook_url: docs/operations.md#precedentmatchfailing
 
       - alert: PrecedentMatcherOverreaching
         expr: |-

@@ -4,6 +4,10 @@
 {{- .Values.fullnameOverride | default $name | trunc 46 | trimSuffix "-" -}}
 {{- end }}
 
+{{- define "precedent.matchName" -}}
+{{- printf "%s-match" (include "precedent.fullname" . | trunc 40 | trimSuffix "-") -}}
+{{- end }}
+
 {{/* Every pod of the release. */}}
 {{- define "precedent.releaseLabels" -}}
 app.kubernetes.io/name: {{ .Chart.Name }}

@@ -1,6 +1,7 @@
 {{- if .Values.alerts.enabled }}
 {{- $scope := printf "job=%q, namespace=%q" (include "precedent.fullname" .) .Release.Namespace }}
-{{- $file := .Files.Get "files/alerts.yaml" | replace `job="precedent"` $scope | fromYaml }}
+{{- $matchScope := printf "job=%q, namespace=%q" (include "precedent.matchName" .) .Release.Namespace }}
+{{- $file := .Files.Get "files/alerts.yaml" | replace `job="precedent-match"` $matchScope | replace `job="precedent"` $scope | fromYaml }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

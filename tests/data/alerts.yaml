@@ -20,6 +20,9 @@ tests:
       - {series: 'precedent_rules_outdated{job="precedent"}', values: 0x30}
       - {series: 'precedent_replica_last_rebuild_timestamp_seconds{job="precedent"}', values: 0x30}
       - {series: 'precedent_dead_letters_total{job="precedent"}', values: 3x30}
+      - {series: 'precedent_ready{job="precedent-match"}', values: 1x30}
+      - {series: 'precedent_match_program_failures_total{job="precedent-match", reason="slow"}', values: 2x30}
+      - {series: 'precedent_match_requests_total{job="precedent-match", result="unmatched"}', values: 0+60x30}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="allowed"}', values: 0+60x30}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
       - {series: 'precedent_revocations_total{job="precedent", cause="matcher_revoked"}', values: 0+99x30}
@@ -48,6 +51,8 @@ tests:
       # Rebuilt as its pod starts, before the first scrape.
       - {series: 'precedent_replica_last_rebuild_timestamp_seconds{job="precedent"}', values: _x20 1190x10}
       - {series: 'precedent_dead_letters_total{job="precedent"}', values: 0x20 1x9}
+      - {series: 'precedent_ready{job="precedent-match"}', values: 0x30}
+      - {series: 'precedent_match_program_failures_total{job="precedent-match", reason="slow"}', values: 0x20 1x9}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="allowed"}', values: 0+1x30}
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
       - {series: 'precedent_revocations_total{job="precedent", cause="matcher_revoked"}', values: 0x30}
@@ -70,5 +75,7 @@ tests:
           - {labels: '{alertname="PrecedentRulesOutdated"}', value: 1}
           - {labels: '{alertname="PrecedentReplicaRebuilt"}', value: 1}
           - {labels: '{alertname="PrecedentDeadLetters"}', value: 1}
+          - {labels: '{alertname="PrecedentMatchStalled"}', value: 1}
+          - {labels: '{alertname="PrecedentMatchFailing"}', value: 1}
           - {labels: '{alertname="PrecedentMatcherOverreaching"}', value: 1}
           - {labels: '{alertname="PrecedentRevocationSurge"}', value: 1}

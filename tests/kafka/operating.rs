@@ -40,6 +40,11 @@ fn on_the_charts_config_it_decides_logs_no_contents_and_exports_all_that_is_watc
 
     let metrics = instance.get("/metrics").1;
     Ran::of(tool("promtool").args(["check", "metrics"]), metrics.as_bytes()).ok();
+    let matching = Instance::spawn(cluster.command(&["match", "--builtin", "exact"]));
+    matching.wait_ready();
+    let of_match = matching.get("/metrics").1;
+    Ran::of(tool("promtool").args(["check", "metrics"]), of_match.as_bytes()).ok();
+    let metrics = metrics + &of_match;
     let read = |path| std::fs::read_to_string(project(path)).unwrap();
     for path in ["helm/files/alerts.yaml", "helm/files/dashboard.json", "docs/operations.md"] {
         let text = read(path);

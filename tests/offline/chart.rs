@@ -65,7 +65,10 @@ fn the_binary_accepts_each_config_and_every_file_that_it_names_is_mounted() {
 #[test]
 fn selectors_take_the_service_pods_and_no_others() {
     let manifests = render("everything", &[]);
-    let spec = |kind| &of_kind(&manifests, kind)["spec"];
+    let spec = |kind: &str| {
+        let mut of_the_service = manifests.iter().filter(|manifest| manifest["metadata"]["name"] != "precedent-match");
+        &of_the_service.find(|manifest| manifest["kind"] == kind).unwrap()["spec"]
+    };
     for selector in [
         &spec("StatefulSet")["selector"]["matchLabels"],
         &spec("PodDisruptionBudget")["selector"]["matchLabels"],
@@ -75,6 +78,25 @@ fn selectors_take_the_service_pods_and_no_others() {
         assert!(!selects(selector, &spec("Job")["template"]) && !selects(selector, of_kind(&manifests, "Pod")));
     }
     assert!(selects(&spec("ServiceMonitor")["selector"]["matchLabels"], of_kind(&manifests, "Service")));
+}
+
+#[test]
+fn match_runs_apart_with_its_own_principal_and_arguments_that_the_binary_takes() {
+    let enabled = ["--set", "match.enabled=true"];
+    assert!(template("scram", &enabled).stderr.contains("a principal of its own"));
+    let manifests = render("everything", &[]);
+    let pod = &of_kind(&manifests, "Deployment")["spec"]["template"];
+    assert!(!selects(&of_kind(&manifests, "StatefulSet")["spec"]["selector"]["matchLabels"], pod));
+    let source = |name: &str, field: &str| {
+        items(&pod["spec"]["volumes"]).find(|volume| volume["name"] == name).unwrap().pointer(field).unwrap().clone()
+    };
+    assert_eq!(source("sasl", "/secret/secretName"), "match-oidc-client");
+    let named = |name: Value| manifests.iter().find(|it| it["kind"] == "ConfigMap" && it["metadata"]["name"] == name);
+    assert!(named(source("policy", "/configMap/name")).is_some());
+    let config = &named(source("config", "/configMap/name")).unwrap()["data"]["precedent.toml"];
+    assert!(config.as_str().unwrap().contains("precedent-match"), "{config}");
+    let args = items(&pod["spec"]["containers"][0]["args"]).map(|arg| arg.as_str().unwrap());
+    assert!(Ran::of(binary().args(args), b"").stderr.contains("no brokers are given"));
 }
 
 #[test]
