@@ -6,7 +6,7 @@ use std::sync::mpsc::sync_channel;
 
 use super::ReplayError;
 use super::history::{Escalation, History, Unproposed};
-use super::input::{Proposed, Resolution};
+use super::input::{Resolution, SpooledProposal};
 use crate::contract::{CapabilityRequest, Digest, Proposal};
 use crate::evidence::Entry;
 use crate::files::Saved;
@@ -18,7 +18,7 @@ pub(super) enum Event<'a> {
     /// A record of the resolved topic takes effect.
     Resolved(Saved<Entry>),
     /// A matcher proposes. The first proposal of each escalation comes with the digest of its question.
-    Proposed { index: usize, proposed: &'a Proposed, proposal: Proposal, first: Option<Digest> },
+    Proposed { index: usize, proposed: &'a SpooledProposal, proposal: Proposal, first: Option<Digest> },
     /// An escalation that no matcher spoke to is raised, or is about to be answered.
     Unproposed { unproposed: &'a Unproposed, escalation: Escalation, request: CapabilityRequest, question: Digest },
 }
@@ -57,7 +57,7 @@ impl<'a> Events<'a> {
         Self { history, resolutions, next_proposal: 0, next_unproposed: 0, escalations_seen: 0 }
     }
 
-    fn proposed(&mut self, proposed: &'a Proposed) -> Result<Event<'a>, ReplayError> {
+    fn proposed(&mut self, proposed: &'a SpooledProposal) -> Result<Event<'a>, ReplayError> {
         let index = self.next_proposal;
         let proposal = self.history.input.spool.proposal(proposed.span)?.content;
         let first = (proposed.escalation == self.escalations_seen).then(|| proposal.request.key_digest());

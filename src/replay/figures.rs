@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::score::{Finding, Mark, Score};
-use super::words::percent;
+use super::numbers::percent;
+use super::score::{Assessment, Mark, Score};
 use crate::decision::Outcome;
 
 /// What became of a matcher's proposals.
@@ -133,11 +133,11 @@ impl Figures {
         ranked
     }
 
-    pub(super) fn count(&mut self, finding: &Finding) {
+    pub(super) fn count(&mut self, assessment: &Assessment) {
         self.proposals += 1;
-        let (verdict, mark) = match finding {
-            Finding::Judged(verdict, mark) => (verdict, mark),
-            Finding::Lost(loss) => {
+        let (verdict, mark) = match assessment {
+            Assessment::Judged(verdict, mark) => (verdict, mark),
+            Assessment::Lost(loss) => {
                 self.lost_history += 1;
                 self.examples.entry(loss.into()).or_insert_with(|| loss.describe().to_owned());
                 return self.count_reason("lost_history", loss.into());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::progress::Progress;
+use super::progress::ProgressMeter;
 use super::{Input, ReplayError};
 use crate::files::{Line, RecordFile};
 
@@ -19,7 +19,8 @@ impl Input {
         resolved: &Path,
     ) -> Result<(), ReplayError> {
         self.reads_requests = !requests.is_empty();
-        let shared = Shared { input: Mutex::new((self, Progress::new("reading".into(), None))), failed: false.into() };
+        let shared =
+            SharedInput { input: Mutex::new((self, ProgressMeter::new("reading".into(), None))), failed: false.into() };
         std::thread::scope(|scope| {
             let answers = scope.spawn(|| shared.read(resolved, Line::entry, Self::add_entry));
             proposals.iter().try_for_each(|path| shared.read(path, Line::proposal, Self::add_proposal))?;
@@ -29,13 +30,13 @@ impl Input {
     }
 }
 
-struct Shared<'a> {
-    input: Mutex<(&'a mut Input, Progress)>,
+struct SharedInput<'a> {
+    input: Mutex<(&'a mut Input, ProgressMeter)>,
     /// Tells the other reader to stop.
     failed: AtomicBool,
 }
 
-impl Shared<'_> {
+impl SharedInput<'_> {
     fn read<T>(
         &self,
         path: &Path,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::input::{Asked, Input, Request, Said};
+use super::input::{Asked, HumanAnswer, Input, Request};
 use super::loss::Losses;
 use super::spool::Span;
 use super::{ReplayError, yardstick};
@@ -94,7 +94,7 @@ impl History {
     }
 
     /// What the human said to an escalation.
-    pub fn human(&self, escalation: Escalation) -> Option<Said> {
+    pub fn human(&self, escalation: Escalation) -> Option<HumanAnswer> {
         let index = match escalation.checked_sub(self.humans.len()) {
             Some(unproposed) => self.unproposed.get(unproposed)?.human,
             None => *self.humans.get(escalation)?,
@@ -116,12 +116,12 @@ impl History {
     }
 
     /// What a human said to a request id at this very time.
-    pub fn said_at(&self, request: Request, at: Timestamp) -> Option<Said> {
+    pub fn said_at(&self, request: Request, at: Timestamp) -> Option<HumanAnswer> {
         self.input.said.get(first_said(&self.input.said, request, at, at)?).copied()
     }
 
     /// The whole of an answer.
-    pub fn answer(&self, said: Said) -> Result<Answer, ReplayError> {
+    pub fn answer(&self, said: HumanAnswer) -> Result<Answer, ReplayError> {
         match self.input.spool.entry(said.span)?.content {
             Entry::Answer(answer) => Ok(answer),
             Entry::Deleted | Entry::Unreadable(_) => Err(ReplayError::Spool(std::io::ErrorKind::InvalidData.into())),
@@ -138,7 +138,7 @@ impl History {
     }
 }
 
-fn first_said(said: &[Said], request: Request, from: Timestamp, to: Timestamp) -> Option<usize> {
+fn first_said(said: &[HumanAnswer], request: Request, from: Timestamp, to: Timestamp) -> Option<usize> {
     let index = said.partition_point(|said| (said.request, said.decided_at) < (request, from));
     said.get(index).is_some_and(|said| said.request == request && said.decided_at <= to).then_some(index)
 }

@@ -16,14 +16,14 @@ use crate::files::{FileError, InvalidLine, Line, Place, Saved};
 
 /// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Period {
+pub struct ReplayPeriod {
     /// The first instant.
     pub since: Option<Timestamp>,
     /// The instant after the last.
     pub until: Option<Timestamp>,
 }
 
-impl Period {
+impl ReplayPeriod {
     pub(super) fn holds(self, at: Timestamp) -> bool {
         self.since.is_none_or(|since| since <= at) && self.until.is_none_or(|until| at < until)
     }
@@ -48,7 +48,7 @@ type Read<T> = Result<Saved<T>, InvalidLine>;
 /// A namespace and request id, numbered.
 pub(super) type Request = usize;
 
-pub(super) struct Proposed {
+pub(super) struct SpooledProposal {
     pub span: Span,
     pub line: u64,
     /// Orders proposals made in one millisecond, however the partitions were interleaved in reading.
@@ -83,7 +83,7 @@ pub(super) struct Resolution {
 
 /// A human's approval or refusal.
 #[derive(Clone, Copy)]
-pub(super) struct Said {
+pub(super) struct HumanAnswer {
     pub span: Span,
     pub request: Request,
     pub decided_at: Timestamp,
@@ -98,10 +98,10 @@ pub(super) fn width_hash(width: &[Capability]) -> u64 {
 
 /// Proposals, bare requests and answers, in any order.
 pub struct Input {
-    pub(super) period: Period,
+    pub(super) period: ReplayPeriod,
     time: ProposalTime,
     pub(super) spool: Spool,
-    pub(super) proposals: Vec<Proposed>,
+    pub(super) proposals: Vec<SpooledProposal>,
     pub(super) citations: Vec<Request>,
     pub(super) asked: Vec<Asked>,
     /// Whether bare requests were looked for, even if none was found.
@@ -113,7 +113,7 @@ pub struct Input {
     pub(super) outside_citations: Vec<(Request, Timestamp, usize)>,
     pub(super) outside_matchers: HashMap<String, usize>,
     pub(super) resolutions: Vec<Resolution>,
-    pub(super) said: Vec<Said>,
+    pub(super) said: Vec<HumanAnswer>,
     pub(super) first_answered: HashMap<Request, Timestamp>,
     pub(super) matchers: HashMap<String, usize>,
     pub(super) invalid: u64,
@@ -130,7 +130,7 @@ pub struct Input {
 
 impl Input {
     /// No records yet.
-    pub fn new(period: Period, time: ProposalTime) -> Result<Self, ReplayError> {
+    pub fn new(period: ReplayPeriod, time: ProposalTime) -> Result<Self, ReplayError> {
         Ok(Self {
             period,
             time,
@@ -187,7 +187,7 @@ impl Input {
             self.citations.push(cited);
         }
         let known = self.matchers.get(name).copied();
-        self.proposals.push(Proposed {
+        self.proposals.push(SpooledProposal {
             span: self.spool.push(line)?,
             line: line.number,
             order: place.map_or((0, 0), |place| (place.partition, place.offset)),
@@ -250,7 +250,7 @@ impl Input {
         *first = effective.min(*first);
         if answer.is_human() && answer.outcome != AnswerOutcome::Withdrawn {
             let approved = answer.outcome.approval().map(|approval| width_hash(&approval.capabilities));
-            self.said.push(Said { span, request, decided_at: answer.decided_at, approved });
+            self.said.push(HumanAnswer { span, request, decided_at: answer.decided_at, approved });
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::events::{self, Event};
 use super::history::{Escalation, History};
-use super::input::Proposed;
+use super::input::SpooledProposal;
 use super::loss::Loss;
-use super::progress::Progress;
-use super::score::{Finding, Mark};
+use super::progress::ProgressMeter;
+use super::score::{Assessment, Mark};
 use super::tally::{Field, Mistake, Tally};
 use super::{ReplayError, Rows};
 use crate::authority::Circumstances;
@@ -17,7 +17,7 @@ use crate::matcher::repeat_latest;
 pub(super) fn judge_all(history: &History, field: &mut Field, rows: &mut Rows) -> Result<(), ReplayError> {
     let input = &history.input;
     let total = input.proposals.len() + input.resolutions.len() + history.unproposed.len();
-    let mut progress = Progress::new("replaying".into(), Some(total));
+    let mut progress = ProgressMeter::new("replaying".into(), Some(total));
     let mut judge = Judge { history, answers: Answers::default() };
     events::each(history, |event| {
         progress.step();
@@ -57,7 +57,7 @@ impl Judge<'_> {
     fn proposed(
         &self,
         index: usize,
-        proposed: &Proposed,
+        proposed: &SpooledProposal,
         proposal: &Proposal,
         field: &mut Field,
         rows: &mut Rows,
@@ -65,11 +65,11 @@ impl Judge<'_> {
         let (history, escalation) = (self.history, proposed.escalation);
         let loss = history.losses.of_proposal(&history.input, proposed);
         for tally in field.of_matcher(proposed.matcher) {
-            let finding = self.judge(proposal, Occasion { escalation, at: proposed.at, loss }, tally)?;
+            let assessment = self.judge(proposal, Occasion { escalation, at: proposed.at, loss }, tally)?;
             if !tally.reported {
                 continue;
             }
-            if let Finding::Judged(_, Some(mark)) = finding
+            if let Assessment::Judged(_, Some(mark)) = assessment
                 && mark.score.is_error()
             {
                 let namespace_id = &proposal.request.namespace_id;
@@ -78,7 +78,7 @@ impl Judge<'_> {
                 let cited = proposal.cited_request_ids.iter().map(answered_at);
                 tally.mistakes.push(Mistake::new(index, escalation, mark, cited));
             }
-            rows.write(proposed, proposal, &finding, history.human(escalation)).map_err(ReplayError::Rows)?;
+            rows.write(proposed, proposal, &assessment, history.human(escalation)).map_err(ReplayError::Rows)?;
         }
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Judge<'_> {
         tally: &mut Tally,
     ) -> Result<(), ReplayError> {
         if let Some(loss) = occasion.loss {
-            tally.count(occasion.escalation, occasion.at, &Finding::Lost(loss));
+            tally.count(occasion.escalation, occasion.at, &Assessment::Lost(loss));
         } else if let Some(proposal) =
             repeat_latest(request, question, &Evidence::new(&self.answers, tally.rules.keys.as_deref()))
         {
@@ -100,11 +100,11 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn judge(&self, proposal: &Proposal, occasion: Occasion, tally: &mut Tally) -> Result<Finding, ReplayError> {
+    fn judge(&self, proposal: &Proposal, occasion: Occasion, tally: &mut Tally) -> Result<Assessment, ReplayError> {
         let Occasion { escalation, at, loss } = occasion;
         let earlier = tally.mark(escalation);
-        let finding = match loss {
-            Some(loss) => Finding::Lost(loss),
+        let assessment = match loss {
+            Some(loss) => Assessment::Lost(loss),
             None => {
                 let circumstances = Circumstances::new(&self.answers, tally.rules, at);
                 let mut verdict =
@@ -117,10 +117,10 @@ impl Judge<'_> {
                     verdict.mark_duplicate();
                 }
                 let mark = Mark::of(&verdict, &proposal.request.owner, self.history.human(escalation), self.history)?;
-                Finding::Judged(verdict, mark.filter(|_| earlier.is_none()))
+                Assessment::Judged(verdict, mark.filter(|_| earlier.is_none()))
             }
         };
-        tally.count(escalation, at, &finding);
-        Ok(finding)
+        tally.count(escalation, at, &assessment);
+        Ok(assessment)
     }
 }

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::input::{Input, Proposed, Request};
+use super::input::{Input, Request, SpooledProposal};
 use crate::contract::Timestamp;
 
 /// What is missing.
@@ -16,7 +16,7 @@ pub(super) enum Loss {
     CitedAnswerOverwritten,
     /// A cited request id has no answer at all, and the topic has gaps.
     CitedAnswerErased,
-    /// Its own request id has lost answers: the human's to this escalation, or the owner's word before it.
+    /// Its own request id has lost answers: the human's to this escalation, or the owner's answer before it.
     OwnAnswerOverwritten,
 }
 
@@ -62,9 +62,9 @@ impl Losses {
         losses
     }
 
-    /// What a proposal lacks. A matcher that cites the future looks just like compaction, so the word of
-    /// one matcher alone never sets aside the proposals of another.
-    pub fn of_proposal(&self, input: &Input, proposed: &Proposed) -> Option<Loss> {
+    /// What a proposal lacks. A matcher that cites the future looks just like compaction, so the citations of
+    /// one matcher alone never set aside the proposals of another.
+    pub fn of_proposal(&self, input: &Input, proposed: &SpooledProposal) -> Option<Loss> {
         input.cited_by(proposed).find_map(|cited| self.missing(input, cited, proposed.at)).or_else(|| {
             let witness = *self.witnesses.get(&proposed.request)?;
             let believed = witness == Witness::Several || witness == Witness::One(proposed.matcher);
@@ -72,7 +72,7 @@ impl Losses {
         })
     }
 
-    /// What an escalation lacks, on any matcher's word.
+    /// What an escalation lacks, going by any matcher's citations.
     pub fn of_request(&self, input: &Input, request: Request, requested_at: Timestamp) -> Option<Loss> {
         self.witnesses.get(&request)?;
         self.missing(input, request, requested_at).map(|_| Loss::OwnAnswerOverwritten)
@@ -87,7 +87,7 @@ impl Losses {
 }
 
 impl Input {
-    pub(super) fn cited_by(&self, proposed: &Proposed) -> impl Iterator<Item = Request> {
+    pub(super) fn cited_by(&self, proposed: &SpooledProposal) -> impl Iterator<Item = Request> {
         self.citations.get(proposed.cites.clone()).unwrap_or_default().iter().copied()
     }
 }

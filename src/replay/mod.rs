@@ -13,6 +13,7 @@ mod history;
 mod input;
 mod judge;
 mod loss;
+mod numbers;
 mod page;
 mod progress;
 mod report;
@@ -25,19 +26,18 @@ mod thresholds;
 mod timeline;
 mod topics;
 mod warnings;
-mod words;
 mod workload;
 mod yardstick;
 
 pub use compare::Comparison;
 pub use figures::{Figures, Rate};
-pub use input::{Input, Period, ProposalTime};
+pub use input::{Input, ProposalTime, ReplayPeriod};
+pub use numbers::{count, percent};
 pub use page::page;
-pub use report::Report;
+pub use report::ReplayReport;
 pub use rows::Rows;
 pub use thresholds::{Check, Thresholds};
 pub use topics::{Export, Exported};
-pub use words::{count, percent};
 
 use std::collections::BTreeSet;
 use std::io;
@@ -48,7 +48,7 @@ use crate::files::FileError;
 use crate::lineup::Failure;
 
 /// What to replay, and what to compare it with.
-pub struct Plan<'a> {
+pub struct ReplayPlan<'a> {
     /// The rules that every matcher is judged by.
     pub rules: &'a Rules,
     /// The matchers to report. Empty means all.
@@ -61,7 +61,7 @@ pub struct Plan<'a> {
     pub thresholds: &'a Thresholds,
 }
 
-impl Plan<'_> {
+impl ReplayPlan<'_> {
     /// Fails if it names a matcher that proposed nothing.
     pub fn check(&self, input: &Input) -> Result<(), ReplayError> {
         let may_be_yardstick = |name| name == yardstick::NAME && self.baseline_rules.is_none();
@@ -103,11 +103,11 @@ pub enum ReplayError {
 }
 
 /// Judges every proposal at its own time, writing a row for each.
-pub fn replay(input: Input, plan: &Plan, rows: &mut Rows) -> Result<Report, ReplayError> {
+pub fn replay(input: Input, plan: &ReplayPlan, rows: &mut Rows) -> Result<ReplayReport, ReplayError> {
     plan.check(&input)?;
     let history = history::History::new(input, plan.rules.max_request_age);
     let yardstick_rules = yardstick::rules(plan.rules);
     let mut field = tally::Field::new(&history, plan, &yardstick_rules);
     judge::judge_all(&history, &mut field, rows)?;
-    Report::new(&history, &field, plan)
+    ReplayReport::new(&history, &field, plan)
 }

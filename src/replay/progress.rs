@@ -5,20 +5,20 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::words::count;
+use super::numbers::count;
 use crate::terminal;
 
 const LOG_EVERY: Duration = Duration::from_secs(10);
 const RECORDS_PER_UPDATE: u64 = 1024;
 
-pub(super) struct Progress {
+pub(super) struct ProgressMeter {
     bar: ProgressBar,
     done: u64,
     /// `None` on a terminal.
     logged_at: Option<Instant>,
 }
 
-impl Progress {
+impl ProgressMeter {
     pub fn new(doing: String, total: Option<usize>) -> Self {
         let (bar, template) = match total {
             Some(total) => (ProgressBar::new(total as u64), "{msg} {bar:30} {percent}%, {eta} left"),

@@ -6,18 +6,18 @@ use serde::Serialize;
 
 use super::disagreements::{self, Disagreement};
 use super::history::History;
+use super::numbers::{count, counted, percent};
 use super::tally::Field;
 use super::timeline::Timeline;
 use super::warnings::warnings;
-use super::words::{count, counted, percent};
 use super::workload::{Workload, refusals};
-use super::{Check, Comparison, Figures, Plan, Rate, ReplayError};
+use super::{Check, Comparison, Figures, Rate, ReplayError, ReplayPlan};
 use crate::contract::{Timestamp, V1};
 
 /// Everything that a replay found.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct ReplayReport {
     /// The format.
     pub version: V1,
     /// What to know before believing the figures. Lost history comes first.
@@ -57,8 +57,8 @@ pub struct Report {
     pub(super) disagreements: BTreeMap<String, Vec<Disagreement>>,
 }
 
-impl Report {
-    pub(super) fn new(history: &History, field: &Field, plan: &Plan) -> Result<Self, ReplayError> {
+impl ReplayReport {
+    pub(super) fn new(history: &History, field: &Field, plan: &ReplayPlan) -> Result<Self, ReplayError> {
         let escalations = history.escalations();
         let (from, to) = history.span().unzip();
         let mut report = Self {

@@ -7,7 +7,7 @@ use std::io::Write;
 
 use super::ReplayError;
 use super::input::Input;
-use super::progress::Progress;
+use super::progress::ProgressMeter;
 use crate::authority::Rules;
 use crate::contract::to_json;
 use crate::evidence::Answers;
@@ -45,7 +45,7 @@ impl Input {
         mut copy: Option<&mut dyn Write>,
     ) -> Result<(), ReplayError> {
         self.sort();
-        let mut progress = Progress::new("matching".into(), Some(self.asked.len()));
+        let mut progress = ProgressMeter::new("matching".into(), Some(self.asked.len()));
         let (mut answers, mut applied, mut failed_in_a_row) = (Answers::default(), 0, 0);
         for asked in self.asked.clone() {
             progress.step();

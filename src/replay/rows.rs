@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::input::{Proposed, Said};
-use super::score::{Finding, Score};
+use super::input::{HumanAnswer, SpooledProposal};
+use super::score::{Assessment, Score};
 use crate::contract::{EscalationId, Id, Proposal, Timestamp, V1};
 use crate::terminal::printable;
 
@@ -18,7 +18,7 @@ pub struct Rows<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row<'a> {
+struct ProposalRow<'a> {
     version: V1,
     line: u64,
     judged_at: Timestamp,
@@ -79,15 +79,15 @@ impl<'a> Rows<'a> {
 
     pub(super) fn write(
         &mut self,
-        proposed: &Proposed,
+        proposed: &SpooledProposal,
         proposal: &Proposal,
-        finding: &Finding,
-        human: Option<Said>,
+        assessment: &Assessment,
+        human: Option<HumanAnswer>,
     ) -> io::Result<()> {
         if self.json.is_none() && self.csv.is_none() {
             return Ok(());
         }
-        let row = Row::new(proposed, proposal, finding, human);
+        let row = ProposalRow::new(proposed, proposal, assessment, human);
         if let Some(json) = &mut self.json {
             serde_json::to_writer(&mut *json, &row)?;
             json.write_all(b"\n")?;
@@ -100,13 +100,18 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl<'a> Row<'a> {
-    fn new(proposed: &Proposed, proposal: &'a Proposal, finding: &Finding, human: Option<Said>) -> Self {
+impl<'a> ProposalRow<'a> {
+    fn new(
+        proposed: &SpooledProposal,
+        proposal: &'a Proposal,
+        assessment: &Assessment,
+        human: Option<HumanAnswer>,
+    ) -> Self {
         let request = &proposal.request;
-        let (outcome, reasons, why, mark, human) = match finding {
+        let (outcome, reasons, why, mark, human) = match assessment {
             // The answer that is left may belong to a later escalation.
-            Finding::Lost(loss) => ("lost_history", vec![loss.into()], loss.describe().to_owned(), None, None),
-            Finding::Judged(verdict, mark) => {
+            Assessment::Lost(loss) => ("lost_history", vec![loss.into()], loss.describe().to_owned(), None, None),
+            Assessment::Judged(verdict, mark) => {
                 (verdict.outcome.name(), verdict.outcome.reasons(), verdict.why(), *mark, human)
             }
         };

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::ReplayError;
 use super::history::History;
-use super::input::{Said, width_hash};
+use super::input::{HumanAnswer, width_hash};
 use super::loss::Loss;
 use crate::admission::Admission;
 use crate::authority::Code;
@@ -39,8 +39,8 @@ pub(super) struct Mark {
 }
 
 /// What replay makes of one proposal.
-#[expect(clippy::large_enum_variant, reason = "nearly every proposal is judged, and no finding is kept")]
-pub(super) enum Finding {
+#[expect(clippy::large_enum_variant, reason = "nearly every proposal is judged, and no assessment is kept")]
+pub(super) enum Assessment {
     Lost(Loss),
     Judged(Verdict, Option<Mark>),
 }
@@ -50,7 +50,7 @@ impl Mark {
     pub fn of(
         verdict: &Verdict,
         owner: &Address,
-        human: Option<Said>,
+        human: Option<HumanAnswer>,
         history: &History,
     ) -> Result<Option<Self>, ReplayError> {
         let Admission::Admitted(admitted) = &verdict.admission else { return Ok(None) };

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::Plan;
+use super::ReplayPlan;
 use super::figures::Figures;
 use super::history::{Escalation, History};
-use super::score::{Finding, Mark};
+use super::score::{Assessment, Mark};
 use super::timeline::Timeline;
 use crate::authority::{GrantCounts, Rules};
 use crate::contract::Timestamp;
@@ -57,18 +57,18 @@ impl Tally<'_> {
         self.marks.get(&escalation).copied()
     }
 
-    pub fn count(&mut self, escalation: Escalation, at: Timestamp, finding: &Finding) {
-        self.figures.count(finding);
-        self.timeline.count(at, finding);
-        if let Finding::Judged(Verdict { outcome: Outcome::Decided(decision), .. }, _) = finding {
+    pub fn count(&mut self, escalation: Escalation, at: Timestamp, assessment: &Assessment) {
+        self.figures.count(assessment);
+        self.timeline.count(at, assessment);
+        if let Assessment::Judged(Verdict { outcome: Outcome::Decided(decision), .. }, _) = assessment {
             self.grants.add(self.rules, &decision.entry);
             if self.figures.decisions().is_multiple_of(DECISIONS_PER_PRUNING) {
                 self.grants.prune(at);
             }
         }
-        match finding {
-            Finding::Lost(_) => _ = self.lost.insert(escalation),
-            Finding::Judged(_, mark) => self.marks.extend(mark.map(|mark| (escalation, mark))),
+        match assessment {
+            Assessment::Lost(_) => _ = self.lost.insert(escalation),
+            Assessment::Judged(_, mark) => self.marks.extend(mark.map(|mark| (escalation, mark))),
         }
     }
 }
@@ -88,7 +88,7 @@ pub(super) struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn new(history: &'a History, plan: &Plan<'a>, yardstick_rules: &'a Rules) -> Self {
+    pub fn new(history: &'a History, plan: &ReplayPlan<'a>, yardstick_rules: &'a Rules) -> Self {
         let names: BTreeMap<_, _> = history.input.matchers.iter().map(|(name, &number)| (&**name, number)).collect();
         let timeline = Timeline::over(&history.input.proposals);
         let tally = |rules, reported| Tally {

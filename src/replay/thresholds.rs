@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::words::{count, counted, percent};
+use super::numbers::{count, counted, percent};
 use super::{Comparison, Figures, Rate};
 
 /// Limits on a matcher's figures. Rates and shares are from 0 to 1.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::input::Proposed;
-use super::score::{Finding, Score};
+use super::input::SpooledProposal;
+use super::score::{Assessment, Score};
 use crate::contract::Timestamp;
 
 const MINUTE: i64 = 60_000;
@@ -11,9 +11,9 @@ const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 const MOST_PERIODS: i64 = 60;
 
-/// How a proposal ended, in the order of stacking.
+/// A part of a period's bar: how its proposals ended. They are stacked in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
-pub(super) enum Ending {
+pub(super) enum Band {
     Wrong,
     Agreed,
     Unchecked,
@@ -27,12 +27,12 @@ pub(super) struct Timeline {
     /// The length of a period, in milliseconds.
     pub step: i64,
     pub periods: i64,
-    pub counts: BTreeMap<i64, BTreeMap<Ending, u64>>,
+    pub counts: BTreeMap<i64, BTreeMap<Band, u64>>,
 }
 
 impl Timeline {
     /// An empty one that spans these proposals, which are in time order.
-    pub fn over(proposals: &[Proposed]) -> Self {
+    pub fn over(proposals: &[SpooledProposal]) -> Self {
         let [first, last] = [proposals.first(), proposals.last()].map(|it| it.map_or(0, |it| it.at.millis()));
         let least = (last - first) / MOST_PERIODS + 1;
         let round = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 14 * DAY].into_iter().find(|&it| it >= least);
@@ -51,17 +51,17 @@ impl Timeline {
         format!("{:.length$}", self.start_of(period).to_string()).replace('T', " ")
     }
 
-    pub fn count(&mut self, at: Timestamp, finding: &Finding) {
-        let ending = match finding {
-            Finding::Lost(_) => Ending::Lost,
-            Finding::Judged(_, None) => Ending::Undecided,
-            Finding::Judged(_, Some(mark)) => match mark.score {
-                Score::Agreed => Ending::Agreed,
-                Score::Unchecked => Ending::Unchecked,
-                Score::FalseAllow | Score::WiderThanHuman | Score::FalseDeny => Ending::Wrong,
+    pub fn count(&mut self, at: Timestamp, assessment: &Assessment) {
+        let band = match assessment {
+            Assessment::Lost(_) => Band::Lost,
+            Assessment::Judged(_, None) => Band::Undecided,
+            Assessment::Judged(_, Some(mark)) => match mark.score {
+                Score::Agreed => Band::Agreed,
+                Score::Unchecked => Band::Unchecked,
+                Score::FalseAllow | Score::WiderThanHuman | Score::FalseDeny => Band::Wrong,
             },
         };
         let period = (at.millis() - self.start).div_euclid(self.step).clamp(0, self.periods - 1);
-        *self.counts.entry(period).or_default().entry(ending).or_default() += 1;
+        *self.counts.entry(period).or_default().entry(band).or_default() += 1;
     }
 }

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::ReplayError;
-use super::input::{Input, Period};
-use super::progress::Progress;
+use super::input::{Input, ReplayPeriod};
+use super::progress::ProgressMeter;
 use crate::codec::{Codec, REROUTED_HEADER};
 use crate::contract::Timestamp;
 use crate::fault::{Fault, Stall};
@@ -38,7 +38,7 @@ impl Input {
         // The answers last, so that none which a proposal cites is written after they are read.
         for topic in [asking, Exported::Resolved] {
             let name = source.name(topic);
-            source.lines(topic, Period::default(), |line| {
+            source.lines(topic, ReplayPeriod::default(), |line| {
                 let added = match topic {
                     Exported::Requests => self.add_request(line, line.request(name)),
                     Exported::Proposals => self.add_proposal(line, line.proposal(name)),
@@ -62,7 +62,7 @@ impl Export<'_> {
     }
 
     /// Writes the requests or proposals of `period`, or every record of the resolved topic. Returns how many.
-    pub fn write(&self, topic: Exported, period: Period, out: &mut impl Write) -> Result<u64, Fault> {
+    pub fn write(&self, topic: Exported, period: ReplayPeriod, out: &mut impl Write) -> Result<u64, Fault> {
         let mut written = 0;
         self.lines(topic, period, |line| {
             written += 1;
@@ -83,7 +83,7 @@ impl Export<'_> {
     fn lines(
         &self,
         topic: Exported,
-        period: Period,
+        period: ReplayPeriod,
         visit: impl FnMut(&Line) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let select = |record: &Record| match topic {
@@ -96,8 +96,8 @@ impl Export<'_> {
         self.read(self.name(topic), select, visit)
     }
 
-    fn is_in(&self, topic: Exported, period: Period, record: &Record) -> Result<bool, Fault> {
-        if period == Period::default() {
+    fn is_in(&self, topic: Exported, period: ReplayPeriod, record: &Record) -> Result<bool, Fault> {
+        if period == ReplayPeriod::default() {
             return Ok(true);
         }
         let request = match topic {
@@ -114,7 +114,7 @@ impl Export<'_> {
         select: impl Fn(&Record) -> Result<Option<Vec<u8>>, Fault>,
         mut visit: impl FnMut(&Line) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let mut progress = Progress::new(format!("reading {topic}"), None);
+        let mut progress = ProgressMeter::new(format!("reading {topic}"), None);
         let mut number = 0;
         let each = |record: &Record| {
             progress.step();

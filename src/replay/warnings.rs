@@ -1,7 +1,7 @@
 //! What a reader must know before believing the figures.
 
 use super::history::History;
-use super::words::{count, counted, percent};
+use super::numbers::{count, counted, percent};
 
 pub(super) fn warnings(history: &History, lost: u64, proposals: u64) -> Vec<String> {
     let input = &history.input;

@@ -24,14 +24,14 @@ pub struct Workload {
     /// The escalations that stay with humans.
     pub left: u64,
     /// The requesters with the most of those.
-    pub left_by_agent: Vec<Share>,
+    pub left_by_agent: Vec<LeftCount>,
     /// The resources with the most of those.
-    pub left_by_resource: Vec<Share>,
+    pub left_by_resource: Vec<LeftCount>,
 }
 
 /// One agent or resource, and how many of the escalations that are left name it.
 #[derive(Serialize)]
-pub struct Share {
+pub struct LeftCount {
     pub name: String,
     pub escalations: u64,
 }
@@ -72,14 +72,14 @@ impl Workload {
         })
     }
 
-    /// Each list, with the word for what it lists.
-    pub fn lists(&self) -> [(&'static str, &[Share]); 2] {
+    /// Each list, with its heading.
+    pub fn lists(&self) -> [(&'static str, &[LeftCount]); 2] {
         [("Agent", &self.left_by_agent), ("Resource", &self.left_by_resource)]
     }
 }
 
-fn commonest(counts: HashMap<String, u64>) -> Vec<Share> {
+fn commonest(counts: HashMap<String, u64>) -> Vec<LeftCount> {
     let mut ranked: Vec<_> = counts.into_iter().map(|(name, count)| (Reverse(count), name)).collect();
     ranked.sort_unstable();
-    ranked.into_iter().take(MOST_CAUSES).map(|(Reverse(escalations), name)| Share { name, escalations }).collect()
+    ranked.into_iter().take(MOST_CAUSES).map(|(Reverse(escalations), name)| LeftCount { name, escalations }).collect()
 }

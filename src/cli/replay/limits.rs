@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::cli::moment::moment;
 use crate::contract::Timestamp;
-use crate::replay::{Period, Thresholds};
+use crate::replay::{ReplayPeriod, Thresholds};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct PeriodArgs {
@@ -18,10 +18,10 @@ pub(in crate::cli) struct PeriodArgs {
 }
 
 impl PeriodArgs {
-    pub fn resolve(self) -> Result<Period> {
+    pub fn resolve(self) -> Result<ReplayPeriod> {
         let Self { since, until } = self;
         ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "--since must be before --until");
-        Ok(Period { since, until })
+        Ok(ReplayPeriod { since, until })
     }
 }
 

@@ -18,7 +18,7 @@ use super::{Exit, output};
 use crate::config::AuthorityConfig;
 use crate::lineup::Lineup;
 use crate::matcher::Builtin;
-use crate::replay::{Export, Exported, Input, Plan, ProposalTime, Rows, page, replay};
+use crate::replay::{Export, Exported, Input, ProposalTime, ReplayPlan, Rows, page, replay};
 
 /// Score matchers on past escalations against what the humans answered, and publish nothing
 #[derive(clap::Args)]
@@ -147,7 +147,7 @@ impl ReplayArgs {
         }
         to_run.iter().try_for_each(|lineup| input.enter(lineup))?;
 
-        let plan = Plan {
+        let plan = ReplayPlan {
             rules: &rules,
             matchers: &self.matchers,
             baseline: self.baseline.as_deref(),

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use crate::cli::output::table;
-use crate::replay::{Figures, Rate, Report, count, percent};
+use crate::replay::{Figures, Rate, ReplayReport, count, percent};
 use crate::terminal::printable;
 
-pub(super) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+pub(super) fn write(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     for warning in &report.warnings {
         writeln!(out, "warning: {}\n", printable(warning))?;
     }
@@ -40,7 +40,7 @@ pub(super) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-fn outcomes(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn outcomes(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     let rows = report.entrants().map(|(name, it)| {
         let [proposals, allowed, denied, held, inadmissible, duplicate, lost] =
             [it.proposals, it.allowed, it.denied, it.held, it.inadmissible, it.duplicate, it.lost_history].map(count);
@@ -51,7 +51,7 @@ fn outcomes(out: &mut impl Write, report: &Report) -> io::Result<()> {
     table(out, header, rows)
 }
 
-fn errors(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn errors(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     let cell = |rate: Rate| if rate.of == 0 { rate.to_string() } else { format!("{} = {rate}", count(rate.count)) };
     let rows = report.entrants().map(|(name, Figures { rates, decided, .. })| {
         let [allows, wider, denies] = [rates.false_allow, rates.wider_than_human, rates.false_deny].map(cell);
@@ -65,7 +65,7 @@ fn errors(out: &mut impl Write, report: &Report) -> io::Result<()> {
     )
 }
 
-fn samples(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn samples(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     for (name, Figures { sampled, .. }) in report.entrants() {
         let left = sampled.answered + sampled.unchecked;
         if left > 0 {
@@ -76,7 +76,7 @@ fn samples(out: &mut impl Write, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-fn left(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn left(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     let Some(workload) = report.workload.as_ref().filter(|workload| workload.left > 0) else { return Ok(()) };
     for (title, shares) in workload.lists() {
         let rows = shares.iter().map(|share| {
@@ -88,7 +88,7 @@ fn left(out: &mut impl Write, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-fn reasons(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn reasons(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     let rows = report.entrants().flat_map(|(name, figures)| {
         let reasons = figures.ranked_reasons().into_iter();
         reasons.map(|(outcome, code, number)| [name.to_owned(), outcome.to_owned(), code.to_owned(), count(number)])

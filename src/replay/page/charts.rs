@@ -4,9 +4,9 @@ use maud::{Markup, html};
 use strum::VariantArray;
 
 use super::name;
-use crate::replay::Report;
-use crate::replay::timeline::{Ending, Timeline};
-use crate::replay::words::{count, counted, percent};
+use crate::replay::ReplayReport;
+use crate::replay::numbers::{count, counted, percent};
+use crate::replay::timeline::{Band, Timeline};
 use crate::terminal::printable;
 
 /// The area inside a chart's axes, and the values at its far edges.
@@ -66,7 +66,7 @@ const SYMBOLS: [(&str, &str); 6] = [
 ];
 const YARDSTICK_SYMBOL: (&str, &str) = ("#59636e", "M-8 0a8 8 0 1 0 16 0a8 8 0 1 0-16 0");
 
-pub(super) fn tradeoff(report: &Report) -> Markup {
+pub(super) fn tradeoff(report: &ReplayReport) -> Markup {
     let symbols = SYMBOLS.into_iter().cycle().take(report.matchers.len()).chain([YARDSTICK_SYMBOL]);
     let points: Vec<_> = report
         .entrants()
@@ -105,20 +105,20 @@ pub(super) fn tradeoff(report: &Report) -> Markup {
     }
 }
 
-fn style(ending: Ending) -> (&'static str, &'static str) {
-    match ending {
-        Ending::Wrong => ("wrong", "Wrong"),
-        Ending::Agreed => ("agreed", "Agreed with the human"),
-        Ending::Unchecked => ("unchecked", "No human checked"),
-        Ending::Undecided => ("undecided", "Not decided"),
-        Ending::Lost => ("lost", "Lost history"),
+fn style(band: Band) -> (&'static str, &'static str) {
+    match band {
+        Band::Wrong => ("wrong", "Wrong"),
+        Band::Agreed => ("agreed", "Agreed with the human"),
+        Band::Unchecked => ("unchecked", "No human checked"),
+        Band::Undecided => ("undecided", "Not decided"),
+        Band::Lost => ("lost", "Lost history"),
     }
 }
 
-pub(super) fn timelines(report: &Report) -> Markup {
+pub(super) fn timelines(report: &ReplayReport) -> Markup {
     let periods = || report.timelines.values().flat_map(|timeline| timeline.counts.values());
-    let tallest = periods().map(|endings| endings.values().sum::<u64>()).max().unwrap_or(0);
-    let shown = Ending::VARIANTS.iter().filter(|ending| periods().any(|endings| endings.contains_key(ending)));
+    let tallest = periods().map(|bands| bands.values().sum::<u64>()).max().unwrap_or(0);
+    let shown = Band::VARIANTS.iter().filter(|band| periods().any(|bands| bands.contains_key(band)));
     html! {
         .legend {
             @for (class, label) in shown.copied().map(style) { span { i class=(class) {} (label) } }
@@ -142,10 +142,10 @@ fn timeline(timeline: &Timeline, tallest: u64) -> Markup {
     let (y_ticks, y_max) = ticks(tallest.max(5) as f64, 5.0);
     let plot = Plot { left: 48.0, right: 516.0, top: 8.0, bottom: 128.0, x_max: timeline.periods as f64, y_max };
     let width = tenths((plot.x(1.0) - plot.left) * 0.85);
-    let bars = timeline.counts.iter().flat_map(|(&period, endings)| {
-        endings.iter().scan(0, move |stacked, (&ending, &number)| {
+    let bars = timeline.counts.iter().flat_map(|(&period, bands)| {
+        bands.iter().scan(0, move |stacked, (&band, &number)| {
             *stacked += number;
-            Some((period, style(ending), number, *stacked))
+            Some((period, style(band), number, *stacked))
         })
     });
     html! {
@@ -163,7 +163,7 @@ fn timeline(timeline: &Timeline, tallest: u64) -> Markup {
     }
 }
 
-pub(super) fn reasons(report: &Report) -> Markup {
+pub(super) fn reasons(report: &ReplayReport) -> Markup {
     html! {
         .cards {
             @for (matcher, figures) in &report.matchers {

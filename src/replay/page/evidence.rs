@@ -4,13 +4,13 @@ use maud::{Markup, html};
 
 use super::name;
 use crate::contract::{Address, Answer, Proposed, Timestamp};
-use crate::replay::Report;
+use crate::replay::ReplayReport;
 use crate::replay::disagreements::{Disagreement, SHOWN_PER_KIND};
+use crate::replay::numbers::counted;
 use crate::replay::score::Score;
-use crate::replay::words::counted;
 use crate::terminal::printable;
 
-pub(super) fn disagreements(report: &Report) -> Markup {
+pub(super) fn disagreements(report: &ReplayReport) -> Markup {
     html! {
         p.note {
             "Up to " (SHOWN_PER_KIND) " of each kind for each matcher: new ones first, then the latest. "

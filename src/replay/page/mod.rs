@@ -5,13 +5,13 @@ mod evidence;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::numbers::{count, percent};
 use super::report::shown_name;
-use super::words::{count, percent};
-use super::{Comparison, Figures, Rate, Report};
+use super::{Comparison, Figures, Rate, ReplayReport};
 use crate::terminal::printable;
 
 /// The page.
-pub fn page(report: &Report) -> String {
+pub fn page(report: &ReplayReport) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -48,7 +48,7 @@ fn name(matcher: &str) -> String {
     printable(shown_name(matcher))
 }
 
-fn checks(report: &Report) -> Markup {
+fn checks(report: &ReplayReport) -> Markup {
     html! {
         @if let Some(passed) = report.passed {
             section #checks {
@@ -67,7 +67,7 @@ fn checks(report: &Report) -> Markup {
     }
 }
 
-fn scores(report: &Report) -> Markup {
+fn scores(report: &ReplayReport) -> Markup {
     html! {
         section #scores {
             .scroll { table {
@@ -101,7 +101,7 @@ fn scores(report: &Report) -> Markup {
     }
 }
 
-fn workload(report: &Report) -> Markup {
+fn workload(report: &ReplayReport) -> Markup {
     html! {
         section #workload {
             h2 { "The humans' part" }
@@ -135,7 +135,7 @@ fn rate(rate: Rate, of: &str) -> Markup {
     }
 }
 
-fn outcomes(report: &Report) -> Markup {
+fn outcomes(report: &ReplayReport) -> Markup {
     type Column = (&'static str, fn(&Figures) -> u64);
     let always: [Column; 4] = [
         ("Allowed", |it| it.allowed),
@@ -159,7 +159,7 @@ fn outcomes(report: &Report) -> Markup {
     }
 }
 
-fn comparisons(report: &Report) -> Markup {
+fn comparisons(report: &ReplayReport) -> Markup {
     let kinds = Comparison::default().by_kind().map(|(kind, _)| kind);
     html! {
         .scroll { table {
