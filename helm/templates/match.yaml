@@ -1,17 +1,18 @@
 {{- /* `precedent match`. It uses the service's templates, with `match.overrides` laid over the values. */}}
 {{- if .Values.match.enabled }}
 {{- $match := .Values.match }}
-{{- $own := dig "kafka" dict $match.overrides }}
-{{- if or (and .Values.kafka.sasl.existingSecret (not (dig "sasl" "existingSecret" "" $own))) (and .Values.kafka.tls.clientSecret (not (dig "tls" "clientSecret" "" $own))) }}
+{{- $values := mergeOverwrite (deepCopy .Values) (deepCopy $match.overrides) }}
+{{- $sasl := .Values.kafka.sasl.existingSecret }}
+{{- $tls := .Values.kafka.tls.clientSecret }}
+{{- if or (and $sasl (eq $sasl $values.kafka.sasl.existingSecret)) (and $tls (eq $tls $values.kafka.tls.clientSecret)) }}
   {{- fail "set match.overrides.kafka to a principal of its own: the service's may write grants" }}
 {{- end }}
-{{- if and (eq .Values.kafka.sasl.mechanism "AWS_MSK_IAM") (not $match.overrides.serviceAccountName) }}
+{{- if and (eq .Values.kafka.sasl.mechanism "AWS_MSK_IAM") (eq .Values.serviceAccountName $values.serviceAccountName) }}
   {{- fail "set match.overrides.serviceAccountName to a role of its own: the service's may write grants" }}
 {{- end }}
 {{- if not (or $match.builtin $match.exec) }}
   {{- fail "set match.builtin or match.exec" }}
 {{- end }}
-{{- $values := mergeOverwrite (deepCopy .Values) (deepCopy $match.overrides) }}
 {{- $_ := set $values "fullnameOverride" (include "precedent.matchName" .) }}
 {{- if and .Values.policy.text (not $values.policy.existingConfigMap) }}
   {{- $_ := set $values.policy "existingConfigMap" (print (include "precedent.fullname" .) "-policy") }}

@@ -84,6 +84,8 @@ fn selectors_take_the_service_pods_and_no_others() {
 fn match_runs_apart_with_its_own_principal_and_arguments_that_the_binary_takes() {
     let enabled = ["--set", "match.enabled=true"];
     assert!(template("scram", &enabled).stderr.contains("a principal of its own"));
+    let one_secret = "kafka.sasl.existingSecret=shared,match.overrides.kafka.sasl.existingSecret=shared";
+    assert!(template("everything", &["--set", one_secret]).stderr.contains("a principal of its own"));
     let manifests = render("everything", &[]);
     let pod = &of_kind(&manifests, "Deployment")["spec"]["template"];
     assert!(!selects(&of_kind(&manifests, "StatefulSet")["spec"]["selector"]["matchLabels"], pod));
