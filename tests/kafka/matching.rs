@@ -8,6 +8,7 @@ use crate::support::cluster::{AUDIT, Cluster, DEAD_LETTERS, PROPOSALS, REQUESTED
 use crate::support::history::{History, pick};
 use crate::support::instance::Instance;
 use crate::support::records::{ask, hours_ago, with};
+use crate::support::wire::{Registry, clients};
 use crate::support::{Ran, gist, json_lines, precedent, project, wait_until};
 
 fn start_match(cluster: &Cluster, args: &[&str]) -> Instance {
@@ -138,6 +139,25 @@ fn the_example_proposes_the_same_live_and_in_a_replay_of_the_topics_or_their_exp
     let [requests, resolved] = ["export/requests.jsonl", "export/resolved.jsonl"].map(|name| scratch.path(name));
     let of_files = precedent(&[&replay[..], &["--requests", &requests, "--resolved", &resolved]].concat());
     assert_eq!(of_files.ok().json().remove(0), report);
+}
+
+#[test]
+fn it_reads_and_writes_avro_with_confluents_serializers_at_the_other_end() {
+    let (cluster, registry, docs) = (Cluster::new(), Registry::stub(json!({})), ask("docs"));
+    let avro = ["--registry-url", &registry.url, "--encoding", "avro"];
+    let subjects = cluster.cli(&[&["schemas", "register"], &avro[..]].concat()).ok().stdout;
+    assert!(subjects.contains("escalation.requested-value"), "{subjects}");
+    cluster.answer(&docs.approved());
+    let _instances = [cluster.start(&avro[..2]), start_match(&cluster, &[&["--builtin", "exact"], &avro[..]].concat())];
+    let asked = with(docs.request(), "/metadata", json!({"ticket": 7}));
+    let read = clients(&json!({"brokers": cluster.brokers, "registry": {"url": registry.url}, "steps": [
+        {"do": "produce", "topic": cluster.name(REQUESTED), "record": "request", "encoding": "avro",
+            "idInHeader": false, "values": [["any", asked]]},
+        {"do": "consume", "topic": cluster.name(PROPOSALS), "record": "proposal", "encoding": "avro", "count": 1},
+    ]}));
+    assert_eq!(read[0]["request"], with(asked, "/metadata", r#"{"ticket":7}"#), "in Avro, metadata is JSON text");
+    let grant = &cluster.wait_commands("grant.issue", 1)[0]["grant"];
+    assert_eq!(read[0]["citedVersions"], json!({"docs": grant["metadata"]["basis"]["cited"][0]["version"]}));
 }
 
 #[test]

@@ -154,6 +154,9 @@ fn match_proposes_and_dead_letters(secured: &Secured) {
     instances.iter_mut().for_each(Instance::stop);
     assert!(!instances[1].log().to_lowercase().contains("authoriz"), "{}", instances[1].log());
     secured.run_as("analyst", &["replay", "--builtin", "exact", "--since", "1d", "--until", "1h"]).ok();
+    // This role may not see the requests, like an analyst whose ACLs predate that topic.
+    let exported = secured.run_as("service", &["export", &secured.certificates.path("without-requests")]).ok().stdout;
+    assert!(exported.contains("proposals.jsonl") && !exported.contains("requests.jsonl"), "{exported}");
 }
 
 fn mutual_tls_plain_and_oidc_connect(secured: &Secured) {

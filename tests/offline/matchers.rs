@@ -195,6 +195,19 @@ fn the_example_is_twenty_lines_and_is_judged_like_any_other() {
 }
 
 #[test]
+fn the_manuals_request_is_allowed_under_the_manuals_policy() {
+    let first_block = |page: &str, language: &str| {
+        let text = std::fs::read_to_string(project(page)).unwrap();
+        text.split_once(&format!("```{language}")).unwrap().1.split_once("```").unwrap().0.to_owned()
+    };
+    let [request, answer] =
+        ["docs/wiring.md", "docs/records.md"].map(|page| serde_json::from_str(&first_block(page, "json")).unwrap());
+    let history = Requests::new(&[request], &[answer]);
+    let policy = history.0.file("policy.toml", &first_block("docs/matchers.md", "toml"));
+    assert_eq!(history.report(&["--policy", &policy])["workload"]["decided"], 1);
+}
+
+#[test]
 fn mistakes_in_the_arguments_or_the_requests_are_named() {
     let history = Requests::new(&[ask("docs").again()], &[decided(1, ask("docs").approved())]);
     for (args, status, cause) in [
