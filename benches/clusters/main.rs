@@ -11,9 +11,7 @@ use support::brokers::Brokers;
 use support::cluster::Cluster;
 use support::records::ask;
 
-type Trial = fn(&mut Brokers);
-
-const TRIALS: [(&str, Trial); 4] = [
+const TRIALS: [(&str, fn()); 4] = [
     ("failover", outages::failover),
     ("freeze", outages::freeze),
     ("quota", slowness::quota),
@@ -26,10 +24,9 @@ fn main() {
         *TRIALS.iter().find(|(it, _)| it == name).unwrap_or_else(|| panic!("no trial is called {name}"))
     };
     let trials = if chosen.is_empty() { TRIALS.to_vec() } else { chosen.iter().map(find).collect() };
-    let mut brokers = Brokers::start(&[]);
     for (name, trial) in trials {
         println!("\n{name}");
-        trial(&mut brokers);
+        trial();
     }
 }
 

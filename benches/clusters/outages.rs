@@ -15,7 +15,8 @@ use crate::{decided, proposal, topics};
 const ROUNDS: usize = 5;
 
 /// From `kill -9` inside a transaction until another instance has decided its proposals, and readers see that.
-pub fn failover(brokers: &mut Brokers) {
+pub fn failover() {
+    let brokers = &Brokers::start(&[]);
     let cluster = topics(brokers, 6);
     let survivor = cluster.start(&[]);
     for round in 0..ROUNDS {
@@ -33,17 +34,12 @@ pub fn failover(brokers: &mut Brokers) {
         let killed = Instant::now();
         cluster.wait_for(COMMANDS, (round + 1) * 60);
         println!("decided {:.1} s after the kill", killed.elapsed().as_secs_f64());
-        if std::env::var_os("SHOW_LOG").is_some() {
-            println!("{}", crate::support::records::now());
-        }
-    }
-    if std::env::var_os("SHOW_LOG").is_some() {
-        println!("{}", survivor.log());
     }
 }
 
 /// From Kafka moving a frozen broker's leaders until the next decision. Each broker takes its turn.
-pub fn freeze(brokers: &mut Brokers) {
+pub fn freeze() {
+    let brokers = &Brokers::start(&[]);
     let cluster = topics(brokers, 6);
     let instance = cluster.start(&[]);
     let (topic, resolved, address) = (cluster.name(PROPOSALS), cluster.name(RESOLVED), brokers.address());
@@ -62,8 +58,10 @@ pub fn freeze(brokers: &mut Brokers) {
             let leads = || brokers.leaders(&resolved, frozen).contains(&(frozen as i32));
             brokers.wait_in_sync();
             wait_until("the broker to lead again", || {
-                brokers.elect();
-                leads()
+                leads() || {
+                    brokers.elect();
+                    false
+                }
             });
             let before = decided(&instance);
             wait_until("decisions to flow", || decided(&instance) > before + 40.0 && instance.metric("ready") == 1.0);
@@ -79,8 +77,4 @@ pub fn freeze(brokers: &mut Brokers) {
         }
         done.store(true, Ordering::SeqCst);
     });
-    if std::env::var_os("SHOW_LOG").is_some() {
-        println!("{}", instance.log());
-    }
-    brokers.wait_in_sync();
 }

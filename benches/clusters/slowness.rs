@@ -15,7 +15,7 @@ const QUOTA: usize = 256_000;
 const BACKLOG: usize = 20_000;
 
 /// Each broker applies a quota by itself, so one broker is the strictest case.
-pub fn quota(_: &mut Brokers) {
+pub fn quota() {
     let broker = PrivateBroker::start(&[]);
     let cluster = Cluster::bare(&broker.address());
     cluster.cli(&["topics", "create"]).ok();
@@ -39,7 +39,8 @@ pub fn quota(_: &mut Brokers) {
     assert_eq!(cluster.records(AUDIT).len(), BACKLOG);
 }
 
-pub fn links(brokers: &mut Brokers) {
+pub fn links() {
+    let brokers = &Brokers::start(&[]);
     for (partitions, each_way, backlog) in [(48, 100, 10_000), (6, 1000, 3000)] {
         println!("{partitions} partitions, {each_way} ms each way");
         let cluster = topics(brokers, partitions);
@@ -71,8 +72,5 @@ fn drain(instance: &Instance, backlog: usize) -> f64 {
     println!(
         "{backlog} decided in {last:.0} s, the first after {first:.0} s; longest pause {longest:.1} s; {failed} failed transactions"
     );
-    if std::env::var_os("SHOW_LOG").is_some() {
-        println!("{}", instance.log());
-    }
     last
 }

@@ -1,6 +1,6 @@
 //! Takes steps from the engine until a transaction's worth is encoded. No transaction is open meanwhile.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::batch_size::BatchSize;
 use super::outbox::Outbox;
@@ -11,15 +11,12 @@ use crate::fault::{Fault, Stall};
 use crate::record::Record;
 use crate::store::scratch_fault;
 
-/// The longest that planning one kind of work keeps the other kind waiting.
-const PLAN_FOR: Duration = Duration::from_millis(200);
-
 /// About what a record that forgets a decision adds to a transaction.
 const BYTES_PER_TOMBSTONE: usize = 200;
 const MOST_FORGOTTEN_AT_ONCE: usize = 4000;
 
 fn is_full(outbox: &Outbox, size: &BatchSize, began: Instant) -> bool {
-    outbox.bytes > size.bytes() || began.elapsed() > PLAN_FOR
+    outbox.bytes > size.bytes || began.elapsed() > size.planning
 }
 
 /// `may_forget` lets it drop the decisions whose time is over.
@@ -37,7 +34,7 @@ pub(super) fn plan_undoing(
             break;
         }
     }
-    let most_forgotten = (size.bytes() / BYTES_PER_TOMBSTONE).clamp(1, MOST_FORGOTTEN_AT_ONCE);
+    let most_forgotten = (size.bytes / BYTES_PER_TOMBSTONE).clamp(1, MOST_FORGOTTEN_AT_ONCE);
     let upkeep = planner.upkeep(if may_forget { most_forgotten } else { 0 });
     outbox.add_undoing(&upkeep)?;
     planner.accept(upkeep);

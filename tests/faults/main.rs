@@ -20,7 +20,7 @@ use load::Pace;
 use nemesis::{FAULTS, Nemesis};
 use support::brokers::Brokers;
 use support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, VERDICTS};
-use support::{Ran, wait_for, wait_until};
+use support::{Ran, wait_for};
 
 /// So that replicas and ledgers are restored from logs that have been compacted.
 const COMPACTED_OFTEN: &[(&str, &str)] = &[
@@ -58,7 +58,10 @@ fn nothing_is_lost_doubled_or_stale_under_faults() {
     });
 
     println!("{:>4} s  the load has ended", began.elapsed().as_secs());
-    wait_until("every proposal to be judged", || cluster.records(VERDICTS).len() >= sent);
+    let mut judged = 0;
+    while judged < sent {
+        judged = wait_for("more verdicts", || Some(cluster.count(VERDICTS)).filter(|&count| count > judged));
+    }
     let (proposals, events) = (cluster.records(PROPOSALS), cluster.read(AUDIT));
     let mut history = History { answers, proposals, commands: vec![], events, orders: nemesis.operator.orders.clone() };
     // The last revocations may still be on their way, and only those may be waited for.
@@ -71,11 +74,11 @@ fn nothing_is_lost_doubled_or_stale_under_faults() {
     });
     println!("seed {seed}: {sent} proposals and {faults} faults: {:?}", nemesis.struck());
     assert!(found.violations.is_empty());
-    assert_eq!([VERDICTS, DEAD_LETTERS].map(|topic| cluster.records(topic).len()), [sent, 0]);
+    assert_eq!([VERDICTS, DEAD_LETTERS].map(|topic| cluster.count(topic)), [sent, 0]);
     assert_the_commands_find_nothing_wrong(&cluster, &nemesis.operator.args, &history);
 
     // A run in which these never happened would show nothing.
-    let kept = cluster.records(RESOLVED).len();
+    let kept = cluster.count(RESOLVED);
     println!("compaction left {kept} of {} answers", history.answers.len());
     assert!(kept < history.answers.len());
     assert!(found.grants > 0 && found.denials > 0 && found.revocations > 0 && found.had_to_be_refused > 0);

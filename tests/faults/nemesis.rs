@@ -154,8 +154,10 @@ impl<'a> Nemesis<'a> {
             }
             RollingRestart => (0..3).for_each(|node| self.restart_gently(node)),
             Election => {
-                // Gives the election something to move.
-                self.restart_gently(victim);
+                if self.brokers.all_leaders_are_preferred() {
+                    // Gives the election something to move.
+                    self.restart_gently(victim);
+                }
                 self.brokers.elect();
             }
             Quota => {

@@ -84,6 +84,12 @@ impl Brokers {
         });
     }
 
+    pub fn all_leaders_are_preferred(&self) -> bool {
+        let asker: BaseConsumer = client(&self.address()).create().unwrap();
+        let found = wait_for("the topics' leaders", || asker.fetch_metadata(None, Duration::from_secs(2)).ok());
+        found.topics().iter().flat_map(|topic| topic.partitions()).all(|it| it.leader() == it.replicas()[0])
+    }
+
     /// Moves each partition back to its preferred leader. Kafka may pass over some.
     pub fn elect(&self) {
         let args = ["--bootstrap-server", &self.address(), "--election-type", "preferred", "--all-topic-partitions"];

@@ -182,11 +182,18 @@ impl Cluster {
     /// Every record committed so far, in the order read. Waits for open transactions to end.
     #[track_caller]
     pub fn records(&self, topic: &str) -> Vec<Seen> {
+        self.count(topic);
+        self.readers.borrow()[topic].seen.clone()
+    }
+
+    /// How many [`Self::records`] there are.
+    #[track_caller]
+    pub fn count(&self, topic: &str) -> usize {
         let ends = self.ends(topic);
         let mut readers = self.readers.borrow_mut();
         let reader = readers.entry(topic.to_owned()).or_insert_with(|| Reader::new(&self.brokers));
         reader.read_to(&self.name(topic), &ends);
-        reader.seen.clone()
+        reader.seen.len()
     }
 
     /// The same as JSON, with `null` for a tombstone.
@@ -204,7 +211,7 @@ impl Cluster {
     /// Waits until the topic holds at least `count` records.
     #[track_caller]
     pub fn wait_for(&self, topic: &str, count: usize) -> Vec<Value> {
-        wait_until(&format!("{count} records on {topic}"), || self.records(topic).len() >= count);
+        wait_until(&format!("{count} records on {topic}"), || self.count(topic) >= count);
         self.read(topic)
     }
 
