@@ -19,7 +19,7 @@ const TRIALS: [(&str, fn()); 4] = [
 ];
 
 fn main() {
-    let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-') && !arg.contains('=')).collect();
     let find = |name: &String| {
         *TRIALS.iter().find(|(it, _)| it == name).unwrap_or_else(|| panic!("no trial is called {name}"))
     };
@@ -28,6 +28,12 @@ fn main() {
         println!("\n{name}");
         trial();
     }
+}
+
+/// Arguments such as `request.timeout.ms=5000` are the brokers' settings.
+fn three_brokers() -> Brokers {
+    let settings: Vec<_> = std::env::args().filter(|arg| arg.contains('=')).collect();
+    Brokers::start(&settings.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// New topics, with an approval that backs every [`proposal`].

@@ -5,18 +5,17 @@ use std::time::{Duration, Instant};
 
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
-use crate::support::brokers::Brokers;
 use crate::support::cluster::{COMMANDS, PROPOSALS, RESOLVED, producer_config, proposal_key};
 use crate::support::instance::Instance;
 use crate::support::proxy::{END_TXN, Fate, Proxy};
 use crate::support::wait_until;
-use crate::{decided, proposal, topics};
+use crate::{decided, proposal, three_brokers, topics};
 
 const ROUNDS: usize = 5;
 
 /// From `kill -9` inside a transaction until another instance has decided its proposals, and readers see that.
 pub fn failover() {
-    let brokers = &Brokers::start(&[]);
+    let brokers = &three_brokers();
     let cluster = topics(brokers, 6);
     let survivor = cluster.start(&[]);
     for round in 0..ROUNDS {
@@ -39,7 +38,7 @@ pub fn failover() {
 
 /// From Kafka moving a frozen broker's leaders until the next decision. Each broker takes its turn.
 pub fn freeze() {
-    let brokers = &Brokers::start(&[]);
+    let brokers = &three_brokers();
     let cluster = topics(brokers, 6);
     let instance = cluster.start(&[]);
     let (topic, resolved, address) = (cluster.name(PROPOSALS), cluster.name(RESOLVED), brokers.address());

@@ -5,11 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::support::broker::{PrivateBroker, set_quota};
-use crate::support::brokers::Brokers;
 use crate::support::cluster::{AUDIT, Cluster, RESOLVED};
 use crate::support::instance::Instance;
 use crate::support::proxy::{Fate, PRODUCE, Proxy};
-use crate::{OWNERS, decided, folder, proposal, topics};
+use crate::{OWNERS, decided, folder, proposal, three_brokers, topics};
 
 const QUOTA: usize = 256_000;
 const BACKLOG: usize = 20_000;
@@ -40,7 +39,7 @@ pub fn quota() {
 }
 
 pub fn links() {
-    let brokers = &Brokers::start(&[]);
+    let brokers = &three_brokers();
     for (partitions, each_way, backlog) in [(48, 100, 10_000), (6, 1000, 3000)] {
         println!("{partitions} partitions, {each_way} ms each way");
         let cluster = topics(brokers, partitions);
