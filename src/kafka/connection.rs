@@ -119,6 +119,15 @@ impl Connection {
         Duration::from_millis(set.filter_map(|(_, millis)| millis.parse().ok()).max().unwrap_or(0))
     }
 
+    /// Connects a new client, which would otherwise sit out a 500 ms timer on first finding no broker. On a slow link
+    /// the timer is the quicker way.
+    pub(super) fn warm_up<C: ClientContext>(&self, client: &Client<C>, topic: &str) {
+        if self.round_trip() < Duration::from_millis(250) {
+            // The first answer makes it drop the bootstrap connection, and the second makes it open a lasting one.
+            _ = (0..2).try_for_each(|_| client.fetch_metadata(Some(topic), self.request_timeout()).map(drop));
+        }
+    }
+
     /// The context of a new client.
     pub(super) fn reporter(&self) -> Reporter {
         Reporter { last_error: Mutex::default(), was_called: false.into(), signs_for_msk: self.signs_for_msk }
@@ -156,12 +165,6 @@ impl Connection {
             }
         })
     }
-}
-
-/// Connects a new client, which would otherwise sit out a 500 ms timer on first finding no broker.
-pub(super) fn warm_up<C: ClientContext>(client: &Client<C>, topic: &str) {
-    // The first answer makes it drop the bootstrap connection, and the second makes it open a lasting one.
-    _ = (0..2).try_for_each(|_| client.fetch_metadata(Some(topic), CLUSTER_TIMEOUT).map(drop));
 }
 
 /// Keeps a client's last error, which says far more than the time-out that follows it.

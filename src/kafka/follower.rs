@@ -6,7 +6,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::{CONSUMING, FETCHING, Reporter, warm_up};
+use super::connection::{CONSUMING, FETCHING, Reporter};
 use super::native::{self, Fetched};
 use super::{Connection, Probe, TopicInfo};
 use crate::engine::Offsets;
@@ -43,7 +43,7 @@ impl Follower {
         let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
         let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, &own], connection.reporter())?;
         Reporter::serve(&consumer);
-        warm_up(consumer.client(), &topic.name);
+        connection.warm_up(consumer.client(), &topic.name);
         let mut assignment = TopicPartitionList::new();
         for (&partition, &offset) in &next {
             let offset = if offset == 0 { Offset::Beginning } else { Offset::Offset(offset) };

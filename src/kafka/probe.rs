@@ -105,25 +105,35 @@ impl Probe {
 
     /// Reads a topic's configuration, and how it is replicated.
     pub fn settings(&self, topic: &str) -> Result<TopicSettings, Fault> {
-        let brokers = self.checked(self.find_brokers(topic))?;
-        let replicas = self.checked(self.descriptions(&[topic]))?.iter().map(|it| it.replicas).min().unwrap_or(0);
-        Ok(TopicSettings { replicas, brokers, ..self.configuration(topic)? })
+        take_settings(&mut self.settings_of_all(&[topic])?, topic)
     }
 
-    /// Reads a topic's configuration alone, which takes one round trip.
-    pub fn configuration(&self, topic: &str) -> Result<TopicSettings, Fault> {
-        let read = || {
-            self.ensure_brokers(topic)?;
-            let requests = self.requests(CLUSTER_TIMEOUT);
-            let send = |broker| requests.describe_settings(broker, topic);
-            match self.panel.borrow_mut().ask_one(&requests, send, |reply| reply.settings())? {
-                Ok(values) => Ok(TopicSettings { values, ..TopicSettings::default() }),
-                Err(Rejection { reason, .. }) => Err(Stall::Topic.because(format!(
-                    "can't read the settings of {topic}, which takes DescribeConfigs on it: {reason}"
-                ))),
-            }
+    /// [`Self::settings`] of each topic, by name, in as few round trips as for one.
+    pub fn settings_of_all(&self, topics: &[&str]) -> Result<BTreeMap<String, TopicSettings>, Fault> {
+        let brokers = self.checked(self.find_brokers(topics.first().unwrap_or(&"")))?;
+        let (described, mut configured) = (self.checked(self.descriptions(topics))?, self.configurations(topics)?);
+        let join = |Description { topic, replicas, .. }| {
+            let settings = take_settings(&mut configured, &topic.name)?;
+            Ok((topic.name, TopicSettings { replicas, brokers, ..settings }))
         };
-        self.checked(read())
+        described.into_iter().map(join).collect()
+    }
+
+    /// Reads a topic's configuration alone.
+    pub fn configuration(&self, topic: &str) -> Result<TopicSettings, Fault> {
+        take_settings(&mut self.configurations(&[topic])?, topic)
+    }
+
+    /// [`Self::configuration`] of each topic, by name, in one round trip.
+    pub fn configurations(&self, topics: &[&str]) -> Result<BTreeMap<String, TopicSettings>, Fault> {
+        let read = || {
+            self.ensure_brokers(topics.first().unwrap_or(&""))?;
+            let requests = self.requests(CLUSTER_TIMEOUT);
+            let send = |broker| requests.describe_settings(broker, topics);
+            self.panel.borrow_mut().ask_one(&requests, send, |reply| reply.settings())
+        };
+        let found = self.checked(read())?.into_iter();
+        Ok(found.map(|(topic, values)| (topic, TopicSettings { values, ..TopicSettings::default() })).collect())
     }
 
     /// Whether anything is a member of this consumer group. A group that we may not describe is an error.
@@ -208,4 +218,8 @@ impl Probe {
             other => other,
         })
     }
+}
+
+fn take_settings(found: &mut BTreeMap<String, TopicSettings>, topic: &str) -> Result<TopicSettings, Fault> {
+    found.remove(topic).ok_or_else(|| Stall::Broker.because(format!("a broker left out the settings of {topic}")))
 }

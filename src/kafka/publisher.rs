@@ -7,7 +7,6 @@ use std::time::Duration;
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::producer::{BaseProducer, Producer};
 
-use super::connection::warm_up;
 use super::writer::Deliveries;
 use super::{Connection, Membership, Topic, Topics, Writer};
 use crate::fault::{Fault, Stall};
@@ -55,7 +54,7 @@ impl Publisher {
             ("linger.ms", "50"),
         ];
         let writer = Writer::with_settings(connection, &settings)?;
-        warm_up(writer.producer.client(), &topics.ledger);
+        connection.warm_up(writer.producer.client(), &topics.ledger);
         let started = writer.producer.init_transactions(connection.request_timeout() * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
         Ok(Self { writer, departures, topics: topics.clone(), in_transaction: false })

@@ -11,7 +11,7 @@ use rdkafka::message::{Header, Message, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::connection::{Reporter, warm_up};
+use super::connection::Reporter;
 use super::{Connection, native};
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
@@ -96,7 +96,7 @@ impl Writer {
             connection,
             &[("delivery.report.only.error", "false"), ("enable.idempotence", "false")],
         )?;
-        warm_up(writer.producer.client(), topic);
+        connection.warm_up(writer.producer.client(), topic);
         let written = writer.send(topic, Some(0), record).and_then(|()| writer.flush());
         let stamp = writer.producer.context().stamp.lock().unwrap_or_else(PoisonError::into_inner).take();
         stamp.map_or(written.map(|()| None), Ok)

@@ -2,6 +2,7 @@
 //!
 //! The ends are asked for after the batch was read, so they cover whatever came before it.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::Broker;
@@ -62,14 +63,18 @@ impl Sources {
 
     /// Each setting of the topics that puts a promise at risk.
     pub fn risks(&self) -> Result<Vec<String>, Fault> {
-        let mut risks = Vec::new();
-        for (topic, name) in self.topics.iter() {
-            match self.broker {
-                Broker::Real => risks.extend(risky_settings(topic, name, &self.probe.settings(name)?)),
-                Broker::Embedded => _ = self.probe.describe([name])?,
-            }
+        if self.broker == Broker::Embedded {
+            return Ok(Vec::new());
         }
-        Ok(risks)
+        let found = self.probe.settings_of_all(&Vec::from_iter(self.topics.iter().map(|(_, name)| name)))?;
+        let risks = self.topics.iter().filter_map(|(topic, name)| Some(risky_settings(topic, name, found.get(name)?)));
+        Ok(risks.flatten().collect())
+    }
+
+    /// The largest batch that each of these topics takes, by name.
+    pub fn size_limits(&self, topics: &[&str]) -> Result<Vec<(String, usize)>, Fault> {
+        let found = if self.broker == Broker::Real { self.probe.configurations(topics)? } else { BTreeMap::new() };
+        Ok(found.into_iter().map(|(name, settings)| (name, settings.max_message_bytes())).collect())
     }
 
     /// Applies what has arrived, without waiting. It does not make anything fresh.

@@ -53,8 +53,8 @@ impl Transactions {
         let Some(id) = self.fencer.transactional_id().filter(|_| self.publisher.is_none()) else { return Ok(()) };
         // Read again each time, as a lowered limit may be why the last producer failed.
         self.max_bytes = MAX_PUBLISHED_BYTES;
-        for (_, name) in self.topics.iter().filter(|(topic, _)| !matches!(topic, Topic::Resolved | Topic::Control)) {
-            let limit = sources.settings(name)?.max_message_bytes();
+        let written = self.topics.iter().filter(|(topic, _)| !matches!(topic, Topic::Resolved | Topic::Control));
+        for (name, limit) in sources.size_limits(&Vec::from_iter(written.map(|(_, name)| name)))? {
             if limit < LEAST_PUBLISHED_BYTES {
                 return Err(Fault::Stop(format!(
                     "{name} has max.message.bytes={limit}; it needs at least {LEAST_PUBLISHED_BYTES}"

@@ -72,18 +72,23 @@ impl<'a> Requests<'a> {
         Ok(())
     }
 
-    pub fn describe_settings(&self, broker: i32, topic: &str) -> Result<(), Fault> {
-        let name = c_string(topic)?;
-        // SAFETY: librdkafka copies the resource and the options. The resource is null if the name is empty.
+    pub fn describe_settings(&self, broker: i32, topics: &[&str]) -> Result<(), Fault> {
+        let resource = |topic: &&str| {
+            let (kind, name) = (rd::rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC, c_string(topic)?);
+            // SAFETY: librdkafka copies the name. The resource is null if that is empty.
+            let new = Owned(
+                unsafe { rd::rd_kafka_ConfigResource_new(kind, name.as_ptr()) },
+                rd::rd_kafka_ConfigResource_destroy,
+            );
+            if new.0.is_null() { Err(Fault::Stop("a topic's name is empty".into())) } else { Ok(new) }
+        };
+        let resources = topics.iter().map(resource).collect::<Result<Vec<_>, _>>()?;
+        let mut pointers: Vec<_> = resources.iter().map(|resource| resource.0).collect();
+        let options = self.options(Some(broker));
+        // SAFETY: librdkafka copies the resources and the options.
         unsafe {
-            let resource =
-                rd::rd_kafka_ConfigResource_new(rd::rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC, name.as_ptr());
-            let mut resource = Owned(resource, rd::rd_kafka_ConfigResource_destroy);
-            if resource.0.is_null() {
-                return Err(Fault::Stop("a topic's name is empty".into()));
-            }
-            rd::rd_kafka_DescribeConfigs(self.client, &mut resource.0, 1, self.options(Some(broker)).0, self.replies.0);
-        }
+            rd::rd_kafka_DescribeConfigs(self.client, pointers.as_mut_ptr(), pointers.len(), options.0, self.replies.0)
+        };
         Ok(())
     }
 
@@ -176,27 +181,31 @@ impl AdminReply<'_> {
         }
     }
 
-    /// The reply to [`Requests::describe_settings`].
-    pub fn settings(&self) -> Result<Result<BTreeMap<String, String>, Rejection>, Fault> {
-        let mut settings = BTreeMap::new();
+    /// The reply to [`Requests::describe_settings`], by topic.
+    pub fn settings(&self) -> Result<BTreeMap<String, BTreeMap<String, String>>, Fault> {
+        let mut by_topic = BTreeMap::new();
         // SAFETY: the resources and their entries belong to the event, and are copied.
         unsafe {
             let result = self.result(rd::rd_kafka_event_DescribeConfigs_result)?;
             for resource in list(|count| rd::rd_kafka_DescribeConfigs_result_resources(result, count)) {
-                let error = rd::rd_kafka_ConfigResource_error(resource);
-                if error != NO_ERROR {
+                let topic = owned_text(rd::rd_kafka_ConfigResource_name(resource));
+                if rd::rd_kafka_ConfigResource_error(resource) != NO_ERROR {
                     let reason = owned_text(rd::rd_kafka_ConfigResource_error_string(resource));
-                    return Ok(Err(Rejection { code: error.into(), reason }));
+                    return Err(Stall::Topic.because(format!(
+                        "can't read the settings of {topic}, which takes DescribeConfigs on it: {reason}"
+                    )));
                 }
+                let mut settings = BTreeMap::new();
                 for entry in list(|count| rd::rd_kafka_ConfigResource_configs(resource, count)) {
                     let value = rd::rd_kafka_ConfigEntry_value(entry);
                     if !value.is_null() {
                         settings.insert(owned_text(rd::rd_kafka_ConfigEntry_name(entry)), owned_text(value));
                     }
                 }
+                by_topic.insert(topic, settings);
             }
         }
-        Ok(Ok(settings))
+        Ok(by_topic)
     }
 
     /// The reply to [`Requests::describe_group`]: how many members it has.
