@@ -18,6 +18,7 @@ mod matchers;
 mod moment;
 mod operator;
 mod output;
+mod policy;
 mod public_key;
 mod recheck;
 mod replay;
@@ -60,6 +61,7 @@ enum Subcommand {
     PublicKey(public_key::PublicKeyArgs),
     Replay(Box<replay::ReplayArgs>),
     Export(export::ExportArgs),
+    Policy(policy::PolicyArgs),
     Matchers(matchers::MatchersArgs),
     Grants(Box<grants::GrantsArgs>),
     DeadLetters(dead_letters::DeadLettersArgs),
@@ -95,6 +97,7 @@ pub fn main() -> ExitCode {
         Subcommand::PublicKey(args) => args.run(),
         Subcommand::Replay(args) => args.run(),
         Subcommand::Export(args) => args.run(),
+        Subcommand::Policy(args) => args.run(),
         Subcommand::Matchers(args) => args.run(),
         Subcommand::Grants(args) => args.run(),
         Subcommand::DeadLetters(args) => args.run(),

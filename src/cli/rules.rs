@@ -1,7 +1,7 @@
 //! The arguments of every command that judges.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::config::AuthorityConfig;
@@ -47,4 +47,9 @@ impl RulesArgs {
             max_live_grants: self.max_live_grants.unwrap_or(config.max_live_grants),
         }
     }
+}
+
+/// The policy file that an argument names, where the word `none` names no policy.
+pub(super) fn policy_file(argument: &Path) -> Option<PathBuf> {
+    (argument.as_os_str() != "none").then(|| argument.to_owned())
 }

@@ -4,6 +4,7 @@ mod answering;
 mod group;
 mod matchers;
 mod orders;
+mod previewing;
 mod rechecking;
 mod snapshot;
 
@@ -11,5 +12,6 @@ pub use answering::{Reply, Withdrawal, answer, delete_unreadable, read_signer, w
 pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
 pub use orders::{Waiting, wait_for};
+pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};
 pub use snapshot::{Snapshot, read_proposals};

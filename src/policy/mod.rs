@@ -3,12 +3,14 @@
 //! Most questions take one capability and answer with those of its actions that pass. A question answers `None` when its section is absent. A section that is present denies by default.
 
 mod budget;
+mod diff;
 mod parts;
 mod pattern;
 mod risk;
 mod sections;
 
 pub use budget::Budget;
+pub use diff::{Difference, EarlierGrants, Example, PolicyDiff, Twist};
 pub use risk::{Dimension, Level, Risk};
 
 use std::time::Duration;
@@ -104,8 +106,7 @@ impl Policy {
 
     /// Whether an approval with `maxUses` may be repeated for all of `width`.
     pub fn may_repeat_counted(&self, width: &[Capability]) -> bool {
-        let patterns = || self.sections.reuse.iter().flat_map(|reuse| &reuse.counted);
-        width.iter().all(|capability| permitted(capability, patterns()) == ActionSet::all(capability))
+        width.iter().all(|capability| self.repeats_counted(capability) == ActionSet::all(capability))
     }
 
     /// How old a cited approval may be.
@@ -156,6 +157,10 @@ impl Policy {
     /// The highest level that may be decided without a human, for each dimension that has one.
     pub fn limits(&self) -> impl Iterator<Item = (Dimension, Level)> {
         self.sections.risk_limits.iter().flatten().map(|(&dimension, &limit)| (dimension, limit))
+    }
+
+    fn repeats_counted(&self, capability: &Capability) -> ActionSet {
+        permitted(capability, self.sections.reuse.iter().flat_map(|reuse| &reuse.counted))
     }
 
     fn matcher(&self, name: &str) -> Option<&MatcherRules> {

@@ -34,6 +34,16 @@ impl Pattern {
     }
 }
 
+/// For people, as a capability is written: `read,write files:/docs`.
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let actions: Vec<&str> = self.actions.iter().map(|action| &**action).collect();
+        let path: Vec<&str> = self.path.iter().map(|segment| &**segment).collect();
+        let actions = if actions.is_empty() { "*".to_owned() } else { actions.join(",") };
+        write!(f, "{actions} {}:/{}", self.namespace, path.join("/"))
+    }
+}
+
 /// The actions of `capability` that one of `patterns` permits.
 pub(super) fn permitted<'a>(capability: &Capability, patterns: impl IntoIterator<Item = &'a Pattern>) -> ActionSet {
     patterns.into_iter().fold(ActionSet::NONE, |permitted, pattern| permitted.or(pattern.contained(capability)))

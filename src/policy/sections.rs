@@ -11,7 +11,7 @@ use super::pattern::Pattern;
 use super::{Budget, Dimension, Level, Risk};
 use crate::contract::{Action, Address, Digest, EscalationId, Text, fold};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sections {
     #[serde(rename = "version")]
@@ -191,6 +191,10 @@ impl Borrow<str> for Name {
 pub(super) struct Share(f64);
 
 impl Share {
+    pub fn get(self) -> f64 {
+        self.0
+    }
+
     pub fn includes(self, escalation: EscalationId) -> bool {
         let draw = || {
             let [a, b, c, d, ..] = Digest::of(escalation.prefixed("sample-").as_bytes()).0;

@@ -21,6 +21,7 @@ mod growth;
 mod holds;
 mod matchers;
 mod policy;
+mod policy_diff;
 mod prepare;
 mod properties;
 mod recheck;

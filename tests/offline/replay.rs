@@ -212,6 +212,9 @@ fn two_policies_are_compared_and_a_shadow_matcher_is_judged_as_if_enforced() {
     assert_eq!(pick(comparison, &["newlyDecided", "lost", "same"]), json!([0, 1, 3]));
     assert_eq!(comparison["falseAllows"], json!({"shared": 1, "fixed": 1, "new": 0}));
     assert_eq!(comparison["underBaselinePolicy"]["allowed"], 4);
+
+    let first = history.report(&["--matcher", "v4", "--policy", &new, "--baseline-policy", "none"]);
+    assert_eq!(pick(&first["comparisons"]["v4"], &["newlyDecided", "lost", "same"]), json!([0, 1, 3]));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use limits::ThresholdArgs;
 
 use super::cluster::ClusterArgs;
 use super::r#match::MatcherChoice;
-use super::rules::RulesArgs;
+use super::rules::{RulesArgs, policy_file};
 use super::{Exit, output};
 use crate::config::AuthorityConfig;
 use crate::lineup::Lineup;
@@ -53,7 +53,7 @@ pub(super) struct ReplayArgs {
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
 
-    /// Judge the baseline by this policy. Without --baseline, each matcher is compared with itself
+    /// Judge the baseline by this policy, or by none. Without --baseline, each matcher is compared with itself
     #[arg(long, value_name = "FILE")]
     baseline_policy: Option<PathBuf>,
 
@@ -121,7 +121,8 @@ impl ReplayArgs {
         let inputs = files().chain(&self.baseline_policy).chain(&config_file);
         self.outputs.spare(inputs.chain(&authority.policy).chain(&authority.keys))?;
         let rules = authority.rules()?;
-        let baseline_rules = self.baseline_policy.map(|policy| AuthorityConfig { policy: Some(policy), ..authority });
+        let baseline_rules =
+            self.baseline_policy.map(|policy| AuthorityConfig { policy: policy_file(&policy), ..authority });
         let baseline_rules = baseline_rules.as_ref().map(AuthorityConfig::rules).transpose()?;
 
         let every_builtin = || (!self.requests.is_empty()).then(|| Lineup::new(Builtin::VARIANTS.to_vec(), None));

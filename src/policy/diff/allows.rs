@@ -1,0 +1,252 @@
+//! The allows that one policy lets through and another holds.
+//!
+//! Each is put down to the first of the stricter policy's rules that holds it, so one change makes few lines.
+
+use std::collections::HashMap;
+
+use super::cast::{Alike, Cast, Player};
+use super::example::spelled;
+use super::{Difference, Example, Pair, Twist, budgets};
+use crate::contract::{ActionSet, Address, Capability, Decided, Region};
+use crate::policy::Policy;
+
+pub(super) fn differences(pair: &Pair) -> Vec<Difference> {
+    let mut listing = DifferenceList::default();
+    for asked in &pair.places.capabilities {
+        let mut spot = Spot::new(pair, asked);
+        if !spot.open.is_empty() {
+            spot.compare_obstacles(&mut listing);
+            spot.compare_players(&mut listing);
+            spot.compare_reuse(&mut listing);
+            spot.compare_budgets(&mut listing);
+            spot.compare_samples(&mut listing);
+            spot.compare_reviewers(&mut listing);
+        }
+    }
+    listing.differences
+}
+
+#[derive(Default)]
+struct DifferenceList {
+    differences: Vec<Difference>,
+    /// For each rule, where it is already known to make a difference.
+    listed: HashMap<String, Vec<Capability>>,
+}
+
+impl DifferenceList {
+    /// Those of `actions` that `rule` has not been listed for, here or at a path above. It now has.
+    fn news(&mut self, rule: String, asked: &Capability, actions: ActionSet) -> ActionSet {
+        if actions.is_empty() {
+            return actions;
+        }
+        let listed = self.listed.entry(rule).or_default();
+        let is_above = |it: &&Capability| {
+            it.resource.namespace == asked.resource.namespace && asked.resource.path.starts_with(&it.resource.path)
+        };
+        let known =
+            ActionSet::of(&asked.actions, |it| listed.iter().filter(is_above).any(|up| up.actions.contains(it)));
+        let news = actions.without(known);
+        listed.extend(news.part_of(asked));
+        news
+    }
+
+    /// Lists a difference that is the same at every path, the first time that it has an example.
+    fn once(&mut self, section: &'static str, permits: String, example: Option<Example>, twist: Twist) {
+        if let Some(example) = example
+            && self.listed.insert(permits.clone(), Vec::new()).is_none()
+        {
+            self.differences.push(Difference { section, permits, example: Example { twist: Some(twist), ..example } });
+        }
+    }
+}
+
+/// What each policy permits to some players.
+struct Leave<'a> {
+    alike: &'a Alike,
+    loose: ActionSet,
+    strict: ActionSet,
+}
+
+impl Leave<'_> {
+    fn both(&self) -> ActionSet {
+        self.loose.and(self.strict)
+    }
+}
+
+/// The comparison at one path.
+struct Spot<'a> {
+    pair: &'a Pair<'a>,
+    asked: &'a Capability,
+    parts: [Vec<Leave<'a>>; 4],
+    /// The actions that the looser policy permits to someone, and that the rules compared so far both do.
+    open: ActionSet,
+}
+
+impl<'a> Spot<'a> {
+    fn new(pair: &'a Pair<'a>, asked: &'a Capability) -> Self {
+        let Cast { parts, .. } = pair.cast;
+        let leave = |alike: &'a Alike| {
+            let [loose, strict] = [pair.loose, pair.strict].map(|policy| alike.player.may(policy, asked));
+            Leave { alike, loose, strict }
+        };
+        let parts = parts.each_ref().map(|part| part.iter().map(leave).collect::<Vec<_>>());
+        let obstructed = any(obstacles(pair.loose, asked).into_iter().map(|(.., actions)| actions));
+        let unobstructed = ActionSet::all(asked).without(obstructed);
+        let open = parts.iter().fold(unobstructed, |open, part| open.and(any(part.iter().map(|it| it.loose))));
+        Self { pair, asked, parts, open }
+    }
+
+    fn compare_obstacles(&mut self, listing: &mut DifferenceList) {
+        let open = self.open;
+        for (section, despite, stopped) in obstacles(self.pair.strict, self.asked) {
+            let news = listing.news(format!("{section}{despite}"), self.asked, open.and(stopped));
+            let permits = |part: &Capability| format!("{part} may be granted{despite}");
+            listing.differences.extend(self.difference(section, news, None, permits));
+            self.open = self.open.without(stopped);
+        }
+    }
+
+    fn compare_players(&mut self, listing: &mut DifferenceList) {
+        for part in &self.parts {
+            let mut gains = Vec::<(ActionSet, &Player, Vec<&str>)>::new();
+            for Leave { alike: Alike { player, names }, loose, strict } in part {
+                let gained = self.open.and(loose.without(*strict));
+                let news = listing.news(format!("{names} {}", player.words().1), self.asked, gained);
+                match gains.iter_mut().find(|(actions, ..)| *actions == news) {
+                    Some((.., all)) => all.push(names),
+                    None => gains.push((news, player, vec![names.as_str()])),
+                }
+            }
+            for (news, player, names) in gains {
+                let (section, may) = player.words();
+                let permits = |part: &Capability| format!("{} {may} {part}", names.join(", "));
+                listing.differences.extend(self.difference(section, news, Some(player), permits));
+            }
+            self.open = self.open.and(any(part.iter().map(Leave::both)));
+        }
+    }
+
+    fn compare_reuse(&self, listing: &mut DifferenceList) {
+        let Pair { loose, strict, .. } = self.pair;
+        let gained = self.open.and(loose.repeats_counted(self.asked)).without(strict.repeats_counted(self.asked));
+        let news = listing.news("counted".into(), self.asked, gained);
+        let permits = |part: &Capability| format!("an approval with maxUses may be repeated for {part}");
+        if let Some(mut difference) = self.difference("reuse", news, None, permits) {
+            difference.example.twist = Some(Twist::CountedApproval);
+            listing.differences.push(difference);
+        }
+        if let Some(age) = strict.max_answer_age().filter(|&age| loose.max_answer_age().is_none_or(|it| it > age)) {
+            let permits = format!("an approval may be cited when it is over {} old", spelled(age));
+            listing.once("reuse", permits, self.example(self.open, None), Twist::OldApproval { older_than: age });
+        }
+        if strict.holds_new_purposes() && !loose.holds_new_purposes() {
+            let permits = "an approval may be cited for a purpose that it was not given for".into();
+            listing.once("interpretation", permits, self.example(self.open, None), Twist::OtherPurpose);
+        }
+    }
+
+    fn compare_budgets(&self, listing: &mut DifferenceList) {
+        for budget in self.pair.strict.budgets() {
+            let name = budget.name.as_ref().map_or_else(|| "a budget".into(), |name| format!("the budget \"{name}\""));
+            let on = budget.on.as_ref().map(|on| format!(" on {}", on.get_ref())).unwrap_or_default();
+            let permits = format!("{name} of {} in {}{on} may be exceeded", budget.grants, spelled(budget.per()));
+            for action in self.each(self.open) {
+                let Some(example) = self.example(action, None) else { continue };
+                if let Some(earlier) = budgets::spent_only_in(budget, self.pair, &example) {
+                    listing.once("budgets", permits, Some(example), Twist::Spent { earlier, within: budget.per() });
+                    break;
+                }
+            }
+        }
+    }
+
+    fn compare_samples(&self, listing: &mut DifferenceList) {
+        let [.., matchers] = &self.parts;
+        for leave in matchers {
+            if let Some(permits) = smaller_sample(self.pair, leave.alike, "allows") {
+                let example = self.example(self.open.and(leave.both()), Some(&leave.alike.player));
+                listing.once("matchers", permits, example, Twist::Sampled);
+            }
+        }
+    }
+
+    /// A key is not permission, so under signatures it takes roles for anyone to answer for another.
+    fn compare_reviewers(&self, listing: &mut DifferenceList) {
+        let Pair { loose, strict, answers_are_signed, .. } = self.pair;
+        if !answers_are_signed || strict.has_section("roles") || !loose.has_section("roles") {
+            return;
+        }
+        let [requesters, approvers, ..] = &self.parts;
+        let example = approvers.iter().find_map(|approver| {
+            let Player::Approver(reviewer) = &approver.alike.player else { return None };
+            let example = |requester: &Leave| {
+                self.example(self.open.and(approver.loose).and(requester.loose), Some(&requester.alike.player))
+            };
+            let example = requesters.iter().filter_map(example).find(|it| it.requester != *reviewer)?;
+            Some(Example { answered_by: reviewer.clone(), ..example })
+        });
+        listing.once(
+            "roles",
+            "a signed approval may be cited though it is not the owner's".into(),
+            example,
+            Twist::OtherOwner,
+        );
+    }
+
+    fn difference(
+        &self,
+        section: &'static str,
+        actions: ActionSet,
+        player: Option<&Player>,
+        permits: impl Fn(&Capability) -> String,
+    ) -> Option<Difference> {
+        Some(Difference {
+            section,
+            permits: permits(&actions.part_of(self.asked)?),
+            example: self.example(actions, player)?,
+        })
+    }
+
+    /// An allow of the first of `actions` with `player` in it. The others are, if possible, ones that both permit.
+    fn example(&self, actions: ActionSet, player: Option<&Player>) -> Option<Example> {
+        let action = self.each(actions).next()?;
+        let others = self.parts.iter().filter_map(|part| {
+            let able = part.iter().filter(|it| !it.loose.and(action).is_empty());
+            let is_odd = |it: &Leave| matches!(it.alike.player, Player::Requester(Address::Human(_)));
+            able.min_by_key(|it| (it.strict.and(action).is_empty(), is_odd(it))).map(|it| &it.alike.player)
+        });
+        Some(self.pair.cast.example(Decided::Allowed, action.part_of(self.asked)?, others.chain(player)))
+    }
+
+    fn each(&self, actions: ActionSet) -> impl Iterator<Item = ActionSet> {
+        actions.actions(self.asked).map(|action| ActionSet::of(&self.asked.actions, |it| it == action))
+    }
+}
+
+/// The sentence for a matcher of whose `decisions` the looser policy leaves fewer to humans.
+pub(super) fn smaller_sample(pair: &Pair, Alike { player, names }: &Alike, decisions: &str) -> Option<String> {
+    let [loose, strict] = [pair.loose, pair.strict].map(|policy| player.share_decided(policy));
+    let percent = |decided: f64| ((1.0 - decided) * 100.0) as f32;
+    (loose > strict).then(|| {
+        format!("{names} leaves {}% of its {decisions} to humans, and not {}%", percent(loose), percent(strict))
+    })
+}
+
+/// What stops some of `asked` whoever asks: the section, the end of a sentence that names the rule, and the actions.
+fn obstacles(policy: &Policy, asked: &Capability) -> Vec<(&'static str, String, ActionSet)> {
+    // A pattern is about every owner, so any will do.
+    let region = Region::of(asked, &Address::Service(asked.resource.namespace.clone()));
+    let lacking = policy.adapter_can(asked).map(|can| ("adapters", String::new(), ActionSet::all(asked).without(can)));
+    let prohibited = policy
+        .prohibitions_on(&region)
+        .map(|(name, actions)| ("prohibitions", format!(", free of the prohibition \"{name}\""), actions));
+    let risky = policy.limits().map(|(dimension, limit)| {
+        let over = policy.risks_on(&region).filter(|(risk, _)| risk.levels.get(&dimension) > Some(&limit));
+        ("risk_limits", format!(", within the limit on {dimension}"), any(over.map(|(_, actions)| actions)))
+    });
+    lacking.into_iter().chain(prohibited).chain(risky).collect()
+}
+
+fn any(sets: impl Iterator<Item = ActionSet>) -> ActionSet {
+    sets.fold(ActionSet::NONE, ActionSet::or)
+}

@@ -1,0 +1,130 @@
+//! The requesters, approvers, purposes and matchers that stand for all others.
+//!
+//! A policy judges each of the four apart from the other three. So they are compared one at a time, and never in
+//! every combination.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Example, unnamed};
+use crate::contract::{ActionSet, Address, Capability, Decided, MatcherName, Purpose};
+use crate::policy::Policy;
+
+/// Something that a proposal names, and that a policy may permit some actions to.
+pub(super) enum Player {
+    Requester(Address),
+    Approver(Address),
+    Purpose(Purpose),
+    Matcher(MatcherName),
+}
+
+/// Players that both policies treat alike.
+pub(super) struct Alike {
+    /// Any one of them.
+    pub player: Player,
+    /// All of them, for people.
+    pub names: String,
+}
+
+pub(super) struct Cast {
+    /// The requesters, the approvers, the purposes and the matchers. The last of each is one that no policy names.
+    pub parts: [Vec<Alike>; 4],
+    strangers: (Address, Address, Purpose, MatcherName),
+}
+
+impl Cast {
+    pub fn of(both: [&Policy; 2]) -> Self {
+        let mut roles_of = BTreeMap::<&Address, Vec<_>>::new();
+        for (side, policy) in both.iter().enumerate() {
+            for (name, role) in policy.sections.roles.iter().flatten() {
+                role.members.iter().for_each(|member| roles_of.entry(member).or_default().push((side, name)));
+            }
+        }
+        let mut peers = BTreeMap::<_, Vec<&Address>>::new();
+        roles_of.iter().for_each(|(member, roles)| peers.entry(roles).or_default().push(member));
+        let purposes = both.iter().flat_map(|policy| policy.sections.purposes.iter().flat_map(BTreeMap::keys));
+        let purposes: BTreeSet<Purpose> = purposes.filter_map(|name| name.parse().ok()).collect();
+        let matchers = both.iter().flat_map(|policy| policy.sections.matchers.iter().flat_map(BTreeMap::keys));
+        let matchers: BTreeSet<MatcherName> = matchers.filter_map(|name| name.parse().ok()).collect();
+
+        let agent: Address = unnamed("agent:other-agent", |it: &Address| roles_of.contains_key(it));
+        let human: Address = unnamed("human:other-human", |it: &Address| roles_of.contains_key(it));
+        let purpose: Purpose = unnamed("other-purpose", |it| purposes.contains(it));
+        let matcher: MatcherName = unnamed("other-matcher", |it| matchers.contains(it));
+
+        // Peers are played by their last as requesters and by their first as approvers, so by two where there are two.
+        let requesters = peers.values().filter_map(|peers| {
+            Some(Alike { player: Player::Requester((*peers.last()?).clone()), names: listed(peers) })
+        });
+        let approvers = peers.values().filter_map(|peers| {
+            let humans: Vec<_> = peers.iter().copied().filter(|it| matches!(it, Address::Human(_))).collect();
+            Some(Alike { player: Player::Approver((*humans.first()?).clone()), names: listed(&humans) })
+        });
+        let purposes = purposes.into_iter().map(|it| Alike { names: format!("\"{it}\""), player: Player::Purpose(it) });
+        let matchers = matchers.into_iter().map(|it| Alike { names: it.to_string(), player: Player::Matcher(it) });
+        let others = |player, names: &str| [Alike { player, names: names.into() }];
+        let parts = [
+            requesters.chain(others(Player::Requester(agent.clone()), "anyone without a role")).collect(),
+            approvers.chain(others(Player::Approver(human.clone()), "anyone without a role")).collect(),
+            purposes.chain(others(Player::Purpose(purpose.clone()), "any unlisted purpose")).collect(),
+            matchers.chain(others(Player::Matcher(matcher.clone()), "any unlisted matcher")).collect(),
+        ];
+        Self { parts, strangers: (agent, human, purpose, matcher) }
+    }
+
+    /// An example with these players. Strangers play the other parts, and a later player replaces an earlier one.
+    pub fn example<'a>(
+        &self,
+        outcome: Decided,
+        capability: Capability,
+        players: impl IntoIterator<Item = &'a Player>,
+    ) -> Example {
+        let (requester, answered_by, purpose, matcher) = self.strangers.clone();
+        let mut example = Example { requester, purpose, capability, matcher, outcome, answered_by, twist: None };
+        for player in players {
+            match player {
+                Player::Requester(it) => example.requester = it.clone(),
+                Player::Approver(it) => example.answered_by = it.clone(),
+                Player::Purpose(it) => example.purpose = it.clone(),
+                Player::Matcher(it) => example.matcher = it.clone(),
+            }
+        }
+        example
+    }
+}
+
+impl Player {
+    /// The actions of `capability` that `policy` permits to it.
+    pub fn may(&self, policy: &Policy, capability: &Capability) -> ActionSet {
+        let permitted = match self {
+            Self::Requester(requester) => policy.role_may(requester, capability),
+            Self::Approver(approver) => policy.may_approve(approver, capability),
+            Self::Purpose(purpose) => policy.purpose_delegates(purpose, capability),
+            Self::Matcher(_) if self.share_decided(policy) <= 0.0 => Some(ActionSet::NONE),
+            Self::Matcher(matcher) => policy.matcher_may_allow(matcher, capability),
+        };
+        permitted.unwrap_or_else(|| ActionSet::all(capability))
+    }
+
+    /// How much of what it could decide is not left to humans by shadow mode or a review sample.
+    pub fn share_decided(&self, policy: &Policy) -> f64 {
+        match self {
+            Self::Matcher(matcher) if policy.is_shadow(matcher) => 0.0,
+            Self::Matcher(matcher) => 1.0 - policy.matcher(matcher).map_or(0.0, |it| it.review_sample.get()),
+            _ => 1.0,
+        }
+    }
+
+    /// The section that rules it, and what that lets it do.
+    pub fn words(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Requester(_) => ("roles", "may be granted"),
+            Self::Approver(_) => ("roles", "may approve"),
+            Self::Purpose(_) => ("purposes", "may delegate"),
+            Self::Matcher(_) => ("matchers", "may allow"),
+        }
+    }
+}
+
+fn listed(members: &[&Address]) -> String {
+    members.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}

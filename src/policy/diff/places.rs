@@ -1,0 +1,81 @@
+//! The capabilities that stand for all others.
+//!
+//! Say that one policy permits a grant and the other does not. Policy judges each action and path by itself, so one
+//! action on one path shows that too. Now shorten the path. Whatever forbids reaches it no more than before, so it
+//! can be cut down to the deepest pattern that is needed: to permit it in the one policy, or to forbid it in the other.
+//! What permits compares names exactly and what forbids loosely, so the start of the path is spelled as some pattern
+//! has it, and the rest as the one that forbids. An action or a namespace is one that a policy names, or any other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::unnamed;
+use crate::contract::{Action, Capability, Id, Resource, Scope, Segment, fold};
+use crate::policy::Policy;
+use crate::policy::pattern::Pattern;
+use crate::policy::sections::Sections;
+
+pub(super) struct Places {
+    /// Each has exact scope, and comes after those above its path.
+    pub capabilities: Vec<Capability>,
+    pub other_namespace: Id,
+    pub other_action: Action,
+}
+
+impl Places {
+    pub fn of(both: [&Policy; 2]) -> Self {
+        let sections = both.map(|policy| &policy.sections);
+        let patterns = sections.iter().flat_map(|it| permitting(it).chain(forbidding(it)));
+        let adapters = sections.iter().flat_map(|it| it.adapters.iter().flatten());
+        let adapters = adapters.filter_map(|(name, actions)| Some((name.parse::<Id>().ok()?, &[][..], actions)));
+
+        let mut paths = BTreeSet::<(Id, Vec<Segment>)>::new();
+        let mut actions = BTreeMap::<_, BTreeSet<&Action>>::new();
+        for (namespace, path, named) in
+            patterns.map(|it| (it.namespace.clone(), &*it.path, &it.actions)).chain(adapters)
+        {
+            actions.entry(fold(&namespace)).or_default().extend(named.iter().filter(|action| &***action != "*"));
+            paths.extend([(namespace.clone(), Vec::new()), (namespace, path.to_vec())]);
+        }
+        let mut respelled = Vec::new();
+        for (namespace, start) in &paths {
+            let (folded_namespace, folded): (_, Vec<_>) = (fold(namespace), start.iter().map(|it| fold(it)).collect());
+            let beneath =
+                |it: &&Pattern| it.region.namespace == folded_namespace && it.region.path.starts_with(&folded);
+            for forbidden in sections.iter().flat_map(|it| forbidding(it)).filter(beneath) {
+                let path = start.iter().chain(forbidden.path.iter().skip(start.len()));
+                respelled.push((namespace.clone(), path.cloned().collect()));
+            }
+        }
+
+        let other_namespace: Id = unnamed("other-namespace", |it: &Id| actions.contains_key(&fold(it)));
+        let other_action: Action =
+            unnamed("other-action", |it: &Action| actions.values().flatten().any(|named| fold(named) == fold(it)));
+        paths.extend(respelled);
+        let mut capabilities = Vec::new();
+        for (namespace, path) in paths.into_iter().chain([(other_namespace.clone(), Vec::new())]) {
+            let named = actions.get(&fold(&namespace)).into_iter().flatten().copied();
+            let actions: Vec<_> = named.chain([&other_action]).cloned().collect();
+            capabilities.extend(actions.chunks(64).filter_map(|actions| exactly(&namespace, &path, actions)));
+        }
+        Self { capabilities, other_namespace, other_action }
+    }
+}
+
+pub(super) fn exactly(namespace: &Id, path: &[Segment], actions: &[Action]) -> Option<Capability> {
+    let resource = Resource { namespace: namespace.clone(), path: path.to_vec().try_into().ok()?, owner: None };
+    Some(Capability { resource, actions: actions.to_vec().try_into().ok()?, scope: Scope::Exact })
+}
+
+fn permitting(sections: &Sections) -> impl Iterator<Item = &Pattern> {
+    let roles = sections.roles.iter().flatten().flat_map(|(_, role)| role.may.iter().chain(&role.may_approve));
+    let purposes = sections.purposes.iter().flatten().flat_map(|(_, purpose)| &purpose.delegates);
+    let matchers = sections.matchers.iter().flatten().flat_map(|(_, matcher)| &matcher.may_allow);
+    roles.chain(purposes).chain(matchers).chain(sections.reuse.iter().flat_map(|reuse| &reuse.counted))
+}
+
+fn forbidding(sections: &Sections) -> impl Iterator<Item = &Pattern> {
+    let prohibitions = sections.prohibitions.iter().flatten().map(|it| &it.on);
+    let risks = sections.risks.iter().flatten().map(|it| &it.on);
+    let budgets = sections.budgets.iter().flatten().filter_map(|it| it.on.as_ref());
+    prohibitions.chain(risks).chain(budgets).map(toml::Spanned::get_ref)
+}
