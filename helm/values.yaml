@@ -130,6 +130,15 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
+# Runs `precedent audit verify` as a CronJob, whose Job fails if it finds a fault. See docs/audit.md.
+verify:
+  enabled: false
+  schedule: "17 3 * * *"
+  # How far back each run looks. Keep it within the topics' retention. Empty is all history.
+  since: 7d
+  # Variables for the Job alone, such as the credentials of the role `auditor`.
+  env: []
+
 # These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.
 serviceMonitor:
   enabled: false

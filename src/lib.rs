@@ -64,6 +64,8 @@ mod store;
 
 // What the commands do.
 #[cfg(feature = "service")]
+mod audit;
+#[cfg(feature = "service")]
 mod demo;
 #[cfg(feature = "service")]
 mod doctor;

@@ -5,9 +5,15 @@ use std::io::{self, ErrorKind, Write};
 /// Standard output. Once its reader has gone, as `head` does, the rest is dropped.
 ///
 /// The command then still finishes its job, and its exit status says how that went.
-#[expect(clippy::disallowed_methods, reason = "the one place that opens it")]
+#[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
 pub fn stdout() -> impl Write {
     IgnoreClosedPipe(io::stdout())
+}
+
+/// Standard output for a stream that remembers what it has delivered. Here a closed pipe is an error.
+#[expect(clippy::disallowed_methods, reason = "what nobody has read must not count as delivered")]
+pub fn strict_stdout() -> impl Write {
+    io::stdout()
 }
 
 /// Standard error, with the same treatment as [`stdout`]. `eprintln!` would panic at a closed pipe.
@@ -39,4 +45,14 @@ pub fn printable(text: &str) -> String {
         if c.is_control() || reorders_text(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe
+}
+
+/// Text from a record as a cell that no spreadsheet will run as a formula.
+pub fn spreadsheet_text(text: &str) -> String {
+    // Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
+    let defuse = |part: &str| {
+        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
+        if is_formula { format!("'{part}") } else { part.to_owned() }
+    };
+    printable(text).split(';').map(defuse).collect::<Vec<_>>().join(";")
 }

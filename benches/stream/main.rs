@@ -4,6 +4,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod auditing;
 mod contender;
 mod files;
 mod floor;
@@ -13,12 +14,13 @@ mod report;
 mod throughput;
 mod undoing;
 
-const BENCHMARKS: [(&str, fn()); 9] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("small", || throughput::versus(100_000)),
     ("large", || throughput::versus(1_000_000)),
     ("refusals", throughput::refusals),
     ("latency", latency::versus),
     ("check", files::check_versus_jq),
+    ("audit", auditing::million),
     ("rollback", undoing::rollback),
     ("prohibition", undoing::prohibition),
     ("one-answer", undoing::one_answer),

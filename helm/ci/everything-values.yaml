@@ -87,3 +87,7 @@ extraVolumes:
     configMap: {name: writer-schemas}
 extraVolumeMounts:
   - {name: schemas, mountPath: /schemas}
+verify:
+  enabled: true
+  env:
+    - {name: PRECEDENT_KAFKA_CLIENT_ID, value: auditor}

@@ -8,9 +8,10 @@ use tempfile::NamedTempFile;
 use super::cluster::ClusterArgs;
 use super::replay::PeriodArgs;
 use super::{Exit, output};
+use crate::audit::{SAVED_FILES, save};
 use crate::replay::{Export, Exported, count};
 
-/// Save the requests, proposals and answers as files that replay and check read
+/// Save the requests, proposals and answers as files that replay, check and audit read
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -28,6 +29,10 @@ pub(super) struct ExportArgs {
     #[arg(long)]
     force: bool,
 
+    /// Also save all commands and audit events, for `precedent audit --from FOLDER`
+    #[arg(long)]
+    audit: bool,
+
     #[command(flatten)]
     period: PeriodArgs,
 
@@ -40,13 +45,24 @@ impl ExportArgs {
         let (config, period) = (self.cluster.resolve()?, self.period.resolve()?);
         let source = Export { connection: &config.connection()?, topics: &config.topics, codec: &config.codec()? };
         let path_of = |topic: Exported| self.folder.join(format!("{topic}.jsonl"));
-        for path in [Exported::Proposals, Exported::Resolved, Exported::Requests].map(path_of) {
+        let audit_paths = SAVED_FILES.map(|name| self.folder.join(name));
+        for path in
+            [Exported::Proposals, Exported::Resolved, Exported::Requests].map(path_of).iter().chain(&audit_paths)
+        {
             ensure!(self.force || !path.exists(), "{} exists; choose another folder, or pass --force", path.display());
         }
         std::fs::create_dir_all(&self.folder).with_context(|| format!("can't create {}", self.folder.display()))?;
 
         // Half a file of answers would read as a whole one, so the files get their names only when complete.
         let mut drafts = Vec::new();
+        // These go first, so that the answer behind each saved grant is saved too.
+        if self.audit {
+            let mut files = [draft(&self.folder)?, draft(&self.folder)?, draft(&self.folder)?];
+            let counts = save(&config, &mut files)?;
+            drafts.extend(
+                counts.into_iter().zip(files).zip(audit_paths).map(|((count, file), path)| (count, file, path)),
+            );
+        }
         for topic in source.available()? {
             let mut file = draft(&self.folder)?;
             drafts.push((source.write(topic, period, &mut file)?, file, path_of(topic)));

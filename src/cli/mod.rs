@@ -1,6 +1,7 @@
 //! The command line. Each command has a file, with its arguments and a `run`.
 
 mod answer;
+mod audit;
 mod check;
 mod cluster;
 mod completions;
@@ -22,6 +23,7 @@ mod policy;
 mod public_key;
 mod recheck;
 mod replay;
+mod resource;
 mod rules;
 mod run;
 mod schemas;
@@ -61,6 +63,7 @@ enum Subcommand {
     PublicKey(public_key::PublicKeyArgs),
     Replay(Box<replay::ReplayArgs>),
     Export(export::ExportArgs),
+    Audit(Box<audit::AuditArgs>),
     Policy(policy::PolicyArgs),
     Matchers(matchers::MatchersArgs),
     Grants(Box<grants::GrantsArgs>),
@@ -77,6 +80,8 @@ enum Exit {
     Success,
     /// Status 1: it found something wrong, or left something undone.
     Finding,
+    /// Status 3: it found nothing wrong, but some of the history that it was asked about is gone.
+    Incomplete,
 }
 
 /// Runs the command that the process was given.
@@ -97,6 +102,7 @@ pub fn main() -> ExitCode {
         Subcommand::PublicKey(args) => args.run(),
         Subcommand::Replay(args) => args.run(),
         Subcommand::Export(args) => args.run(),
+        Subcommand::Audit(args) => args.run(),
         Subcommand::Policy(args) => args.run(),
         Subcommand::Matchers(args) => args.run(),
         Subcommand::Grants(args) => args.run(),
@@ -108,6 +114,7 @@ pub fn main() -> ExitCode {
     match result {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
+        Ok(Exit::Incomplete) => ExitCode::from(3),
         Err(error) => {
             _ = writeln!(terminal::stderr(), "error: {error:#}");
             ExitCode::from(2)

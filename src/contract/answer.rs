@@ -10,7 +10,7 @@ use super::{
 const START_OF_2000: i64 = 946_684_800_000;
 
 /// A width and an envelope: what a human approved, or what a grant gives.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Approval {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Address, Approval, AutoDecided, Digest, EscalationId, Id, Purpose, Timestamp, V1};
 
 /// The record that a machine decided on an owner's behalf.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AuditEvent {
@@ -42,7 +42,7 @@ pub struct AuditEvent {
 }
 
 /// The one type of event on the audit topic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AuditType {
     /// `escalation.auto_decided`.
@@ -51,7 +51,7 @@ pub enum AuditType {
 }
 
 /// The two outcomes that close an escalation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Decided {
@@ -62,7 +62,7 @@ pub enum Decided {
 }
 
 /// What sets an event apart from others with its outcome.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AuditReason {
@@ -71,7 +71,7 @@ pub enum AuditReason {
 }
 
 /// What an auditor needs once compaction has erased the answers themselves.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AuditMetadata {
@@ -94,7 +94,7 @@ pub struct AuditMetadata {
 }
 
 /// What a host needs to find an escalation in its own store.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Escalation"))]
 pub struct EscalationRef {
@@ -109,7 +109,7 @@ pub struct EscalationRef {
 }
 
 /// A cited answer as it stood at the decision.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Evidence"))]
 pub struct EvidenceRef {

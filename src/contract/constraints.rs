@@ -7,7 +7,7 @@ use super::text::utf16_order;
 use super::{Count, List, Purpose, Timestamp, Violation, json_object};
 
 /// Bounds on a grant. An absent bound does not limit.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "ConstraintFields", rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(!try_from))]
 pub struct Constraints {
@@ -26,7 +26,7 @@ pub struct Constraints {
 }
 
 /// A stretch of time, open at either end or both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Window {

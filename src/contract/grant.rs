@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Address, Approval, AutoDecided, Capabilities, Constraints, Digest, Id, Purpose, Timestamp};
 
 /// Authority for one requester, issued in its owner's name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CapabilityGrant {
@@ -37,7 +37,7 @@ impl CapabilityGrant {
 /// What an auto-decided grant says of itself.
 ///
 /// A host may add fields to the copy that it stores.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct GrantMetadata {
@@ -48,7 +48,7 @@ pub struct GrantMetadata {
 }
 
 /// The question that a decision answered, and the evidence as it stood then.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Basis {
@@ -68,7 +68,7 @@ pub struct Basis {
 }
 
 /// A cited answer as it stood at the decision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CitedVersion {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 /// The `version` field of a record in its first format. Any other value is refused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum V1 {
     /// Written `"1"`.

@@ -3,6 +3,7 @@
 //! An exported line keeps what a plain one loses: the key, the place, the time, and whether the record
 //! was a deletion or unreadable. A table filled from an export is therefore the table of the topic.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -95,6 +96,27 @@ impl Line {
         })
     }
 
+    /// The JSON of a plain or exported record of any topic, and the place of an exported one. A deletion's is empty.
+    pub fn unwrapped(&self) -> (Result<Cow<'_, [u8]>, Invalid>, Option<Place>) {
+        let json = self.json.as_deref().map_err(Invalid::clone);
+        let envelope = json.clone().ok().and_then(|json| serde_json::from_slice::<Envelope>(json).ok());
+        let Some(envelope) = envelope else {
+            let is_damaged = json.as_ref().is_ok_and(|json| serde_json::from_slice::<Marked>(json).is_ok());
+            let damage = is_damaged.then(|| self.parse::<Envelope>("").err()).flatten();
+            return (damage.map_or(json.map(Cow::Borrowed), |line| Err(line.invalid)), None);
+        };
+        match envelope.open() {
+            Ok((Body::Value(json), place)) => {
+                (Ok(Box::<str>::from(json).into_string().into_bytes().into()), Some(place))
+            }
+            Ok((Body::Deleted, place)) => (Ok(Cow::default()), Some(place)),
+            Ok((Body::Unreadable(Damage { field, cause, .. }), place)) => {
+                (Err(Invalid::new(field.as_deref().unwrap_or("$"), &cause)), Some(place))
+            }
+            Err(invalid) => (Err(invalid), None),
+        }
+    }
+
     /// The Kafka timestamp of an exported record, whatever it holds.
     pub fn timestamp(&self) -> Option<Timestamp> {
         self.parse::<Envelope>("").ok()?.timestamp
@@ -146,6 +168,24 @@ impl Codec {
         };
         Envelope::around(body, record).to_line()
     }
+}
+
+/// A record whose value is `json` as a line of an export, without its line break. Any JSON is kept as it is.
+pub fn export_json(json: Result<&[u8], Invalid>, record: &Record) -> Result<Vec<u8>, Fault> {
+    let on_one_line = |json: Box<RawValue>| match json.get().contains(['\r', '\n']) {
+        true => from_json(json.get().replace(['\r', '\n'], " ").as_bytes()),
+        false => Ok(json),
+    };
+    let body = match json {
+        Ok(b"" | b"null") => Body::Deleted,
+        json => json.and_then(from_json).and_then(on_one_line).map_or_else(
+            |Invalid { field, message }| {
+                Body::Unreadable(Damage { field: Some(field), cause: message, owner: None, request: None })
+            },
+            Body::Value,
+        ),
+    };
+    Envelope::around(body, record).to_line()
 }
 
 enum Body {

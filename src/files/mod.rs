@@ -5,6 +5,6 @@ mod records;
 mod scratch;
 mod text;
 
-pub use export::{Place, Saved, read_answers};
+pub use export::{Place, Saved, export_json, read_answers};
 pub use records::{FileError, InvalidLine, Line, RecordFile};
 pub use scratch::ScratchFile;

@@ -81,12 +81,21 @@ impl Probe {
 
     /// The high watermark of every partition of each topic, in one request to each leader.
     pub fn ends<const N: usize>(&self, topics: [&TopicInfo; N]) -> Result<[Offsets; N], Fault> {
+        self.offsets_at(Offset::End, topics)
+    }
+
+    /// The first offset that retention has left in every partition of each topic.
+    pub fn starts<const N: usize>(&self, topics: [&TopicInfo; N]) -> Result<[Offsets; N], Fault> {
+        self.offsets_at(Offset::Beginning, topics)
+    }
+
+    fn offsets_at<const N: usize>(&self, edge: Offset, topics: [&TopicInfo; N]) -> Result<[Offsets; N], Fault> {
         let mut asked = TopicPartitionList::new();
         for topic in topics {
             asked.add_partition_range(&topic.name, 0, topic.partitions - 1);
         }
         let found = asked
-            .set_all_offsets(Offset::End)
+            .set_all_offsets(edge)
             .and_then(|()| self.consumer.offsets_for_times(asked, self.connection.request_timeout()));
         let found = self.checked(found.map_err(|error| Stall::Broker.because(error)))?;
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::input::{HumanAnswer, SpooledProposal};
 use super::score::{Assessment, Score};
 use crate::contract::{EscalationId, Id, Proposal, Timestamp, V1};
-use crate::terminal::printable;
+use crate::terminal::spreadsheet_text;
 
 /// Where rows go: either, both or neither.
 #[derive(Default)]
@@ -142,16 +142,10 @@ impl<'a> ProposalRow<'a> {
 
 /// A value as text that no spreadsheet will run as a formula.
 fn cell(value: &serde_json::Value) -> String {
-    let text = match value {
-        serde_json::Value::Null => return String::new(),
-        serde_json::Value::String(text) => printable(text),
-        serde_json::Value::Array(items) => return items.iter().map(cell).collect::<Vec<_>>().join(" "),
-        other => return other.to_string(),
-    };
-    // Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
-    let defuse = |part: &str| {
-        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
-        if is_formula { format!("'{part}") } else { part.to_owned() }
-    };
-    text.split(';').map(defuse).collect::<Vec<_>>().join(";")
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => spreadsheet_text(text),
+        serde_json::Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" "),
+        other => other.to_string(),
+    }
 }

@@ -5,15 +5,16 @@ use crate::fault::Fault;
 use crate::kafka::{Connection, Writer};
 use crate::record::Record;
 
-const KEY: &str = "mark";
+/// The mark's key.
+pub const MARK_KEY: &str = "mark";
 
 /// Marks the first `partitions` partitions of the ledger.
 pub fn mark_ledger(connection: &Connection, topic: &str, partitions: i32) -> Result<(), Fault> {
-    let (writer, mark) = (Writer::new(connection)?, Record::new(KEY, Some(br#"{"version":"2"}"#.into())));
+    let (writer, mark) = (Writer::new(connection)?, Record::new(MARK_KEY, Some(br#"{"version":"2"}"#.into())));
     (0..partitions).try_for_each(|partition| writer.send(topic, Some(partition), &mark))?;
     writer.flush()
 }
 
 pub(super) fn is_mark(record: &Record) -> bool {
-    record.key.as_deref() == Some(KEY.as_bytes())
+    record.key.as_deref() == Some(MARK_KEY.as_bytes())
 }

@@ -9,7 +9,7 @@ mod view;
 
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
 pub use inheritance::Inheritance;
-pub use mark::mark_ledger;
+pub use mark::{MARK_KEY, mark_ledger};
 pub use replica::{Replica, read_resolved};
 pub use restore::{Restorer, scratch_fault};
 pub use view::LedgerView;

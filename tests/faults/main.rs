@@ -95,6 +95,13 @@ fn assert_the_commands_find_nothing_wrong(cluster: &Cluster, rules: &[String], h
     let ran = Ran::of(cluster.command(&["recheck", "-", "--json"]).args(rules), live.concat().as_bytes());
     assert_eq!((ran.status, ran.stdout.lines().count()), (0, live.len()), "{}", ran.stderr);
     println!("`recheck` would still allow all {} live grants", live.len());
+
+    let ran = Ran::of(&mut cluster.command(&["audit", "verify", "--live", "-", "--json"]), live.concat().as_bytes());
+    let checked = &ran.ok().json()[0]["checked"];
+    let decisions = ["grants", "denials"].map(|kind| checked[kind].as_u64().unwrap() as usize);
+    assert_eq!(decisions.iter().sum::<usize>(), history.events.len());
+    assert_eq!(checked["liveGrants"], live.len());
+    println!("`audit verify` passes: {checked}");
 }
 
 /// Lets the load finish, also when a fault has panicked.

@@ -4,6 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod audit;
+mod audit_trail;
 mod authority;
 mod clock;
 mod clusters;

@@ -118,6 +118,8 @@ fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
     assert_eq!(secured.run_as("operator", &["grants", "--json"]).ok().json().len(), 1);
     let folder = secured.certificates.path("export");
     secured.run_as("analyst", &["export", &folder]).ok();
+    secured.run_as("auditor", &["audit", "verify"]).ok();
+    assert_eq!(secured.run_as("auditor", &["audit", "export"]).ok().json().len(), 1);
     let grant = secured.certificates.write("grant.json", &cluster.read(COMMANDS)[0].to_string());
     secured.run_as("analyst", &["recheck", grant.to_str().unwrap()]).ok();
     let letter = secured.run_as("operator", &["dead-letters", "list", "--json"]).ok().json().remove(0);

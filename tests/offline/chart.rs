@@ -102,6 +102,16 @@ fn match_runs_apart_with_its_own_principal_and_arguments_that_the_binary_takes()
 }
 
 #[test]
+fn the_cron_job_runs_a_command_that_the_binary_takes_and_is_no_service_pod() {
+    let manifests = render("everything", &[]);
+    let pod = &of_kind(&manifests, "CronJob")["spec"]["jobTemplate"]["spec"]["template"];
+    assert!(!selects(&of_kind(&manifests, "Service")["spec"]["selector"], pod));
+    let args = items(&pod["spec"]["containers"][0]["args"]).map(|arg| arg.as_str().unwrap());
+    let folder = project("tests/data/formats/2/export");
+    assert!(Ran::of(binary().args(args).arg("--from").arg(folder), b"").ok().stdout.ends_with("Passed.\n"));
+}
+
+#[test]
 fn a_new_config_restarts_the_pods_and_a_new_policy_does_not() {
     let pod = |change| of_kind(&render("everything", &["--set", change]), "StatefulSet")["spec"]["template"].clone();
     let before = pod("replicas=5");

@@ -7,6 +7,9 @@ mod support;
 #[path = "../support/growth.rs"]
 mod large_inputs;
 
+mod audit_access;
+mod audit_trail;
+mod audit_verify;
 mod chart;
 mod check;
 mod commands;

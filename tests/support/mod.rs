@@ -5,6 +5,7 @@ pub mod broker;
 pub mod brokers;
 pub mod chart;
 pub mod cluster;
+pub mod decisions;
 pub mod history;
 pub mod instance;
 pub mod proxy;

@@ -1,10 +1,8 @@
 //! Which decisions to list.
 
 use crate::cli::moment::moment;
-use crate::contract::{
-    Address, Capability, DecisionState, Id, LedgerEntry, LedgerFormat, MatcherName, Resource, Scope, Timestamp,
-    Violation,
-};
+use crate::cli::resource::everything_under;
+use crate::contract::{Address, Capability, DecisionState, Id, LedgerEntry, LedgerFormat, MatcherName, Timestamp};
 
 #[derive(clap::Args)]
 pub(super) struct Filter {
@@ -73,14 +71,4 @@ fn may_rest_on(entry: &LedgerEntry, decider: &Address) -> bool {
 fn reaches(entry: &LedgerEntry, resource: &Capability) -> bool {
     let mut granted = entry.granted.iter().flat_map(|granted| granted.capabilities.iter());
     granted.any(|granted| resource.overlaps(granted, granted.resource.owner_or(&entry.owner)))
-}
-
-fn everything_under(text: &str) -> Result<Capability, Violation> {
-    let (namespace, path) = text.split_once(":/").unwrap_or((text.trim_end_matches(':'), ""));
-    if namespace.contains('/') || (!text.contains(":/") && namespace.contains(':')) {
-        return Err(Violation::new("write the namespace and then the path, as in files:/hr/payroll"));
-    }
-    let path = path.split('/').filter(|segment| !segment.is_empty()).map(str::parse).collect::<Result<Vec<_>, _>>()?;
-    let resource = Resource { namespace: namespace.parse()?, path: path.try_into()?, owner: None };
-    Ok(Capability { resource, actions: vec!["*".parse()?].try_into()?, scope: Scope::Descendants })
 }

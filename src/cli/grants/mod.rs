@@ -26,7 +26,7 @@ Example:
   precedent grants --brokers localhost:9092 --owner human:ann --state live
 
 It reads the ledger: every live grant, and other decisions until their request is stale.
-The audit topic has the full history.
+`precedent audit access` has the full history.
 Exit status: 0, or 2 if it could not run."
 )]
 pub(super) struct GrantsArgs {

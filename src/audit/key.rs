@@ -1,0 +1,22 @@
+//! What the records of one decision have in common.
+
+use crate::contract::Digest;
+
+/// The part after the dash of `issue-…`, `grant-…`, `audit-…`, `revoke-…`, `reopen-…` and `esc-…`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct DecisionKey(pub [u8; 16]);
+
+impl DecisionKey {
+    /// Any id has one, so that a record which the service did not write is still looked at.
+    pub fn of(id: &str) -> Self {
+        let suffix = id.split_once('-').map_or(id, |(_, suffix)| suffix);
+        let is_lower_case = !suffix.bytes().any(|byte| byte.is_ascii_uppercase());
+        let digits = const_hex::decode_to_array(suffix).ok().filter(|_| suffix.len() == 32 && is_lower_case);
+        Self(digits.unwrap_or_else(|| Digest::of(suffix.as_bytes()).half()))
+    }
+
+    /// The id that the service would give.
+    pub fn id(self, prefix: &str) -> String {
+        format!("{prefix}-{}", const_hex::encode(self.0))
+    }
+}

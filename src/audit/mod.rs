@@ -1,0 +1,18 @@
+//! What auditors ask of the command and audit topics: who had access, whether the records agree, and one trail of it all.
+
+mod access;
+mod archive;
+mod beginning;
+mod cuts;
+mod found;
+mod key;
+mod saving;
+mod shelf;
+mod trail;
+mod verify;
+
+pub use access::{AccessFilter, AccessHistory, GrantLife};
+pub use archive::Archive;
+pub use saving::{SAVED_FILES, save};
+pub use trail::{Destination, TrailExport, TrailFormat};
+pub use verify::{LiveGrants, Reconciliation, Soundness, verify};

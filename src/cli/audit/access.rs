@@ -1,0 +1,201 @@
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::{ArchiveArgs, warn};
+use crate::audit::{AccessFilter, AccessHistory, GrantLife};
+use crate::cli::moment::moment;
+use crate::cli::resource::everything_under;
+use crate::cli::{Exit, output};
+use crate::clock::now;
+use crate::contract::{Action, Address, Capability, EvidenceRef, Id, MatcherName, Timestamp};
+use crate::fault::Fault;
+use crate::terminal::spreadsheet_text;
+
+/// A table is laid out in memory, so a long one comes in parts.
+const ROWS_IN_A_TABLE: usize = 10_000;
+
+/// List who had access to what, on whose word, and until when
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  precedent audit access --brokers localhost:9092 --resource files:/hr --at 2026-12-01T09:00:00Z
+  precedent audit access --from history/ --decided-by human:ann --since 2026-10-01 --until 2027-01-01 --csv
+
+A time is a timestamp, a date in UTC such as 2026-12-01, or how long ago, such as 1d.
+Exit status: 0, or 3 if the list may lack grants because history is gone or unreadable, or 2 if it could not run.")]
+pub(super) struct AccessArgs {
+    /// Only grants that reach this resource or anything beneath it, such as files:/hr/payroll
+    #[arg(long, value_name = "NAMESPACE:/PATH", value_parser = everything_under)]
+    resource: Option<Capability>,
+
+    /// Only grants of this action
+    #[arg(long)]
+    action: Option<Action>,
+
+    /// Only for this requester, such as agent:report-bot
+    #[arg(long, value_name = "KIND:ID")]
+    requester: Option<Address>,
+
+    /// Only on this owner's behalf, such as human:ann
+    #[arg(long, value_name = "KIND:ID")]
+    owner: Option<Address>,
+
+    /// Only those that rest on an answer which this person gave
+    #[arg(long, visible_alias = "decider", value_name = "KIND:ID")]
+    decided_by: Option<Address>,
+
+    /// Only this matcher's
+    #[arg(long, value_name = "NAME")]
+    matcher: Option<MatcherName>,
+
+    /// Only in this tenant
+    #[arg(long, value_name = "ID")]
+    namespace: Option<Id>,
+
+    /// Only this grant
+    #[arg(long, value_name = "ID")]
+    grant: Option<String>,
+
+    /// Only those that were live at this instant
+    #[arg(long, value_name = "WHEN", value_parser = moment, conflicts_with_all = ["since", "until"])]
+    at: Option<Timestamp>,
+
+    /// Only those that were live at some instant from this one on
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<Timestamp>,
+
+    /// Only those that were live at some instant before this one
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    until: Option<Timestamp>,
+
+    /// Print one grant a line, as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Print CSV, in which no cell is a formula
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+
+    #[command(flatten)]
+    archive: ArchiveArgs,
+}
+
+impl AccessArgs {
+    pub fn run(self) -> Result<Exit> {
+        let Self { resource, action, requester, owner, decided_by, matcher, namespace, grant, at, json, csv, .. } =
+            self;
+        let (since, until) = (at.or(self.since), at.map(|at| at.plus(Duration::from_millis(1))).or(self.until));
+        ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "--since must be before --until");
+        let filter = AccessFilter {
+            grant_id: grant,
+            namespace_id: namespace,
+            resource,
+            action,
+            requester,
+            owner,
+            decided_by,
+            matcher,
+            since,
+            until,
+        };
+        self.archive.with(|archive, _| {
+            let history = AccessHistory::read(archive, &filter)?;
+            let (mut lives, mut out) = (history.lives(archive.saved_at().unwrap_or_else(now)), output::stdout());
+            match (json, csv) {
+                (true, _) => lives.try_for_each(|life| anyhow::Ok(output::json_line(&mut out, &life?)?))?,
+                (_, true) => write_csv(&mut out, lives)?,
+                _ => write_tables(&mut out, lives)?,
+            }
+            out.flush()?;
+
+            history.cuts.iter().for_each(warn);
+            let saved_too_soon = archive.saved_at().filter(|&saved_at| until.max(since) > Some(saved_at));
+            let gaps =
+                history.unreadable().chain(saved_too_soon.map(|at| format!("The files hold nothing after {at}.")));
+            let is_whole =
+                gaps.inspect(|gap| warn(gap)).count() == 0 && !history.cuts.iter().any(|cut| cut.may_hide(since));
+            Ok(if is_whole { Exit::Success } else { Exit::Incomplete })
+        })
+    }
+}
+
+fn write_tables(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife, Fault>>) -> Result<()> {
+    let header = ["FROM", "UNTIL", "STATE", "REQUESTER", "GRANTED", "OWNER", "ON THE WORD OF", "MATCHER", "ID"];
+    let mut rows = lives.map(|life| life.map(|life| table_row(&life))).peekable();
+    loop {
+        output::table(out, header, rows.by_ref().take(ROWS_IN_A_TABLE).collect::<Result<Vec<_>, _>>()?)?;
+        if rows.peek().is_none() {
+            return Ok(());
+        }
+        writeln!(out)?;
+    }
+}
+
+fn table_row(life: &GrantLife) -> [String; 9] {
+    let grant = &life.beginning;
+    let cause = life.revocation.as_ref().map(|it| format!(" ({})", <&str>::from(it.cause))).unwrap_or_default();
+    let word = |answer: &EvidenceRef| format!("{} ({})", decider(answer), output::short(&answer.request_id));
+    [
+        life.live_from.to_string(),
+        life.live_until.map_or_else(|| "-".to_owned(), |until| until.to_string()),
+        format!("{}{cause}", life.state),
+        text(&grant.requester),
+        text(&grant.granted.as_ref().map(|granted| &granted.capabilities)),
+        grant.owner.to_string(),
+        grant.answers.iter().map(word).collect::<Vec<_>>().join(", "),
+        grant.matcher.as_ref().map_or_else(|| "-".to_owned(), ToString::to_string),
+        text(&grant.grant_id),
+    ]
+}
+
+type CsvColumn = (&'static str, fn(&GrantLife) -> String);
+
+const CSV_COLUMNS: [CsvColumn; 23] = [
+    ("grantId", |life| text(&life.beginning.grant_id)),
+    ("state", |life| life.state.to_string()),
+    ("liveFrom", |life| life.live_from.to_string()),
+    ("liveUntil", |life| text(&life.live_until)),
+    ("namespaceId", |life| life.beginning.namespace_id.to_string()),
+    ("requester", |life| text(&life.beginning.requester)),
+    ("owner", |life| life.beginning.owner.to_string()),
+    ("capabilities", |life| text(&life.beginning.granted.as_ref().map(|it| &it.capabilities))),
+    ("constraints", |life| text(&life.beginning.granted.as_ref().map(|it| &it.constraints))),
+    ("purpose", |life| life.beginning.purpose.to_string()),
+    ("requestId", |life| text(&life.beginning.request_id)),
+    ("requestedAt", |life| text(&life.beginning.requested_at)),
+    ("decidedAt", |life| life.beginning.decided_at.to_string()),
+    ("matcher", |life| text(&life.beginning.matcher)),
+    ("answerRequestIds", |life| of_each_answer(life, |it| it.request_id.to_string())),
+    ("answeredBy", |life| of_each_answer(life, decider)),
+    ("answeredAt", |life| of_each_answer(life, |it| it.decided_at.to_string())),
+    ("policyDigest", |life| text(&life.beginning.policy_digest)),
+    ("traceId", |life| text(&life.beginning.trace_id)),
+    ("revokedBy", |life| text(&life.revocation.as_ref().map(|it| &it.by))),
+    ("revocationCause", |life| text(&life.revocation.as_ref().map(|it| <&str>::from(it.cause)))),
+    ("revocationReason", |life| text(&life.revocation.as_ref().map(|it| &it.reason))),
+    ("revocationAnswer", |life| text(&life.revocation.as_ref().and_then(|it| it.answer_request_id.as_ref()))),
+];
+
+fn write_csv(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife, Fault>>) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(CSV_COLUMNS.map(|(name, _)| name))?;
+    for life in lives {
+        let life = life?;
+        csv.write_record(CSV_COLUMNS.map(|(_, cell)| spreadsheet_text(&cell(&life))))?;
+    }
+    Ok(csv.flush()?)
+}
+
+fn of_each_answer(life: &GrantLife, part: fn(&EvidenceRef) -> String) -> String {
+    life.beginning.answers.iter().map(part).collect::<Vec<_>>().join(" ")
+}
+
+fn decider(answer: &EvidenceRef) -> String {
+    answer.decided_by.as_ref().map_or_else(|| "unknown".to_owned(), Address::to_string)
+}
+
+fn text(value: &Option<impl ToString>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
+}

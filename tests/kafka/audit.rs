@@ -1,0 +1,161 @@
+//! `precedent audit verify` and `access`, and the live half of `policy diff`, on topics that the service has written.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER};
+use crate::support::decisions::{self, faults, made};
+use crate::support::records::{ask, by, now_millis, with};
+use crate::support::signing::{Files, given_by};
+use crate::support::{Ran, data};
+
+const ISSUE: &str = "grant.issue";
+const REVOKE: &str = "grant.revoke";
+
+fn verify(cluster: &Cluster) -> Ran {
+    cluster.cli(&["audit", "verify", "--json"])
+}
+
+fn texts(records: &[Value], pointer: &str) -> BTreeSet<String> {
+    records.iter().map(|it| it.pointer(pointer).unwrap().as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn what_the_service_wrote_in_avro_passes_and_its_export_answers_the_same() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let policy = files.text("policy.toml", "[adapters]\nfiles = [\"*\"]\n");
+    let _instance =
+        cluster.start(&["--policy", &policy, "--encoding", "commands=avro-single-object,audit=avro-single-object"]);
+    let (docs, mail, payroll) = (ask("docs"), ask("mail"), ask("payroll"));
+    [given_by("cy", docs.approved()), mail.approved(), payroll.refused()].iter().for_each(|it| cluster.answer(it));
+    for proposal in [docs.again(), by("bad", mail.again()), by("bad", payroll.deny(&payroll)), mail.again()] {
+        cluster.verdict(&proposal);
+    }
+    cluster.cli(&["matchers", "revoke", "bad", "--yes", "--by", "human:on-call"]).ok();
+
+    let checked = verify(&cluster).ok().json()[0]["checked"].clone();
+    let counts = ["grants", "denials", "revocations", "reopenings", "ledger"].map(|name| &checked[name]);
+    assert_eq!(json!(counts), json!([3, 1, 1, 2, true]));
+    let lives = cluster.cli(&["audit", "access", "--json"]).ok().json();
+    let gist = |life: &Value| {
+        json!([life["state"], life["answers"][0]["decidedBy"]["userId"], life["revocation"]["by"]["userId"]])
+    };
+    let expected = json!([["live", "cy", null], ["revoked", "ann", "on-call"], ["live", "ann", null]]);
+    assert_eq!(lives.iter().map(gist).collect::<Value>(), expected);
+    assert!(lives[0]["policyDigest"].is_string());
+
+    cluster.cli(&["export", files.0.path().to_str().unwrap(), "--audit"]).ok();
+    decisions::audit(&files, &["verify"]).ok();
+    assert_eq!(decisions::audit(&files, &["access", "--json"]).ok().json(), lives);
+    assert_eq!(decisions::audit(&files, &["export"]).ok().stdout, cluster.cli(&["audit", "export"]).ok().stdout);
+}
+
+#[test]
+fn it_passes_while_the_service_is_deciding() {
+    let cluster = Cluster::new();
+    cluster.answer(&ask("docs").approved());
+    let _instance = cluster.start(&[]);
+    let (mut command, is_done) = (cluster.command(&["audit", "verify", "--json"]), AtomicBool::new(false));
+    let runs = std::thread::scope(|scope| {
+        let verifier = scope.spawn(|| {
+            let runs = [(); 5].map(|()| Ran::of(&mut command, b""));
+            is_done.store(true, Ordering::SeqCst);
+            runs
+        });
+        for n in (0..).take_while(|_| !is_done.load(Ordering::SeqCst)) {
+            cluster.verdict(&ask(&format!("docs/{n}")).allow(&ask("docs")));
+        }
+        verifier.join().unwrap()
+    });
+    let counts: BTreeSet<_> = runs.into_iter().map(|ran| ran.ok().json()[0]["checked"]["grants"].as_u64()).collect();
+    assert!(counts.len() > 2, "too little was decided meanwhile: {counts:?}");
+}
+
+#[test]
+fn it_finds_where_the_ledger_and_the_topics_disagree() {
+    let (cluster, at) = (Cluster::new(), now_millis());
+    let [good, lost, unpublished, other, unrevoked, unrecorded] = [0, 1, 2, 3, 4, 5].map(|n| made(n, at));
+    let put = |topic, of: &decisions::Made, json: String| {
+        cluster.put(topic, None, Some(&of.id("esc")), Some(json.as_bytes()))
+    };
+    for grant in [&good, &lost, &other, &unrevoked, &unrecorded] {
+        put(COMMANDS, grant, grant.issue());
+        put(AUDIT, grant, grant.event());
+    }
+    for grant in [&good, &lost, &unpublished, &unrevoked, &unrecorded] {
+        put(LEDGER, grant, grant.entry(None));
+    }
+    cluster.put(LEDGER, None, Some(&lost.id("esc")), None);
+    put(LEDGER, &other, decisions::Made { action: "write", ..other.clone() }.entry(None));
+    put(LEDGER, &unrevoked, unrevoked.entry(Some(at)));
+    put(COMMANDS, &unrecorded, unrecorded.revoke(at));
+    put(AUDIT, &good, "<html>".into());
+
+    let ran = verify(&cluster);
+    let expected = [
+        "unreadable -".to_owned(),
+        format!("missing_from_ledger {}", lost.id("grant")),
+        format!("only_in_ledger {}", unpublished.id("esc")),
+        format!("ledger_differs {}", other.id("esc")),
+        format!("ledger_differs {}", unrevoked.id("esc")),
+        format!("ledger_differs {}", unrecorded.id("grant")),
+    ];
+    assert_eq!((ran.status, BTreeSet::from_iter(faults(&ran))), (1, expected.into()));
+}
+
+#[test]
+fn format_1_audits_rightly_after_its_ledger_has_forgotten_and_retention_has_cut() {
+    let cluster = Cluster::new();
+    for (topic, file) in [(COMMANDS, "commands"), (AUDIT, "audit"), (LEDGER, "ledger")] {
+        for record in data(&format!("formats/1/topics/{file}.jsonl")) {
+            let value = Some(&record["value"]).filter(|value| !value.is_null()).map(Value::to_string);
+            cluster.put(topic, Some(0), record["key"].as_str(), value.as_deref().map(str::as_bytes));
+        }
+    }
+    assert_eq!(verify(&cluster).ok().json()[0]["checked"]["grants"], 3);
+    let lives = cluster.cli(&["audit", "access", "--json", "--decided-by", "human:ann"]).ok().json();
+    let causes: Value = lives.iter().map(|life| life["revocation"]["cause"].clone()).collect();
+    assert_eq!(causes, json!(["matcher_revoked", "answer_deleted", null]));
+
+    cluster.delete_records(COMMANDS, 0, 2);
+    cluster.delete_records(AUDIT, 0, 4);
+    let ran = verify(&cluster);
+    let report = &ran.json()[0];
+    assert_eq!(json!([ran.status, report["faults"], report["unverifiable"]]), json!([3, [], 4]));
+    let cuts: Value = report["cuts"].as_array().unwrap().iter().map(|it| json!([it["log"], it["startsAt"]])).collect();
+    assert_eq!(cuts, json!([["commands", 2], ["audit", 4]]));
+
+    let files = Files::new();
+    cluster.cli(&["export", files.0.path().to_str().unwrap(), "--audit"]).ok();
+    let ran = decisions::audit(&files, &["verify", "--json"]);
+    assert_eq!((ran.status, faults(&ran)), (3, vec![]));
+}
+
+#[test]
+fn policy_diff_lists_the_grants_that_the_service_then_revokes() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let old = files.text("policy.toml", "[reuse]\ncounted = [{ namespace = \"files\" }]\n");
+    let _instance = cluster.start(&["--policy", &old]);
+    let counted = with(ask("tickets").approved(), "/constraints", json!({"maxUses": 2}));
+    [ask("docs").approved(), ask("hr").approved(), counted].iter().for_each(|answer| cluster.answer(answer));
+    let within = |path: &str| ask(path).allow(&ask(path.split('/').next().unwrap()));
+    cluster.propose_all(["docs/1", "docs/2", "hr/Pay", "hr/pay/2", "hr/leave", "hr", "tickets"].map(within));
+    cluster.propose(&by("retired", within("docs/3")));
+    cluster.wait_commands(ISSUE, 8);
+    let ended = cluster.verdict(&within("hr/pay/ended"))["grant"]["id"].as_str().unwrap().to_owned();
+    cluster.cli(&["grants", "revoke", &ended, "--reason", "by hand", "--yes"]).ok();
+
+    let new = r#"prohibitions = [{ name = "pay", on = { namespace = "files", path = ["hr", "pay"] } }]
+        matchers.exact-v1 = { mode = "enforce", may_allow = [{ namespace = "files" }] }"#;
+    let diff = cluster.cli(&["policy", "diff", &old, &files.text("new.toml", new), "--json"]).ok().json();
+    let mut listed = texts(diff[0]["revokes"].as_array().unwrap(), "/grantId");
+    assert_eq!(listed.len(), 5);
+
+    files.replace("policy.toml", new);
+    cluster.wait_commands(REVOKE, 6);
+    cluster.turn();
+    listed.insert(ended);
+    assert_eq!(texts(&cluster.commands(REVOKE), "/grantId"), listed);
+}
