@@ -61,14 +61,16 @@ pub(super) fn ordered(entry: &LedgerEntry, circumstances: &Circumstances) -> Opt
     Some(Ending { cause, reason: reason.clone(), answer: None, by: by.clone(), from_absence: false })
 }
 
-/// The holds that a decision would meet if it were proposed now, after a hold for each cited answer that would no
-/// longer pass admission.
+/// What stands against a decision now: first each cited answer that admission would refuse, then authority's holds.
 pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) -> Vec<Hold> {
     let (evidence, basis) = (circumstances.evidence(), &entry.basis);
-    let (mut cited, mut found) = (Vec::new(), Vec::new());
+    let (mut cited, mut found, mut has_stand_in) = (Vec::new(), Vec::new(), false);
     for (index, id) in entry.auto_decided.cited_request_ids.iter().enumerate() {
         match cite_again(entry, id, basis.cited.get(index), &evidence) {
-            Ok(answer) => cited.push(answer),
+            Ok(answer) => {
+                has_stand_in |= basis.cited.get(index).is_some_and(|then| is_stand_in(&answer, then));
+                cited.push(answer);
+            }
             Err(hold) => found.push(hold),
         }
     }
@@ -89,14 +91,23 @@ pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) ->
         granted: entry.granted.as_ref(),
         proposal: None,
     };
-    // An answer to this question that is older than the latest at the decision shows only because that one is gone.
+    // If the latest answer to this question is older than it was at the decision, then a newer one has been deleted.
     let resurfaced =
         case.latest.iter().filter_map(Standing::answer).find(|it| Some(it.decided_at) < basis.last_answered_at);
     found.extend(holds(&case, &evidence, circumstances).into_iter().map(|hold| {
         let is_about_it = resurfaced.zip(hold.answer.as_ref()).is_some_and(|(a, b)| a.request_id == b.request_id);
-        Hold { from_absence: is_about_it && hold.code == Code::EvidenceConflict, ..hold }
+        let from_absence = match hold.code {
+            Code::EvidenceConflict => is_about_it,
+            _ => has_stand_in && hold.layer == Layer::Approval,
+        };
+        Hold { from_absence, ..hold }
     }));
     found
+}
+
+/// Whether `answer` stands only because the one that was cited has been deleted: it could not have outranked that one.
+fn is_stand_in(answer: &Recorded, cited: &CitedVersion) -> bool {
+    answer.decided_at < cited.decided_at || (answer.decided_at > cited.decided_at && !answer.may_count())
 }
 
 fn cite_again(
@@ -118,7 +129,7 @@ fn cite_again(
     };
     let is_unchanged = then.is_some_and(|then| then.version == answer.version());
     let (cause, change) = match (&standing, &answer.outcome, &entry.granted) {
-        (Standing::Doubtful(_), ..) => (Cause::AnswerInDoubt, "is in doubt"),
+        (Standing::Doubtful(_), ..) => (Cause::AnswerInDoubt, "can no longer be relied on"),
         (_, AnswerOutcome::Withdrawn, _) => (Cause::AnswerWithdrawn, "was withdrawn"),
         (_, AnswerOutcome::Refused, Some(_)) => (Cause::AnswerRefused, "is now a refusal"),
         (_, _, Some(granted)) if Parties::from(&answer.key) != entry.parties() || !backs(&standing, granted) => {
@@ -132,7 +143,6 @@ fn cite_again(
         .filter(|_| !is_unchanged)
         .map(|then| format!(" It changed from version {:.12} to {:.12}.", then.version, answer.version()));
     let message = format!("A cited answer {change}: {}.{}", summary(&standing), versions.unwrap_or_default());
-    // An answer older than the one that stood at the decision shows only because that one is gone.
-    let from_absence = then.is_some_and(|then| answer.decided_at < then.decided_at);
+    let from_absence = then.is_some_and(|then| is_stand_in(answer, then));
     Err(Hold { from_absence, ..lost(cause, message).about(answer) })
 }

@@ -1,7 +1,7 @@
 //! The approval layer: may each cited answer be relied on, and are all the owner's answers there to be read?
 
 use super::{Case, Circumstances, Code, Hold, Rules};
-use crate::contract::{Approval, Cause, Parties};
+use crate::contract::{ActionSet, Answer, Approval, Capability, Cause, Parties};
 use crate::evidence::{Evidence, Recorded};
 
 pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
@@ -15,8 +15,7 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
             holds.push(Code::ApprovalUnsigned.because(format!("The answer to {id} {fault}.")).about(cited));
         }
         if let Some(granted) = case.granted {
-            let found =
-                [wrong_approver(case, cited, rules), counted(cited, granted, rules), too_old(cited, circumstances)];
+            let found = [wrong_approver(cited, rules), counted(cited, granted, rules), too_old(cited, circumstances)];
             holds.extend(found.into_iter().flatten().map(|hold| hold.about(cited)));
         }
     }
@@ -27,8 +26,17 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     }
 }
 
-fn wrong_approver(case: &Case, cited: &Recorded, rules: &Rules) -> Option<Hold> {
-    let Parties { owner, requester, .. } = case.parties;
+/// Whether whoever gave an answer would pass as the approver of all that its question asks.
+pub(super) fn could_have_approved(answer: &Answer, rules: &Rules) -> bool {
+    let by_role = |asked: &Capability| {
+        let approvable = rules.policy.as_ref().zip(answer.decided_by.as_ref());
+        approvable.and_then(|(policy, decider)| policy.may_approve(decider, asked)) == Some(ActionSet::all(asked))
+    };
+    wrong_approver(answer, rules).is_none() && (!rules.has_roles() || answer.key.capabilities.iter().all(by_role))
+}
+
+fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
+    let Parties { owner, requester, .. } = Parties::from(&cited.key);
     let decider = cited.decided_by.as_ref().filter(|decider| *decider != owner)?;
     let message = if decider == requester {
         format!("{decider} approved their own request, {}.", cited.request_id)

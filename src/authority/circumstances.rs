@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::approval::could_have_approved;
 use super::{GrantCounts, Orders};
 use crate::contract::{Address, EscalationId, Id, LedgerEntry, Timestamp};
 use crate::evidence::{Answers, Evidence};
@@ -13,7 +14,7 @@ use crate::policy::{Budget, Policy};
 use crate::signing::Keys;
 
 /// How far ahead of our clock another machine's may be.
-pub(super) const CLOCK_SKEW: Duration = Duration::from_secs(5 * 60);
+pub const CLOCK_SKEW: Duration = Duration::from_secs(5 * 60);
 
 /// What an operator configures.
 #[derive(Clone, Debug)]
@@ -116,6 +117,9 @@ impl<'a> Circumstances<'a> {
 
     /// The answers, for one judgement to read.
     pub fn evidence(&self) -> Evidence<'a> {
-        Evidence::new(self.answers, self.rules.keys.as_deref())
+        let (rules, latest) = (self.rules, self.now.plus(CLOCK_SKEW));
+        // One bad clock would otherwise hide every refusal of that request until the date that it gave.
+        Evidence::new(self.answers, rules.keys.as_deref())
+            .taking_back_only_if(move |answer| answer.decided_at <= latest && could_have_approved(answer, rules))
     }
 }

@@ -49,7 +49,7 @@ fn left_out_since(case: &Case, granted: &Capability, region: &Region, evidence: 
     let objects = |standing: &Standing| leaves_out(standing, granted, region);
     let find = |stance| evidence.find(stance, case.parties, region, (since, 0), objects);
     let found = find(Stance::Refuses).or_else(|| find(Stance::Withholds))?;
-    conflict(&format!("Since the cited approval the owner has refused part of {granted}"), &found)
+    conflict(&format!("Since the cited approval the owner has left out part of {granted}"), &found)
 }
 
 /// 3. The evidence is only similar, and the grant overlaps an older refusal that no cited approval has lifted.
@@ -57,7 +57,7 @@ fn refused_before(case: &Case, granted: &Capability, region: &Region, evidence: 
     let newest = case.cited.iter().max_by_key(|cited| cited.decided_at).filter(|_| case.r#match == Match::Fuzzy)?;
     let objects = |standing: &Standing| {
         standing.answer().is_some_and(|refusal| {
-            refusal.decided_at < newest.decided_at && outlasts(refusal, case.cited, granted, region)
+            refusal.decided_at < newest.decided_at && outlasts(refusal, case.cited, (granted, region), evidence)
         })
     };
     let among = (Timestamp::MIN, least_unlifted_depth(newest, granted));
@@ -74,21 +74,21 @@ fn latest_is_no_refusal(case: &Case) -> Option<Hold> {
 
 /// 5. No cited refusal overlaps the request. For a matcher that policy gives `may_deny`, any cited refusal will do.
 fn no_fitting_refusal(case: &Case, circumstances: &Circumstances) -> Option<Hold> {
-    let (request, owner) = (&case.proposal?.request, case.parties.owner);
+    case.proposal?;
     if refusals(case).next().is_none() {
         return Some(Code::EvidenceConflict.because("The deny cites no refusal."));
     }
     let policy = circumstances.rules.policy.as_ref();
     let may_deny = policy.and_then(|policy| policy.matcher_may_deny(case.matcher)) == Some(true);
-    let asked: Vec<_> = request.capabilities.iter().map(|asked| Region::of(asked, owner)).collect();
-    let mut refused = refusals(case).flat_map(|it| it.key.capabilities.iter()).map(|it| Region::refused(it, owner));
-    let fits = may_deny || refused.any(|refused| asked.iter().any(|asked| !refused.overlap(asked).is_empty()));
+    let fits = may_deny || fitting_refusals(case).next().is_some();
     (!fits).then(|| Code::EvidenceConflict.because("The deny cites no refusal of anything that this request asks for."))
 }
 
-/// 6. At or after the newest cited refusal, the owner approved all of the request.
+/// 6. At or after the newest cited refusal, the owner approved all of the request. Refusals that overlap the request
+///    come first, so citing a newer one of something else hides nothing.
 fn approved_since(case: &Case, evidence: &Evidence) -> Option<Hold> {
-    let since = refusals(case).map(|refusal| refusal.decided_at).max()?;
+    let time = |refusal: &Recorded| refusal.decided_at;
+    let since = fitting_refusals(case).map(time).max().or_else(|| refusals(case).map(time).max())?;
     let Parties { owner, .. } = case.parties;
     let approval_completing = |asked: &Capability| {
         let mut approved = ActionSet::NONE;
@@ -107,6 +107,17 @@ fn approved_since(case: &Case, evidence: &Evidence) -> Option<Hold> {
 
 fn refusals<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Recorded> {
     case.cited.iter().map(|cited| &**cited).filter(|cited| cited.outcome == AnswerOutcome::Refused)
+}
+
+/// The cited refusals that overlap the request.
+fn fitting_refusals<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Recorded> {
+    let owner = case.parties.owner;
+    let asked = case.proposal.iter().flat_map(|proposal| proposal.request.capabilities.iter());
+    let asked: Vec<_> = asked.map(|asked| Region::of(asked, owner)).collect();
+    refusals(case).filter(move |refusal| {
+        let mut refused = refusal.key.capabilities.iter().map(|it| Region::refused(it, owner));
+        refused.any(|refused| asked.iter().any(|asked| !refused.overlap(asked).is_empty()))
+    })
 }
 
 /// Whether it is a sure approval that contains the grant's width and envelope.

@@ -93,7 +93,7 @@ pub enum Code {
 /// Whom a hold stops, besides the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Binds {
-    /// No human: it is why one is asked.
+    /// Only the machine. A human may approve all the same.
     Machine,
     /// A human may overrule it, and is offered the part of the request that would not need that.
     UnlessOverruled,
@@ -132,7 +132,7 @@ impl Code {
             Self::EvidenceTooLarge => (Approval, Machine, Ends(Cause::AnswerInDoubt)),
             Self::EvidenceConflict => (Approval, Machine, Ends(Cause::Overruled)),
             Self::AlreadyAnswered | Self::RequestStale | Self::PrecedentChanged => (Validity, Machine, Nothing),
-            // It is the rollback behind a switched-off matcher that ends its grants, even once it is on again.
+            // A matcher's grants are ended by its rollback, which outlasts its being switched off, and not by this hold.
             Self::GrantUnusable | Self::MatcherRevoked => (Validity, Machine, FailsRecheck),
         }
     }

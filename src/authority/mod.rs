@@ -19,7 +19,7 @@ mod validity;
 
 pub use again::{Ending, ending};
 pub(crate) use case::Case;
-pub use circumstances::{Circumstances, MissingAnswers, Rules};
+pub use circumstances::{CLOCK_SKEW, Circumstances, MissingAnswers, Rules};
 pub use counts::GrantCounts;
 pub use hold::{Binds, Code, Hold, Layer};
 pub(crate) use limits::{Applicant, against_grant};

@@ -1,12 +1,12 @@
 //! Where one capability of a grant meets an answer that objects to something.
 //!
-//! Two paths that meet have the longer of them in common. Names meet loosely and are approved exactly, so the
-//! common part is spelled as the side that an approval is being looked for.
+//! When two paths overlap, what they share is the longer one. Overlap ignores letter case and approval does not, so
+//! the shared part has two spellings. Each function here uses the spelling that the approval in question would have.
 
 use std::rc::Rc;
 
 use crate::contract::{Action, ActionSet, Capability, Region, Resource, Scope, Width};
-use crate::evidence::{Recorded, Standing};
+use crate::evidence::{Evidence, Recorded, Standing};
 
 /// Whether `granted` overlaps something that the answer's question asked and the answer did not approve.
 pub(super) fn leaves_out(standing: &Standing, granted: &Capability, region: &Region) -> bool {
@@ -29,7 +29,12 @@ pub(super) fn leaves_out(standing: &Standing, granted: &Capability, region: &Reg
 
 /// Whether `refusal` overlaps `granted` somewhere that no later one of `approvals` covers with a path as narrow as
 /// the refused one. Approving a folder does not lift the refusal of a file in it.
-pub(super) fn outlasts(refusal: &Recorded, approvals: &[Rc<Recorded>], granted: &Capability, region: &Region) -> bool {
+pub(super) fn outlasts(
+    refusal: &Recorded,
+    approvals: &[Rc<Recorded>],
+    (granted, region): (&Capability, &Region),
+    evidence: &Evidence,
+) -> bool {
     let owner = &refusal.key.owner;
     refusal.key.capabilities.iter().any(|asked| {
         let refused = Region::refused(asked, owner);
@@ -37,12 +42,17 @@ pub(super) fn outlasts(refusal: &Recorded, approvals: &[Rc<Recorded>], granted: 
             return false;
         }
         let (resource, scope) = common_part((granted, region), (asked, &refused));
-        let later =
-            approvals.iter().filter(|it| it.decided_at > refusal.decided_at).flat_map(|it| it.outcome.approval());
-        let narrow_enough = |it: &&Capability| it.resource.path.len() >= refused.path.len();
-        let lifting = Width::new(later.flat_map(|approval| approval.capabilities.iter()).filter(narrow_enough), owner);
-        let is_lifted = lifting.permits_on(&resource, scope);
-        common_actions((granted, region, ActionSet::all(granted)), (asked, &refused)).any(|action| !is_lifted(action))
+        let mut unlifted =
+            Vec::from_iter(common_actions((granted, region, ActionSet::all(granted)), (asked, &refused)));
+        let later = approvals.iter().filter(|it| it.decided_at > refusal.decided_at);
+        let mut later = later.take_while(|it| evidence.read_again(it)).flat_map(|it| it.outcome.approval());
+        !later.any(|approval| {
+            let narrow_enough = approval.capabilities.iter().filter(|it| it.resource.path.len() >= refused.depth);
+            let lifting = Width::new(narrow_enough, owner);
+            let is_lifted = lifting.permits_on(&resource, scope);
+            unlifted.retain(|action| !is_lifted(action));
+            unlifted.is_empty()
+        })
     })
 }
 

@@ -166,7 +166,8 @@ fn infer_basis(grant: &HeldGrant, marker: &AutoDecided, circumstances: &Circumst
 
 /// What the ledger has against the grant. It also knows exactly which rollback the grant came after.
 fn compare_with_ledger(held: &mut LedgerEntry, grant: &HeldGrant, circumstances: &Circumstances) -> Option<String> {
-    let Some(issued) = circumstances.ledger?.get(&EscalationId::of_grant(&grant.id)?) else {
+    let ledger = circumstances.ledger?;
+    let Some(issued) = EscalationId::of_grant(&grant.id).and_then(|id| ledger.get(&id)) else {
         return Some("The ledger has no such grant: it has ended, or was never issued.".into());
     };
     held.after_rollback = issued.after_rollback;

@@ -85,6 +85,21 @@ fn secret_in(variable: &str) -> Option<Secret> {
 }
 
 impl ClusterArgs {
+    /// The options that say where the topics are, each after a space, as a shell would take them. `-X` may hold a
+    /// secret, and is left out.
+    pub fn repeated(&self) -> String {
+        let config = self.config.as_ref().map(|path| path.display().to_string());
+        let options = [
+            ("config", &config),
+            ("brokers", &self.brokers),
+            ("topic-prefix", &self.topic_prefix),
+            ("registry-url", &self.registry_url),
+        ];
+        let given =
+            options.into_iter().filter_map(|(name, value)| Some((name, shlex::try_quote(value.as_ref()?).ok()?)));
+        given.map(|(name, value)| format!(" --{name} {value}")).collect()
+    }
+
     /// The config file, or the defaults, with these arguments laid over it.
     pub fn resolve(self) -> Result<Config, Fault> {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();

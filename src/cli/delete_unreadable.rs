@@ -24,14 +24,18 @@ pub(super) struct DeleteUnreadableArgs {
     #[arg(long)]
     offset: i64,
 
+    /// Delete it even if it only lacks a schema here, which an instance with other settings may have
+    #[arg(long)]
+    force: bool,
+
     #[command(flatten)]
     cluster: ClusterArgs,
 }
 
 impl DeleteUnreadableArgs {
     pub fn run(self) -> Result<Exit> {
-        delete_unreadable(&self.cluster.resolve()?, self.partition, self.offset)?;
-        writeln!(terminal::stdout(), "Deleted.")?;
+        let cause = delete_unreadable(&self.cluster.resolve()?, self.partition, self.offset, self.force)?;
+        writeln!(terminal::stdout(), "Deleted. It could not be read: {}", terminal::printable(&cause))?;
         Ok(Exit::Success)
     }
 }

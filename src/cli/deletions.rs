@@ -1,16 +1,14 @@
 use std::io::Write;
 
 use anyhow::Result;
-use uuid::Uuid;
 
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::Order;
-use crate::clock::now;
-use crate::engine::{Confirmation, ControlRecord, Progress};
+use crate::engine::Progress;
 use crate::kafka::Probe;
-use crate::operate::Waiting;
-use crate::store::{LedgerView, publish_control};
+use crate::operate::{Waiting, confirm_deletions};
+use crate::store::LedgerView;
 use crate::terminal;
 
 /// Go on after many answers vanished at once, or their topic was re-created
@@ -46,34 +44,25 @@ impl DeletionsArgs {
         let [resolved] = Probe::new(&connection)?.describe([&config.topics.resolved])?;
         let mut view = LedgerView::read(&connection, &config.topics.ledger, |_| false)?;
         let mut out = terminal::stdout();
-        // A confirmation that nothing waits for would lie in wait for the next accident.
+        // A confirmation given now would stay on the topic, and might pass for that of a later accident.
         if !view.needs_confirmation() {
             writeln!(out, "No instance has reported a mass deletion, so there is nothing to confirm.")?;
             return Ok(Exit::Success);
         }
         writeln!(
             out,
-            "{} grants or denials rest on answers that have vanished from {}, and will be undone.\n\
+            "Answers that vanished from {}, including any that are back since: {}\n\
+             Grants and denials that rest on one that is still missing, and will be undone: {}\n\
              Allows will resume, so a refusal that is still missing will hold nothing back.",
+            resolved.name,
+            view.vanished_answers(),
             view.awaiting_confirmation(),
-            resolved.name
         )?;
         if let Some(exit) = order.declined()? {
             return Ok(exit);
         }
 
-        let id = Uuid::new_v4();
-        let by_partition =
-            |count: fn(&Progress) -> usize| view.progress().iter().map(|(&p, it)| (p, count(it))).collect();
-        let confirmation = Confirmation {
-            id,
-            resolved_topic_id: resolved.id,
-            shown: by_partition(|progress| progress.awaiting_confirmation),
-            shown_missing: by_partition(|progress| progress.missing.as_ref().map_or(0, |missing| missing.count)),
-            by: order.operator.address()?,
-            at: now(),
-        };
-        publish_control(&connection, &config.topics.control, &ControlRecord::Confirm(confirmation))?;
+        let id = confirm_deletions(&config, &view, resolved.id, order.operator.address()?)?;
         let remaining = |view: &LedgerView| format!("{} decisions to undo", view.awaiting_confirmation());
         let is_done = |progress: &Progress| progress.confirmation_done == Some(id);
         let exit = order.wait(&config, &mut view, &Waiting::OnProgress(&is_done), remaining)?;

@@ -33,9 +33,9 @@ impl DoctorArgs {
     pub fn run(self) -> Result<Exit> {
         let mut out = terminal::stdout();
         let (mut exit, mut written) = (Exit::Success, Ok(()));
-        let config = self.settings.resolve();
+        let (options, config) = (self.settings.cluster.repeated(), self.settings.resolve());
         let unread = config.as_ref().map(unread_variables).unwrap_or_default();
-        examine(config, &unread, if self.quick { Depth::Quick } else { Depth::Full }, &mut |finding| {
+        examine(config, &unread, &options, if self.quick { Depth::Quick } else { Depth::Full }, &mut |finding| {
             if finding.status == Status::Problem {
                 exit = Exit::Finding;
             }

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::contract::{DecisionState, LedgerEntry, MatcherName, Timestamp};
 use crate::engine::{ControlRecord, Progress};
 use crate::operate::{MatcherSummary, Waiting, check_matcher_is_known, summarise_matchers};
-use crate::store::{LedgerView, publish_control, read_control};
+use crate::store::{LedgerView, check_control_readable, publish_control, read_control};
 use crate::terminal::{self, printable};
 
 /// List matchers, roll one back, or switch it on again
@@ -98,6 +98,7 @@ impl MatchersArgs {
 fn list(config: &Config, json: bool) -> Result<Exit> {
     let connection = config.connection()?;
     let control = read_control(&connection, &config.topics.control)?;
+    check_control_readable(&control)?;
     let view = LedgerView::read(&connection, &config.topics.ledger, |_| true)?;
     let listed = summarise_matchers(&view, control.orders(), now()).into_iter();
 
@@ -178,6 +179,7 @@ fn undone(view: &LedgerView) -> (usize, usize) {
 fn enable(config: &Config, matcher: &str, operator: &Operator) -> Result<Exit> {
     let connection = config.connection()?;
     let control = read_control(&connection, &config.topics.control)?;
+    check_control_readable(&control)?;
     let name = printable(matcher);
     match control.orders().rollback_in_force(matcher) {
         None => {

@@ -53,7 +53,7 @@ pub(super) struct ServiceArgs {
     log_format: Option<LogFormat>,
 
     #[command(flatten)]
-    cluster: ClusterArgs,
+    pub cluster: ClusterArgs,
 
     #[command(flatten)]
     rules: RulesArgs,

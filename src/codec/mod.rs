@@ -33,3 +33,11 @@ pub fn too_large() -> Invalid {
 fn within_limit(record: &[u8]) -> Result<(), Invalid> {
     if record.len() > MAX_RECORD_BYTES { Err(too_large()) } else { Ok(()) }
 }
+
+const NO_REGISTRY: &str = "no --registry-url is given";
+const NO_WRITER_SCHEMA: &str = "add the writer's to writer_schemas in [wire]";
+
+/// Whether a record that is unreadable for this cause may be read by a process with other settings.
+pub fn lacks_a_setting(cause: &str) -> bool {
+    cause.ends_with(NO_REGISTRY) || cause.ends_with(NO_WRITER_SCHEMA)
+}

@@ -11,7 +11,7 @@ use super::envelope::{Unopened, is_wrapped_null, read_record};
 use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
 use super::registry::{BodyFormat, Registered, Registry};
-use super::{BYTE_ORDER_MARK, Encoding, Public, PublicTopics, WireConfig, within_limit};
+use super::{BYTE_ORDER_MARK, Encoding, NO_REGISTRY, NO_WRITER_SCHEMA, Public, PublicTopics, WireConfig, within_limit};
 use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, Invalid, Proposal, to_json};
 use crate::evidence::{Entry, Unreadable};
 use crate::fault::Fault;
@@ -151,12 +151,12 @@ impl Codec {
             Ok((Framing::SingleObject(fingerprint), body)) => match self.fingerprints.find(fingerprint) {
                 Some(schema) => schema.to_json(body).map(Cow::Owned),
                 None => Err(Invalid::whole(&format!(
-                    "no Avro schema has the fingerprint {}; add the writer's to writer_schemas in [wire]",
+                    "no Avro schema has the fingerprint {}; {NO_WRITER_SCHEMA}",
                     const_hex::encode(fingerprint)
                 ))),
             },
             Ok((Framing::Registry(id), body)) => match &self.registry {
-                None => Err(Invalid::whole(&format!("it names schema {id}, and no --registry-url is given"))),
+                None => Err(Invalid::whole(&format!("it names schema {id}, and {NO_REGISTRY}"))),
                 Some(registry) => registry.body(id, record)?.and_then(|kind| match &*kind {
                     BodyFormat::Json => text(body),
                     BodyFormat::Avro(schema) => schema.to_json(body).map(Cow::Owned),

@@ -1,5 +1,6 @@
 //! The `[authority]` section, and the [`Rules`] that come from it.
 
+mod renames;
 mod watched;
 
 use std::num::NonZeroUsize;

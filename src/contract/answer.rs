@@ -110,7 +110,8 @@ impl AnswerOutcome {
 impl Answer {
     /// Whether it is an auto-decision that a host wrote back as an answer: its `autoDecided` is a well-formed marker.
     pub fn is_echo(&self) -> bool {
-        read_auto_decided(self.metadata.as_ref()).is_some_and(|marker| !marker.matcher.handle().is_empty())
+        let marker = read_auto_decided(self.metadata.as_ref());
+        marker.is_some_and(|marker| !marker.matcher.handle().is_empty() && !marker.cited_request_ids.is_empty())
     }
 
     /// Whether it claims to be a human's. With no `decidedBy` it is the owner's, which is no human if an agent.

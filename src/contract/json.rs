@@ -73,7 +73,8 @@ impl Invalid {
             path => format!("$.{path}"),
         };
         if !error.is_data() {
-            return Self::new(&field, &format!("not valid JSON: {message} (column {})", error.column()));
+            let line = if error.line() > 1 { format!("line {} of the JSON, ", error.line()) } else { String::new() };
+            return Self::new(&field, &format!("not valid JSON: {message} ({line}column {})", error.column()));
         }
         // These faults surface when the enclosing object ends, one level above their field.
         let blamed = ["missing field `", "duplicate field `", "invalid field `"]

@@ -40,7 +40,7 @@ pub struct LedgerEntry {
     pub auto_decided: AutoDecided,
     /// The question, and the evidence as it stood.
     pub basis: Basis,
-    /// Whoever gave the cited answers, other than an owner who gave them all.
+    /// Who gave the cited answers. It is left empty if the owner gave them all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deciders: Vec<Address>,
     /// What was granted. A denial has nothing here.

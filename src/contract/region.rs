@@ -21,6 +21,8 @@ pub struct Region {
     /// `None` is every owner.
     pub(crate) owner: Option<Address>,
     pub(crate) path: Names,
+    /// How narrow it was meant to be, in segments. That is more than `path` has if a wildcard has cut that short.
+    pub(crate) depth: usize,
     pub(crate) scope: Scope,
     /// In the order of the capability's own.
     pub(crate) actions: Names,
@@ -34,6 +36,7 @@ impl Region {
             namespace: fold(&resource.namespace),
             owner: Some(resource.owner_or(owner).clone()),
             path: resource.path.iter().map(|segment| fold(segment)).collect(),
+            depth: resource.path.len(),
             scope: *scope,
             actions: actions.iter().map(|action| fold(action)).collect(),
         }
@@ -44,6 +47,9 @@ impl Region {
     pub fn refused(capability: &Capability, owner: &Address) -> Self {
         let mut region = Self::of(capability, owner);
         if let Some(wildcard) = region.path.iter().position(|segment| segment.contains('*')) {
+            // `keys/*` is as wide as `keys`, while `keys/*.pem` is narrower.
+            let last_named = region.path.iter().rposition(|segment| segment.chars().any(|c| c != '*'));
+            region.depth = last_named.map_or(0, |position| position + 1);
             region.path.truncate(wildcard);
             region.scope = Scope::Descendants;
         }

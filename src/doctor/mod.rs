@@ -52,13 +52,15 @@ pub enum Depth {
 /// Runs every check that `config` allows, and hands each finding to `found` as it is made.
 ///
 /// `unread_variables` look like settings and are not. They may be another tool's, so they are named and do not fail.
+/// `cluster_options` end each command that a finding suggests, so that it reaches the same topics.
 pub fn examine(
     config: Result<Config, Fault>,
     unread_variables: &[String],
+    cluster_options: &str,
     depth: Depth,
     found: &mut dyn FnMut(Finding),
 ) {
-    let report = &mut Report { found };
+    let report = &mut Report { found, cluster_options };
     let Some(config) = report.passed("config", config, local::MEND_CONFIG) else {
         return report.skipped("kafka", "the config can't be read");
     };
@@ -81,6 +83,7 @@ pub fn examine(
 
 struct Report<'a> {
     found: &'a mut dyn FnMut(Finding),
+    cluster_options: &'a str,
 }
 
 impl Report<'_> {

@@ -2,7 +2,7 @@
 
 use super::Report;
 use super::cluster::GRANT_READ;
-use crate::codec::Codec;
+use crate::codec::{Codec, lacks_a_setting};
 use crate::evidence::{Doubt, Origin};
 use crate::kafka::{Connection, TopicInfo};
 use crate::store::{LedgerView, read_resolved};
@@ -24,10 +24,15 @@ pub(super) fn check_answers(connection: &Connection, topic: &TopicInfo, codec: &
             Doubt::SplitKey(..) => "Write a tombstone for that key to the partition with the outdated answer, and \
                                     give every writer the same partitioner."
                 .into(),
+            Doubt::Unreadable { ref cause, .. } if lacks_a_setting(cause) => {
+                "Give this command and the service the setting that is named. If the record is junk, \
+                 `precedent delete-unreadable --force` deletes it."
+                    .into()
+            }
             Doubt::Unreadable { origin: Origin { partition, offset, .. }, .. } => format!(
                 "Allows are held until a good answer is published under that key, or the record is deleted: \
-                 precedent delete-unreadable --partition {partition} --offset {offset} --brokers {}",
-                connection.brokers()
+                 precedent delete-unreadable --partition {partition} --offset {offset}{}",
+                report.cluster_options
             ),
         };
         report.problem("answers", format!("{} {doubt}", topic.name), &fix);

@@ -151,10 +151,13 @@ impl Book {
         }
         self.budgets = rules.budgets().map(|budget| budget.id()).collect();
         self.counts.clear_budgets();
+        if self.budgets.is_empty() {
+            return Ok(());
+        }
         let mut grants: Vec<_> =
             self.summaries().filter(|(_, it)| !it.is_denial).map(|(id, it)| (it.decided_at, id)).collect();
         grants.sort_unstable();
-        for (_, id) in grants.into_iter().filter(|_| rules.budgets().next().is_some()) {
+        for (_, id) in grants {
             self.entry(id)?.iter().for_each(|entry| self.add_to_budgets(entry, rules));
         }
         Ok(())

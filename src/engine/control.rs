@@ -1,7 +1,7 @@
-//! The control topic: operators' instructions, which every instance reads in full. This is a released format.
+//! The control topic: operators' orders, which every instance reads in full. This is a released format.
 //!
-//! Each instruction has its own key and names what it undoes, so the state never depends on the
-//! order of records, on offsets, or on an instance having been up to see them.
+//! Each order has its own key and names what it undoes, so the state never depends on the
+//! sequence of records, on offsets, or on an instance having been up to see them.
 
 use std::collections::BTreeMap;
 

@@ -18,6 +18,8 @@ use crate::evidence::request_fingerprint;
 
 /// How long deletions must have stopped before the first is acted on: more may be on their way.
 const SETTLE: Duration = Duration::from_secs(2);
+/// A steady trickle of deletions delays a revocation by no more than this.
+const SETTLE_AT_MOST: Duration = Duration::from_secs(30);
 const WINDOW: Duration = Duration::from_secs(60);
 
 /// The owners are stored in one ledger record. Past this, allows are held for everyone.
@@ -27,14 +29,17 @@ pub(super) struct Guard {
     limit: usize,
     missing: Option<MissingAnswers>,
     seen: Option<AnswersSeen>,
-    /// Whether `seen` is past deletions that the ledger's copy of it is not.
+    /// Whether deletions have been counted here that the ledger does not know of yet.
     has_unrecorded_deletions: bool,
     /// The answers that vanished within the window, oldest first, and the same as a set.
     recent: VecDeque<(Timestamp, [u8; 16], Address)>,
     recent_answers: HashSet<[u8; 16]>,
-    /// Decisions that have lost an answer. They are unsure until the table is fresh, then wait, and may be let through.
+    /// Decisions whose answer was not found in a table that was not fresh. They are judged again once it is.
     unsure: BTreeSet<EscalationId>,
+    /// Decisions whose answer is really gone. They wait for the deletions to stop, or for an operator.
     waiting: BTreeSet<EscalationId>,
+    waiting_since: Timestamp,
+    /// Decisions whose wait is over, and that may be undone when they are next judged.
     let_through: BTreeSet<EscalationId>,
 }
 
@@ -53,6 +58,7 @@ impl Guard {
             recent_answers,
             unsure,
             waiting,
+            waiting_since: Timestamp::MIN,
             let_through,
         }
     }
@@ -70,11 +76,12 @@ impl Guard {
         while let Some((_, answer, _)) = self.recent.pop_front_if(|(at, ..)| *at < inputs.now.minus(WINDOW)) {
             self.recent_answers.remove(&answer);
         }
-        let (topic_id, count) = (inputs.resolved_topic_id, inputs.answers.count());
+        // An answer that can no longer be read is as good as gone, as for an instance that lacks its schema.
+        let (topic_id, count) = (inputs.resolved_topic_id, inputs.answers.count() - inputs.answers.unreadable_count());
         let now = AnswersSeen { topic_id, offsets: inputs.read.resolved.clone().unwrap_or_default(), count };
         let Some(before) = self.seen.replace(now) else { return };
         if is_another_topic(before.topic_id, topic_id) {
-            return self.lose_everyones(before.count.max(1));
+            return self.hold_everyones_allows(before.count.max(1));
         }
         let mut deleted = 0;
         for deletion in inputs.answers.deletions_from(|partition| before.offsets.get(&partition).copied().unwrap_or(0))
@@ -88,7 +95,7 @@ impl Guard {
         // Retention, or compaction during an outage, leaves no tombstone that says whose answers they were.
         let unexplained = before.count.saturating_sub(count + deleted);
         if unexplained > self.limit {
-            self.lose_everyones(unexplained);
+            self.hold_everyones_allows(unexplained);
         }
     }
 
@@ -101,17 +108,20 @@ impl Guard {
         if self.let_through.contains(&entry.id) {
             return true;
         }
+        if self.waiting.is_empty() {
+            self.waiting_since = inputs.now;
+        }
         if self.waiting.insert(entry.id) {
             let answer = ending.answer.as_deref().unwrap_or_default();
             self.lose(request_fingerprint(&entry.namespace_id, answer), entry.owner.clone(), inputs.now);
             if entry.resolved_topic_id.is_some_and(|then| is_another_topic(then, inputs.resolved_topic_id)) {
-                self.lose_everyones(0);
+                self.hold_everyones_allows(0);
             }
         }
         false
     }
 
-    /// The decision has lost nothing after all, or is over.
+    /// Stops tracking a decision, because its answers are back or it has been undone.
     pub fn clear(&mut self, id: EscalationId) {
         [&mut self.unsure, &mut self.waiting, &mut self.let_through].into_iter().for_each(|set| _ = set.remove(&id));
     }
@@ -126,8 +136,12 @@ impl Guard {
     ) -> Vec<EscalationId> {
         let mut due = Vec::from_iter(std::mem::take(&mut self.unsure));
         let may_go = match self.missing {
-            None => self.has_settled(inputs.now),
-            Some(_) => is_idle && unheeded(inputs, progress).is_some_and(|it| self.is_covered(it, partition, inputs)),
+            None => self.has_settled(inputs.now) || self.waiting_since.plus(SETTLE_AT_MOST) <= inputs.now,
+            Some(_) => {
+                is_idle
+                    && pending_confirmation(inputs, progress)
+                        .is_some_and(|it| self.was_shown_all(it, partition, inputs))
+            }
         };
         if may_go {
             due.extend(&self.waiting);
@@ -142,11 +156,11 @@ impl Guard {
         if is_idle {
             progress.awaiting_confirmation = if self.missing.is_some() { self.waiting.len() } else { 0 };
         }
-        if let Some(confirmation) = unheeded(inputs, progress).filter(|_| is_idle) {
-            let is_covered = self.is_covered(confirmation, partition, inputs);
-            if !is_covered || self.missing.is_none() || self.waiting.is_empty() {
+        if let Some(confirmation) = pending_confirmation(inputs, progress).filter(|_| is_idle) {
+            let was_shown_all = self.was_shown_all(confirmation, partition, inputs);
+            if !was_shown_all || self.missing.is_none() || self.waiting.is_empty() {
                 progress.confirmation_done = Some(confirmation.id);
-                progress.missing.take_if(|_| is_covered);
+                progress.missing.take_if(|_| was_shown_all);
             }
         }
         // Deletions that have not settled stay unrecorded, so that the next owner counts them with those that follow.
@@ -182,7 +196,7 @@ impl Guard {
     }
 
     /// Whether the operator was shown all that is waiting and missing here.
-    fn is_covered(&self, confirmation: &Confirmation, partition: i32, inputs: &Inputs) -> bool {
+    fn was_shown_all(&self, confirmation: &Confirmation, partition: i32, inputs: &Inputs) -> bool {
         let shown =
             |counts: &[(i32, usize)]| counts.iter().find(|(shown, _)| *shown == partition).map(|&(_, count)| count);
         confirmation.resolved_topic_id == inputs.resolved_topic_id
@@ -215,7 +229,7 @@ impl Guard {
         }
     }
 
-    fn lose_everyones(&mut self, count: usize) {
+    fn hold_everyones_allows(&mut self, count: usize) {
         let count = count + self.missing.as_ref().map_or(0, |missing| missing.count);
         self.missing = Some(MissingAnswers { owners: None, count });
     }
@@ -226,6 +240,6 @@ fn is_another_topic(then: Uuid, now: Uuid) -> bool {
     then != now && !then.is_nil() && !now.is_nil()
 }
 
-fn unheeded<'a>(inputs: &Inputs<'a>, progress: &Progress) -> Option<&'a Confirmation> {
+fn pending_confirmation<'a>(inputs: &Inputs<'a>, progress: &Progress) -> Option<&'a Confirmation> {
     inputs.control.confirmation().filter(|confirmation| Some(confirmation.id) != progress.confirmation_done)
 }

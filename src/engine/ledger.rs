@@ -58,7 +58,7 @@ pub struct AnswersSeen {
     pub topic_id: Uuid,
     /// How far it had been read.
     pub offsets: Offsets,
-    /// How many of its keys had a value.
+    /// How many of its keys had a readable answer.
     pub count: usize,
 }
 

@@ -11,6 +11,7 @@
 //! Undoing comes first and commits by itself, so nothing that holds a proposal up can hold up a revocation.
 //! A plan changes no book until it is known to have committed.
 
+mod agenda;
 mod book;
 mod control;
 mod deciding;
@@ -20,7 +21,6 @@ mod inherited;
 mod inputs;
 mod ledger;
 mod plan;
-mod queue;
 mod storage;
 mod undoing;
 
@@ -38,8 +38,8 @@ pub use undoing::UndoingPlanner;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use agenda::{Agenda, Urgency};
 use guard::Guard;
-use queue::{Agenda, Urgency};
 
 use crate::contract::{Digest, Timestamp};
 use crate::evidence::Changes;
@@ -117,6 +117,8 @@ impl Engine {
 
     /// Starts a turn. `changes` is what has changed in the table since the last call.
     pub fn observe(&mut self, inputs: &Inputs, changes: Changes) -> io::Result<()> {
+        // Taken first, or a steady flow of changed answers would mean that the engine is never found idle.
+        let was_idle = self.agenda.is_empty();
         self.answers_caught_up &= !matches!(changes, Changes::Everything);
         self.answers_caught_up |= inputs.are_fresh();
         self.changes.merge(changes);
@@ -135,7 +137,7 @@ impl Engine {
             book.count_for_budgets(inputs.rules)?;
             if inputs.are_fresh() {
                 guard.observe(inputs);
-                let due = guard.take_due(partition, inputs, book.progress(), self.agenda.is_empty());
+                let due = guard.take_due(partition, inputs, book.progress(), was_idle);
                 self.agenda.extend(Urgency::Parties, partition, due);
             }
         }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::queue::Task;
+use super::agenda::Task;
 use super::{ClaimProof, LedgerRecord};
 use crate::contract::{Command, EscalationId};
 use crate::decision::Verdict;

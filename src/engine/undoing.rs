@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::queue::{Task, Urgency};
+use super::agenda::{Task, Urgency};
 use super::{Book, Engine, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Progress, Step};
 use crate::authority::{Ending, ending};
 use crate::contract::{
@@ -100,7 +100,7 @@ impl<'a> UndoingPlanner<'a> {
             return Ok(None);
         };
         let is_ordered = matches!(ending.cause, Cause::MatcherRevoked | Cause::OperatorRevoked);
-        // An order that was lifted before its turn leaves a judgement of answers that may not have been read yet.
+        // Until the answers have been read, only an operator's order can be trusted to end a decision.
         if !is_ordered && !self.engine.answers_caught_up {
             self.engine.agenda.extend(Urgency::Scan, partition, [id]);
             return Ok(None);

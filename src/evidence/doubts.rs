@@ -90,7 +90,9 @@ impl Answers {
         });
         let doubtful = self.doubtful.iter().flat_map(|&request| {
             let evidence = Evidence::new(self, None);
-            Vec::from_iter(evidence.latest_rows(request, |slot| evidence.is_in_doubt(slot)))
+            let rivals = evidence.winner(request).map(|winner| self.row(winner.slot).rivals());
+            let in_doubt = |rivals| evidence.latest_rows(rivals, |slot| evidence.is_in_doubt(slot));
+            Vec::from_iter(rivals.into_iter().flat_map(in_doubt))
         });
         unreadable.chain(doubtful.filter_map(|slot| {
             let row = self.row(slot);

@@ -14,6 +14,9 @@ use crate::contract::{Answer, Parties, Region, Scope, Timestamp};
 /// Most parties have only a few answers that object. Listing those takes far less memory than filing them.
 const MOST_LISTED: usize = 3;
 
+/// A listed answer is read for every capability of every grant between its parties, so a larger one is filed.
+const MOST_TERMS_LISTED: u16 = 40;
+
 /// An answer that would need more groups than this is filed by its paths alone.
 const MOST_GROUPS: usize = 512;
 
@@ -33,6 +36,8 @@ pub enum Stance {
 enum Position {
     At(Scope),
     Beneath,
+    /// It goes on beneath the node with a wildcard, so it may meet anything there.
+    Wildcard,
 }
 
 /// Which of an answer's actions a group stands for.
@@ -55,7 +60,8 @@ pub(super) struct Reach {
 impl Reach {
     pub fn insert(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
         let root = self.hasher.hash_one((stance, Parties::from(&answer.key)));
-        if stance != Stance::Approves && self.listed.newest_first(root as Group).count() < MOST_LISTED {
+        let is_small = rows.get(slot as usize).is_some_and(|row| row.terms <= MOST_TERMS_LISTED);
+        if stance != Stance::Approves && is_small && self.listed.newest_first(root as Group).count() < MOST_LISTED {
             return self.listed.insert(root as Group, slot, rows);
         }
         self.filings(stance, root, answer).into_iter().for_each(|group| self.filed.insert(group, slot, rows));
@@ -99,7 +105,8 @@ impl Reach {
             };
             for (depth, node) in self.nodes(root, region).enumerate() {
                 if depth == region.path.len() {
-                    groups.extend(self.groups(node, Position::At(region.scope), &verbs));
+                    let position = if region.depth > depth { Position::Wildcard } else { Position::At(region.scope) };
+                    groups.extend(self.groups(node, position, &verbs));
                 } else if objects {
                     groups.extend(self.groups(node, Position::Beneath, &verbs));
                 }
@@ -122,6 +129,7 @@ impl Reach {
             let positions = [
                 (Position::At(Scope::Descendants), is_deep_enough),
                 (Position::At(Scope::Exact), is_deep_enough && is_own),
+                (Position::Wildcard, objects),
                 (Position::Beneath, objects && is_own && region.scope == Scope::Descendants),
             ];
             for (position, _) in positions.into_iter().filter(|(_, wanted)| *wanted) {

@@ -73,18 +73,24 @@ pub struct Origin {
 pub struct Recorded {
     answer: Answer,
     pub(super) slot: Slot,
+    kind: Kind,
     key_digest: OnceCell<Digest>,
     version: OnceCell<Digest>,
 }
 
 impl Recorded {
-    pub(super) fn new(answer: Answer, slot: Slot) -> Self {
-        Self { answer, slot, key_digest: OnceCell::new(), version: OnceCell::new() }
+    pub(super) fn new(answer: Answer, slot: Slot, kind: Kind) -> Self {
+        Self { answer, slot, kind, key_digest: OnceCell::new(), version: OnceCell::new() }
     }
 
     /// The digest of its question.
     pub fn key_digest(&self) -> Digest {
         *self.key_digest.get_or_init(|| self.answer.key.digest())
+    }
+
+    /// Whether it can outrank another answer, provided that it is signed where it must be.
+    pub fn may_count(&self) -> bool {
+        self.kind.may_count()
     }
 
     /// Its version.
@@ -129,6 +135,14 @@ pub(super) enum Kind {
     #[default]
     Deleted,
     Unreadable,
+}
+
+/// The rows that compete to stand for one request id. Those that can never count are kept apart from those that
+/// may, so that thousands of echoes don't slow the search for a human's answer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Rivals {
+    pub request: Fingerprint,
+    pub may_count: bool,
 }
 
 /// What a row that is not an answer holds.
@@ -218,6 +232,10 @@ impl Row {
     /// Its place in an index. A split row ranks apart from its equals, so that passing over those never hides it.
     pub(super) fn rank(&self) -> Rank {
         (self.decided_at, self.version ^ u64::from(self.split), self.preference)
+    }
+
+    pub(super) fn rivals(&self) -> Rivals {
+        Rivals { request: self.request, may_count: self.kind.may_count() }
     }
 
     pub(super) fn origin(&self) -> Origin {

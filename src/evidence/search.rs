@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 
 use foldhash::{HashMap, HashSet};
 
-use super::row::{Fingerprint, Kind, Said, request_fingerprint};
+use super::row::{Kind, Rivals, Said, request_fingerprint};
 use super::{Answers, Origin, Recorded, Row, Slot, Stance, Standing, Subject};
-use crate::contract::{Address, Digest, Parties, Region, Timestamp};
+use crate::contract::{Address, Answer, Digest, Parties, Region, Timestamp};
 use crate::signing::{Keys, Unsigned};
 
 /// The most that one judgement may read, where each capability, path segment and action of an answer is a term.
@@ -27,10 +27,13 @@ pub enum Gap {
     Damaged,
 }
 
+type AnswerTest<'a> = Box<dyn Fn(&Answer) -> bool + 'a>;
+
 /// The table as one judgement reads it.
 pub struct Evidence<'a> {
     pub(super) answers: &'a Answers,
     keys: Option<&'a Keys>,
+    may_take_back: Option<AnswerTest<'a>>,
     unpacked: RefCell<HashMap<Slot, Rc<Recorded>>>,
     terms_read: Cell<u32>,
     gap: Cell<Option<Gap>>,
@@ -39,7 +42,19 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     /// With `keys`, an answer is a human's only if its decider signed it.
     pub fn new(answers: &'a Answers, keys: Option<&'a Keys>) -> Self {
-        Self { answers, keys, unpacked: RefCell::default(), terms_read: Cell::new(0), gap: Cell::new(None) }
+        let (may_take_back, unpacked, terms_read, gap) = Default::default();
+        Self { answers, keys, may_take_back, unpacked, terms_read, gap }
+    }
+
+    /// Lets a human's later answer take back an earlier "no" only if `test` accepts it.
+    #[must_use]
+    pub fn taking_back_only_if(self, test: impl Fn(&Answer) -> bool + 'a) -> Self {
+        Self { may_take_back: Some(Box::new(test)), ..self }
+    }
+
+    /// Counts another reading of `answer` against the limit. Returns whether reading may go on.
+    pub fn read_again(&self, answer: &Recorded) -> bool {
+        self.spend(self.row(answer.slot).terms.into())
     }
 
     /// Set once any answer given so far may be incomplete.
@@ -136,11 +151,15 @@ impl<'a> Evidence<'a> {
         self.answers.row(slot)
     }
 
-    /// The latest rows for a request id that `among` accepts: one of each version.
-    pub(super) fn latest_rows(&self, request: Fingerprint, among: impl Fn(Slot) -> bool) -> impl Iterator<Item = Slot> {
-        self.answers.by_request.latest(self.answers.group(request), self.answers.rows(), move |slot| {
-            self.spend(1).then(|| self.row(slot).request == request && among(slot))
+    /// The latest of some rivals that `among` accepts: one of each version.
+    pub(super) fn latest_rows(&self, rivals: Rivals, among: impl Fn(Slot) -> bool) -> impl Iterator<Item = Slot> {
+        self.answers.by_request.latest(self.answers.group(rivals), self.answers.rows(), move |slot| {
+            self.spend(1).then(|| self.row(slot).rivals() == rivals && among(slot))
         })
+    }
+
+    pub(super) fn may_take_back(&self, answer: &Answer) -> bool {
+        self.may_take_back.as_ref().is_none_or(|test| test(answer))
     }
 
     pub(super) fn is_signed(&self, slot: Slot) -> bool {
@@ -169,7 +188,7 @@ impl<'a> Evidence<'a> {
         self.unpack(slot).map_or(Standing::Absent, if in_doubt { Standing::Doubtful } else { Standing::Sure })
     }
 
-    fn unpack(&self, slot: Slot) -> Option<Rc<Recorded>> {
+    pub(super) fn unpack(&self, slot: Slot) -> Option<Rc<Recorded>> {
         if let Some(answer) = self.unpacked.borrow().get(&slot) {
             return Some(Rc::clone(answer));
         }
@@ -178,7 +197,7 @@ impl<'a> Evidence<'a> {
             self.gap.set(Some(Gap::Damaged));
             return None;
         };
-        let answer = Rc::new(Recorded::new(answer, slot));
+        let answer = Rc::new(Recorded::new(answer, slot, row.kind));
         self.unpacked.borrow_mut().insert(slot, Rc::clone(&answer));
         Some(answer)
     }

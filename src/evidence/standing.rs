@@ -5,12 +5,14 @@
 //! - An approval counts if a human gave it, and signed it where signatures are required.
 //! - Of the answers to one request id that count, the latest stands. If none counts, the latest of the rest
 //!   stands, so that citing it gives a hold that says what is wrong with it.
+//! - A "no" goes on counting against allows until someone who could have approved takes it back.
 //! - The standing answer is *in doubt* if a different one has the same time, or its key is on two partitions.
 
 use std::rc::Rc;
 
-use super::row::{Fingerprint, Kind, Said, Voice};
-use super::{Evidence, Recorded, Slot};
+use super::row::{Fingerprint, Kind, Rivals, Voice};
+use super::{Evidence, Recorded, Row, Slot};
+use crate::contract::Parties;
 
 /// The answer that stands for one request id.
 #[derive(Clone, Debug)]
@@ -40,42 +42,60 @@ pub(super) struct Winner {
     pub in_doubt: bool,
 }
 
+impl Kind {
+    /// Whether a row of this kind counts, provided that an approval is signed where it must be.
+    pub(super) fn may_count(self) -> bool {
+        match self {
+            Self::Answer(Voice::Human, _) => true,
+            Self::Answer(Voice::Other, said) => !said.is_approval(),
+            Self::Answer(Voice::Echo, _) | Self::Deleted | Self::Unreadable => false,
+        }
+    }
+}
+
 impl Evidence<'_> {
     pub(super) fn winner(&self, request: Fingerprint) -> Option<Winner> {
-        let latest = |among: &dyn Fn(Slot) -> bool| {
-            let mut versions = self.latest_rows(request, among);
+        let latest = |may_count, among: &dyn Fn(Slot) -> bool| {
+            let mut versions = self.latest_rows(Rivals { request, may_count }, among);
             let slot = versions.next()?;
             Some(Winner { slot, in_doubt: self.row(slot).split || versions.next().is_some() })
         };
-        latest(&|slot| self.counts(slot)).or_else(|| latest(&|_| true))
+        let unsigned_approval = || latest(true, &|_| true);
+        latest(true, &|slot| self.counts(slot)).or_else(unsigned_approval).or_else(|| latest(false, &|_| true))
     }
 
     /// Whether the row counts, and no later answer to its request id does.
     pub(super) fn stands(&self, slot: Slot) -> bool {
         let row = self.row(slot);
-        self.winner(row.request).is_some_and(|it| self.row(it.slot).decided_at == row.decided_at) && self.counts(slot)
+        self.counts(slot) && self.winner(row.request).is_some_and(|it| self.row(it.slot).decided_at == row.decided_at)
     }
 
-    /// Whether what the row left out still counts against an allow. Taking a "no" back is a way of saying yes,
-    /// so only a human's later answer to the same request id can do it.
+    /// Whether what the row left out still counts against an allow. Taking a "no" back is a way of saying yes, so it
+    /// takes a later answer to the same request id and parties, from a human who may approve it.
     pub(super) fn still_objects(&self, slot: Slot) -> bool {
         let row = self.row(slot);
-        let mut by_humans = self.latest_rows(row.request, |slot| self.is_a_humans(slot));
-        by_humans.next().is_none_or(|latest| self.row(latest).decided_at <= row.decided_at)
+        let takes_it_back = |later: Slot| {
+            self.is_a_humans(later)
+                && self.unpack(later).zip(self.unpack(slot)).is_some_and(|(later, answer)| {
+                    Parties::from(&later.key) == Parties::from(&answer.key) && self.may_take_back(&later)
+                })
+        };
+        // The search ends at the first row that is not later, so a long history is not read.
+        let is_later = |other: Slot| self.row(other).decided_at > row.decided_at;
+        let rivals = Rivals { request: row.request, may_count: true };
+        !self.latest_rows(rivals, |other| !is_later(other) || takes_it_back(other)).next().is_some_and(is_later)
     }
 
     /// Whether the row is one of those that leave its request id in doubt.
     pub(super) fn is_in_doubt(&self, slot: Slot) -> bool {
         let row = self.row(slot);
-        self.winner(row.request).is_some_and(|it| it.in_doubt && self.row(it.slot).decided_at == row.decided_at)
+        let ties_with = |winner: &Row| (winner.rivals(), winner.decided_at) == (row.rivals(), row.decided_at);
+        self.winner(row.request).is_some_and(|it| it.in_doubt && ties_with(self.row(it.slot)))
     }
 
     pub(super) fn counts(&self, slot: Slot) -> bool {
-        match self.row(slot).kind {
-            Kind::Answer(Voice::Echo, _) | Kind::Deleted | Kind::Unreadable => false,
-            Kind::Answer(_, Said::Refused | Said::Withdrawn) => true,
-            Kind::Answer(_, Said::ApprovedAll | Said::ApprovedPart) => self.is_a_humans(slot),
-        }
+        let kind = self.row(slot).kind;
+        kind.may_count() && (!matches!(kind, Kind::Answer(_, said) if said.is_approval()) || self.is_signed(slot))
     }
 
     fn is_a_humans(&self, slot: Slot) -> bool {

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::index::{Group, Index, Rank};
 use super::packing::Strings;
 use super::reach::Reach;
-use super::row::{Fingerprint, Kind, Remains, Said, Voice, request_fingerprint};
+use super::row::{Fingerprint, Kind, Remains, Rivals, Said, Voice, request_fingerprint};
 use super::{Changes, Entry, Evidence, Origin, Row, Stance, Subject};
 use crate::contract::{Address, Answer, Digest, Parties};
 
@@ -218,7 +218,7 @@ impl Answers {
             return row.remains().unwrap_or_default();
         }
         let evidence = Evidence::new(self, None);
-        let mut others = evidence.latest_rows(row.request, |other| other != slot && evidence.counts(other));
+        let mut others = evidence.latest_rows(row.rivals(), |other| other != slot && evidence.counts(other));
         let stood_alone =
             evidence.counts(slot) && others.next().is_none_or(|it| self.row(it).decided_at < row.decided_at);
         let (owner, requests) = self.whose(slot).filter(|_| stood_alone).unwrap_or_default();
@@ -227,30 +227,30 @@ impl Answers {
 
     fn put(&mut self, row: Row, answer: Option<&Answer>, replaced: Option<Slot>) -> Slot {
         self.waste += usize::from(replaced.is_some() || row.kind == Kind::Deleted);
-        let (source, mut touched) = (row.source, SmallVec::<[(Fingerprint, Rank); 2]>::new());
+        let (source, mut touched) = (row.source, SmallVec::<[(Rivals, Rank); 2]>::new());
         let slot = replaced.unwrap_or(self.rows.len() as Slot);
         if replaced.is_some() {
-            touched.push((self.row(slot).request, self.row(slot).rank()));
+            touched.push((self.row(slot).rivals(), self.row(slot).rank()));
             self.index(slot, self.row(slot).answer(&self.strings).as_ref(), false);
             *self.row_mut(slot) = row;
         } else {
             self.rows.push(row);
         }
         self.index(slot, answer, true);
-        touched.push((self.row(slot).request, self.row(slot).rank()));
+        touched.push((self.row(slot).rivals(), self.row(slot).rank()));
 
         let copies: SmallVec<[Slot; 2]> = self.copies(source).collect();
         for &copy in &copies {
             let split = copies.iter().any(|&other| other != copy && self.contests(other, copy));
             if self.row(copy).split != split {
-                touched.push((self.row(copy).request, self.row(copy).rank()));
+                touched.push((self.row(copy).rivals(), self.row(copy).rank()));
                 self.amend(copy, |row| (row.split, row.contested) = (split, true));
-                touched.push((self.row(copy).request, self.row(copy).rank()));
+                touched.push((self.row(copy).rivals(), self.row(copy).rank()));
             }
         }
-        for (request, rank) in touched {
-            self.mark_ties(request, rank);
-            self.note_winner(request, slot);
+        for (rivals, rank) in touched {
+            self.mark_ties(rivals, rank);
+            self.note_winner(rivals.request, slot);
         }
         slot
     }
@@ -264,22 +264,22 @@ impl Answers {
 
     /// A row in doubt must be found among the refusals. So where different answers to one request id share a time,
     /// one row of each version is marked. The arguments are those of a row that has just come or gone.
-    fn mark_ties(&mut self, request: Fingerprint, (decided_at, version, _): Rank) {
-        // Any other version was marked when it came.
-        let mut tied: SmallVec<[Slot; 3]> = self.versions_at(request, (decided_at, u64::MAX)).take(2).collect();
+    fn mark_ties(&mut self, rivals: Rivals, (decided_at, version, _): Rank) {
+        // Two versions show that there is a tie. A third or later one was marked when its own row was written.
+        let mut tied: SmallVec<[Slot; 3]> = self.versions_at(rivals, (decided_at, u64::MAX)).take(2).collect();
         if tied.len() == 2 {
-            tied.extend(self.versions_at(request, (decided_at, version)).next());
+            tied.extend(self.versions_at(rivals, (decided_at, version)).next());
             tied.retain(|slot| !self.row(*slot).contested);
             tied.into_iter().for_each(|slot| self.amend(slot, |row| row.contested = true));
         }
     }
 
-    /// One row of each version that a request id has at this time, from this version down.
-    fn versions_at(&self, request: Fingerprint, (decided_at, version): (i64, u64)) -> impl Iterator<Item = Slot> {
-        let mut candidates = self.by_request.from(self.group(request), (decided_at, version));
+    /// One row of each version that some rivals have at this time, from this version down.
+    fn versions_at(&self, rivals: Rivals, (decided_at, version): (i64, u64)) -> impl Iterator<Item = Slot> {
+        let mut candidates = self.by_request.from(self.group(rivals), (decided_at, version));
         std::iter::from_fn(move || {
             let mut tied = candidates.by_ref().take_while(|&slot| self.row(slot).decided_at == decided_at);
-            let slot = tied.find(|&slot| self.row(slot).request == request)?;
+            let slot = tied.find(|&slot| self.row(slot).rivals() == rivals)?;
             candidates.skip_equal(self.row(slot));
             Some(slot)
         })
@@ -310,9 +310,9 @@ impl Answers {
     /// Adds a row to every index that it belongs in, or takes it out.
     fn index(&mut self, slot: Slot, answer: Option<&Answer>, present: bool) {
         let Row { source, request, question, kind, contested, .. } = *self.row(slot);
-        let groups = [self.group(source), self.group(request), self.group(question)];
+        let groups = [self.group(source), self.group(self.row(slot).rivals()), self.group(question)];
         let indexes = [&mut self.by_source, &mut self.by_request, &mut self.by_question];
-        let belongs = [source != KEYLESS, answer.is_some(), answer.is_some_and(|answer| !answer.is_echo())];
+        let belongs = [source != KEYLESS, answer.is_some(), answer.is_some() && kind.may_count()];
         for ((index, group), _) in indexes.into_iter().zip(groups).zip(belongs).filter(|(_, belongs)| *belongs) {
             if present { index.insert(group, slot, &self.rows) } else { _ = index.remove(group, slot, &self.rows) }
         }

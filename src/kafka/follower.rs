@@ -1,5 +1,6 @@
 //! Reads a topic's committed records outside any consumer group, and knows how far it has got.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -24,7 +25,8 @@ pub struct Follower {
     topic: TopicInfo,
     /// Everything below has been handed out, or holds nothing to hand out.
     next: Offsets,
-    unread: Option<Record>,
+    /// The records that could not be dealt with yet. Their partitions are paused, and the others go on.
+    unread: BTreeMap<i32, Record>,
     skipped_offsets: bool,
     lost: bool,
     trouble: Option<String>,
@@ -56,7 +58,7 @@ impl Follower {
             consumer,
             topic: topic.clone(),
             next,
-            unread: None,
+            unread: BTreeMap::new(),
             skipped_offsets: false,
             lost: false,
             trouble: None,
@@ -95,7 +97,7 @@ impl Follower {
 
     /// Reads until it has reached `ends` or `budget` is spent. Returns how many offsets remain.
     ///
-    /// A record that `visit` fails on is handed out again by the next call.
+    /// A record that `visit` fails on is handed out again by the next call, and holds up only its own partition.
     pub fn read_until(
         &mut self,
         ends: &Offsets,
@@ -103,6 +105,9 @@ impl Follower {
         mut visit: impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<i64, Fault> {
         let deadline = Instant::now() + budget;
+        if !self.unread.is_empty() {
+            self.read_available(budget, &mut visit)?;
+        }
         while self.lag(ends) > 0 && !self.lost && Instant::now() < deadline {
             // Markers move the position without waking a poll, so the polls are short.
             if self.read_one(Duration::from_millis(2), &mut visit)? {
@@ -120,6 +125,7 @@ impl Follower {
         mut visit: impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let deadline = Instant::now() + duration;
+        self.retry_unread(&mut visit)?;
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             self.read_one(left, &mut visit)?;
             self.check_place().map_err(|lost| Stall::Broker.because(format!("{}: {lost}", self.topic.name)))?;
@@ -133,9 +139,9 @@ impl Follower {
         budget: Duration,
         mut visit: impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let deadline = Instant::now() + budget;
+        let (deadline, retried) = (Instant::now() + budget, self.retry_unread(&mut visit));
         while self.read_one(Duration::ZERO, &mut visit)? && Instant::now() < deadline {}
-        Ok(())
+        retried
     }
 
     /// The topic as it was when reading began.
@@ -183,16 +189,15 @@ impl Follower {
         if self.lost {
             return Ok(false);
         }
-        match self.unread.take().map(Fetched::Record).or_else(|| native::fetch(self.consumer.client(), wait)) {
+        match native::fetch(self.consumer.client(), wait) {
             None => return Ok(false),
             Some(Fetched::Record(record)) => {
-                if let Err(fault) = visit(&record) {
-                    self.unread = Some(record);
+                if let Err(fault) = self.hand_out(&record, visit) {
+                    // Reading past the record would lose it, so a failure to pause means starting again.
+                    self.lost = self.consumer.pause(&self.partition_of(&record)).is_err();
+                    self.unread.insert(record.partition, record);
                     return Err(fault);
                 }
-                self.skip_to(record.partition, record.offset);
-                self.next.insert(record.partition, record.offset.saturating_add(1));
-                self.trouble = None;
             }
             Some(Fetched::End { partition, offset }) => {
                 // If compaction removed the last records, no record will ever move the position here.
@@ -207,6 +212,35 @@ impl Follower {
         Ok(true)
     }
 
+    fn hand_out(&mut self, record: &Record, visit: &mut impl FnMut(&Record) -> Result<(), Fault>) -> Result<(), Fault> {
+        visit(record)?;
+        self.skip_to(record.partition, record.offset);
+        self.next.insert(record.partition, record.offset.saturating_add(1));
+        self.trouble = None;
+        Ok(())
+    }
+
+    /// Hands out each waiting record again, and resumes the partitions of those that pass.
+    fn retry_unread(&mut self, visit: &mut impl FnMut(&Record) -> Result<(), Fault>) -> Result<(), Fault> {
+        let mut first_fault = Ok(());
+        for (partition, record) in std::mem::take(&mut self.unread) {
+            let result = self.hand_out(&record, visit);
+            if result.is_ok() {
+                self.lost |= self.consumer.resume(&self.partition_of(&record)).is_err();
+            } else {
+                self.unread.insert(partition, record);
+            }
+            first_fault = first_fault.and(result);
+        }
+        first_fault
+    }
+
+    fn partition_of(&self, record: &Record) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        list.add_partition(&self.topic.name, record.partition);
+        list
+    }
+
     fn note_position(&mut self) {
         let Ok(position) = self.consumer.position() else { return };
         for entry in position.elements() {
@@ -217,6 +251,9 @@ impl Follower {
     }
 
     fn skip_to(&mut self, partition: i32, offset: i64) {
+        if self.unread.contains_key(&partition) {
+            return;
+        }
         let next = self.next.entry(partition).or_default();
         self.skipped_offsets |= offset > *next;
         *next = offset.max(*next);

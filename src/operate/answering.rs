@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Snapshot;
-use crate::codec::Output;
+use crate::codec::{Output, lacks_a_setting};
 use crate::config::Config;
 use crate::contract::{Address, Answer, AnswerOutcome, Constraints, Id, Proposal, Timestamp};
 use crate::decision::decide;
@@ -120,17 +120,24 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
 }
 
 /// Writes a tombstone over the record at this place, if that is still its key's last and is unreadable.
-pub fn delete_unreadable(config: &Config, partition: i32, offset: i64) -> Result<()> {
+/// Returns why it was. Without `force`, it spares a record that the service may be able to read.
+pub fn delete_unreadable(config: &Config, partition: i32, offset: i64, force: bool) -> Result<String> {
     let (connection, topic) = (config.connection()?, &config.topics.resolved);
     let answers = read_resolved(&connection, topic, &config.codec()?)?;
     let found = answers.doubts().find(|doubt| (doubt.origin().partition, doubt.origin().offset) == (partition, offset));
-    let Some(Doubt::Unreadable { key, .. }) = found else {
+    let Some(Doubt::Unreadable { key, cause, .. }) = found else {
         bail!("no unreadable record stands at partition {partition} offset {offset} of {topic}")
     };
+    ensure!(
+        force || !lacks_a_setting(&cause),
+        "this may be a good answer that only this command can't read ({cause}). Give the command the settings of \
+         `precedent run`. If it has them already, pass --force"
+    );
     let key = key.context("the record has no key, or one of over 1,024 bytes, so this command can't delete it")?;
     let writer = Writer::new(&connection)?;
     writer.send(topic, Some(partition), &Record::new(key, None))?;
-    Ok(writer.flush()?)
+    writer.flush()?;
+    Ok(cause)
 }
 
 fn publish(config: &Config, answer: &Answer) -> Result<()> {

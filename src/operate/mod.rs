@@ -1,6 +1,7 @@
 //! What the commands for operators and reviewers do, apart from parsing their arguments and printing.
 
 mod answering;
+mod deletions;
 mod group;
 mod matchers;
 mod orders;
@@ -9,6 +10,7 @@ mod rechecking;
 mod snapshot;
 
 pub use answering::{Reply, Withdrawal, answer, delete_unreadable, read_signer, withdraw};
+pub use deletions::confirm_deletions;
 pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
 pub use orders::{Waiting, wait_for};

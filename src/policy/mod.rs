@@ -1,6 +1,7 @@
 //! The policy file, and the questions that the layers ask of it.
 //!
-//! Most questions take one capability and answer with those of its actions that pass. A question answers `None` when its section is absent. A section that is present denies by default.
+//! Most questions take one capability and answer with those of its actions that pass.
+//! A question answers `None` when its section is absent. A section that is present denies by default.
 
 mod budget;
 mod diff;

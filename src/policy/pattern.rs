@@ -72,6 +72,7 @@ impl From<PatternFields> for Pattern {
             namespace: fold(&namespace),
             owner: None,
             path: path.iter().map(|segment| fold(segment)).collect(),
+            depth: path.len(),
             scope: Scope::Descendants,
             actions: actions
                 .iter()

@@ -73,6 +73,11 @@ impl<'a> LedgerView<'a> {
         self.awaiting_confirmation() > 0 || self.progress().values().any(|progress| progress.missing.is_some())
     }
 
+    /// How many answers are known to have vanished. Every partition sees the same ones go.
+    pub fn vanished_answers(&self) -> usize {
+        self.progress().values().filter_map(|it| it.missing.as_ref()).map(|it| it.count).max().unwrap_or(0)
+    }
+
     /// How many decisions such a confirmation would undo.
     pub fn awaiting_confirmation(&self) -> usize {
         self.progress().values().map(|progress| progress.awaiting_confirmation).sum()

@@ -3,6 +3,15 @@
 //!     cargo test --profile simulation --no-default-features --test core
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
 
+#[path = "../support/growth.rs"]
+mod large_inputs;
+#[path = "../support"]
+mod support {
+    #[expect(dead_code, reason = "shared with the other tests")]
+    pub mod records;
+}
+
+mod growth;
 mod model;
 mod policy_diff;
 mod simulator;

@@ -160,7 +160,8 @@ impl<'a> World<'a> {
     }
 
     fn is_in_doubt(self, said: &Said) -> bool {
-        said.by != Giver::Echo && self.standing(said.id).is_some_and(|(best, doubt)| doubt && best.time == said.time)
+        let ties_with = |best: &Said| (best.counts(), best.time) == (said.counts(), said.time);
+        said.by != Giver::Echo && self.standing(said.id).is_some_and(|(best, doubt)| doubt && ties_with(best))
     }
 
     fn still_objects(self, said: &Said) -> bool {
@@ -228,8 +229,9 @@ impl<'a> World<'a> {
     fn conflicts_with_deny(self, ask: &Ask, cited: &[&Said]) -> bool {
         let (asked, refusals) = (points(&ask.question.asked), || cited.iter().filter(|it| it.reply == Reply::Refused));
         let fourth = self.latest_to(&ask.question).any(|it| it.reply != Reply::Refused && !self.is_in_doubt(it));
-        let fifth = refusals().all(|it| points(&it.question.asked) & asked == 0);
-        let since = refusals().map(|it| it.time).max().unwrap_or(i64::MAX);
+        let fitting = || refusals().filter(|it| points(&it.question.asked) & asked != 0);
+        let fifth = fitting().next().is_none();
+        let since = fitting().map(|it| it.time).max().unwrap_or(i64::MAX);
         let approvals = self.0.iter().filter(|it| it.time >= since && self.stands(it) && !self.is_in_doubt(it));
         fourth || fifth || asked & !approvals.fold(0, |all, it| all | points(it.approved())) == 0
     }

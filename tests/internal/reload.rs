@@ -138,3 +138,36 @@ fn a_config_map_swap_is_followed() {
     swap_in("..3", LOOSE);
     reload_until(&mut source, |source| enforces(source, LOOSE) && !source.is_outdated());
 }
+
+#[test]
+fn a_file_written_where_a_link_was_may_not_be_whole_and_one_renamed_over_a_link_is() {
+    let files = Files::new();
+    let path = files.0.path().join("policy.toml");
+    symlink(files.text("first.toml", STRICT), &path).unwrap();
+    let mut source = watch(&path);
+    std::fs::remove_file(&path).unwrap();
+    files.text("policy.toml", LOOSE);
+    wait_for_draft(&mut source, LOOSE);
+    assert!(enforces(&source, STRICT));
+
+    let path = files.0.path().join("other.toml");
+    symlink("first.toml", &path).unwrap();
+    let mut source = watch(&path);
+    std::fs::rename(files.text("next.toml", LOOSE), &path).unwrap();
+    reload_until(&mut source, |source| enforces(source, LOOSE));
+}
+
+#[test]
+fn renames_are_heard_after_the_folder_has_been_made_anew() {
+    let files = Files::new();
+    let folder = files.0.path().join("rules");
+    std::fs::create_dir(&folder).unwrap();
+    let path = files.text("rules/policy.toml", STRICT);
+    let mut source = watch(&path);
+    std::fs::remove_dir_all(&folder).unwrap();
+    std::fs::create_dir(&folder).unwrap();
+    files.text("rules/policy.toml", LOOSE);
+    wait_for_draft(&mut source, LOOSE);
+    std::fs::rename(files.text("rules/next.toml", LOOSE), &path).unwrap();
+    reload_until(&mut source, |source| enforces(source, LOOSE));
+}

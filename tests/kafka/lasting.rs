@@ -262,3 +262,91 @@ fn recheck_fails_while_an_order_is_unreadable_and_doctor_says_how_to_delete_an_u
     assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
     assert_eq!(cluster.cli(&command.split(' ').collect::<Vec<_>>()).status, 2);
 }
+
+#[test]
+fn a_withdrawal_passes_an_answer_on_another_partition_that_waits_for_the_registry() {
+    let (cluster, registry) = (Cluster::new(), Registry::stub(json!({})));
+    let instance = cluster.start(&["--registry-url", &registry.url]);
+    two_grants(&cluster);
+    let prefix = registry.register("answers-value", &json!({"schemaType": "JSON", "schema": "{}"}));
+    registry.set_down(true);
+    let framed = [prefix, ask("logs").approved().to_string().into_bytes()].concat();
+    cluster.put(RESOLVED, Some(1), Some("logs"), Some(&framed));
+    cluster.put(RESOLVED, Some(1), Some("behind"), Some(ask("logs/secret").refused().to_string().as_bytes()));
+    instance.wait_stalled("registry");
+    withdraw_and_roll_back(&cluster);
+
+    registry.set_down(false);
+    assert_eq!(cluster.judge(&ask("logs/open").allow(&ask("logs"))), "allowed");
+    assert_eq!(cluster.judge(&ask("logs").again()), "held evidence_conflict", "the record behind it was read too");
+}
+
+#[test]
+fn echoes_do_not_hide_a_mass_deletion_and_other_answers_do_not_delay_its_confirmation() {
+    let cluster = Cluster::new();
+    let instance = cluster.start(&[]);
+    let put = |key: &str, answer: Option<Value>| {
+        cluster.put(RESOLVED, Some(0), Some(key), answer.map(|it| it.to_string()).as_ref().map(String::as_bytes));
+    };
+    let marker = json!({"autoDecided": {"matcher": "m", "citedRequestIds": ["x"], "match": "exact"}});
+    let asks: Vec<_> = (0..13).map(|n| ask(&format!("docs/{n}"))).collect();
+    for ask in &asks {
+        put(&ask.id, Some(ask.approved()));
+        assert_eq!(cluster.judge(&ask.again()), "allowed");
+        put(&format!("echo-{}", ask.id), Some(with(ask.approved(), "/metadata", marker.clone())));
+    }
+    asks[1..].iter().for_each(|ask| put(&ask.id, None));
+    instance.wait_metric("grants_awaiting_confirmation", 12);
+    assert!(cluster.commands(REVOKE).is_empty());
+
+    let mut confirm = cluster.command(&["deletions", "confirm", "--yes"]);
+    std::thread::scope(|scope| {
+        let confirming = scope.spawn(|| Ran::of(&mut confirm, b"").ok());
+        while !confirming.is_finished() {
+            put("unrelated", Some(ask("mail").refused()));
+        }
+        assert!(confirming.join().unwrap().stdout.contains("back since: 12"));
+    });
+    assert_eq!(cluster.commands(REVOKE).len(), 12);
+}
+
+#[test]
+fn settings_that_cannot_read_the_answers_neither_revoke_their_grants_nor_delete_them() {
+    let (cluster, registry) = (Cluster::new(), Registry::stub(json!({})));
+    let prefix = registry.register("answers-value", &json!({"schemaType": "JSON", "schema": "{}"}));
+    let mut instance = cluster.start(&["--registry-url", &registry.url]);
+    for ask in (0..14).map(|n| ask(&format!("docs/{n}")).of(&format!("owner-{n}"))) {
+        let framed = [&prefix, ask.approved().to_string().as_bytes()].concat();
+        cluster.put(RESOLVED, Some(0), Some(&ask.id), Some(&framed));
+        assert_eq!(cluster.judge(&ask.again()), "allowed");
+    }
+    instance.stop();
+    cluster.start(&[]).wait_metric("grants_awaiting_confirmation", 14);
+    assert!(cluster.commands(REVOKE).is_empty());
+    let refused = cluster.cli(&["delete-unreadable", "--partition", "0", "--offset", "0"]);
+    assert!(refused.status == 2 && refused.stderr.contains("may be a good answer"), "{refused:#?}");
+}
+
+#[test]
+fn the_command_that_doctor_prints_deletes_an_unreadable_answer() {
+    let cluster = Cluster::new();
+    let _instance = cluster.start(&[]);
+    cluster.answer(&ask("docs").approved());
+    cluster.put(RESOLVED, Some(1), Some("junk"), Some(b"{"));
+    assert_eq!(cluster.judge(&ask("docs").again()), "held evidence_unreadable");
+    let found = cluster.cli(&["doctor"]).stdout;
+    let printed = found.lines().find_map(|line| line.split_once("deleted: precedent ")).unwrap().1;
+    assert!(found.contains("junk"), "{found}");
+    crate::support::precedent(&Vec::from_iter(printed.split(' ').map(|word| word.trim_matches('\'')))).ok();
+    assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+}
+
+#[test]
+fn recheck_fails_a_grant_whose_id_the_ledger_does_not_know() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let _instance = cluster.start(&[]);
+    two_grants(&cluster);
+    let grant = cluster.commands("grant.issue")[0]["grant"].clone();
+    let recheck = |grant: &Value| cluster.cli(&["recheck", &files.text("grant.json", grant.to_string())]).status;
+    assert_eq!([recheck(&grant), recheck(&with(grant.clone(), "/id", "the-hosts-own"))], [0, 1]);
+}

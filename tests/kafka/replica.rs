@@ -116,8 +116,10 @@ fn a_recreated_topic_is_noticed_even_when_refilled_past_the_checkpoint() {
         } else {
             instance.respawn()
         }
-        assert_eq!([cluster.judge(&old.again()), cluster.judge(&new.again())], [UNAVAILABLE, "allowed"]);
+        assert_eq!([cluster.judge(&old.again()), cluster.judge(&new.again())], [UNAVAILABLE, "held evidence_missing"]);
         instance.wait_for_log("the topic was re-created");
+        cluster.cli(&["deletions", "confirm", "--yes"]).ok();
+        assert_eq!(cluster.judge(&new.again()), "allowed");
     }
 }
 

@@ -170,7 +170,7 @@ fn a_mass_deletion_waits_for_an_operator_across_a_restart_and_each_needs_its_own
     assert_eq!(revocations(&cluster), json!({"docs/60": "answer_withdrawn"}));
 
     let confirmed = cluster.cli(&["deletions", "confirm", "--yes"]).ok();
-    assert!(confirmed.stdout.starts_with("30 grants"), "{confirmed:#?}");
+    assert!(confirmed.stdout.contains("will be undone: 30"), "{confirmed:#?}");
     assert_eq!(cluster.commands(REVOKE).len(), 31);
     delete(&asks[30..60]);
     instance.wait_metric("grants_awaiting_confirmation", 30);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, CONTROL, Cluster, LEDGER, PROPOSALS};
 use crate::support::instance::Instance;
-use crate::support::records::{ask, by};
+use crate::support::records::{ask, by, with};
 use crate::support::signing::Files;
 use crate::support::{Ran, broker, data, wait_for, wait_until};
 
@@ -40,11 +40,12 @@ fn stored_decisions_stay_decided_counted_and_revocable() {
     ["docs", "mail", "new"].iter().for_each(|name| cluster.answer(&ask(name).approved()));
     restore_format_1(&cluster);
     let policy = files.text("policy.toml", "[reuse]\ncounted = [{ namespace = \"files\" }]\n");
-    let _instance = cluster.start(&["--max-live-grants", "1", "--policy", &policy]);
+    let _instance = cluster.start(&["--max-live-grants", "1", "--max-request-age", "100y", "--policy", &policy]);
 
     assert_eq!(cluster.wait_commands(REVOKE, 1)[0]["grantId"], "grant-b5eead92031011559bf5f89372780a7b");
     assert_eq!(cluster.judge(&by("v1", ask("new").again())), "held matcher_revoked too_many_grants");
-    assert_eq!(cluster.judge(&ask("mail").again()), "duplicate");
+    let stored = with(ask("mail").again(), "/request/requestedAt", "2026-12-31T07:05:06.491Z");
+    assert_eq!(cluster.judge(&stored), "duplicate");
     assert_eq!(cluster.judge(&ask("new").again()), "held too_many_grants");
 
     cluster.answer(&ask("mail").withdrawn());

@@ -3,7 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::support::records::{ask, hours_ago, with};
+use crate::support::signing::Files;
 use crate::support::{check, data, gist, precedent, project};
+
+const ROLES: &str = r#"
+[roles.owner]
+members = [{ kind = "human", userId = "ann" }]
+may_approve = [{ namespace = "files" }]
+[roles.staff]
+members = [{ kind = "human", userId = "bo" }, { kind = "human", userId = "cy" }]
+may = [{ namespace = "files" }]
+"#;
 
 fn judge(proposal: Value, answers: &[Value]) -> String {
     gist(&check(&[proposal], answers, &[])[0])
@@ -115,4 +125,68 @@ fn only_a_human_takes_a_refusal_back() {
     assert_eq!(after(&|| secret.withdrawn()), "allowed");
     assert_eq!(after(&|| by_a_service(secret.withdrawn())), "held evidence_conflict");
     assert_eq!(after(&|| by_a_service(secret.approved())), "held evidence_conflict");
+}
+
+#[test]
+fn a_refusal_is_not_taken_back_by_someone_who_could_not_approve_it_or_by_a_bad_clock() {
+    let (docs, secret) = (ask("docs"), ask("docs/secret"));
+    let after = |change: &dyn Fn(Value) -> Value, args: &[&str]| {
+        let by_ann = |answer| with(answer, "/decidedBy", json!({"kind": "human", "userId": "ann"}));
+        let answers = [by_ann(docs.approved()), secret.refused(), change(by_ann(secret.approved()))];
+        let for_bo = |record, at| with(record, at, json!({"kind": "human", "userId": "bo"}));
+        let proposal = for_bo(secret.allow(&docs), "/request/requester");
+        gist(&check(&[proposal], &answers.map(|it| for_bo(it, "/key/requester")), args)[0])
+            .replace(" already_answered", "")
+    };
+    let by = |name| move |answer| with(answer, "/decidedBy/userId", name);
+    let files = Files::new();
+    let roles = files.text("policy.toml", ROLES);
+    assert_eq!([after(&by("cy"), &[]), after(&by("ann"), &["--policy", &roles])], ["allowed"; 2]);
+    for (what, verdict) in [
+        ("the requester", after(&by("bo"), &[])),
+        ("someone without the role", after(&by("cy"), &["--policy", &roles])),
+        ("another owner", after(&|answer| with(by("cy")(answer), "/key/owner/userId", "cy"), &[])),
+        ("next year", after(&|answer| with(answer, "/decidedAt", hours_ago(-9000)), &[])),
+    ] {
+        assert_eq!(verdict, "held evidence_conflict", "{what}");
+    }
+}
+
+#[test]
+fn approving_a_folder_does_not_lift_a_wildcard_refusal_in_it() {
+    // The first few refusals between two parties are kept in a list, and the rest in an index.
+    for other_refusals in [0, 5] {
+        let after = |refused: &str, asked: &str| {
+            let mut answers: Vec<_> = (0..other_refusals).map(|n| ask(&format!("other/{n}")).refused()).collect();
+            answers.extend([ask(refused).refused(), ask("keys").approved()]);
+            judge(ask(asked).allow(&ask("keys")), &answers)
+        };
+        assert_eq!(after("keys/*.pem", "keys/a.pem"), "held evidence_conflict");
+        assert_eq!(after("keys/*/private", "keys/bo/private"), "held evidence_conflict");
+        assert_eq!(after("keys/*", "keys/a.pem"), "allowed", "the owner has approved just what they had refused");
+    }
+}
+
+#[test]
+fn large_refusals_of_other_paths_hold_nothing() {
+    let files = |folder: &str| -> Value { (0..64).map(|n| ask(&format!("{folder}/{n}")).asked()[0].clone()).collect() };
+    let refusal = |n| with(ask(&format!("no-{n}")).refused(), "/key/capabilities", files(&format!("fin/2026/{n}")));
+    let answers = [refusal(1), refusal(2), refusal(3), ask("hr").approved()];
+    let proposal = with(ask("hr/all").allow(&ask("hr")), "/request/capabilities", files("hr"));
+    assert_eq!(judge(with(proposal, "/proposed/capabilities", files("hr")), &answers), "allowed");
+}
+
+#[test]
+fn a_deny_does_not_hide_an_approval_by_citing_a_newer_refusal_of_something_else() {
+    let older = with(ask("hr/x").refused(), "/key/purpose", "another");
+    let answers = [older, ask("hr").approved(), ask("other").refused()];
+    let deny = with(ask("hr/x").deny(&ask("hr/x")), "/citedRequestIds", json!(["hr/x", "other"]));
+    assert_eq!(judge(deny, &answers), "held evidence_conflict");
+}
+
+#[test]
+fn a_refusal_whose_marker_cites_nothing_is_no_echo() {
+    let marker = json!({"autoDecided": {"matcher": "m", "citedRequestIds": [], "match": "exact"}});
+    let answers = [ask("docs").approved(), with(ask("docs/plan").refused(), "/metadata", marker)];
+    assert_eq!(judge(ask("docs").again(), &answers), "held evidence_conflict");
 }

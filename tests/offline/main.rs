@@ -4,9 +4,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-#[path = "../support/growth.rs"]
-mod large_inputs;
-
 mod audit_access;
 mod audit_trail;
 mod audit_verify;
@@ -20,7 +17,6 @@ mod envelopes;
 mod evidence;
 mod files;
 mod generate;
-mod growth;
 mod holds;
 mod matchers;
 mod policy;

@@ -42,7 +42,7 @@ fn it_says_what_changed_with_or_without_a_basis() {
             (after(docs.withdrawn()), "A cited answer was withdrawn"),
             (after(docs.approved_for(&["read"])), "no longer contains the grant"),
             (after(with(docs.approved_for(&["read"]), "/requestId", "again")), "latest answer to this very question"),
-            (after(ask("docs/plan").refused()), "has refused part of"),
+            (after(ask("docs/plan").refused()), "has left out part of"),
             (after(with(docs.refused(), "/decidedAt", approval["decidedAt"].clone())), "is in doubt"),
             (against(&grant, &[], &[]), "was deleted"),
             (against(&grant, &answers, &["--now", &hours_ago(-3)]), "expired at"),

@@ -21,13 +21,15 @@ pub struct Case {
 /// Builds a case at this percentage of its full size.
 pub type Build = fn(usize) -> Case;
 
-pub fn cases() -> [(&'static str, Build); 8] {
+pub fn cases() -> [(&'static str, Build); 10] {
     [
         ("2,048 citations of 64 capabilities with 64 actions", heavy_citations),
         ("2,048 ordinary citations", ordinary_citations),
         ("64 actions on a root under 5,000 rules", many_rules),
         ("one answer under 4,000 keys", |percent| repeated(40 * percent, |_| "docs".into())),
         ("20,000 request ids for one question at one time", |percent| repeated(200 * percent, |n| format!("id-{n}"))),
+        ("20,000 echoes and approvals by a service under one request id", never_counting),
+        ("2,048 citations that lift 1,500 refusals", lifted_refusals),
         ("200 refusals of 64 capabilities, actions and segments", heavy_refusals),
         ("100,000 refusals of another action beneath the grant", |percent| {
             refusals(percent, "delete", |n| json!(["docs", n]))
@@ -99,6 +101,28 @@ fn many_rules(percent: usize) -> Case {
 fn repeated(count: usize, id: fn(usize) -> String) -> Case {
     let answers = copies(&answer(ask("docs").approved()), count, id);
     case(answers, with(ask("docs").again(), "/citedRequestIds", json!([id(0)])), "allowed")
+}
+
+fn never_counting(percent: usize) -> Case {
+    let (mut answers, approval) = (vec![answer(ask("docs").approved())], ask("docs").approved());
+    let marker = json!({"autoDecided": {"matcher": "m", "citedRequestIds": ["docs"], "match": "exact"}});
+    for (field, value) in [("/metadata", marker), ("/decidedBy", json!({"kind": "service", "serviceId": "bot"}))] {
+        let later: Answer = from_value(with(approval.clone(), field, value)).unwrap();
+        let at = |n: usize| Timestamp::from_millis(later.decided_at.millis() - n as i64);
+        answers.extend((0..100 * percent).rev().map(|n| Answer { decided_at: at(n), ..later.clone() }));
+    }
+    case(answers, ask("docs").again(), "allowed")
+}
+
+fn lifted_refusals(percent: usize) -> Case {
+    let mut case = citing(2048, &ask("docs").asked(), "allowed");
+    case.proposal.request.purpose = "another".parse().unwrap();
+    let refusal = |n: usize| {
+        let refusal = with(ask("docs").refused(), "/key/purpose", format!("purpose {n}"));
+        from_value(with(with(refusal, "/requestId", format!("refused-{n}")), "/decidedAt", hours_ago(2))).unwrap()
+    };
+    case.answers.extend((0..15 * percent).map(refusal));
+    case
 }
 
 fn heavy_refusals(percent: usize) -> Case {

@@ -6,17 +6,15 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, channel};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use notify::event::{ModifyKind, RenameMode};
-use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::renames::Renames;
 use crate::terminal::printable;
 
 const MAX_BYTES: u64 = 16 << 20;
 
-/// Its error follows the file's name and a colon.
+/// Its error is printed after `FILE:`, so it starts with a line number or a space.
 pub(super) type Parser<T> = fn(&str) -> Result<T, String>;
 
 pub(super) struct Watched<T> {
@@ -100,41 +98,6 @@ pub(super) fn load<T>(path: &Path, parse: Parser<T>) -> Result<T, String> {
 
 fn parse_named<T>(path: &Path, text: &str, parse: Parser<T>) -> Result<T, String> {
     parse(text).map_err(|fault| format!("{}:{fault}", path.display()))
-}
-
-/// Tells a rename from a write. A new inode would not: editors move the old file away, and write a new one slowly.
-struct Renames {
-    /// The file, with every symbolic link followed.
-    target: PathBuf,
-    events: Receiver<notify::Result<Event>>,
-    _watcher: RecommendedWatcher,
-}
-
-impl Renames {
-    fn watch(path: &Path) -> Result<Self, String> {
-        let watch = || {
-            let (target, (sender, events)) = (path.canonicalize().map_err(notify::Error::io)?, channel());
-            let mut watcher = notify::recommended_watcher(sender)?;
-            watcher.watch(target.parent().unwrap_or(&target), RecursiveMode::NonRecursive)?;
-            Ok(Self { target, events, _watcher: watcher })
-        };
-        watch().map_err(|error: notify::Error| format!("can't watch {} for changes: {error}", path.display()))
-    }
-
-    /// Whether the last change since the last call replaced the file. `None` if there was none.
-    fn last_change(&mut self, path: &Path) -> Option<bool> {
-        if path.canonicalize().is_ok_and(|target| target != self.target) {
-            *self = Self::watch(path).inspect_err(|fault| tracing::error!("{fault}")).ok()?;
-            return Some(true);
-        }
-        let ours = self.events.try_iter().flatten().filter(|event| event.paths.last() == Some(&self.target));
-        let replaces = |event: Event| match event.kind {
-            EventKind::Modify(ModifyKind::Name(mode)) => Some(mode != RenameMode::From),
-            EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_)) => None,
-            _ => Some(false),
-        };
-        ours.filter_map(replaces).last()
-    }
 }
 
 fn read(path: &Path) -> Result<String, String> {

@@ -148,8 +148,12 @@ impl Checker {
         }
     }
 
+    pub fn into_totals(self) -> Totals {
+        self.totals
+    }
+
     /// Every proposal has been judged, and nothing is left that would not be decided again.
-    pub fn finish(self, now: i64) -> Totals {
+    pub fn assert_settled(&self, now: i64) {
         assert!(self.proposals.iter().all(|proposal| proposal.is_judged), "a proposal was lost");
         for (id, decision) in &self.decisions {
             let Sent { pair, ask, matcher, requested_at } = &self.proposals[decision.proposal].sent;
@@ -167,7 +171,6 @@ impl Checker {
                 assert!(has_refusal && !is_rolled_back, "the denial of {id} has outlived its refusal or its matcher");
             }
         }
-        self.totals
     }
 
     fn orders(&self, matcher: &str) -> &[Option<Uuid>] {

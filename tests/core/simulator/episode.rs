@@ -56,7 +56,8 @@ impl<'a> Episode<'a> {
             episode.act();
         }
         episode.calm_down();
-        episode.checker.finish(EPOCH + episode.time)
+        episode.checker.assert_settled(EPOCH + episode.time);
+        episode.checker.into_totals()
     }
 
     fn act(&mut self) {
@@ -124,6 +125,9 @@ impl<'a> Episode<'a> {
             self.confirm_deletions();
         }
         assert!(self.cluster.proposals.iter().map(Vec::len).eq(self.cluster.committed), "proposals are left");
+        // The scans that follow would hide a change of answers that had been missed.
+        self.turns(20, |_| {});
+        self.checker.assert_settled(EPOCH + self.time);
         self.proposals_wait_until = i64::MAX;
         let most_open = OWNERS * REQUESTERS * MAX_LIVE + self.checker.open_denials();
         self.turns(4 * most_open / UNDOINGS_PER_TURN, |episode| {

@@ -28,6 +28,9 @@ pub struct Surroundings<'a> {
     pub proposals_wait: bool,
 }
 
+/// Proposals, each with its partition and offset.
+type Batch = Vec<(usize, usize, Proposed)>;
+
 pub struct Instance {
     number: usize,
     engine: Engine,
@@ -37,8 +40,8 @@ pub struct Instance {
     control_read: usize,
     /// The partitions that it believes are its own, each with the generation in which it got it.
     owned: BTreeMap<i32, u64>,
-    /// The ends that it has asked for, and the proposals that it had taken by then, with their places.
-    barrier: Option<(Positions, Vec<(usize, usize, Proposed)>)>,
+    /// The ends that it has asked for, and the proposals that it had taken by then.
+    barrier: Option<(Positions, Batch)>,
 }
 
 impl Instance {

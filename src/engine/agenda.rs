@@ -47,7 +47,7 @@ impl Agenda {
         order.extend(ids.into_iter().filter(|&id| members.insert(id)).map(|id| Task { urgency, partition, id }));
     }
 
-    /// Every other task is the most urgent there is. The rest go round the queues, so that none can starve.
+    /// Every second task comes from the most urgent queue. The others go round all the queues, so none can starve.
     pub fn take(&mut self) -> Option<Task> {
         self.taken = self.taken.wrapping_add(1);
         let first = if self.taken.is_multiple_of(2) { self.taken / 2 % Urgency::COUNT } else { 0 };

@@ -10,7 +10,7 @@ use crate::large_inputs::{Case, cases};
 #[test]
 fn each_large_input_gets_its_verdict_and_a_review_that_fits_a_record() {
     for (name, build) in cases() {
-        let Case { answers, rules, proposal, now, expected } = build(20);
+        let Case { answers, rules, proposal, now, expected } = build(100);
         let answers = answers.into_iter().collect();
         let circumstances = Circumstances::new(&answers, &rules, now);
         let verdict = decide(&proposal, &circumstances);
