@@ -74,6 +74,18 @@ channels:
         payload:
           schemaFormat: application/vnd.apache.avro+json;version=1.9.0
           schema: { $ref: ./avro/command.avsc }
+      humanGrantJson:
+        summary: The grant.issue that an approval asked for. It has no autoDecided.
+        headers: { $ref: "#/components/schemas/event" }
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema: { $ref: ./json/human-grant.json }
+      humanGrantAvro:
+        contentType: application/avro
+        headers: { $ref: "#/components/schemas/event" }
+        payload:
+          schemaFormat: application/vnd.apache.avro+json;version=1.9.0
+          schema: { $ref: ./avro/human-grant.avsc }
   audit:
     address: escalation.audit
     description: One event for each decision, keyed by escalation id.

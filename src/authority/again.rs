@@ -54,7 +54,7 @@ pub fn ending(entry: &LedgerEntry, circumstances: &Circumstances, may_be_incompl
 /// The operator's order that ends a decision, if there is one.
 pub(super) fn ordered(entry: &LedgerEntry, circumstances: &Circumstances) -> Option<Ending> {
     let orders = circumstances.orders;
-    let (cause, by, reason) = match orders.rollback_since(entry.auto_decided.matcher.handle(), entry.after_rollback) {
+    let (cause, by, reason) = match entry.matcher().and_then(|it| orders.rollback_since(it, entry.after_rollback)) {
         Some(rollback) => (Cause::MatcherRevoked, &rollback.by, &rollback.reason),
         None => orders.revocations.get(&entry.id).map(|it| (Cause::OperatorRevoked, &it.by, &it.reason))?,
     };
@@ -65,7 +65,7 @@ pub(super) fn ordered(entry: &LedgerEntry, circumstances: &Circumstances) -> Opt
 pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) -> Vec<Hold> {
     let (evidence, basis) = (circumstances.evidence(), &entry.basis);
     let (mut cited, mut found, mut has_stand_in) = (Vec::new(), Vec::new(), false);
-    for (index, id) in entry.auto_decided.cited_request_ids.iter().enumerate() {
+    for (index, id) in entry.cited_request_ids().iter().enumerate() {
         match cite_again(entry, id, basis.cited.get(index), &evidence) {
             Ok(answer) => {
                 has_stand_in |= basis.cited.get(index).is_some_and(|then| is_stand_in(&answer, then));
@@ -84,7 +84,7 @@ pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) ->
         requested_at: basis.requested_at,
         purpose: &basis.purpose,
         key_digest: basis.key_digest,
-        matcher: entry.auto_decided.matcher.handle(),
+        matcher: entry.matcher(),
         r#match: if is_exact { Match::Exact } else { Match::Fuzzy },
         cited: &cited,
         latest: &evidence.latest_to_question(basis.key_digest),

@@ -50,6 +50,9 @@ fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
 }
 
 fn counted(cited: &Recorded, granted: &Approval, rules: &Rules) -> Option<Hold> {
+    if cited.directions().once {
+        return Some(Code::ApprovalCounted.because(format!("The approval of {} was for once only.", cited.request_id)));
+    }
     let uses = cited.outcome.approval()?.constraints.max_uses?.get();
     let may_repeat = rules.policy.as_ref().is_some_and(|policy| policy.may_repeat_counted(&granted.capabilities));
     (!may_repeat).then(|| {

@@ -13,7 +13,8 @@ pub(crate) struct Case<'a> {
     pub purpose: &'a Purpose,
     /// The digest of the request's question.
     pub key_digest: Digest,
-    pub matcher: &'a str,
+    /// `None` for the grant that a human's approval asks for.
+    pub matcher: Option<&'a str>,
     pub r#match: Match,
     /// The cited answers as they stand now.
     pub cited: &'a [Rc<Recorded>],

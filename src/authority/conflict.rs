@@ -79,7 +79,7 @@ fn no_fitting_refusal(case: &Case, circumstances: &Circumstances) -> Option<Hold
         return Some(Code::EvidenceConflict.because("The deny cites no refusal."));
     }
     let policy = circumstances.rules.policy.as_ref();
-    let may_deny = policy.and_then(|policy| policy.matcher_may_deny(case.matcher)) == Some(true);
+    let may_deny = policy.and_then(|policy| policy.matcher_may_deny(case.matcher?)) == Some(true);
     let fits = may_deny || fitting_refusals(case).next().is_some();
     (!fits).then(|| Code::EvidenceConflict.because("The deny cites no refusal of anything that this request asks for."))
 }

@@ -13,9 +13,9 @@ pub struct GrantCounts {
 }
 
 impl GrantCounts {
-    /// Counts a decision, if it is a grant: as live until it ends, and against its budgets.
+    /// Counts a decision, if it is the machine's grant: as live until it ends, and against its budgets.
     pub fn add(&mut self, rules: &Rules, entry: &LedgerEntry) {
-        if entry.granted.is_some() {
+        if entry.granted.is_some() && entry.auto_decided.is_some() {
             self.add_live(entry.parties().id(), entry.live_until());
             self.add_to_budgets(rules, entry);
         }

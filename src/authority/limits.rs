@@ -22,11 +22,11 @@ pub(crate) struct Applicant<'a> {
 pub(super) fn judge(case: &Case, rules: &Rules) -> Vec<Hold> {
     let (Some(policy), matcher) = (&rules.policy, case.matcher) else { return Vec::new() };
     let Some(granted) = case.granted else {
-        let hold = || Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny."));
-        return Vec::from_iter((policy.matcher_may_deny(matcher) == Some(false)).then(hold));
+        let hold = |matcher| Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny."));
+        return Vec::from_iter(matcher.filter(|matcher| policy.matcher_may_deny(matcher) == Some(false)).map(hold));
     };
     let approvers = case.cited.iter().map(|cited| cited.decided_by.as_ref()).collect();
-    let applicant = Applicant { parties: case.parties, purpose: case.purpose, matcher: Some(matcher), approvers };
+    let applicant = Applicant { parties: case.parties, purpose: case.purpose, matcher, approvers };
     against_grant(policy, &applicant, &granted.capabilities)
 }
 

@@ -11,6 +11,7 @@ mod circumstances;
 mod conflict;
 mod counts;
 mod hold;
+mod human;
 mod limits;
 mod orders;
 mod overlap;
@@ -22,6 +23,7 @@ pub(crate) use case::Case;
 pub use circumstances::{CLOCK_SKEW, Circumstances, MissingAnswers, Rules};
 pub use counts::GrantCounts;
 pub use hold::{Binds, Code, Hold, Layer};
+pub use human::human_grant;
 pub(crate) use limits::{Applicant, against_grant};
 pub use orders::{GrantRevocation, Orders, Rollback};
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
@@ -36,6 +38,7 @@ pub(crate) fn holds(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     conflict::judge(case, evidence, circumstances, &mut holds);
     validity::judge(case, evidence, circumstances, &mut holds);
     holds.extend(incomplete(evidence));
+    holds.retain(|hold| case.matcher.is_some() || human::binds(hold));
     holds
 }
 

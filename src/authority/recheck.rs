@@ -47,7 +47,7 @@ impl From<CapabilityGrant> for HeldGrant {
     fn from(grant: CapabilityGrant) -> Self {
         let CapabilityGrant { id, namespace_id, subject, issuer, capabilities, constraints, issued_at, metadata } =
             grant;
-        let metadata = Some(HeldMetadata { auto_decided: Some(metadata.auto_decided), basis: Some(metadata.basis) });
+        let metadata = Some(HeldMetadata { auto_decided: metadata.auto_decided, basis: Some(metadata.basis) });
         Self { id, namespace_id, subject, issuer, capabilities, constraints, issued_at, revoked_at: None, metadata }
     }
 }
@@ -102,7 +102,7 @@ pub fn recheck(grant: &HeldGrant, circumstances: &Circumstances) -> Recheck {
             reasons.extend(compare_with_ledger(&mut entry, grant, circumstances));
             reasons.extend(ordered(&entry, circumstances).map(|order| match order.cause {
                 Cause::MatcherRevoked => {
-                    format!("The matcher {} was rolled back by {}.", entry.auto_decided.matcher.handle(), order.by)
+                    format!("The matcher {} was rolled back by {}.", entry.matcher().unwrap_or_default(), order.by)
                 }
                 _ => format!("{} has ordered the grant revoked.", order.by),
             }));
@@ -116,10 +116,20 @@ pub fn recheck(grant: &HeldGrant, circumstances: &Circumstances) -> Recheck {
 /// The grant in the form that is judged, or why too little of it is left for that.
 fn as_entry(grant: &HeldGrant, circumstances: &Circumstances) -> Result<LedgerEntry, Vec<String>> {
     let metadata = grant.metadata.as_ref();
-    let marker = metadata.and_then(|it| it.auto_decided.as_ref()).filter(|it| !it.cited_request_ids.is_empty());
-    let marker =
-        marker.ok_or(["The grant cites no answer in metadata.autoDecided, so nothing vouches for it.".into()])?;
-    let rollback = circumstances.orders.rollbacks.get(marker.matcher.handle());
+    let (marker, basis) = (metadata.and_then(|it| it.auto_decided.as_ref()), metadata.and_then(|it| it.basis.as_ref()));
+    // A machine's grant must not pass for a human's by losing its marker.
+    let is_a_humans = |basis: &Basis| {
+        let escalation = EscalationId::of(&grant.namespace_id, &basis.request_id, basis.requested_at);
+        escalation.for_human_grant().grant_id() == grant.id
+    };
+    let basis = match (marker, basis) {
+        (None, Some(basis)) if is_a_humans(basis) => basis.clone(),
+        (Some(marker), _) if !marker.cited_request_ids.is_empty() => {
+            basis.cloned().map_or_else(|| infer_basis(grant, marker, circumstances), Ok)?
+        }
+        _ => return Err(vec!["The grant cites no answer in metadata.autoDecided, so nothing vouches for it.".into()]),
+    };
+    let rollback = marker.and_then(|marker| circumstances.orders.rollbacks.get(marker.matcher.handle()));
     Ok(LedgerEntry {
         version: LedgerFormat::default(),
         id: EscalationId::of_grant(&grant.id).unwrap_or(EscalationId::MIN),
@@ -127,10 +137,8 @@ fn as_entry(grant: &HeldGrant, circumstances: &Circumstances) -> Result<LedgerEn
         owner: grant.issuer.clone(),
         requester: grant.subject.clone(),
         decided_at: grant.issued_at,
-        auto_decided: marker.clone(),
-        basis: metadata
-            .and_then(|it| it.basis.clone())
-            .map_or_else(|| infer_basis(grant, marker, circumstances), Ok)?,
+        auto_decided: marker.cloned(),
+        basis,
         deciders: Vec::new(),
         granted: Some(Approval { capabilities: grant.capabilities.clone(), constraints: grant.constraints.clone() }),
         resolved_topic_id: None,

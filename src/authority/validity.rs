@@ -3,7 +3,7 @@
 use super::circumstances::CLOCK_SKEW;
 use super::conflict::{backs, summary};
 use super::{Case, Circumstances, Code, Hold, Orders};
-use crate::contract::{Cause, Constraints, Purpose, Timestamp};
+use crate::contract::{Cause, Constraints, Parties, Purpose, Timestamp};
 use crate::evidence::{Evidence, Recorded};
 
 pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
@@ -11,7 +11,7 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     holds.extend(stale(case, circumstances));
     holds.extend(case.granted.and_then(|granted| unusable(&granted.constraints, case.purpose, circumstances.now)));
     holds.extend(case.cited.iter().filter_map(|cited| changed(case, cited)));
-    holds.extend(switched_off(case.matcher, circumstances.orders));
+    holds.extend(case.matcher.and_then(|matcher| switched_off(matcher, circumstances.orders)));
 }
 
 fn already_answered(case: &Case, evidence: &Evidence) -> Option<Hold> {
@@ -21,7 +21,16 @@ fn already_answered(case: &Case, evidence: &Evidence) -> Option<Hold> {
     // A host that keys answers on the effective capability may file this one under another question.
     let overrules =
         |granted| answer.key.owner == *case.parties.owner && !answer.is_echo() && !backs(&standing, granted);
-    if case.proposal.is_some() || !case.granted.is_some_and(overrules) {
+    if case.proposal.is_some() {
+        return Some(hold);
+    }
+    // Other parties have another home, whose writer may have issued the human's grant without seeing this decision.
+    let asks_grant = answer.outcome.approval().and(answer.directions().grant_for) == Some(case.requested_at);
+    if asks_grant && Parties::from(&answer.key) != case.parties && evidence.is_word(answer) {
+        let message = "A human has approved this very escalation, between other parties.".into();
+        return Some(Hold { message, ..hold.about(answer).ending(Cause::Overruled) });
+    }
+    if !case.granted.is_some_and(overrules) {
         return Some(hold);
     }
     let message =

@@ -5,7 +5,6 @@ use anyhow::{Context, Result, bail};
 
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::clock::now;
 use crate::contract::{Address, Constraints, Count, Timestamp, Window};
 use crate::operate::{Reply, answer, read_proposals, read_signer};
 use crate::review::{Choice, Seen};
@@ -50,6 +49,10 @@ pub(super) struct AnswerArgs {
     #[arg(long, value_name = "N")]
     max_uses: Option<u64>,
 
+    /// Have the service issue the agent's grant. Leave it out if your host issues its humans' grants itself
+    #[arg(long)]
+    grant: bool,
+
     #[command(flatten)]
     snapshot: SnapshotArgs,
 }
@@ -67,10 +70,11 @@ impl AnswerArgs {
         let [proposal] = &*proposals else {
             bail!("the file holds {} proposals; pick one with --line", proposals.len())
         };
-        let snapshot = self.snapshot.read(Some(&self.proposal))?;
-        let reply = Reply { reviewer: self.reviewer, choice: self.choice, seen: self.seen, bounds, signer };
+        let mut snapshot = self.snapshot.read(Some(&self.proposal))?;
+        let Self { reviewer, choice, seen, grant, .. } = self;
+        let reply = Reply { reviewer, choice, part: None, seen, bounds, grant, once: false, note: None };
         let mut notes = terminal::stderr();
-        match answer(&snapshot, proposal, reply, now())? {
+        match answer(&mut snapshot, proposal, reply, signer.as_ref())? {
             Ok(answer) => {
                 if snapshot.is_live() {
                     writeln!(notes, "Published to {}.", snapshot.config.topics.resolved)?;
@@ -81,6 +85,9 @@ impl AnswerArgs {
             Err(reasons) => {
                 writeln!(notes, "Nothing was recorded.")?;
                 reasons.iter().try_for_each(|reason| writeln!(notes, "  {}", printable(reason)))?;
+                if signer.is_none() && snapshot.rules.keys.is_some() {
+                    writeln!(notes, "Answers must be signed here. --key names the reviewer's key.")?;
+                }
                 Ok(Exit::Finding)
             }
         }

@@ -100,7 +100,7 @@ fn list(config: &Config, json: bool) -> Result<Exit> {
     let control = read_control(&connection, &config.topics.control)?;
     check_control_readable(&control)?;
     let view = LedgerView::read(&connection, &config.topics.ledger, |_| true)?;
-    let listed = summarise_matchers(&view, control.orders(), now()).into_iter();
+    let listed = summarise_matchers(view.entries(), control.orders(), now()).into_iter();
 
     let mut out = output::stdout();
     if json {
@@ -126,8 +126,7 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bo
     let in_force = control.orders().rollback_in_force(matcher);
     let id = in_force.map_or_else(Uuid::new_v4, |rollback| rollback.id);
 
-    let mut view =
-        LedgerView::read(&connection, &config.topics.ledger, |entry| entry.auto_decided.matcher.handle() == matcher)?;
+    let mut view = LedgerView::read(&connection, &config.topics.ledger, |entry| entry.matcher() == Some(matcher))?;
     if !in_advance {
         let advice = " To switch a name off before it has decided anything, pass --in-advance.";
         check_matcher_is_known(matcher, &view, control.orders(), advice)?;

@@ -2,6 +2,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::{Exit, output};
 use crate::contract::Address;
@@ -20,15 +21,23 @@ pub(super) struct PublicKeyArgs {
     key: PathBuf,
 
     /// Whose it is, as KIND:ID
-    #[arg(long, value_name = "ADDRESS")]
-    reviewer: Address,
+    #[arg(long, value_name = "ADDRESS", required_unless_present = "vouch_for_humans")]
+    reviewer: Option<Address>,
+
+    /// It is the key of `precedent review`, and may sign for every human
+    #[arg(long, conflicts_with = "reviewer")]
+    vouch_for_humans: bool,
 }
 
 impl PublicKeyArgs {
     pub fn run(self) -> Result<Exit> {
         let signer = read_signer(&self.key)?;
         let mut out = output::stdout();
-        output::json_line(&mut out, &serde_json::json!({"keys": [signer.public_key(&self.reviewer)]}))?;
+        let keys = match &self.reviewer {
+            Some(reviewer) => json!({"keys": [signer.public_key(reviewer)]}),
+            None => json!({"keys": [signer.vouching_key(&"service:precedent-review".parse()?)]}),
+        };
+        output::json_line(&mut out, &keys)?;
         out.flush()?;
         Ok(Exit::Success)
     }

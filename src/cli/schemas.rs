@@ -37,6 +37,10 @@ Example:
 A schema that is already there is left as it is.
 Exit status: 0, or 2 if it could not run or the registry refused a schema.")]
     Register {
+        /// Also register the schema of humans' grants, as the next version of the command topic's subject
+        #[arg(long)]
+        human_grants: bool,
+
         #[command(flatten)]
         cluster: Box<ClusterArgs>,
     },
@@ -54,9 +58,9 @@ impl SchemasArgs {
         match self.action {
             SchemasAction::Print { record, format: Format::Avro } => writeln!(out, "{}", record.avro_schema())?,
             SchemasAction::Print { record, format: Format::JsonSchema } => writeln!(out, "{}", record.json_schema())?,
-            SchemasAction::Register { cluster } => {
+            SchemasAction::Register { human_grants, cluster } => {
                 let codec = cluster.resolve()?.codec()?;
-                let subjects = codec.register()?;
+                let subjects = codec.register(human_grants)?;
                 ensure!(
                     !subjects.is_empty(),
                     "no topic's encoding uses a registry; pass --encoding avro, or TOPIC=avro"

@@ -12,7 +12,7 @@ use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
 use super::registry::{BodyFormat, Registered, Registry};
 use super::{BYTE_ORDER_MARK, Encoding, NO_REGISTRY, NO_WRITER_SCHEMA, Public, PublicTopics, WireConfig, within_limit};
-use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, Invalid, Proposal, to_json};
+use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, Instruction, Invalid, Proposal, to_json};
 use crate::evidence::{Entry, Unreadable};
 use crate::fault::Fault;
 use crate::record::{Header, Record};
@@ -76,6 +76,7 @@ impl Codec {
         let mut outlets = Vec::new();
         for (record, encoding, topic) in [
             (Public::Command, config.commands, Some(topics.commands)),
+            (Public::HumanGrant, config.commands, Some(topics.commands)),
             (Public::Audit, config.audit, Some(topics.audit)),
             (Public::Verdict, config.verdicts, topics.verdicts),
             (Public::Answer, config.resolved, Some(topics.resolved)),
@@ -169,6 +170,12 @@ impl Codec {
     /// Encodes a record. `source` is the proposal or request that led to it, if one did.
     pub fn encode(&self, output: Output, source: Option<&Record>) -> Result<Encoded, Fault> {
         let record = match output {
+            // The released schema requires the marker, and a host without humans' grants must see no other schema.
+            Output::Command(Command { instruction: Instruction::Issue { grant }, .. })
+                if grant.metadata.auto_decided.is_none() =>
+            {
+                Public::HumanGrant
+            }
             Output::Command(_) => Public::Command,
             Output::Audit(_) => Public::Audit,
             Output::Verdict(_) => Public::Verdict,
@@ -202,9 +209,9 @@ impl Codec {
     }
 
     /// Registers our schema for each topic whose encoding uses the registry. Returns each subject and its id.
-    pub fn register(&self) -> Result<Vec<(&str, Encoding, Registered)>, Fault> {
+    pub fn register(&self, human_grants: bool) -> Result<Vec<(&str, Encoding, Registered)>, Fault> {
         let mut subjects = Vec::new();
-        for outlet in &self.outlets {
+        for outlet in self.outlets.iter().filter(|outlet| human_grants || outlet.record != Public::HumanGrant) {
             subjects.extend(self.registered(outlet, true)?.map(|it| (&*outlet.subject, outlet.encoding, it)));
         }
         Ok(subjects)

@@ -12,6 +12,9 @@ pub enum Public {
     Answer,
     /// A command to the grant store.
     Command,
+    /// The command that issues a human's grant, which has no `autoDecided`. Any other command fits it too.
+    #[strum(to_string = "human-grant")]
+    HumanGrant,
     /// An audit event.
     Audit,
     /// A verdict.
@@ -43,6 +46,7 @@ impl Public {
             Self::Proposal => files!("proposal"),
             Self::Answer => files!("answer"),
             Self::Command => files!("command"),
+            Self::HumanGrant => files!("human-grant"),
             Self::Audit => files!("audit"),
             Self::Verdict => files!("verdict"),
         }

@@ -9,7 +9,7 @@ use icu_collator::{Collator, CollatorBorrowed};
 use smallvec::SmallVec;
 
 use super::text::utf16_order;
-use super::{Address, Answer, Capability, CapabilityRequest, Constraints, Digest, PrecedentKey, Scope};
+use super::{Address, Answer, Capability, CapabilityRequest, Constraints, Digest, PrecedentKey, Scope, Timestamp};
 
 /// The shape of key that a key digest covers. It is hashed too, so shapes can't collide.
 pub const PRECEDENT_KEY_VERSION: &str = "1";
@@ -30,10 +30,10 @@ impl CapabilityRequest {
     pub fn key_digest(&self) -> Digest {
         key_digest(&self.namespace_id, &self.owner, &self.requester, &self.purpose, &self.capabilities)
     }
+}
 
-    pub(super) fn escalation_digest(&self) -> Digest {
-        Json::new().list([&*self.namespace_id, &*self.id, &self.requested_at.text()]).digest()
-    }
+pub(super) fn escalation_digest(namespace_id: &str, request_id: &str, requested_at: Timestamp) -> Digest {
+    Json::new().list([namespace_id, request_id, &requested_at.text()]).digest()
 }
 
 impl Answer {

@@ -21,6 +21,7 @@ pub struct Command {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all_fields = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+#[expect(clippy::large_enum_variant, reason = "most commands issue a grant")]
 pub enum Instruction {
     /// Issue this grant.
     #[serde(rename = "grant.issue")]
@@ -66,7 +67,7 @@ pub struct Undoing {
     pub answer_request_id: Option<Id>,
     /// When.
     pub at: Timestamp,
-    /// The audit event of the decision that is undone.
+    /// The audit event of the decision that is undone. A human's grant has none, so this names its `grant.issue`.
     pub audit_event_id: String,
 }
 

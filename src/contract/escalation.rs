@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{CapabilityRequest, Violation};
+use super::canonical::escalation_digest;
+use super::{CapabilityRequest, Digest, Timestamp, Violation};
 
 /// One asking of a request: `esc-` and half the digest of `[namespaceId, request.id, requestedAt]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -17,13 +18,26 @@ pub struct EscalationId([u8; 16]);
 impl CapabilityRequest {
     /// Tells this asking from others of the same request.
     pub fn escalation_id(&self) -> EscalationId {
-        EscalationId(self.escalation_digest().half())
+        EscalationId::of(&self.namespace_id, &self.id, self.requested_at)
     }
 }
 
 impl EscalationId {
     /// Sorts before every other id.
     pub const MIN: Self = Self([0; 16]);
+
+    /// The asking of this request at this time.
+    pub fn of(namespace_id: &str, request_id: &str, requested_at: Timestamp) -> Self {
+        Self(escalation_digest(namespace_id, request_id, requested_at).half())
+    }
+
+    /// What the ids of a human's grant for this escalation derive from: half the SHA-256 of `human/` and this id.
+    ///
+    /// The machine's grant for it may have been revoked, and hosts take a revoked id for ended for good.
+    #[must_use]
+    pub fn for_human_grant(self) -> Self {
+        Self(Digest::of(self.prefixed("human/esc-").as_bytes()).half())
+    }
 
     /// The escalation that a grant was issued for. `None` for a grant that a host named itself.
     pub fn of_grant(grant_id: &str) -> Option<Self> {

@@ -34,17 +34,21 @@ impl CapabilityGrant {
     }
 }
 
-/// What an auto-decided grant says of itself.
+/// What a grant says of itself.
 ///
 /// A host may add fields to the copy that it stores.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct GrantMetadata {
-    /// The matcher, and what it cited.
-    pub auto_decided: AutoDecided,
+    /// The matcher, and what it cited. A human's grant has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto_decided: Option<AutoDecided>,
     /// What is needed to judge the grant again later.
     pub basis: Basis,
+    /// Who approved a human's grant. The machine's has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<Address>,
 }
 
 /// The question that a decision answered, and the evidence as it stood then.
@@ -63,7 +67,7 @@ pub struct Basis {
     /// When the owner had last answered the identical question, if ever.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_answered_at: Option<Timestamp>,
-    /// One item for each of the marker's `citedRequestIds`, in the same order.
+    /// One item for each of the marker's `citedRequestIds`, in the same order. For a human's grant, their approval.
     pub cited: Vec<CitedVersion>,
 }
 

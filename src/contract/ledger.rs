@@ -18,6 +18,9 @@ pub enum LedgerFormat {
     #[default]
     #[serde(rename = "2")]
     V2,
+    /// A human's grant. It is kept on its parties' partition, and has no marker.
+    #[serde(rename = "3")]
+    V3,
 }
 
 /// One decision, with all that is needed to judge it again.
@@ -26,7 +29,7 @@ pub enum LedgerFormat {
 pub struct LedgerEntry {
     /// The format that it was decided in. It keeps that, and its place, for good.
     pub version: LedgerFormat,
-    /// The escalation.
+    /// The escalation or, for a human's grant, its [`EscalationId::for_human_grant`].
     pub id: EscalationId,
     /// The tenant.
     pub namespace_id: Id,
@@ -36,8 +39,9 @@ pub struct LedgerEntry {
     pub requester: Address,
     /// When it was decided.
     pub decided_at: Timestamp,
-    /// The matcher, and what it cited.
-    pub auto_decided: AutoDecided,
+    /// The matcher, and what it cited. A human's grant has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto_decided: Option<AutoDecided>,
     /// The question, and the evidence as it stood.
     pub basis: Basis,
     /// Who gave the cited answers. It is left empty if the owner gave them all.
@@ -91,6 +95,27 @@ impl LedgerEntry {
         Parties { namespace_id: &self.namespace_id, owner: &self.owner, requester: &self.requester }
     }
 
+    /// The matcher that proposed it. `None` for a human's grant.
+    pub fn matcher(&self) -> Option<&str> {
+        self.auto_decided.as_ref().map(|marker| marker.matcher.handle())
+    }
+
+    /// Who approved a human's grant. `None` for the machine's decision.
+    pub fn approver(&self) -> Option<&Address> {
+        self.auto_decided.is_none().then(|| self.deciders.first().unwrap_or(&self.owner))
+    }
+
+    /// The answers that it rests on. A human's grant rests on the answer to its own request.
+    pub fn cited_request_ids(&self) -> &[Id] {
+        self.auto_decided.as_ref().map_or(std::slice::from_ref(&self.basis.request_id), |it| &it.cited_request_ids)
+    }
+
+    /// Whether it has left the escalation to its human after all: it was reopened, or an answer allowed less than it.
+    pub fn has_given_way(&self) -> bool {
+        let cause = self.revoked.map(|revoked| revoked.cause);
+        self.reopened_at.is_some() || matches!(cause, Some(Cause::Overruled | Cause::AnswerNarrowed))
+    }
+
     /// What has become of it by `now`.
     pub fn state(&self, now: Timestamp) -> DecisionState {
         match (&self.granted, self.revoked) {
@@ -112,14 +137,21 @@ impl LedgerEntry {
             capabilities: granted.capabilities,
             constraints: granted.constraints,
             issued_at: self.decided_at,
-            metadata: GrantMetadata { auto_decided: self.auto_decided.clone(), basis: self.basis.clone() },
+            metadata: GrantMetadata {
+                auto_decided: self.auto_decided.clone(),
+                basis: self.basis.clone(),
+                decided_by: self.approver().cloned(),
+            },
         })
     }
 
     /// The escalation, as a host would look it up.
     pub fn escalation(&self) -> EscalationRef {
         EscalationRef {
-            id: self.id,
+            id: match self.auto_decided {
+                Some(_) => self.id,
+                None => EscalationId::of(&self.namespace_id, &self.basis.request_id, self.basis.requested_at),
+            },
             request_id: self.basis.request_id.clone(),
             requester: self.requester.clone(),
             requested_at: self.basis.requested_at,
@@ -134,6 +166,6 @@ impl LedgerEntry {
 
     /// Whether it can still go back to its human, given the oldest request that is not stale.
     pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
-        self.reopened_at.is_none() && self.basis.requested_at >= fresh_from
+        self.auto_decided.is_some() && self.reopened_at.is_none() && self.basis.requested_at >= fresh_from
     }
 }

@@ -53,7 +53,7 @@ fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
                 requested_at: request.requested_at,
                 purpose: &request.purpose,
                 key_digest,
-                matcher: proposal.matcher().handle(),
+                matcher: Some(proposal.matcher().handle()),
                 r#match: admitted.marker().r#match,
                 cited: &cited,
                 latest: &evidence.latest_to_question(key_digest),

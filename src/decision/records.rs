@@ -54,7 +54,7 @@ fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstance
         owner: owner.clone(),
         requester: requester.clone(),
         decided_at: circumstances.now,
-        auto_decided: admitted.marker().clone(),
+        auto_decided: Some(admitted.marker().clone()),
         basis: Basis {
             request_id: case.request_id.clone(),
             requested_at: case.requested_at,
@@ -70,7 +70,7 @@ fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstance
         deciders: if deciders.iter().eq([&owner]) { Vec::new() } else { deciders.into_iter().cloned().collect() },
         granted: case.granted.cloned(),
         resolved_topic_id: None,
-        after_rollback: circumstances.orders.rollbacks.get(case.matcher).map(|rollback| rollback.id),
+        after_rollback: case.matcher.and_then(|it| circumstances.orders.rollbacks.get(it)).map(|rollback| rollback.id),
         revoked: None,
         reopened_at: None,
     }

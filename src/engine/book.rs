@@ -26,10 +26,10 @@ pub(super) struct Summary {
     pub live_until: Timestamp,
     pub is_denial: bool,
     is_reopened: bool,
-    /// Format 1's grants are counted through [`super::InheritedGrants`].
+    /// Format 1's grants are counted through [`super::InheritedGrants`], and humans' are not counted.
     is_counted_here: bool,
-    /// The matcher, and its latest rollback at the decision.
-    pub matcher: Arc<(CompactString, Option<Uuid>)>,
+    /// The matcher, and its latest rollback at the decision. A human's grant has none.
+    pub matcher: Option<Arc<(CompactString, Option<Uuid>)>>,
     /// The request ids that it cites, and its own.
     pub requests: SmallVec<[Subject; 3]>,
     parties: PartiesId,
@@ -170,13 +170,14 @@ impl Book {
     }
 
     fn store(&mut self, entry: &LedgerEntry, value: &[u8]) -> io::Result<Summary> {
-        let matcher = (entry.auto_decided.matcher.handle().into(), entry.after_rollback);
-        let matcher = self.matchers.get(&matcher).cloned().unwrap_or_else(|| {
-            let shared = Arc::new(matcher);
-            self.matchers.insert(Arc::clone(&shared));
-            shared
+        let matcher = entry.matcher().map(|name| (name.into(), entry.after_rollback)).map(|matcher| {
+            self.matchers.get(&matcher).cloned().unwrap_or_else(|| {
+                let shared = Arc::new(matcher);
+                self.matchers.insert(Arc::clone(&shared));
+                shared
+            })
         });
-        let requests = entry.auto_decided.cited_request_ids.iter().chain([&entry.basis.request_id]);
+        let requests = entry.cited_request_ids().iter().chain([&entry.basis.request_id]);
         self.stored += value.len() as u64;
         Ok(Summary {
             requested_at: entry.basis.requested_at,

@@ -1,5 +1,8 @@
 //! Turns proposals into steps: once for each escalation, and within each pair's counts.
 
+use std::collections::btree_set;
+use std::io;
+
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -9,6 +12,7 @@ use super::{
 use crate::authority::{Circumstances, GrantCounts};
 use crate::contract::{Command, EscalationId, Instruction, LedgerFormat, Parties, PartiesId, Proposal};
 use crate::decision::{Outcome, decide};
+use crate::evidence::GrantAsk;
 use crate::review::ReviewedVerdict;
 
 /// Plans one batch of proposals.
@@ -16,6 +20,7 @@ pub struct DecidingPlanner<'a> {
     engine: &'a Engine,
     inputs: &'a Inputs<'a>,
     with_reviews: bool,
+    asks: btree_set::Iter<'a, GrantAsk>,
     plan: Plan,
     /// What this plan has decided, claimed and granted, which no book has yet.
     decided: HashSet<EscalationId>,
@@ -26,13 +31,23 @@ pub struct DecidingPlanner<'a> {
 impl<'a> DecidingPlanner<'a> {
     pub(super) fn new(engine: &'a Engine, inputs: &'a Inputs<'a>) -> Self {
         let (plan, decided, claimed, counts) = Default::default();
-        Self { engine, inputs, with_reviews: false, plan, decided, claimed, counts }
+        Self { engine, inputs, with_reviews: false, asks: engine.asks.iter(), plan, decided, claimed, counts }
     }
 
     /// Whether to fill in [`Step::review`], which takes time.
     #[must_use]
     pub fn with_reviews(self, with_reviews: bool) -> Self {
         Self { with_reviews, ..self }
+    }
+
+    /// Looks at the next approval that may be owed a grant. The step is empty if it is not, and there is none once
+    /// all have been looked at. A driver may stop at any point. A step that it does not accept is passed over.
+    pub fn human_step(&mut self) -> io::Result<Option<Step>> {
+        let Some(ask) = self.asks.next() else { return Ok(None) };
+        self.plan.asks.push(*ask);
+        let is_taken = [ask.escalation, ask.escalation.for_human_grant()].iter().any(|id| self.decided.contains(id));
+        let step = if is_taken { None } else { self.engine.grant(ask, self.inputs)? };
+        Ok(Some(step.unwrap_or_default()))
     }
 
     /// What to write for a proposal, which came with `proof` if another instance sent it on.
@@ -54,9 +69,12 @@ impl<'a> DecidingPlanner<'a> {
         if at_home.is_none() && claimed_for == Some(parties) {
             return send_home();
         }
+        let humans = id.for_human_grant();
         let is_taken = claimed_for.is_some_and(|claimed_for| claimed_for != parties)
             || self.decided.contains(&id)
-            || [at_claim_home, at_home].iter().flatten().any(|it| it.book.has_decided(id));
+            || [at_claim_home, at_home].iter().flatten().any(|it| it.book.has_decided(id))
+            || self.decided.contains(&humans)
+            || at_home.is_some_and(|it| it.book.has_decided(humans));
 
         let mut step = self.judge(proposal, is_taken, at_claim_home, at_home);
         let Some(Outcome::Decided(decision)) = step.verdict.as_ref().map(|verdict| &verdict.outcome) else {

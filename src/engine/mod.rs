@@ -6,7 +6,8 @@
 //! 2. The driver takes some proposals, and then asks where the resolved and control topics end.
 //! 3. [`Engine::observe`] is told how far those have been read, what has changed, and the time.
 //! 4. [`Engine::plan_undoing`] yields [`Step`]s. The driver commits their records, and calls [`Engine::settle`].
-//! 5. [`Engine::plan_decisions`] does the same for the proposals, once the topics have been read to those ends.
+//! 5. [`Engine::plan_decisions`] does the same for humans' grants and the proposals, once the topics have been read
+//!    to those ends.
 //!
 //! Undoing comes first and commits by itself, so nothing that holds a proposal up can hold up a revocation.
 //! A plan changes no book until it is known to have committed.
@@ -15,6 +16,7 @@ mod agenda;
 mod book;
 mod control;
 mod deciding;
+mod granting;
 mod guard;
 mod homes;
 mod inherited;
@@ -42,7 +44,7 @@ use agenda::{Agenda, Urgency};
 use guard::Guard;
 
 use crate::contract::{Digest, Timestamp};
-use crate::evidence::Changes;
+use crate::evidence::{Changes, GrantAsk};
 
 /// One ledger partition, and what is being watched for it.
 struct Partition {
@@ -54,6 +56,10 @@ struct Partition {
 pub struct Engine {
     partitions: BTreeMap<i32, Partition>,
     agenda: Agenda,
+    /// The approvals that may be owed a grant.
+    asks: BTreeSet<GrantAsk>,
+    /// Whether any of them may be, whatever the answers did: as after a change of rules, or with a new book.
+    all_asks_are_due: bool,
     max_deletions: usize,
     /// Changed answers whose decisions have not been put on the agenda yet.
     changes: Changes,
@@ -62,6 +68,7 @@ pub struct Engine {
     answers_caught_up: bool,
     orders_seen: Option<u64>,
     rules_seen: (Option<Digest>, Option<u32>),
+    had_draft: bool,
     searched_at: Timestamp,
     swept_at: Timestamp,
 }
@@ -72,11 +79,14 @@ impl Engine {
         Self {
             partitions: BTreeMap::new(),
             agenda: Agenda::default(),
+            asks: BTreeSet::new(),
+            all_asks_are_due: false,
             max_deletions,
             changes: Changes::none(),
             answers_caught_up: false,
             orders_seen: None,
             rules_seen: (None, None),
+            had_draft: false,
             searched_at: Timestamp::MIN,
             swept_at: Timestamp::MIN,
         }
@@ -87,7 +97,7 @@ impl Engine {
     /// The next [`Inputs::ends`] must be asked for after this, as the last owner may have seen more than we have.
     pub fn adopt(&mut self, partition: i32, book: Book, now: Timestamp) {
         self.agenda.extend(Urgency::Scan, partition, book.open_decisions(now).map(|(id, _)| id));
-        (self.answers_caught_up, self.orders_seen) = (false, None);
+        (self.answers_caught_up, self.orders_seen, self.all_asks_are_due) = (false, None, true);
         let guard = Guard::new(book.progress(), self.max_deletions);
         self.partitions.insert(partition, Partition { book, guard });
     }
@@ -107,7 +117,8 @@ impl Engine {
 
     /// Whether a turn would have something to undo or look into, even with no new input.
     pub fn has_work(&self, now: Timestamp) -> bool {
-        !self.agenda.is_empty() || (!self.changes.is_empty() && self.may_search(now))
+        let has_asks = !self.partitions.is_empty() && (self.all_asks_are_due || !self.asks.is_empty());
+        has_asks || !self.agenda.is_empty() || (!self.changes.is_empty() && self.may_search(now))
     }
 
     /// Whether every deletion in the table is accounted for in the ledger, so that its tombstones may be dropped.
@@ -121,6 +132,11 @@ impl Engine {
         let was_idle = self.agenda.is_empty();
         self.answers_caught_up &= !matches!(changes, Changes::Everything);
         self.answers_caught_up |= inputs.are_fresh();
+        // A draft that was dropped leaves the rules as they were, and may have held a grant back.
+        self.all_asks_are_due |= std::mem::replace(&mut self.had_draft, inputs.rules.draft.is_some()) != self.had_draft;
+        if !changes.is_empty() {
+            self.queue_asks(inputs, |ask| ask.is_touched_by(&changes));
+        }
         self.changes.merge(changes);
         if !self.changes.is_empty() && self.answers_caught_up && self.may_search(inputs.now) {
             self.queue_changed(inputs.now);
@@ -129,6 +145,10 @@ impl Engine {
             (inputs.rules.policy.as_ref().map(|it| it.digest()), inputs.rules.keys.as_ref().map(|it| it.serial()));
         if std::mem::replace(&mut self.rules_seen, rules) != rules {
             self.queue_all(inputs.now);
+            self.all_asks_are_due = true;
+        }
+        if std::mem::take(&mut self.all_asks_are_due) {
+            self.queue_asks(inputs, |_| true);
         }
         if self.orders_seen.replace(inputs.control.revision()) != Some(inputs.control.revision()) {
             self.queue_ordered(inputs);
@@ -164,10 +184,18 @@ impl Engine {
             // The books may or may not lack what the plan wrote, so they must be read again.
             Fate::InDoubt => self.release(&self.partitions.keys().copied().collect()),
             Fate::Committed => {
+                plan.asks.iter().for_each(|ask| _ = self.asks.remove(ask));
+                let mut given_way = BTreeSet::new();
                 for LedgerWrite { partition, record, value, .. } in plan.writes {
                     let Some(Partition { book, guard }) = self.partitions.get_mut(&partition) else { continue };
+                    if let LedgerRecord::Entry(entry) = &record {
+                        given_way.extend(entry.has_given_way().then_some(entry.id));
+                    }
                     guard.note_written(&record, book.progress());
                     book.apply(record, value.as_deref().unwrap_or_default(), inputs.rules)?;
+                }
+                if !given_way.is_empty() {
+                    self.queue_asks(inputs, |ask| given_way.contains(&ask.escalation));
                 }
             }
         }
@@ -208,10 +236,9 @@ impl Engine {
         let orders = inputs.control.orders();
         for (&partition, Partition { book, .. }) in &self.partitions {
             let ordered = book.summaries().filter(|(id, summary)| {
-                let (matcher, seen) = &*summary.matcher;
+                let rollback = summary.matcher.as_deref().and_then(|(name, seen)| orders.rollback_since(name, *seen));
                 let can_be_undone = summary.live_until > inputs.now || summary.can_reopen(inputs.fresh_from());
-                can_be_undone
-                    && (orders.rollback_since(matcher, *seen).is_some() || orders.revocations.contains_key(id))
+                can_be_undone && (rollback.is_some() || orders.revocations.contains_key(id))
             });
             self.agenda.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
         }

@@ -6,9 +6,10 @@ use super::agenda::Task;
 use super::{ClaimProof, LedgerRecord};
 use crate::contract::{Command, EscalationId};
 use crate::decision::Verdict;
+use crate::evidence::GrantAsk;
 use crate::review::Review;
 
-/// The records for one proposal, or for one piece of undoing. They are written together or not at all.
+/// The records for one proposal, one human's grant or one piece of undoing. They are written together or not at all.
 #[derive(Default)]
 pub struct Step {
     /// The verdict on a proposal. If it is a decision, its audit event is to be published.
@@ -57,6 +58,7 @@ impl LedgerWrite {
 pub struct Plan {
     pub(super) writes: Vec<LedgerWrite>,
     pub(super) taken: Vec<Task>,
+    pub(super) asks: Vec<GrantAsk>,
 }
 
 /// What became of a plan's transaction.

@@ -123,12 +123,12 @@ fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs
         reason: abridged(ending.reason.clone()),
         answer_request_id: ending.answer.clone(),
         at: now,
-        audit_event_id: id.audit_id(),
+        audit_event_id: if entry.auto_decided.is_some() { id.audit_id() } else { id.prefixed("issue-") },
     };
     if entry.live_until() > now {
         entry.revoked = Some(Revoked { at: now, cause: ending.cause });
         let revoke = Instruction::Revoke { grant_id: id.grant_id(), undoing: undoing.clone() };
-        step.commands.push((id, Command::new(id, revoke)));
+        step.commands.push((entry.escalation().id, Command::new(id, revoke)));
     }
     // After any other revocation the agent may simply ask again.
     let goes_back = entry.granted.is_none() || ending.cause == Cause::MatcherRevoked;

@@ -6,6 +6,7 @@
 //!
 //! `standing.rs` has the rules. The other files only store rows and find them quickly.
 
+mod asks;
 mod browse;
 mod changes;
 mod doubts;
@@ -17,6 +18,7 @@ mod search;
 mod standing;
 mod table;
 
+pub use asks::GrantAsk;
 pub use browse::sort_newest_first;
 pub use changes::{Changes, Subject};
 pub use doubts::{Deletion, Doubt};

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::contract::{
     AUTO_DECIDED_METADATA_KEY, Address, Answer, AnswerOutcome, Approval, Capabilities, Capability, Constraints, Count,
-    Id, List, Metadata, PrecedentKey, Resource, Scope, Segment, Text, Timestamp, Window,
+    Directions, Id, List, Metadata, PrecedentKey, Resource, Scope, Segment, Text, Timestamp, Window,
 };
 
 /// The names, purposes and actions that answers repeat, each kept once.
@@ -66,8 +66,9 @@ pub(super) struct PackedAnswer {
     outcome: PackedOutcome,
     decided_by: Option<PackedAddress>,
     attestation: Option<Text<8192>>,
-    /// Of the metadata, rules read only `autoDecided`. This is its JSON.
+    /// Of the metadata, rules read only `autoDecided`, whose JSON this is, and the directions.
     auto_decided: Option<String>,
+    directions: Option<(Option<i64>, bool)>,
 }
 
 impl Strings {
@@ -97,6 +98,9 @@ impl Strings {
             decided_by: decided_by.as_ref().map(|address| self.pack_address(address)),
             attestation: attestation.clone(),
             auto_decided,
+            directions: Some(answer.directions())
+                .filter(|directions| !directions.is_empty())
+                .map(|Directions { grant_for, once }| (grant_for.map(Timestamp::millis), once)),
         }
     }
 
@@ -118,7 +122,8 @@ impl Strings {
             PackedOutcome::Refused => AnswerOutcome::Refused,
             PackedOutcome::Withdrawn => AnswerOutcome::Withdrawn,
         };
-        Some(Answer {
+        let (grant_for, once) = packed.directions.unwrap_or_default();
+        let answer = Answer {
             request_id: self.unpack_id(packed.request_id)?,
             key: PrecedentKey {
                 namespace_id: self.text(packed.namespace_id)?,
@@ -134,7 +139,8 @@ impl Strings {
             metadata: if_present(packed.auto_decided, |json| {
                 Some(Metadata::from_iter([(AUTO_DECIDED_METADATA_KEY.into(), serde_json::from_str(&json).ok()?)]))
             })?,
-        })
+        };
+        Some(answer.with_directions(Directions { grant_for: grant_for.map(Timestamp::from_millis), once }))
     }
 
     fn pack_address(&mut self, address: &Address) -> PackedAddress {

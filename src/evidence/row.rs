@@ -68,7 +68,7 @@ pub struct Origin {
     pub written_at: i64,
 }
 
-/// An answer out of the table. Of its metadata, only what `autoDecided` means is kept.
+/// An answer out of the table. Of its metadata, only `autoDecided` and its directions are kept.
 #[derive(Debug)]
 pub struct Recorded {
     answer: Answer,
@@ -81,6 +81,11 @@ pub struct Recorded {
 impl Recorded {
     pub(super) fn new(answer: Answer, slot: Slot, kind: Kind) -> Self {
         Self { answer, slot, kind, key_digest: OnceCell::new(), version: OnceCell::new() }
+    }
+
+    /// Its place in the table.
+    pub fn slot(&self) -> Slot {
+        self.slot
     }
 
     /// The digest of its question.
@@ -209,7 +214,8 @@ impl Row {
         };
         let capabilities = key.capabilities.iter().chain(approved.into_iter().flat_map(|width| width.iter()));
         let terms: usize = capabilities.map(|it| 1 + it.resource.path.len() + it.actions.len()).sum();
-        let signer = foldhash::quality::FixedState::default().hash_one((&answer.decided_by, &answer.attestation));
+        let immaterial = (&answer.decided_by, &answer.attestation, answer.directions());
+        let signer = foldhash::quality::FixedState::default().hash_one(immaterial);
         let key_digest = key.digest();
         Self {
             source,

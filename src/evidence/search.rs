@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 
 use foldhash::{HashMap, HashSet};
 
-use super::row::{Kind, Rivals, Said, request_fingerprint};
-use super::{Answers, Origin, Recorded, Row, Slot, Stance, Standing, Subject};
+use super::row::{Fingerprint, Kind, Rivals, Said, request_fingerprint};
+use super::{Answers, GrantAsk, Origin, Recorded, Row, Slot, Stance, Standing, Subject};
 use crate::contract::{Address, Answer, Digest, Parties, Region, Timestamp};
 use crate::signing::{Keys, Unsigned};
 
@@ -64,8 +64,17 @@ impl<'a> Evidence<'a> {
 
     /// The answer that stands for a request id.
     pub fn standing(&self, namespace_id: &str, request_id: &str) -> Standing {
-        let winner = self.winner(request_fingerprint(namespace_id, request_id));
-        winner.map_or(Standing::Absent, |winner| self.standing_at(winner.slot, winner.in_doubt))
+        self.standing_of(request_fingerprint(namespace_id, request_id))
+    }
+
+    /// The answer that stands for the request id of an ask.
+    pub fn standing_for(&self, ask: &GrantAsk) -> Standing {
+        self.standing_of(ask.request)
+    }
+
+    /// Whether an answer is somebody's word: no echo and, if it approves, a human's that is signed where it must be.
+    pub fn is_word(&self, answer: &Recorded) -> bool {
+        self.counts(answer.slot)
     }
 
     /// The latest standing answer to a question, under any request id. If several tie, one of each version.
@@ -169,6 +178,10 @@ impl<'a> Evidence<'a> {
             self.spend(TERMS_PER_BAD_SIGNATURE);
         }
         signed
+    }
+
+    fn standing_of(&self, request: Fingerprint) -> Standing {
+        self.winner(request).map_or(Standing::Absent, |winner| self.standing_at(winner.slot, winner.in_doubt))
     }
 
     /// The row's answer, if it is between `parties` and takes this stance now.

@@ -12,7 +12,7 @@ use super::index::{Group, Index, Rank};
 use super::packing::Strings;
 use super::reach::Reach;
 use super::row::{Fingerprint, Kind, Remains, Rivals, Said, Voice, request_fingerprint};
-use super::{Changes, Entry, Evidence, Origin, Row, Stance, Subject};
+use super::{Changes, Entry, Evidence, GrantAsk, Origin, Row, Stance, Subject};
 use crate::contract::{Address, Answer, Digest, Parties};
 
 /// A row's place in the table. One key on one partition keeps its slot until the table is compacted.
@@ -56,6 +56,7 @@ pub struct Answers {
     pub(super) unreadable_requests: BTreeSet<(Fingerprint, Slot)>,
     /// The tombstones that removed something, by partition and offset.
     pub(super) deletions: BTreeMap<(i32, i64), Slot>,
+    pub(super) grant_asks: BTreeSet<(GrantAsk, Slot)>,
     tombstones: usize,
     /// How many tombstones were added, and rows replaced, since the table was last compacted.
     waste: usize,
@@ -138,6 +139,11 @@ impl Answers {
     /// Every row, by slot.
     pub fn rows(&self) -> &[Row] {
         &self.rows
+    }
+
+    /// The answer in a slot, whether or not it stands.
+    pub fn answer_at(&self, slot: Slot) -> Option<Answer> {
+        self.rows.get(slot as usize)?.answer(&self.strings)
     }
 
     /// How many rows are not tombstones.
@@ -334,6 +340,7 @@ impl Answers {
         for (stance, _) in stances.into_iter().filter(|(_, takes)| *takes && voice != Voice::Echo) {
             change(&mut self.reach, stance, answer, slot, &self.rows);
         }
+        self.index_grant_ask(slot, answer, present);
         if let Changes::Only(_) = self.changes {
             self.changes.note(Subject::shorten(request));
             self.changes.note(Subject::parties(Parties::from(&answer.key).id()));

@@ -6,11 +6,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Snapshot;
-use crate::codec::{Output, lacks_a_setting};
+use crate::authority::{CLOCK_SKEW, Circumstances};
+use crate::codec::{Codec, Output, lacks_a_setting};
 use crate::config::Config;
-use crate::contract::{Address, Answer, AnswerOutcome, Constraints, Id, Proposal, Timestamp};
+use crate::contract::{
+    Address, Answer, AnswerOutcome, Capabilities, CapabilityRequest, Constraints, Directions, Id, Metadata, Proposal,
+    Timestamp,
+};
 use crate::decision::decide;
 use crate::evidence::{Doubt, Evidence, Standing};
+use crate::fault::Fault;
 use crate::kafka::Writer;
 use crate::record::Record;
 use crate::review::{Choice, Review, Seen};
@@ -21,11 +26,18 @@ use crate::store::read_resolved;
 pub struct Reply {
     pub reviewer: Address,
     pub choice: Choice,
+    /// The part that they picked to approve, if they did.
+    pub part: Option<Capabilities>,
     /// The version of the review that they read.
     pub seen: Seen,
     /// Tightens an approval.
     pub bounds: Constraints,
-    pub signer: Option<Signer>,
+    /// Whether an approval asks the service for its grant.
+    pub grant: bool,
+    /// See [`Directions::once`].
+    pub once: bool,
+    /// For the answer's `metadata.note`.
+    pub note: Option<String>,
 }
 
 pub fn read_signer(path: &Path) -> Result<Signer> {
@@ -35,39 +47,79 @@ pub fn read_signer(path: &Path) -> Result<Signer> {
 
 /// The answer that a reply amounts to, published if the snapshot is live. The inner error says why it may not be given.
 pub fn answer(
-    snapshot: &Snapshot,
+    snapshot: &mut Snapshot,
     proposal: &Proposal,
     reply: Reply,
-    now: Timestamp,
+    signer: Option<&Signer>,
 ) -> Result<Result<Answer, Vec<String>>> {
-    let Reply { reviewer, choice, seen, bounds, signer } = reply;
-    ensure!(!bounds.window.has_expired(now), "--expires-at is in the past");
-    let chosen = snapshot.judge((&proposal.request).into(), now, |circumstances| {
-        let review = Review::new(proposal, &decide(proposal, circumstances), &reviewer, circumstances);
-        review.answer(proposal, choice, &seen, circumstances)
-    });
-    let mut answer = match chosen {
-        Ok(answer) => answer,
-        Err(reasons) => return Ok(Err(reasons)),
+    if reply.grant {
+        snapshot.read_ledger(|entry| entry.escalation().id == proposal.request.escalation_id())?;
+    }
+    let now = crate::clock::now();
+    ensure!(!reply.bounds.window.has_expired(now), "--expires-at is in the past");
+    ensure!(
+        matches!(reply.choice, Choice::Approve | Choice::Narrow)
+            || (reply.bounds == Constraints::default() && !reply.grant),
+        "only an approval takes --expires-at, --max-uses or --grant"
+    );
+    let starts_in_time = |asked: &Constraints| asked.intersection(&reply.bounds).is_some();
+    ensure!(proposal.request.constraints.iter().all(starts_in_time), "--expires-at is before the request starts");
+    let composed = snapshot.judge((&proposal.request).into(), now, |it| compose(proposal, reply, signer, it));
+    if let Some(answer) = composed.as_ref().ok().filter(|_| snapshot.is_live()) {
+        publish(&snapshot.config, answer)?;
+    }
+    Ok(composed)
+}
+
+/// The signed answer that a reply amounts to in these circumstances, or why it may not be given.
+pub fn compose(
+    proposal: &Proposal,
+    reply: Reply,
+    signer: Option<&Signer>,
+    circumstances: &Circumstances,
+) -> Result<Answer, Vec<String>> {
+    let Reply { reviewer, choice, part, seen, bounds, grant, once, note } = reply;
+    let (request, refuse) = (&proposal.request, |reason: String| vec![reason]);
+    let review = Review::new(proposal, &decide(proposal, circumstances), &reviewer, circumstances);
+    let mut answer = match part {
+        Some(part) => review.answer_for_part(request, part, &seen, circumstances)?,
+        None => review.answer(proposal, choice, &seen, circumstances)?,
     };
+    // An answer closes only the escalations that are no later than it, and the agent's clock may be ahead of ours.
+    if request.requested_at <= circumstances.now.plus(CLOCK_SKEW) {
+        answer.decided_at = answer.decided_at.max(request.requested_at);
+    }
+    answer.metadata = note.map(|note| Metadata::from_iter([("note".into(), note.into())]));
     if let AnswerOutcome::Approved(approval) = &mut answer.outcome {
         let tightest = approval.constraints.intersection(&bounds);
-        approval.constraints = tightest.context("--expires-at is before the request starts")?;
-    } else {
-        ensure!(bounds == Constraints::default(), "only an approval takes --expires-at or --max-uses");
+        approval.constraints = tightest.ok_or_else(|| refuse("Those limits leave nothing of the request.".into()))?;
+        if let Some(reason) = grant.then(|| against_granting(request, circumstances)).flatten() {
+            return Err(refuse(reason.into()));
+        }
+        answer = answer.with_directions(Directions { grant_for: grant.then_some(request.requested_at), once });
     }
     if let Some(signer) = signer {
-        answer = signer.sign(answer, &reviewer)?;
+        answer = signer.sign(answer, &reviewer).map_err(|fault| refuse(fault.to_string()))?;
     }
-    if let Some(Err(fault)) = snapshot.rules.keys.as_ref().map(|keys| keys.verify(&answer)) {
-        return Ok(Err(vec![format!(
-            "The answer {fault}, so it could back no decision. --key names the reviewer's key."
-        )]));
+    match circumstances.rules.keys.as_ref().map(|keys| keys.verify(&answer)) {
+        Some(Err(fault)) => Err(refuse(format!("The answer {fault}, so it could back no decision."))),
+        _ => Ok(answer),
     }
-    if snapshot.is_live() {
-        publish(&snapshot.config, &answer)?;
+}
+
+/// Why the service would issue no grant for this escalation, whatever was approved.
+fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<&'static str> {
+    let (id, Circumstances { rules, ledger, now, .. }) = (request.escalation_id(), *circumstances);
+    let decision = |id| ledger.and_then(|ledger| ledger.get(&id));
+    if !(now.minus(rules.max_request_age)..=now.plus(CLOCK_SKEW)).contains(&request.requested_at) {
+        Some("The request is too old to be granted, or is dated in the future.")
+    } else if request.constraints.as_ref().is_some_and(|asked| !asked.serves(&request.purpose)) {
+        Some("The request's own limits leave out its purpose, so a grant would be of no use.")
+    } else if decision(id.for_human_grant()).is_some() {
+        Some("A human's grant has been issued for this escalation already.")
+    } else {
+        decision(id).filter(|it| !it.has_given_way()).map(|_| "This escalation has been decided automatically.")
     }
-    Ok(Ok(answer))
 }
 
 /// Which answer to take back, and who does.
@@ -100,16 +152,7 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
     if matches!(standing, Standing::Sure(_)) && answer.outcome == AnswerOutcome::Withdrawn {
         return Ok(None);
     }
-    let mut withdrawal = Answer {
-        request_id,
-        key: answer.key.clone(),
-        outcome: AnswerOutcome::Withdrawn,
-        // It must outrank the answer even if that one's clock was ahead of ours.
-        decided_at: now.max(answer.decided_at.plus(Duration::from_millis(1))),
-        decided_by: Some(by.clone()),
-        attestation: None,
-        metadata: None,
-    };
+    let mut withdrawal = withdrawal_of(answer, &by, now);
     if let Some(signer) = signer {
         withdrawal = signer.sign(withdrawal, &by)?;
     }
@@ -117,6 +160,20 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
         publish(&snapshot.config, &withdrawal)?;
     }
     Ok(Some(withdrawal))
+}
+
+/// The unsigned record that takes `answer` back.
+pub fn withdrawal_of(answer: &Answer, by: &Address, now: Timestamp) -> Answer {
+    Answer {
+        request_id: answer.request_id.clone(),
+        key: answer.key.clone(),
+        outcome: AnswerOutcome::Withdrawn,
+        // It must outrank the answer even if that one's clock was ahead of ours.
+        decided_at: now.max(answer.decided_at.plus(Duration::from_millis(1))),
+        decided_by: Some(by.clone()),
+        attestation: None,
+        metadata: None,
+    }
 }
 
 /// Writes a tombstone over the record at this place, if that is still its key's last and is unreadable.
@@ -140,11 +197,15 @@ pub fn delete_unreadable(config: &Config, partition: i32, offset: i64, force: bo
     Ok(cause)
 }
 
-fn publish(config: &Config, answer: &Answer) -> Result<()> {
-    // A key of its own, so that compaction keeps the answers before it.
+/// An answer's record. It has a key of its own, so that compaction keeps the answers before it.
+pub fn answer_record(codec: &Codec, answer: &Answer) -> Result<Record, Fault> {
     let key =
         format!("{}/{}/{}/{:.12}", answer.key.namespace_id, answer.request_id, answer.decided_at, answer.version());
-    let record = config.codec()?.encode(Output::Answer(answer), None)?.keyed(key);
+    Ok(codec.encode(Output::Answer(answer), None)?.keyed(key))
+}
+
+fn publish(config: &Config, answer: &Answer) -> Result<()> {
+    let record = answer_record(&config.codec()?, answer)?;
     let writer = Writer::new(&config.connection()?)?;
     writer.send(&config.topics.resolved, None, &record)?;
     Ok(writer.flush()?)

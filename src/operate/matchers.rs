@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::authority::{Orders, Rollback};
-use crate::contract::{DecisionState, Timestamp};
+use crate::contract::{DecisionState, LedgerEntry, Timestamp};
 use crate::store::LedgerView;
 
 /// One matcher's state, and those of its decisions that the ledger holds.
@@ -23,11 +23,15 @@ pub struct MatcherSummary {
     pub rollback: Option<Rollback>,
 }
 
-pub fn summarise_matchers(view: &LedgerView, orders: &Orders, now: Timestamp) -> Vec<MatcherSummary> {
+pub fn summarise_matchers<'a>(
+    entries: impl Iterator<Item = &'a LedgerEntry>,
+    orders: &'a Orders,
+    now: Timestamp,
+) -> Vec<MatcherSummary> {
     let mut matchers: BTreeMap<&str, MatcherSummary> =
         orders.rollbacks.keys().map(|name| (&**name, MatcherSummary::default())).collect();
-    for entry in view.entries() {
-        let summary = matchers.entry(entry.auto_decided.matcher.handle()).or_default();
+    for (matcher, entry) in entries.filter_map(|entry| Some((entry.matcher()?, entry))) {
+        let summary = matchers.entry(matcher).or_default();
         summary.reopened += u64::from(entry.reopened_at.is_some());
         *match entry.state(now) {
             DecisionState::Live => &mut summary.live,

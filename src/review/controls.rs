@@ -5,9 +5,10 @@ use std::slice;
 use serde::Serialize;
 
 use super::layers::actions_of;
-use crate::authority::{Applicant, Binds, Circumstances, Hold, against_grant};
+use crate::authority::{Applicant, Binds, Circumstances, Hold, Rules, against_grant};
 use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width};
 use crate::evidence::Recorded;
+use crate::policy::Policy;
 
 /// How many ways of cutting a request down are tried, widest first.
 const MOST_PARTS_TRIED: usize = 256;
@@ -55,8 +56,7 @@ pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstanc
     };
 
     let constraints = request.constraints.clone().unwrap_or_default();
-    let ended = constraints.window.expires_at().filter(|&end| end <= circumstances.now);
-    let ended = ended.map(|end| format!("What was asked for ended at {end}."));
+    let ended = ended(request, circumstances);
     let as_asked = Approval { capabilities: request.capabilities.clone(), constraints: constraints.clone() };
     let against_asked = reviewing.against(&request.capabilities, Binds::Everyone).into_iter().map(|hold| hold.message);
     let against_asked = against_asked.chain(ended.clone()).collect();
@@ -70,6 +70,46 @@ pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstanc
         control(Choice::Refuse, None, reviewing.against_refusing().into_iter().collect()),
         control(Choice::Withdraw, None, reviewing.against_withdrawing().into_iter().collect()),
     ]
+}
+
+/// Every objection that policy has to `reviewer` approving `width` of a request.
+pub fn objections(request: &CapabilityRequest, reviewer: &Address, width: &[Capability], rules: &Rules) -> Vec<Hold> {
+    let approvers = [Some(reviewer)].into();
+    let applicant = Applicant { parties: request.into(), purpose: &request.purpose, matcher: None, approvers };
+    rules.policy.iter().flat_map(|policy| against_grant(policy, &applicant, width)).collect()
+}
+
+/// Whether a request is this reviewer's to see and answer: they own it, or may approve some of it and did not ask.
+pub fn has_a_say(request: &CapabilityRequest, reviewer: &Address, rules: &Rules) -> bool {
+    let may_approve_some = |policy: &Policy| {
+        let mut parts = request.capabilities.iter().flat_map(|asked| policy.parts_of(asked));
+        parts.any(|part| policy.may_approve(reviewer, &part).is_some_and(|actions| !actions.is_empty()))
+    };
+    *reviewer == request.owner
+        || (*reviewer != request.requester && rules.policy.as_deref().is_some_and(may_approve_some))
+}
+
+/// Why `reviewer` may not approve a part that they picked themselves.
+pub(super) fn against_part(
+    request: &CapabilityRequest,
+    reviewer: &Address,
+    part: &[Capability],
+    circumstances: &Circumstances,
+) -> Vec<String> {
+    let standing = circumstances.evidence().standing(&request.namespace_id, &request.id);
+    let reviewing = Reviewing { request, reviewer, standing: standing.answer().map(|answer| &**answer), circumstances };
+    let mut reasons = reviewing.against_answering();
+    if !Capability::all_within(part, &request.capabilities, &request.owner) {
+        reasons.push("That is more than was asked for.".into());
+    }
+    reasons.extend(reviewing.against(part, Binds::Everyone).into_iter().map(|hold| hold.message));
+    reasons.extend(ended(request, circumstances));
+    reasons
+}
+
+pub(super) fn ended(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<String> {
+    let end = request.constraints.as_ref()?.window.expires_at().filter(|&end| end <= circumstances.now)?;
+    Some(format!("What was asked for ended at {end}."))
 }
 
 struct Reviewing<'a> {
@@ -103,11 +143,8 @@ impl Reviewing<'_> {
 
     /// The policy's objections to `width` that bind a human at least as firmly as `least`.
     fn against(&self, width: &[Capability], least: Binds) -> Vec<Hold> {
-        let Self { request, reviewer, circumstances, .. } = *self;
-        let approvers = [Some(reviewer)].into();
-        let applicant = Applicant { parties: request.into(), purpose: &request.purpose, matcher: None, approvers };
-        let holds = circumstances.rules.policy.iter().flat_map(|policy| against_grant(policy, &applicant, width));
-        holds.filter(|hold| hold.code.binds() >= least).collect()
+        let holds = objections(self.request, self.reviewer, width, self.circumstances.rules);
+        holds.into_iter().filter(|hold| hold.code.binds() >= least).collect()
     }
 
     /// The widest part that passes every limit or, failing that, those that no human may overrule.
@@ -150,9 +187,8 @@ impl Reviewing<'_> {
     }
 
     fn against_refusing(&self) -> Option<String> {
-        let has_a_say =
-            *self.reviewer == self.request.owner || self.parts().any(|it| !self.may_approve(&it).is_empty());
-        (!has_a_say).then(|| format!("{} is not the owner, and may approve none of this.", self.reviewer))
+        (!has_a_say(self.request, self.reviewer, self.circumstances.rules))
+            .then(|| format!("{} is not the owner, and may approve none of this.", self.reviewer))
     }
 
     fn against_withdrawing(&self) -> Option<String> {

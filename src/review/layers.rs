@@ -41,24 +41,18 @@ pub struct LayerRow {
     pub validity: LayerStatus,
 }
 
-const LAYERS: [Layer; 5] = [Layer::Capability, Layer::Permission, Layer::Delegation, Layer::Approval, Layer::Validity];
+pub(super) const LAYERS: [Layer; 5] =
+    [Layer::Capability, Layer::Permission, Layer::Delegation, Layer::Approval, Layer::Validity];
 
 pub(super) fn rows(verdict: &Verdict, rules: &Rules) -> Vec<LayerRow> {
     let Admission::Admitted(admitted) = &verdict.admission else { return Vec::new() };
     let holds_of = |layer| verdict.outcome.holds().iter().filter(move |hold: &&Hold| hold.layer == layer);
-    let configured = |sections: &[&str]| {
-        let present = rules.policy.as_ref().is_some_and(|policy| sections.iter().any(|name| policy.has_section(name)));
-        if present { LayerStatus::Passed } else { LayerStatus::NotConfigured }
-    };
     let is_deny = admitted.granted().is_none();
     let status = |layer, is_held| match layer {
         _ if is_held => LayerStatus::Held,
         Layer::Capability | Layer::Permission if is_deny => LayerStatus::NotApplicable,
-        Layer::Capability => configured(&["adapters"]),
-        Layer::Permission => configured(&["roles", "prohibitions", "risk_limits"]),
-        Layer::Delegation if is_deny => configured(&["matchers"]),
-        Layer::Delegation => configured(&["purposes", "matchers", "budgets"]),
-        Layer::Approval | Layer::Validity => LayerStatus::Passed,
+        Layer::Delegation if is_deny => configured(&["matchers"], rules),
+        _ => unopposed(layer, rules),
     };
     let Some(granted) = admitted.granted() else {
         return vec![row("deny".into(), LAYERS.map(|layer| status(layer, holds_of(layer).next().is_some())))];
@@ -78,6 +72,21 @@ pub(super) fn rows(verdict: &Verdict, rules: &Rules) -> Vec<LayerRow> {
         }
     }
     rows
+}
+
+/// The status of a layer that has no objection to a grant.
+pub(super) fn unopposed(layer: Layer, rules: &Rules) -> LayerStatus {
+    match layer {
+        Layer::Capability => configured(&["adapters"], rules),
+        Layer::Permission => configured(&["roles", "prohibitions", "risk_limits"], rules),
+        Layer::Delegation => configured(&["purposes", "matchers", "budgets"], rules),
+        Layer::Approval | Layer::Validity => LayerStatus::Passed,
+    }
+}
+
+fn configured(sections: &[&str], rules: &Rules) -> LayerStatus {
+    let present = rules.policy.as_ref().is_some_and(|policy| sections.iter().any(|name| policy.has_section(name)));
+    if present { LayerStatus::Passed } else { LayerStatus::NotConfigured }
 }
 
 /// The actions of `capability` that a hold is about.

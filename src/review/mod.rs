@@ -4,12 +4,14 @@
 
 mod controls;
 mod disclosure;
+mod findings;
 mod judgment;
 mod layers;
 mod seen;
 
-pub use controls::{Choice, Control};
+pub use controls::{Choice, Control, has_a_say, objections};
 pub use disclosure::{Disclosure, Rating, Relation, ShownAnswer};
+pub use findings::{Finding, findings};
 pub use judgment::JudgmentPoint;
 pub use layers::{LayerRow, LayerStatus};
 pub use seen::Seen;
@@ -17,7 +19,9 @@ pub use seen::Seen;
 use serde::Serialize;
 
 use crate::authority::Circumstances;
-use crate::contract::{Address, Answer, AnswerOutcome, Proposal};
+use crate::contract::{
+    Address, Answer, AnswerOutcome, Approval, Capabilities, CapabilityRequest, PrecedentKey, Proposal,
+};
 use crate::decision::{Outcome, Verdict};
 
 /// A verdict as it is published: with its review, if it leaves the request with its human.
@@ -99,7 +103,34 @@ impl Review {
             (Choice::Withdraw, _, Some(standing)) => (AnswerOutcome::Withdrawn, standing.key.clone()),
             _ => return Err(vec![format!("This review does not offer to {choice}.")]),
         };
-        Ok(Answer {
+        Ok(self.saying(request, key, outcome, circumstances))
+    }
+
+    /// The same for approving a part that the reviewer picked, in place of the one that policy suggests.
+    pub fn answer_for_part(
+        &self,
+        request: &CapabilityRequest,
+        part: Capabilities,
+        seen: &Seen,
+        circumstances: &Circumstances,
+    ) -> Result<Answer, Vec<String>> {
+        let mut reasons = self.version.changes_since(seen, self);
+        reasons.extend(controls::against_part(request, &self.reviewer, &part, circumstances));
+        if !reasons.is_empty() {
+            return Err(reasons);
+        }
+        let approval = Approval { capabilities: part, constraints: request.constraints.clone().unwrap_or_default() };
+        Ok(self.saying(request, request.key(), AnswerOutcome::Approved(approval), circumstances))
+    }
+
+    fn saying(
+        &self,
+        request: &CapabilityRequest,
+        key: PrecedentKey,
+        outcome: AnswerOutcome,
+        circumstances: &Circumstances,
+    ) -> Answer {
+        Answer {
             request_id: request.id.clone(),
             key,
             outcome,
@@ -107,6 +138,6 @@ impl Review {
             decided_by: Some(self.reviewer.clone()),
             attestation: None,
             metadata: None,
-        })
+        }
     }
 }

@@ -68,9 +68,9 @@ impl<'a> Outbox<'a> {
         Ok(())
     }
 
-    /// Adds the step for the proposal in `source`, unless one of its records is too large to publish.
-    pub fn add_decision(&mut self, step: &Step, source: &Record) -> Result<Result<(), Invalid>, Fault> {
-        let (records, limit) = (self.encode(step, Some(source))?, self.max_record_bytes);
+    /// Adds the step for the proposal in `source`, or for a human's grant, unless one of its records is too large to publish.
+    pub fn add_decision(&mut self, step: &Step, source: Option<&Record>) -> Result<Result<(), Invalid>, Fault> {
+        let (records, limit) = (self.encode(step, source)?, self.max_record_bytes);
         let size = |it: &Outgoing| it.record.size() + if it.topic == Topic::Ledger { UNDO_HEADROOM } else { 0 };
         if let Some(size) = records.iter().map(size).find(|&size| size > limit) {
             let message = format!("handling it takes a record of {size} bytes, and the topics take {limit}");

@@ -50,6 +50,15 @@ pub(super) fn plan_decisions<'a>(
     size: &BatchSize,
 ) -> Result<usize, Fault> {
     let (began, mut handled) = (Instant::now(), 0);
+    while let Some(step) = planner.human_step().map_err(scratch_fault)? {
+        match outbox.add_decision(&step, None)? {
+            Ok(()) => planner.accept(step),
+            Err(invalid) => tracing::warn!("a human's approval gets no grant: {invalid}"),
+        }
+        if is_full(outbox, size, began) {
+            break;
+        }
+    }
     for record in batch {
         match plan_one(planner, record, codec, outbox) {
             Ok(()) => handled += 1,
@@ -69,7 +78,7 @@ fn plan_one(planner: &mut DecidingPlanner, record: &Record, codec: &Codec, outbo
         Ok(proposal) => {
             let proof = record.header(CLAIM_HEADER).and_then(|hex| const_hex::decode_to_array(hex).ok());
             let step = planner.step(&proposal, proof.map(ClaimProof));
-            outbox.add_decision(&step, record)?.map(|()| {
+            outbox.add_decision(&step, Some(record))?.map(|()| {
                 log(&step, &proposal);
                 planner.accept(step);
             })

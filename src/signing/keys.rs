@@ -15,6 +15,8 @@ use crate::contract::{Address, Answer, Invalid, Timestamp, from_json};
 #[derive(Clone, Debug)]
 pub struct Keys {
     by_holder: BTreeMap<Address, Vec<Key>>,
+    /// The keys that may sign for any human.
+    vouching: Vec<Key>,
     serial: u32,
 }
 
@@ -26,6 +28,7 @@ struct Listed(Option<Key>);
 #[derive(Clone, Debug)]
 struct Key {
     holder: Address,
+    vouches: bool,
     id: Option<String>,
     retired_at: Option<Timestamp>,
     public: DecodingKey,
@@ -63,17 +66,17 @@ impl Keys {
             keys: Vec<Listed>,
         }
         let mut by_holder = BTreeMap::<_, Vec<_>>::new();
-        let mut seen = BTreeMap::new();
+        let (mut seen, mut vouching) = (BTreeMap::new(), Vec::new());
         for (index, Listed(key)) in from_json::<Set>(json.as_bytes())?.keys.into_iter().enumerate() {
             let Some(key) = key else { continue };
             if let Some(first) = seen.insert(key.public.try_get_as_bytes().unwrap_or_default().to_vec(), index) {
                 let message = format!("is the same key as keys[{first}], and a key has one holder");
                 return Err(Invalid::new(&format!("$.keys[{index}]"), &message));
             }
-            by_holder.entry(key.holder.clone()).or_default().push(key);
+            if key.vouches { &mut vouching } else { by_holder.entry(key.holder.clone()).or_default() }.push(key);
         }
         static PARSED: AtomicU32 = AtomicU32::new(0);
-        Ok(Self { by_holder, serial: PARSED.fetch_add(1, Ordering::Relaxed).saturating_add(1) })
+        Ok(Self { by_holder, vouching, serial: PARSED.fetch_add(1, Ordering::Relaxed).saturating_add(1) })
     }
 
     /// Tells this key set from every other in the process, so that a good signature is checked only once. Never 0.
@@ -81,14 +84,16 @@ impl Keys {
         self.serial
     }
 
-    /// Checks that the answer's decider signed this version of it, for this request, at this time.
+    /// Checks that the answer's decider, or a key that may vouch for them, signed this version of it, for this
+    /// request, at this time.
     pub fn verify(&self, answer: &Answer) -> Result<(), Unsigned> {
         let token = &**answer.attestation.as_ref().ok_or(Unsigned::Missing)?;
         let decider = answer.decided_by.as_ref().ok_or(Unsigned::Anonymous)?;
         let header = decode_header(token).ok().filter(|header| header.typ.as_deref().is_some_and(is_our_type));
         let named = header.ok_or(Unsigned::Malformed)?.kid;
 
-        let candidates = self.by_holder.get(decider).into_iter().flatten();
+        let vouching = self.vouching.iter().filter(|_| matches!(decider, Address::Human(_)));
+        let candidates = self.by_holder.get(decider).into_iter().flatten().chain(vouching);
         let (key, claims) = candidates
             .filter(|key| named.is_none() || key.id.is_none() || key.id == named)
             .find_map(|key| Some((key, decode::<serde_json::Value>(token, &key.public, &key.validation).ok()?.claims)))
@@ -111,6 +116,8 @@ fn is_our_type(typ: &str) -> bool {
 #[serde(rename_all = "camelCase")]
 struct KeyFields {
     sub: String,
+    #[serde(default)]
+    vouches_for_humans: bool,
     retired_at: Option<Timestamp>,
     d: Option<IgnoredAny>,
     /// The library does not know every name.
@@ -122,7 +129,7 @@ struct KeyFields {
 impl TryFrom<KeyFields> for Listed {
     type Error = String;
 
-    fn try_from(KeyFields { sub, retired_at, d, alg, jwk }: KeyFields) -> Result<Self, String> {
+    fn try_from(KeyFields { sub, vouches_for_humans, retired_at, d, alg, jwk }: KeyFields) -> Result<Self, String> {
         if d.is_some() {
             return Err("is a private key; list only its public half, without `d`".into());
         }
@@ -151,8 +158,13 @@ impl TryFrom<KeyFields> for Listed {
         let mut validation = Validation::new(algorithm);
         validation.required_spec_claims.clear();
         validation.validate_exp = false;
+        let holder = sub.parse().map_err(|fault| format!("invalid field `sub`: {fault}"))?;
+        if vouches_for_humans && !matches!(holder, Address::Service(_)) {
+            return Err("has `vouchesForHumans`, which only a service's key may have".into());
+        }
         Ok(Self(Some(Key {
-            holder: sub.parse().map_err(|fault| format!("invalid field `sub`: {fault}"))?,
+            holder,
+            vouches: vouches_for_humans,
             id: jwk.common.key_id,
             retired_at,
             public: public.ok_or("has coordinates that are not 32 bytes in base64url")?,

@@ -10,7 +10,7 @@ pub use signer::{BadSigningKey, Signer};
 
 use serde::{Deserialize, Serialize};
 
-use crate::contract::{Address, Answer, Digest, Id, Timestamp};
+use crate::contract::{Address, Answer, Digest, Directions, Id, Timestamp};
 
 /// The JWS `typ`. It names the format, and keeps a token made for anything else from counting.
 const TYPE: &str = "precedent-answer-v1+jwt";
@@ -24,6 +24,9 @@ struct Claims {
     request_id: Id,
     version: Digest,
     decided_at: Timestamp,
+    /// The answer's directions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    precedent: Option<serde_json::Value>,
 }
 
 impl Claims {
@@ -34,6 +37,9 @@ impl Claims {
             request_id: answer.request_id.clone(),
             version: answer.version(),
             decided_at: answer.decided_at,
+            precedent: Some(answer.directions())
+                .filter(|it| !it.is_empty())
+                .and_then(|it| serde_json::to_value(it).ok()),
         }
     }
 
@@ -44,6 +50,10 @@ impl Claims {
             ("request", self.request_id == other.request_id),
             ("version", self.version == other.version),
             ("time", self.decided_at == other.decided_at),
+            (
+                "metadata.precedent",
+                Directions::read(self.precedent.as_ref()) == Directions::read(other.precedent.as_ref()),
+            ),
         ];
         same.into_iter().find_map(|(claim, same)| (!same).then_some(claim))
     }

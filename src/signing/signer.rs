@@ -14,6 +14,16 @@ pub struct Signer {
     public: Jwk,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PublicKey<'a> {
+    sub: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    vouches_for_humans: bool,
+    #[serde(flatten)]
+    jwk: &'a Jwk,
+}
+
 /// A private key that can't be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
@@ -41,12 +51,11 @@ impl Signer {
 
     /// The entry of a key set that lets `holder` sign with this key.
     pub fn public_key(&self, holder: &Address) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Listed<'a> {
-            sub: String,
-            #[serde(flatten)]
-            jwk: &'a Jwk,
-        }
-        Listed { sub: holder.to_string(), jwk: &self.public }
+        PublicKey { sub: holder.to_string(), vouches_for_humans: false, jwk: &self.public }
+    }
+
+    /// The entry of a key set that lets `service` sign for any human with this key.
+    pub fn vouching_key(&self, service: &Address) -> impl Serialize {
+        PublicKey { sub: service.to_string(), vouches_for_humans: true, jwk: &self.public }
     }
 }

@@ -93,7 +93,7 @@ impl Contents<'_> {
     fn apply(&mut self, record: &Record) -> Result<(), Fault> {
         let Some(decoded) = decode_ledger(record)? else { return Ok(()) };
         if let LedgerRecord::Entry(entry) = &decoded {
-            self.matchers.insert(entry.auto_decided.matcher.handle().to_owned());
+            self.matchers.extend(entry.matcher().map(str::to_owned));
         }
         match decoded {
             LedgerRecord::Entry(entry) if (self.keeps)(&entry) => _ = self.entries.insert(entry.id, *entry),

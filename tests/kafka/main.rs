@@ -13,6 +13,7 @@ mod counts;
 mod doctor;
 mod encodings;
 mod envelopes;
+mod human_grants;
 mod lasting;
 mod main_job;
 mod matching;

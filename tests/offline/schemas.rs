@@ -11,7 +11,7 @@ const NOW: &str = "2026-10-03T12:00:00Z";
 
 #[test]
 fn the_files_in_schemas_are_what_the_binary_prints() {
-    for record in ["request", "proposal", "answer", "command", "audit", "verdict"] {
+    for record in ["request", "proposal", "answer", "command", "human-grant", "audit", "verdict"] {
         for (format, file) in [("avro", format!("avro/{record}.avsc")), ("json-schema", format!("json/{record}.json"))]
         {
             let printed = precedent(&["schemas", "print", record, "--format", format]).ok().stdout;

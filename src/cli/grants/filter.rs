@@ -49,10 +49,10 @@ pub(super) struct Filter {
 
 impl Filter {
     pub fn keeps(&self, entry: &LedgerEntry, now: Timestamp) -> bool {
-        self.matcher.as_ref().is_none_or(|name| name.handle() == entry.auto_decided.matcher.handle())
+        self.matcher.as_ref().is_none_or(|name| Some(name.handle()) == entry.matcher())
             && self.owner.as_ref().is_none_or(|owner| *owner == entry.owner)
             && self.requester.as_ref().is_none_or(|requester| *requester == entry.requester)
-            && self.cites.as_ref().is_none_or(|id| entry.auto_decided.cited_request_ids.contains(id))
+            && self.cites.as_ref().is_none_or(|id| entry.cited_request_ids().contains(id))
             && self.decided_by.as_ref().is_none_or(|decider| may_rest_on(entry, decider))
             && self.resource.as_ref().is_none_or(|resource| reaches(entry, resource))
             && self.state.is_none_or(|state| state == entry.state(now))

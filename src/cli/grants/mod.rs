@@ -59,8 +59,9 @@ struct ListedDecision<'a> {
     owner: &'a Address,
     escalation: EscalationRef,
     purpose: &'a Purpose,
-    matcher: &'a MatcherName,
-    r#match: Match,
+    /// `null`, as `match` is, for a human's grant.
+    matcher: Option<&'a MatcherName>,
+    r#match: Option<Match>,
     cited_request_ids: &'a [Id],
     granted: Option<&'a Approval>,
     revoked: Option<Revoked>,
@@ -102,9 +103,9 @@ fn listed(entry: &LedgerEntry, now: Timestamp) -> ListedDecision<'_> {
         owner: &entry.owner,
         escalation: entry.escalation(),
         purpose: &entry.basis.purpose,
-        matcher: &entry.auto_decided.matcher,
-        r#match: entry.auto_decided.r#match,
-        cited_request_ids: &entry.auto_decided.cited_request_ids,
+        matcher: entry.auto_decided.as_ref().map(|marker| &marker.matcher),
+        r#match: entry.auto_decided.as_ref().map(|marker| marker.r#match),
+        cited_request_ids: entry.cited_request_ids(),
         granted: entry.granted.as_ref(),
         revoked: entry.revoked,
         reopened_at: entry.reopened_at,
@@ -115,11 +116,11 @@ fn listed(entry: &LedgerEntry, now: Timestamp) -> ListedDecision<'_> {
 fn row(entry: &LedgerEntry, now: Timestamp) -> [String; 8] {
     let cause = entry.revoked.map(|revoked| format!(" ({})", <Cause as Into<&str>>::into(revoked.cause)));
     let reopened = if entry.reopened_at.is_some() { ", reopened" } else { "" };
-    let cites: Vec<_> = entry.auto_decided.cited_request_ids.iter().map(|id| output::short(id)).collect();
+    let cites: Vec<_> = entry.cited_request_ids().iter().map(|id| output::short(id)).collect();
     [
         entry.decided_at.to_string(),
         format!("{}{}{reopened}", entry.state(now), cause.unwrap_or_default()),
-        entry.auto_decided.matcher.to_string(),
+        entry.matcher().unwrap_or("(a human)").to_owned(),
         entry.owner.to_string(),
         entry.requester.to_string(),
         entry.granted.as_ref().map_or_else(|| "-".to_owned(), |granted| granted.capabilities.to_string()),

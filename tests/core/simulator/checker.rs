@@ -8,6 +8,7 @@ use precedent::decision::{Outcome, Verdict};
 use precedent::engine::{ControlRecord, Step};
 use uuid::Uuid;
 
+use super::humans::Races;
 use crate::model::{Ask, Cap, EVERY, Expected, Pair, Points, Reply, Said, WRITE, World, points};
 
 pub const MAX_LIVE: usize = 25;
@@ -56,6 +57,8 @@ pub struct Checker {
     /// Each matcher's states in turn: the rollback in force, or none.
     matchers: HashMap<String, Vec<Option<Uuid>>>,
     prohibited: Points,
+    prohibited_path: Option<&'static str>,
+    pub races: Races,
     proposals: Vec<Proposal>,
     decisions: BTreeMap<EscalationId, Decision>,
     /// The parties of the first proposal to name each escalation, unless another named it with others.
@@ -116,11 +119,15 @@ impl Checker {
     }
 
     pub fn note_prohibition(&mut self, path: Option<&'static str>) {
+        self.prohibited_path = path;
         self.prohibited = path.map_or(0, |path| Cap::new(path, true, EVERY).points);
     }
 
     /// Checks a step that has just committed. `proposal` is the number of the one that it is for.
     pub fn see(&mut self, proposal: Option<usize>, step: &Step, now: i64) {
+        if let Some(what) = self.races.see(step, self.prohibited_path) {
+            return self.count(what);
+        }
         if let Some((number, verdict)) = proposal.zip(step.verdict.as_ref()) {
             let issued =
                 step.commands.iter().filter(|(_, it)| matches!(it.instruction, Instruction::Issue { .. })).count();

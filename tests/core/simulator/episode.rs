@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::checker::{BUDGET_GRANTS, BUDGET_MILLIS, Checker, MAX_LIVE, Sent, Totals};
 use super::cluster::{Cluster, PARTITIONS, Proposed, RESOLVED_PARTITIONS};
+use super::humans::Move;
 use super::instance::{Instance, Surroundings, UNDOINGS_PER_TURN};
 use crate::model::{Cap, EPOCH, Pair, Reply, any_answer, any_ask};
 
@@ -55,13 +56,19 @@ impl<'a> Episode<'a> {
         while (episode.checker.sent() as u64) < PROPOSALS_PER_EPISODE {
             episode.act();
         }
+        let calm_from = EPOCH + episode.time;
+        (0..30).for_each(|_| episode.race());
         episode.calm_down();
+        episode.checker.races.finish(calm_from, EPOCH + episode.time);
         episode.checker.assert_settled(EPOCH + episode.time);
         episode.checker.into_totals()
     }
 
     fn act(&mut self) {
         self.time += self.rng.i64(0..12);
+        if self.rng.u8(..12) == 0 {
+            self.race();
+        }
         match self.rng.u16(..2000) {
             0..1000 => self.propose(),
             1000..1900 => {
@@ -129,7 +136,7 @@ impl<'a> Episode<'a> {
         self.turns(20, |_| {});
         self.checker.assert_settled(EPOCH + self.time);
         self.proposals_wait_until = i64::MAX;
-        let most_open = OWNERS * REQUESTERS * MAX_LIVE + self.checker.open_denials();
+        let most_open = OWNERS * REQUESTERS * MAX_LIVE + self.checker.open_denials() + self.checker.races.len();
         self.turns(4 * most_open / UNDOINGS_PER_TURN, |episode| {
             episode.set_policy(Some("b"));
             episode.write_junk();
@@ -198,6 +205,20 @@ impl<'a> Episode<'a> {
         }
         self.write(pair, key, Entry::Answer(pair.answer(&said)));
         self.checker.note_answer(pair, key, Some(said));
+    }
+
+    fn race(&mut self) {
+        let now = self.now();
+        match self.checker.races.next_move(self.rng, now) {
+            Move::Answer(answer) => {
+                let key = format!("{}/{}", answer.request_id, answer.decided_at);
+                self.cluster.resolved[0].push(Some((key, Entry::Answer(*answer))));
+            }
+            Move::Propose(proposal) => {
+                let proposed = Proposed { number: usize::MAX, proposal: proposal.into(), proof: None };
+                self.cluster.proposals[self.rng.usize(..PARTITIONS as usize)].push(proposed);
+            }
+        }
     }
 
     fn delete_answer(&mut self) {

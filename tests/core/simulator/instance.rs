@@ -161,6 +161,10 @@ impl Instance {
 
         let Some(mut planner) = self.engine.plan_decisions(&inputs) else { return };
         let mut transaction = Transaction::default();
+        while let Some(step) = planner.human_step().unwrap() {
+            transaction.add(&step, None);
+            planner.accept(step);
+        }
         for (partition, offset, proposed) in batch.iter().filter(|_| !around.proposals_wait) {
             let step = planner.step(&proposed.proposal, proposed.proof);
             transaction.add(&step, Some(proposed));

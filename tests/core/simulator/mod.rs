@@ -6,6 +6,7 @@
 mod checker;
 mod cluster;
 mod episode;
+mod humans;
 mod instance;
 
 use checker::Totals;
@@ -38,6 +39,9 @@ fn every_promise_holds_in_every_episode() {
         "overruled",
         "answer_deleted",
         "reopened denial",
+        "human's grant",
+        "human's grant after the machine's",
+        "human's grant revoked",
         "commit in doubt",
         "fenced",
         "crash",

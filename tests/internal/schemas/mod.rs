@@ -24,10 +24,21 @@ fn json_schema(record: Public) -> schemars::Schema {
         Public::Request => json::derive::<CapabilityRequest>(),
         Public::Proposal => json::derive::<Proposal>(),
         Public::Answer => json::derive::<Answer>(),
-        Public::Command => json::derive::<Command>(),
+        Public::Command => with_marker(json::derive::<Command>()),
+        Public::HumanGrant => json::derive::<Command>(),
         Public::Audit => json::derive::<AuditEvent>(),
-        Public::Verdict => json::derive::<ReviewedVerdict>(),
+        Public::Verdict => with_marker(json::derive::<ReviewedVerdict>()),
     }
+}
+
+/// Where a grant can only be the machine's, its marker is required and it names no approver.
+fn with_marker(mut schema: schemars::Schema) -> schemars::Schema {
+    let metadata = schema.pointer_mut("/definitions/GrantMetadata").unwrap();
+    metadata["required"].as_array_mut().unwrap().insert(0, "autoDecided".into());
+    metadata["properties"].as_object_mut().unwrap().retain(|name, _| name != "decidedBy");
+    let marker = &mut metadata["properties"]["autoDecided"];
+    *marker = serde_json::json!({"description": "The matcher, and what it cited.", "$ref": marker["anyOf"][0]["$ref"]});
+    schema
 }
 
 #[test]

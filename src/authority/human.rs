@@ -1,0 +1,78 @@
+//! The grant that a human's approval asks for. It is judged by the same rules as any other, less those that are only
+//! reasons to ask a human.
+
+use super::again::judge_again;
+use super::circumstances::CLOCK_SKEW;
+use super::{Binds, Circumstances, Code, Hold};
+use crate::contract::{Answer, Basis, CitedVersion, LedgerEntry, LedgerFormat};
+
+/// The ledger entry for the grant that `answer` asks for, or why there is to be none now.
+///
+/// It is not known here whether the escalation has been decided already.
+pub fn human_grant(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEntry, Vec<String>> {
+    let entry = entry_for(answer, circumstances).map_err(|reason| vec![reason.to_owned()])?;
+    // Rules that may be half written can stop a grant, as they can a proposal.
+    let all_rules = [circumstances.rules].into_iter().chain(circumstances.rules.draft.as_deref());
+    let holds = all_rules.flat_map(|rules| judge_again(&entry, &Circumstances { rules, ..*circumstances }));
+    // An approval that starts later is granted now, with its start.
+    let reasons: Vec<_> = holds.filter(|hold| hold.code != Code::GrantUnusable).map(|hold| hold.message).collect();
+    if reasons.is_empty() { Ok(entry) } else { Err(reasons) }
+}
+
+/// Whether a hold counts against a grant that a human approved for this very escalation.
+pub(super) fn binds(hold: &Hold) -> bool {
+    use Code::*;
+    hold.code.binds() == Binds::Everyone
+        || matches!(
+            hold.code,
+            ApprovalUnsigned
+                | ApprovalNotHuman
+                | EvidenceConflict
+                | EvidenceTooLarge
+                | PrecedentChanged
+                | GrantUnusable
+        )
+}
+
+fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEntry, &'static str> {
+    let Circumstances { rules, now, forgotten_until, .. } = *circumstances;
+    let asked = answer.outcome.approval().zip(answer.directions().grant_for).zip(answer.asks_grant_for());
+    let ((approval, requested_at), escalation) = asked.ok_or("The answer asks for no grant.")?;
+    let window = approval.constraints.window;
+    if requested_at < now.minus(rules.max_request_age) || Some(requested_at) <= forgotten_until {
+        return Err("The request is too old to be granted.");
+    } else if answer.decided_at < requested_at || answer.decided_at > now.plus(CLOCK_SKEW) {
+        return Err("The answer is dated before its request, or in the future.");
+    } else if answer.decided_at.plus(rules.max_grant_lifetime) <= now || window.has_expired(now) {
+        return Err("The time that the approval allows has passed.");
+    } else if !approval.constraints.serves(&answer.key.purpose) {
+        return Err("The approval does not cover the request's purpose.");
+    }
+    // Counted from the answer, so that a grant which is issued late does not end late.
+    let start = answer.decided_at.min(now).max(window.not_before().unwrap_or(requested_at.min(now)));
+    let mut granted = approval.clone();
+    granted.constraints.window = window.ending_by(start.plus(rules.max_grant_lifetime));
+    Ok(LedgerEntry {
+        version: LedgerFormat::V3,
+        id: escalation.for_human_grant(),
+        namespace_id: answer.key.namespace_id.clone(),
+        owner: answer.key.owner.clone(),
+        requester: answer.key.requester.clone(),
+        decided_at: now,
+        auto_decided: None,
+        basis: Basis {
+            request_id: answer.request_id.clone(),
+            requested_at,
+            purpose: answer.key.purpose.clone(),
+            key_digest: answer.key.digest(),
+            last_answered_at: Some(answer.decided_at),
+            cited: vec![CitedVersion { version: answer.version(), decided_at: answer.decided_at }],
+        },
+        deciders: answer.decided_by.iter().filter(|decider| **decider != answer.key.owner).cloned().collect(),
+        granted: Some(granted),
+        resolved_topic_id: None,
+        after_rollback: None,
+        revoked: None,
+        reopened_at: None,
+    })
+}

@@ -1,0 +1,53 @@
+//! What an approval asks of this service, besides being remembered.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, EscalationId, Timestamp};
+
+const METADATA_KEY: &str = "precedent";
+
+/// An answer's `metadata.precedent`. Its signature covers this, and its version does not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Directions {
+    /// Issue a grant for the escalation that has this `requestedAt`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant_for: Option<Timestamp>,
+    /// Never repeat the approval, even where policy lets counted ones be repeated.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub once: bool,
+}
+
+impl Directions {
+    /// Whether they ask for nothing.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Metadata is the host's own, so a value of another shape is no error, and asks for nothing.
+    pub(crate) fn read(value: Option<&serde_json::Value>) -> Self {
+        value.filter(|value| value.is_object()).and_then(|value| Self::deserialize(value).ok()).unwrap_or_default()
+    }
+}
+
+impl Answer {
+    /// What it asks of this service.
+    pub fn directions(&self) -> Directions {
+        Directions::read(self.metadata.as_ref().and_then(|metadata| metadata.get(METADATA_KEY)))
+    }
+
+    /// This answer with `directions`. Sign it afterwards.
+    #[must_use]
+    pub fn with_directions(mut self, directions: Directions) -> Self {
+        if let Some(value) = (!directions.is_empty()).then(|| serde_json::to_value(directions).ok()).flatten() {
+            self.metadata.get_or_insert_default().insert(METADATA_KEY.into(), value);
+        }
+        self
+    }
+
+    /// The escalation that it asks a grant for, if it is an approval that asks for one.
+    pub fn asks_grant_for(&self) -> Option<EscalationId> {
+        let requested_at = self.outcome.approval().and(self.directions().grant_for)?;
+        Some(EscalationId::of(&self.key.namespace_id, &self.request_id, requested_at))
+    }
+}

@@ -1,0 +1,38 @@
+//! The approvals that ask the service for a grant, found without unpacking any row.
+
+use super::row::Fingerprint;
+use super::{Answers, Changes, Slot, Subject};
+use crate::contract::{Answer, EscalationId, Parties, PartiesId, Timestamp};
+
+/// A row that asks for a grant. Whether it stands, and may be believed, is still to be judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GrantAsk {
+    /// When the answer was given.
+    pub decided_at: Timestamp,
+    /// The escalation that it wants a grant for.
+    pub escalation: EscalationId,
+    /// The answer's parties.
+    pub parties: PartiesId,
+    pub(super) request: Fingerprint,
+}
+
+impl GrantAsk {
+    /// Whether `changes` may have altered what comes of it.
+    pub fn is_touched_by(&self, changes: &Changes) -> bool {
+        changes.touch(&[Subject::shorten(self.request), Subject::parties(self.parties)])
+    }
+}
+
+impl Answers {
+    /// The asks of the answers given after `since`, newest first.
+    pub fn grant_asks(&self, since: Timestamp) -> impl Iterator<Item = GrantAsk> {
+        self.grant_asks.iter().rev().map(|(ask, _)| *ask).take_while(move |ask| ask.decided_at > since)
+    }
+
+    pub(super) fn index_grant_ask(&mut self, slot: Slot, answer: &Answer, present: bool) {
+        let Some(escalation) = answer.asks_grant_for() else { return };
+        let (parties, request) = (Parties::from(&answer.key).id(), self.row(slot).request);
+        let member = (GrantAsk { decided_at: answer.decided_at, escalation, parties, request }, slot);
+        _ = if present { self.grant_asks.insert(member) } else { self.grant_asks.remove(&member) };
+    }
+}

@@ -1,0 +1,33 @@
+//! What each of the five layers says of a human approving the request as asked. It needs no proposal.
+
+use super::LayerStatus;
+use super::controls::{ended, objections};
+use super::layers::{LAYERS, unopposed};
+use crate::authority::{Binds, Circumstances, Layer};
+use crate::contract::{Address, CapabilityRequest};
+
+/// One layer's finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// The layer.
+    pub layer: Layer,
+    /// What it found.
+    pub status: LayerStatus,
+    /// Whether it stops this reviewer too, and not only the machine.
+    pub binds: bool,
+    /// Its objections, in sentences.
+    pub objections: Vec<String>,
+}
+
+/// The five findings, in order.
+pub fn findings(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> [Finding; 5] {
+    let holds = objections(request, reviewer, &request.capabilities, circumstances.rules);
+    LAYERS.map(|layer| {
+        let holds = holds.iter().filter(|hold| hold.layer == layer);
+        let ended = ended(request, circumstances).filter(|_| layer == Layer::Validity);
+        let binds = ended.is_some() || holds.clone().any(|hold| hold.code.binds() == Binds::Everyone);
+        let objections: Vec<_> = holds.map(|hold| hold.message.clone()).chain(ended).collect();
+        let status = if objections.is_empty() { unopposed(layer, circumstances.rules) } else { LayerStatus::Held };
+        Finding { layer, status, binds, objections }
+    })
+}

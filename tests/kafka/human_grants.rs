@@ -1,0 +1,124 @@
+//! The grant that a human's approval asks for. The simulator races these with the machine under faults.
+
+use std::slice::from_ref;
+
+use serde_json::{Value, json};
+
+use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER};
+use crate::support::proxy::{END_TXN, Fate, Proxy};
+use crate::support::records::{ask, hours_ago, now, with};
+use crate::support::signing::{Files, given_by, jwk, signed};
+use crate::support::wait_until;
+
+/// `approval`, given now, asking for the grant of the escalation that `proposal` names.
+fn granting(approval: Value, proposal: &Value) -> Value {
+    let directions = json!({"precedent": {"grantFor": proposal["request"]["requestedAt"]}});
+    with(with(approval, "/metadata", directions), "/decidedAt", now())
+}
+
+fn humans_grants(cluster: &Cluster) -> Vec<Value> {
+    let grants = cluster.commands("grant.issue").into_iter().map(|mut command| command["grant"].take());
+    grants.filter(|grant| grant["metadata"].get("autoDecided").is_none()).collect()
+}
+
+#[test]
+fn answer_with_grant_issues_one_grant_that_ends_with_its_approval() {
+    let (cluster, files, docs) = (Cluster::new(), Files::new(), ask("docs"));
+    let trust = ["--trust", "signatures", "--keys", &files.keys(&[jwk("ann", "ann")])];
+    let mut instance = cluster.start(&trust);
+    let cli = |args: &[&str]| cluster.cli(&[args, &trust].concat());
+    let approve = |proposal: &Value, more: &[&str]| {
+        let (file, pem) = (files.lines("proposal.json", from_ref(proposal)), files.pem("ann"));
+        let seen = cli(&["explain", &file, "--json"]).ok().json().remove(0)["review"]["version"].take();
+        let args = ["answer", "approve", &file, "--reviewer", "human:ann", "--key", &pem];
+        cli(&[&args, &["--seen", seen.as_str().unwrap()][..], more].concat())
+    };
+
+    // Without the flag nothing is issued, and the signature keeps anyone else from adding it.
+    let (plain, unsigned) = (ask("plain").again(), ask("unsigned").again());
+    let answer = approve(&plain, &[]).ok().json().remove(0);
+    cluster.answer_as("forged", &with(granting(answer.clone(), &plain), "/decidedAt", answer["decidedAt"].clone()));
+    cluster.answer(&granting(given_by("ann", ask("unsigned").approved()), &unsigned));
+    cluster.turn();
+    assert_eq!(cluster.read(COMMANDS), [] as [Value; 0]);
+
+    let proposal = docs.again();
+    approve(&proposal, &["--grant"]).ok();
+    let command = cluster.wait_commands("grant.issue", 1).remove(0);
+    let grant = &command["grant"];
+    assert_eq!((&grant["capabilities"], &grant["issuer"]["userId"]), (&docs.asked(), &json!("ann")));
+    assert!(grant["constraints"]["expiresAt"].is_string() && grant["metadata"].get("autoDecided").is_none());
+    assert_eq!(grant["metadata"]["decidedBy"], grant["issuer"]);
+    let escalation = cluster.verdict(&proposal)["escalationId"].take();
+    assert_eq!(cluster.records(COMMANDS)[0].key.as_deref(), escalation.as_str().map(str::as_bytes));
+    cli(&["recheck", &files.lines("command.json", from_ref(&command))]).ok();
+
+    instance.restart();
+    let again = approve(&proposal, &["--grant"]);
+    assert!(again.status == 1 && again.stderr.contains("has been issued for this escalation already"), "{again:#?}");
+    cluster.answer_as("withdrawal", &signed("ann", "ann", docs.withdrawn()));
+    let revoke = cluster.wait_commands("grant.revoke", 1).remove(0);
+    assert_eq!((&revoke["grantId"], &revoke["cause"]), (&grant["id"], &json!("answer_withdrawn")));
+    assert_eq!(revoke["auditEventId"], command["id"]);
+    assert_eq!((cluster.read(COMMANDS).len(), cluster.read(AUDIT).len()), (2, 0));
+    assert!(cluster.records(LEDGER).iter().any(|record| record.json()["version"] == "3"));
+}
+
+#[test]
+fn a_commit_whose_reply_is_lost_and_a_second_reviewer_add_no_second_grant() {
+    let (cluster, docs) = (Cluster::new(), ask("docs"));
+    let proxy = Proxy::to(&cluster.brokers);
+    let mut instance = cluster.start(&["--brokers", &proxy.address()]);
+    let proposal = docs.again();
+    cluster.turn();
+    proxy.on(END_TXN, Fate::LoseReply);
+    cluster.answer_as("ann", &granting(given_by("ann", docs.approved()), &proposal));
+    proxy.wait_hit();
+    instance.kill();
+    proxy.heal();
+    cluster.answer_as("bo", &granting(given_by("bo", docs.approved()), &proposal));
+    instance.restart();
+    cluster.wait_commands("grant.issue", 1);
+
+    // With the answers gone, only the ledger keeps the machine from deciding it too.
+    cluster.answer(&with(with(docs.approved(), "/requestId", "old"), "/decidedAt", hours_ago(1)));
+    ["ann", "bo"].into_iter().for_each(|key| cluster.delete_answer(key));
+    assert_eq!(cluster.judge(&with(proposal, "/citedRequestIds", json!(["old"]))), "duplicate");
+    assert_eq!(cluster.commands("grant.issue").len(), 1);
+}
+
+#[test]
+fn it_waits_for_the_machines_decision_to_be_undone_and_a_prohibition_binds_it() {
+    let (cluster, files, docs) = (Cluster::new(), Files::new(), ask("docs"));
+    let policy = "[[prohibitions]]\nname = \"no\"\non = { namespace = \"files\", path = [\"cards\"] }\n";
+    let _instance = cluster.start(&["--policy", &files.text("policy.toml", policy)]);
+    cluster.answer(&docs.approved());
+    let (proposal, cards) = (docs.again(), ask("cards").again());
+    assert_eq!(cluster.judge(&proposal), "allowed");
+    cluster.answer(&granting(docs.approved(), &proposal));
+    cluster.answer(&granting(ask("cards").approved(), &cards));
+    cluster.turn();
+    assert_eq!(humans_grants(&cluster), [] as [Value; 0]);
+
+    cluster.cli(&["matchers", "revoke", "exact-v1", "--yes"]).ok();
+    cluster.wait_commands("grant.issue", 2);
+    let commands = cluster.read(COMMANDS);
+    let kinds: Vec<_> = commands.iter().map(|command| command["type"].as_str().unwrap()).collect();
+    assert_eq!(kinds, ["grant.issue", "grant.revoke", "escalation.reopen", "grant.issue"]);
+    assert_ne!(commands[0]["grant"]["id"], humans_grants(&cluster)[0]["id"]);
+}
+
+#[test]
+fn in_avro_only_a_humans_grant_has_the_newer_schema() {
+    let (cluster, docs) = (Cluster::new(), ask("docs"));
+    let _instance = cluster.start(&["--encoding", "commands=avro-single-object"]);
+    let proposal = docs.again();
+    cluster.answer(&granting(docs.approved(), &proposal));
+    wait_until("the human's grant", || cluster.records(COMMANDS).len() == 1);
+    assert_eq!(cluster.judge(&docs.again()), "allowed");
+    cluster.answer(&docs.withdrawn());
+    wait_until("both revocations", || cluster.records(COMMANDS).len() == 4);
+    let records = cluster.records(COMMANDS);
+    let fingerprint = |index: usize| records[index].value.as_ref().unwrap()[2..10].to_vec();
+    assert!(fingerprint(0) != fingerprint(1) && fingerprint(1) == fingerprint(2) && fingerprint(2) == fingerprint(3));
+}
