@@ -38,6 +38,42 @@ match:
   # service has any, and perhaps `image`, `resources` or `extraEnv`.
   overrides: {}
 
+# `precedent review`, the pages on which people answer. See docs/review-setup.md.
+review:
+  enabled: false
+  # Where people reach them, such as https://review.example.com.
+  url: ""
+  replicas: 2
+  # A Secret with the keys session-secret and client-secret. It also needs key.pem with trust=signatures, and
+  # webhook-url and webhook-secret with the webhook.
+  existingSecret: ""
+  oidc:
+    issuer: ""
+    clientId: ""
+    # true if the client has no secret.
+    publicClient: false
+    # The claim that holds a person's userId, and the scopes that it needs besides openid.
+    claim: ""
+    scopes: []
+  sessionLifetime: 8h
+  # false if your host issues its humans' grants itself.
+  issueGrants: true
+  # The user ids of those who may roll matchers back.
+  operators: []
+  webhook:
+    enabled: false
+    after: 10s
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    # The Secret with the certificate for the host in `url`.
+    tlsSecret: ""
+    # With networkPolicy.enabled, the peers that may reach the pages. Empty admits all.
+    from: []
+  # Any other value of this file, for these pods alone, as in `match`.
+  overrides: {}
+
 # The policy, from a ConfigMap of yours or as text (--set-file policy.text=policy.toml).
 # A change is taken up without a restart.
 policy:

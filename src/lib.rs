@@ -68,6 +68,8 @@ mod audit;
 #[cfg(feature = "service")]
 mod demo;
 #[cfg(feature = "service")]
+mod desk;
+#[cfg(feature = "service")]
 mod doctor;
 #[cfg(feature = "service")]
 mod operate;

@@ -56,3 +56,8 @@ pub fn spreadsheet_text(text: &str) -> String {
     };
     printable(text).split(';').map(defuse).collect::<Vec<_>>().join(";")
 }
+
+/// A number and its noun, as in "1 grant" and "2 grants".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -12,7 +12,8 @@ Example:
 
 Exit status: 0, or 2 if it could not run.")]
 pub(super) struct DemoArgs {
-    /// Afterwards keep running, with the built-in matchers, and print the broker's address for your own producer
+    /// Afterwards keep running, with the built-in matchers and the review page, and print where to reach those and
+    /// the broker
     #[arg(long)]
     serve: bool,
 }

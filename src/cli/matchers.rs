@@ -6,14 +6,15 @@ use uuid::Uuid;
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order};
 use super::{Exit, output};
-use crate::authority::Rollback;
 use crate::clock::now;
 use crate::config::Config;
 use crate::contract::{DecisionState, LedgerEntry, MatcherName, Timestamp};
-use crate::engine::{ControlRecord, Progress};
-use crate::operate::{MatcherSummary, Waiting, check_matcher_is_known, summarise_matchers};
+use crate::engine::Progress;
+use crate::operate::{
+    MatcherSummary, Waiting, check_matcher_is_known, order_enabling, order_rollback, summarise_matchers,
+};
 use crate::store::{LedgerView, check_control_readable, publish_control, read_control};
-use crate::terminal::{self, printable};
+use crate::terminal::{self, count, printable};
 
 /// List matchers, roll one back, or switch it on again
 #[derive(clap::Args)]
@@ -136,7 +137,7 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bo
             (now(), now().minus(view.max_request_age().unwrap_or(config.authority.max_request_age)));
         let grants = view.entries().filter(|entry| entry.state(now) == DecisionState::Live).count();
         let escalations = view.entries().filter(|entry| entry.can_reopen(fresh_from)).count();
-        format!("{grants} grants to revoke and {escalations} escalations to reopen")
+        format!("{} to revoke and {} to reopen", count(grants, "grant"), count(escalations, "escalation"))
     };
     let (mut out, name) = (terminal::stdout(), printable(matcher));
     writeln!(
@@ -151,19 +152,16 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bo
 
     let before = undone(&view);
     if in_force.is_none() {
-        let reason = reason.unwrap_or_else(|| format!("The matcher {matcher} was rolled back."));
-        let rollback = Rollback { id, matcher: matcher.to_owned(), by: order.operator.address()?, reason, at: now() };
-        publish_control(&connection, &config.topics.control, &ControlRecord::RevokeMatcher(rollback))?;
+        let rollback = order_rollback(id, matcher, order.operator.address()?, reason);
+        publish_control(&connection, &config.topics.control, &rollback)?;
     }
     let is_done = |progress: &Progress| progress.rollbacks_done.get(matcher) == Some(&id);
     let exit = order.wait(config, &mut view, &Waiting::OnProgress(&is_done), remaining)?;
     if exit == Exit::Success {
         let after = undone(&view);
         let (revoked, reopened) = (after.0.saturating_sub(before.0), after.1.saturating_sub(before.1));
-        writeln!(
-            out,
-            "Done. {name} is off on every instance: {revoked} grants revoked, {reopened} escalations reopened."
-        )?;
+        let (revoked, reopened) = (count(revoked, "grant"), count(reopened, "escalation"));
+        writeln!(out, "Done. {name} is off on every instance: {revoked} revoked, {reopened} reopened.")?;
     }
     Ok(exit)
 }
@@ -187,8 +185,7 @@ fn enable(config: &Config, matcher: &str, operator: &Operator) -> Result<Exit> {
             writeln!(terminal::stdout(), "{name} is not switched off.")?;
         }
         Some(rollback) => {
-            let (matcher, by) = (matcher.to_owned(), operator.address()?);
-            let order = ControlRecord::EnableMatcher { matcher, lifts: rollback.id, by, at: now() };
+            let order = order_enabling(rollback, operator.address()?);
             publish_control(&connection, &config.topics.control, &order)?;
             writeln!(terminal::stdout(), "{name} may decide again. What it decided before the rollback stays undone.")?;
         }

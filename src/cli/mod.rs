@@ -24,10 +24,12 @@ mod public_key;
 mod recheck;
 mod replay;
 mod resource;
+mod review;
 mod rules;
 mod run;
 mod schemas;
 mod snapshot;
+mod supervisor;
 mod topics;
 mod withdraw;
 
@@ -51,6 +53,7 @@ enum Subcommand {
     Demo(demo::DemoArgs),
     Run(run::RunArgs),
     Match(r#match::MatchArgs),
+    Review(review::ReviewArgs),
     Topics(topics::Args),
     Doctor(doctor::DoctorArgs),
     Config(config::ConfigArgs),
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
         Subcommand::Demo(args) => args.run(),
         Subcommand::Run(args) => args.run(),
         Subcommand::Match(args) => args.run(),
+        Subcommand::Review(args) => args.run(),
         Subcommand::Topics(args) => args.run(),
         Subcommand::Doctor(args) => args.run(),
         Subcommand::Config(args) => args.run(),

@@ -1,23 +1,18 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
+use super::supervisor::Supervisor;
 use crate::config::{Config, LogFormat};
 use crate::fault::Fault;
 use crate::service::{self, Broker, Signals};
 use crate::telemetry::{self, Telemetry};
-
-/// Leaving the group politely needs a broker. Past this, an open transaction is left to be aborted.
-const STOP_WITHIN: Duration = Duration::from_secs(8);
 
 /// Run the service: proposals in, grant commands and audit events out
 #[derive(clap::Args)]
@@ -101,8 +96,7 @@ pub(super) fn serve(config: Config, work: impl Work) -> Result<Exit> {
 }
 
 async fn supervise(config: Config, work: impl Work) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let mut hang_up = signal(SignalKind::hangup())?;
+    let supervisor = Supervisor::listen()?;
     let listener = TcpListener::bind(config.http).await;
     let listener =
         listener.with_context(|| format!("can't serve HTTP on {}; choose another with --http", config.http))?;
@@ -110,24 +104,5 @@ async fn supervise(config: Config, work: impl Work) -> Result<()> {
 
     let telemetry = Arc::new(Telemetry::new()?);
     tokio::spawn(telemetry::serve(listener, Arc::clone(&telemetry)));
-    let signals = Arc::new(Signals::default());
-    let mut service = tokio::task::spawn_blocking({
-        let signals = Arc::clone(&signals);
-        move || work(&config, &telemetry, &signals)
-    });
-    loop {
-        tokio::select! {
-            ended = &mut service => return Ok(ended??),
-            _ = hang_up.recv() => signals.reload.store(true, Ordering::Relaxed),
-            _ = terminate.recv() => break,
-            _ = interrupt.recv() => break,
-        }
-    }
-    tracing::info!("stopping");
-    signals.stop.store(true, Ordering::Relaxed);
-    match tokio::time::timeout(STOP_WITHIN, service).await {
-        Ok(ended) => ended??,
-        Err(_) => tracing::warn!("stopped without hearing from Kafka; it will abort any open transaction"),
-    }
-    Ok(())
+    supervisor.run(move |signals| Ok(work(&config, &telemetry, signals)?)).await
 }

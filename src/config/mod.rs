@@ -1,7 +1,9 @@
 //! The config file. Flags and `PRECEDENT_*` variables override it; see [`crate::cli`].
 
+mod review;
 mod rules;
 
+pub use review::{OidcConfig, ReviewConfig, WebhookConfig};
 pub use rules::{AuthorityConfig, RulesSource, Trust};
 
 use std::collections::BTreeSet;
@@ -38,6 +40,8 @@ pub struct Config {
     pub topics: Topics,
     /// The guard against mass deletion.
     pub undo: UndoConfig,
+    /// The review page.
+    pub review: ReviewConfig,
     /// Encodings.
     pub wire: WireConfig,
     /// librdkafka properties.
@@ -82,6 +86,7 @@ impl Default for Config {
             authority: AuthorityConfig::default(),
             topics: Topics::default(),
             undo: UndoConfig::default(),
+            review: ReviewConfig::default(),
             wire: WireConfig::default(),
             kafka: KafkaConfig::default(),
         }

@@ -26,6 +26,11 @@ pub enum Address {
 }
 
 impl Address {
+    /// Its id, without its kind.
+    pub fn id(&self) -> &Id {
+        self.parts().2
+    }
+
     /// The kind, the name of its id field, and the id.
     pub(super) fn parts(&self) -> (&'static str, &'static str, &Id) {
         match self {

@@ -1,5 +1,6 @@
 //! The demo: the real service on an embedded broker, and a story told from what it publishes.
 
+mod office;
 mod stage;
 mod story;
 
@@ -7,12 +8,14 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use stage::Stage;
 use strum::VariantArray;
 
 use crate::config::Config;
+use crate::desk::{self, SignIn};
 use crate::kafka::EmbeddedBroker;
 use crate::lineup::Lineup;
 use crate::matcher::Builtin;
@@ -20,7 +23,8 @@ use crate::service::{self, Broker, Signals};
 use crate::telemetry::Telemetry;
 use crate::terminal;
 
-/// Tells the story. With `serve`, runs the built-in matchers too, and reports what else is decided until interrupted.
+/// Tells the story. With `serve`, runs the built-in matchers and the review page too, and reports
+/// what else is decided until interrupted.
 pub fn run(serve: bool) -> Result<()> {
     let state = tempfile::tempdir()?;
     let mut config = Config { state_dir: state.path().join("run"), ..Config::default() };
@@ -31,16 +35,20 @@ pub fn run(serve: bool) -> Result<()> {
     config.kafka.0.insert("check.crcs".into(), "false".into());
     let broker = EmbeddedBroker::start(config.topics.all().map(|(_, name)| name))?;
     config.brokers = Some(broker.address().to_owned());
+    let listener = serve.then(|| office::open(&mut config, state.path())).transpose()?;
 
     let telemetry = Arc::new(Telemetry::new()?);
     let signals = Signals::default();
     std::thread::scope(|scope| {
         let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &signals));
         let matchers = serve.then(|| scope.spawn(|| match_requests(&config, &state.path().join("match"), &signals)));
+        let sign_in = SignIn::Samples(office::REVIEWERS);
+        let pages = listener.map(|listener| scope.spawn(|| desk::run(&config, listener, sign_in, &signals)));
         let told = perform(&config, serve);
         signals.stop.store(true, Ordering::Relaxed);
         service.join().map_err(|_| anyhow!("the service panicked"))??;
         matchers.map_or(Ok(()), |matchers| matchers.join().map_err(|_| anyhow!("the matchers panicked"))?)?;
+        pages.map_or(Ok(()), |pages| pages.join().map_err(|_| anyhow!("the review page panicked"))?)?;
         told
     })
 }
@@ -56,21 +64,32 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
     story::tell(&mut stage)?;
     let mut out = terminal::stdout();
     if !serve {
-        writeln!(out, "\nTo send it records of your own: precedent demo --serve")?;
+        writeln!(out, "\nTo answer requests in a browser, or send records of your own: precedent demo --serve")?;
         return Ok(());
     }
+    office::furnish(&mut stage)?;
     let (brokers, topics) = (config.brokers.as_deref().unwrap_or_default(), &config.topics);
     writeln!(out, "\nThe broker is listening on {brokers}. Ctrl-C stops it.")?;
     writeln!(out, "Write answers to {}, and proposals of your own to {}.", topics.resolved, topics.proposals)?;
     writeln!(out, "The built-in matchers are running, so a bare request is enough. Try:\n")?;
     writeln!(out, "  echo '{}' | kcat -P -b {brokers} -t {}\n", story::sample_request(), topics.requested)?;
+    writeln!(out, "Agents are waiting for an answer, and ask again each minute. Open the review page:\n")?;
+    writeln!(out, "  {}\n", config.review.url.as_deref().unwrap_or_default())?;
 
+    let mut asked = Instant::now();
+    let mut go_on = || {
+        if asked.elapsed() >= office::ASK_EVERY {
+            office::ask_again(&stage)?;
+            asked = Instant::now();
+        }
+        stage.report_news()
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         tokio::select! {
             biased;
             interrupted = tokio::signal::ctrl_c() => Ok(interrupted?),
-            failed = async { loop { stage.report_news()?; tokio::task::yield_now().await } } => failed,
+            failed = async { loop { go_on()?; tokio::task::yield_now().await } } => failed,
         }
     })
 }

@@ -51,6 +51,16 @@ impl Stage {
         self.tell(&news)
     }
 
+    /// Waits for `count` records on `topic`, and tells nothing of what comes out meanwhile.
+    pub fn pass_over(&mut self, topic: Topic, count: usize) -> Result<()> {
+        let (began, mut seen) = (Instant::now(), 0);
+        while seen < count {
+            ensure!(began.elapsed() < PATIENCE, "the service published {seen} of {count} records in time");
+            seen += self.listen()?.iter().filter(|(from, _)| *from == topic).count();
+        }
+        Ok(())
+    }
+
     /// Tells whatever has come out in the last moment.
     pub fn report_news(&mut self) -> Result<()> {
         let news = self.listen()?;

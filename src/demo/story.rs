@@ -111,7 +111,7 @@ impl Ask {
     }
 }
 
-fn merged(mut object: Value, more: Value) -> Value {
+pub(super) fn merged(mut object: Value, more: Value) -> Value {
     if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
         fields.extend(more);
     }

@@ -9,11 +9,13 @@ mod previewing;
 mod rechecking;
 mod snapshot;
 
-pub use answering::{Reply, Withdrawal, answer, delete_unreadable, read_signer, withdraw};
+pub use answering::{
+    Reply, Withdrawal, answer, answer_record, compose, delete_unreadable, read_signer, withdraw, withdrawal_of,
+};
 pub use deletions::confirm_deletions;
 pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
-pub use orders::{Waiting, wait_for};
+pub use orders::{Waiting, order_enabling, order_revocation, order_rollback, wait_for};
 pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};
 pub use snapshot::{Snapshot, read_proposals};

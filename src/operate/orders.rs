@@ -1,13 +1,34 @@
-//! Waiting for the instances to carry out an operator's order.
+//! The orders that a person can give, and waiting for the instances to carry one out.
 
 use std::io;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use uuid::Uuid;
 
+use crate::authority::{GrantRevocation, Rollback};
+use crate::clock::now;
 use crate::config::Config;
-use crate::engine::Progress;
+use crate::contract::{Address, EscalationId};
+use crate::engine::{ControlRecord, Progress};
 use crate::store::{LedgerView, read_control};
+
+/// Switches a matcher off and undoes its decisions. Each partition's progress names `id` once that is done.
+pub fn order_rollback(id: Uuid, matcher: &str, by: Address, reason: Option<String>) -> ControlRecord {
+    let reason = reason.unwrap_or_else(|| format!("The matcher {matcher} was rolled back."));
+    ControlRecord::RevokeMatcher(Rollback { id, matcher: matcher.to_owned(), by, reason, at: now() })
+}
+
+/// Lets the matcher of this rollback decide again.
+pub fn order_enabling(rollback: &Rollback, by: Address) -> ControlRecord {
+    ControlRecord::EnableMatcher { matcher: rollback.matcher.clone(), lifts: rollback.id, by, at: now() }
+}
+
+/// Ends one grant.
+pub fn order_revocation(escalation: EscalationId, by: Address, reason: Option<String>) -> ControlRecord {
+    let reason = reason.unwrap_or_else(|| format!("{by} revoked this grant."));
+    ControlRecord::RevokeGrant(GrantRevocation { escalation, by, reason, at: now() })
+}
 
 /// How to tell that an order has been carried out.
 pub enum Waiting<'a> {

@@ -19,7 +19,7 @@ use crate::fault::Fault;
 use crate::record::Record;
 
 /// `None` for the ledger's mark.
-fn decode_ledger(record: &Record) -> Result<Option<LedgerRecord>, Fault> {
+pub fn decode_ledger(record: &Record) -> Result<Option<LedgerRecord>, Fault> {
     if mark::is_mark(record) {
         return Ok(None);
     }

@@ -15,7 +15,7 @@ fn the_example_names_every_setting() {
     let example = std::fs::read_to_string(project("config/precedent.toml")).unwrap();
     let uncommented = example.lines().fold(String::new(), |text, line| {
         let setting =
-            line.strip_prefix("# ").filter(|rest| rest.split(' ').nth(1) == Some("=") || rest.starts_with("[wire."));
+            line.strip_prefix("# ").filter(|rest| rest.split(' ').nth(1) == Some("=") || rest.starts_with('['));
         text + setting.unwrap_or(line) + "\n"
     });
     let config: Config = toml::from_str(&uncommented).unwrap();

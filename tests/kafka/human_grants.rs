@@ -109,6 +109,20 @@ fn it_waits_for_the_machines_decision_to_be_undone_and_a_prohibition_binds_it() 
 }
 
 #[test]
+fn a_decision_of_the_same_escalation_between_other_parties_is_undone() {
+    let (cluster, bos) = (Cluster::new(), ask("other").of("bo"));
+    let _instance = cluster.start(&[]);
+    cluster.answer(&bos.approved());
+    let proposal = with(bos.again(), "/request/id", "docs");
+    let machines = cluster.verdict(&proposal)["grant"]["id"].take();
+    cluster.answer(&granting(ask("docs").approved(), &proposal));
+    let revoke = cluster.wait_commands("grant.revoke", 1).remove(0);
+    assert_eq!((&revoke["grantId"], &revoke["cause"]), (&machines, &json!("overruled")));
+    cluster.wait_commands("grant.issue", 2);
+    assert_eq!(humans_grants(&cluster)[0]["issuer"]["userId"], "ann");
+}
+
+#[test]
 fn in_avro_only_a_humans_grant_has_the_newer_schema() {
     let (cluster, docs) = (Cluster::new(), ask("docs"));
     let _instance = cluster.start(&["--encoding", "commands=avro-single-object"]);

@@ -22,6 +22,7 @@ mod once;
 mod operating;
 mod replay;
 mod replica;
+mod review;
 mod secured;
 mod slow;
 mod topic_ids;

@@ -5,9 +5,11 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::broker::PrivateBroker;
+use crate::support::browser::Browser;
 use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, PROPOSALS, REQUESTED};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
+use crate::support::review;
 use crate::support::wire::{Certificates, Registry, python};
 use crate::support::{Ran, free_port, wait_until};
 
@@ -70,10 +72,14 @@ impl Secured {
     }
 
     fn as_role(&self, role: &str, args: &[&str]) -> Command {
+        self.as_role_with(role, "", args)
+    }
+
+    fn as_role_with(&self, role: &str, more_sections: &str, args: &[&str]) -> Command {
         let password = self.certificates.write("password", &format!("{PASSWORD}\n"));
         let kafka = format!(
             "security.protocol = 'SASL_SSL'\nsasl.mechanism = 'SCRAM-SHA-512'\n\
-             sasl.username = '{role}'\nsasl.password = {{ from_file = {password:?} }}"
+             sasl.username = '{role}'\nsasl.password = {{ from_file = {password:?} }}\n{more_sections}"
         );
         self.with(self.sasl_port, &kafka, args)
     }
@@ -100,6 +106,7 @@ fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
     each_role_does_its_job_over_tls_with_scram(&secured);
     match_proposes_and_dead_letters(&secured);
     mutual_tls_plain_and_oidc_connect(&secured);
+    review_answers_orders_and_announces(&secured);
     a_wrong_ca_or_password_is_named(&secured);
     a_group_that_cannot_be_described_is_not_taken_for_empty(&secured);
 }
@@ -159,6 +166,22 @@ fn match_proposes_and_dead_letters(secured: &Secured) {
     // This role may not see the requests, like an analyst whose ACLs predate that topic.
     let exported = secured.run_as("service", &["export", &secured.certificates.path("without-requests")]).ok().stdout;
     assert!(exported.contains("proposals.jsonl") && !exported.contains("requests.jsonl"), "{exported}");
+}
+
+fn review_answers_orders_and_announces(secured: &Secured) {
+    let (browser, site) = (Browser::start(), format!("http://127.0.0.1:{}", free_port()));
+    let receiver = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, secret) = (receiver.local_addr().unwrap(), "a".repeat(32));
+    let settings =
+        format!("operators = ['ann']\n[review.webhook]\nurl = 'http://{address}'\nsecret = '{secret}'\nafter = '1h'");
+    let config = review::config(&site, &browser.provider(std::slice::from_ref(&site)), &settings);
+    let instance = Instance::spawn_as_is(secured.as_role_with("review", &config, &["review"]));
+    secured.cluster.put(REQUESTED, None, None, Some(ask("plans").request().to_string().as_bytes()));
+    wait_until("the webhook's three groups", || instance.log().matches("partitions assigned").count() >= 3);
+    let ann = browser.person("ann");
+    ann.sign_in(&site).click("files/plans").click("Approve once").sees("Approved once by you");
+    ann.click("Matchers").click("builtin-exact").click("Roll this matcher back").sees("Being rolled back");
+    assert!(!instance.log().to_lowercase().contains("authoriz"), "{}", instance.log());
 }
 
 fn mutual_tls_plain_and_oidc_connect(secured: &Secured) {

@@ -187,13 +187,13 @@ fn a_rollback_undoes_one_matchers_decisions_and_nothing_else() {
     let [bad, ..] = [&allow, &deny, &docs.again()].map(|proposal| cluster.verdict(proposal));
 
     let dry = cluster.cli(&["matchers", "revoke", "bad", "--dry-run"]).ok();
-    assert!(dry.stdout.contains("1 grants to revoke and 2 escalations to reopen"), "{dry:#?}");
+    assert!(dry.stdout.contains("1 grant to revoke and 2 escalations to reopen"), "{dry:#?}");
     assert_eq!(Ran::of(&mut cluster.command(&["matchers", "revoke", "bad"]), b"n\n").status, 1);
     assert_eq!(cluster.read(CONTROL).iter().filter(|record| !record.is_null()).count(), 1, "only the layout");
 
     let order = ["matchers", "revoke", "bad", "--by", "human:on-call", "--reason", "too eager"];
     let done = Ran::of(&mut cluster.command(&order), b"y\n").ok();
-    assert!(done.stdout.contains("1 grants revoked, 2 escalations reopened"), "{done:#?}");
+    assert!(done.stdout.contains("1 grant revoked, 2 escalations reopened"), "{done:#?}");
     cluster.cli(&[&order[..], &["--yes"]].concat()).ok();
     let (revoked, reopened) = (cluster.commands(REVOKE), cluster.commands(REOPEN));
     assert_eq!((revoked.len(), reopened.len()), (1, 2));

@@ -1,11 +1,13 @@
 //! The Helm chart and its alert rules, checked by the tools that will read them.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::support::chart::{config_file, documents, of_kind, template, tool};
 use crate::support::{Ran, binary, project};
 
-const VALUES: [&str; 4] = ["minimal", "scram", "mutual-tls", "everything"];
+const VALUES: [&str; 5] = ["minimal", "scram", "mutual-tls", "everything", "review"];
 
 fn render(values: &str, args: &[&str]) -> Vec<Value> {
     documents(&template(values, args).ok().stdout)
@@ -109,6 +111,30 @@ fn the_cron_job_runs_a_command_that_the_binary_takes_and_is_no_service_pod() {
     let args = items(&pod["spec"]["containers"][0]["args"]).map(|arg| arg.as_str().unwrap());
     let folder = project("tests/data/formats/2/export");
     assert!(Ran::of(binary().args(args).arg("--from").arg(folder), b"").ok().stdout.ends_with("Passed.\n"));
+}
+
+#[test]
+fn review_alone_has_its_secrets_and_is_reached_through_its_ingress() {
+    let manifests = render("review", &[]);
+    let named = |kind: &str, name: &Value| {
+        manifests.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == *name).unwrap()
+    };
+    let (rule, pod) =
+        (&of_kind(&manifests, "Ingress")["spec"]["rules"][0], &of_kind(&manifests, "Deployment")["spec"]["template"]);
+    let name = &rule["http"]["paths"][0]["backend"]["service"]["name"];
+    assert!(rule["host"] == "review.example.com" && selects(&named("Service", name)["spec"]["selector"], pod));
+    assert!(!of_kind(&manifests, "StatefulSet").to_string().contains("precedent-review"));
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, named("ConfigMap", name)["data"]["precedent.toml"].as_str().unwrap()).unwrap();
+    let printed = Ran::of(binary().args(["config", "--config"]).arg(file.path()), b"").ok().stdout;
+    let wanted = printed.split('"').filter_map(|text| text.strip_prefix("/etc/precedent/review/"));
+    let volume = items(&pod["spec"]["volumes"]).find(|volume| volume["name"] == "review").unwrap();
+    let mounted = items(&volume["secret"]["items"]).map(|item| item["path"].as_str().unwrap());
+    assert_eq!((BTreeSet::from_iter(wanted.clone()), wanted.count()), (mounted.collect(), 5));
+
+    assert!(template("review", &["--set", "review.oidc.issuer="]).stderr.contains("people must sign in"));
+    assert!(template("scram", &["--set", "review.enabled=true"]).stderr.contains("a principal of its own"));
 }
 
 #[test]

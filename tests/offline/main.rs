@@ -19,6 +19,7 @@ mod files;
 mod generate;
 mod holds;
 mod matchers;
+mod pages;
 mod policy;
 mod policy_diff;
 mod prepare;

@@ -21,6 +21,15 @@ impl Instance {
     pub fn spawn(mut command: Command) -> Self {
         let folder = tempfile::tempdir().unwrap();
         command.arg("--state-dir").arg(folder.path().join("state")).args(["--http", "127.0.0.1:0"]);
+        Self::in_folder(command, folder)
+    }
+
+    /// Starts a command that has no state folder, and says itself where to listen.
+    pub fn spawn_as_is(command: Command) -> Self {
+        Self::in_folder(command, tempfile::tempdir().unwrap())
+    }
+
+    fn in_folder(command: Command, folder: TempDir) -> Self {
         let mut instance = Self { command, process: None, folder };
         instance.respawn();
         instance
@@ -89,6 +98,12 @@ impl Instance {
     #[track_caller]
     pub fn wait_metric(&self, series: &str, value: u32) {
         wait_until(&format!("{series} to be {value}"), || self.metric(series) == f64::from(value));
+    }
+
+    /// Linux only.
+    pub fn resident_mebibytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.as_ref().unwrap().id())).unwrap();
+        status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
     }
 
     /// Sends a signal, such as `STOP`.

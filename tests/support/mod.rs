@@ -3,6 +3,7 @@
 
 pub mod broker;
 pub mod brokers;
+pub mod browser;
 pub mod chart;
 pub mod cluster;
 pub mod decisions;
@@ -10,6 +11,7 @@ pub mod history;
 pub mod instance;
 pub mod proxy;
 pub mod records;
+pub mod review;
 pub mod signing;
 pub mod wire;
 

@@ -2,14 +2,12 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use crate::authority::GrantRevocation;
 use crate::cli::Exit;
 use crate::cli::cluster::ClusterArgs;
 use crate::cli::operator::Order;
 use crate::clock::now;
 use crate::contract::{DecisionState, EscalationId};
-use crate::engine::ControlRecord;
-use crate::operate::Waiting;
+use crate::operate::{Waiting, order_revocation};
 use crate::store::{LedgerView, delete_control, publish_control};
 use crate::terminal::{self, printable};
 
@@ -59,9 +57,7 @@ impl RevokeGrantArgs {
             return Ok(exit);
         }
 
-        let by = order.operator.address()?;
-        let reason = reason.unwrap_or_else(|| format!("{by} revoked this grant."));
-        let record = ControlRecord::RevokeGrant(GrantRevocation { escalation, by, reason, at: now() });
+        let record = order_revocation(escalation, order.operator.address()?, reason);
         publish_control(&connection, &config.topics.control, &record)?;
         let has_ended = |view: &LedgerView| view.entries().all(|entry| entry.state(now()) != DecisionState::Live);
         let exit = order.wait(&config, &mut view, &Waiting::OnEntries(&has_ended), |_| "1 grant to revoke".into())?;

@@ -130,6 +130,11 @@ pub(super) fn agent(tls: TlsConfig) -> ureq::Agent {
     config.build().into()
 }
 
+/// A client for another of the operator's services. It follows no redirect, and trusts `ca_file` if one is given.
+pub fn http_agent(ca_file: Option<&Path>) -> Result<ureq::Agent, String> {
+    tls(ca_file, None).map(agent)
+}
+
 pub(super) fn basic(name: &str, password: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{password}")))
 }

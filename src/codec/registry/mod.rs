@@ -5,6 +5,7 @@ mod errands;
 mod oauth;
 mod schemas;
 
+pub use client::http_agent;
 pub(super) use schemas::BodyFormat;
 pub use schemas::Registered;
 

@@ -1,0 +1,13 @@
+image: {repository: registry.example.com/precedent}
+brokers: kafka.example.com:9092
+trust: signatures
+keys: {existingSecret: reviewers}
+networkPolicy: {enabled: true}
+review:
+  enabled: true
+  url: https://review.example.com
+  existingSecret: precedent-review
+  oidc: {issuer: https://login.example.com, clientId: precedent, claim: email, scopes: [email]}
+  operators: [dee@example.com]
+  webhook: {enabled: true}
+  ingress: {enabled: true, className: nginx, tlsSecret: review-tls}

@@ -1,0 +1,156 @@
+{{- /* `precedent review`. It uses the service's templates, with `review.overrides` laid over the values. */}}
+{{- if .Values.review.enabled }}
+{{- $review := .Values.review }}
+{{- $own := mergeOverwrite (deepCopy .Values) (deepCopy $review.overrides) }}
+{{- $sasl := .Values.kafka.sasl.existingSecret }}
+{{- $tls := .Values.kafka.tls.clientSecret }}
+{{- if or (and $sasl (eq $sasl $own.kafka.sasl.existingSecret)) (and $tls (eq $tls $own.kafka.tls.clientSecret)) }}
+  {{- fail "set review.overrides.kafka to a principal of its own: the service's may write grants" }}
+{{- end }}
+{{- if and (eq .Values.kafka.sasl.mechanism "AWS_MSK_IAM") (eq .Values.serviceAccountName $own.serviceAccountName) }}
+  {{- fail "set review.overrides.serviceAccountName to a role of its own: the service's may write grants" }}
+{{- end }}
+{{- $url := required "set review.url to where people reach the pages, such as https://review.example.com" $review.url }}
+{{- $secret := required "set review.existingSecret to a Secret that has session-secret" $review.existingSecret }}
+
+{{- /* Each setting that is a secret names a key of that Secret, and only those keys are mounted. */}}
+{{- $folder := "/etc/precedent/review" }}
+{{- $files := list "session-secret" }}
+{{- $oidc := dict
+  "issuer" (required "set review.oidc.issuer: people must sign in" $review.oidc.issuer)
+  "client_id" (required "set review.oidc.clientId" $review.oidc.clientId)
+  "claim" (required "set review.oidc.claim to the claim that holds a person's userId" $review.oidc.claim)
+  "scopes" $review.oidc.scopes }}
+{{- $settings := dict "listen" (printf "%s:8080" .Values.http.address) "url" $url "oidc" $oidc
+  "session_secret" (dict "from_file" (print $folder "/session-secret"))
+  "session_lifetime" $review.sessionLifetime "issue_grants" $review.issueGrants "operators" $review.operators }}
+{{- if not $review.oidc.publicClient }}
+  {{- $files = append $files "client-secret" }}
+  {{- $_ := set $oidc "client_secret" (dict "from_file" (print $folder "/client-secret")) }}
+{{- end }}
+{{- if eq .Values.trust "signatures" }}
+  {{- $files = append $files "key.pem" }}
+  {{- $_ := set $settings "key" (print $folder "/key.pem") }}
+{{- end }}
+{{- if $review.webhook.enabled }}
+  {{- $files = concat $files (list "webhook-url" "webhook-secret") }}
+  {{- $_ := set $settings "webhook" (dict "after" $review.webhook.after
+    "url" (dict "from_file" (print $folder "/webhook-url")) "secret" (dict "from_file" (print $folder "/webhook-secret"))) }}
+{{- end }}
+{{- $items := list }}
+{{- range $files }}{{ $items = append $items (dict "key" . "path" .) }}{{ end }}
+
+{{- $values := mergeOverwrite (deepCopy .Values) (dict "config" (dict "review" $settings)) (deepCopy $review.overrides) }}
+{{- $_ := set $values "fullnameOverride" (print (include "precedent.fullname" . | trunc 39 | trimSuffix "-") "-review") }}
+{{- $_ := set $values "extraVolumes" (append $values.extraVolumes (dict "name" "review" "secret" (dict "secretName" $secret "defaultMode" 0440 "items" $items))) }}
+{{- $_ := set $values "extraVolumeMounts" (append $values.extraVolumeMounts (dict "name" "review" "mountPath" $folder "readOnly" true)) }}
+{{- if and .Values.policy.text (not $values.policy.existingConfigMap) }}
+  {{- $_ := set $values.policy "existingConfigMap" (print (include "precedent.fullname" .) "-policy") }}
+{{- end }}
+{{- $selector := set (include "precedent.releaseLabels" . | fromYaml) "app.kubernetes.io/component" "review" }}
+{{- with dict "Values" $values "Release" .Release "Chart" .Chart }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "precedent.metadata" . | nindent 2 }}
+data:
+  precedent.toml: |
+    {{- include "precedent.config" . | trim | nindent 4 }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "precedent.metadata" . | nindent 2 }}
+spec:
+  selector:
+    {{- toYaml $selector | nindent 4 }}
+  ports:
+    - {name: pages, port: 80, targetPort: pages}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "precedent.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ $review.replicas }}
+  selector:
+    matchLabels:
+      {{- toYaml $selector | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (deepCopy $selector) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- $checksum := dict "checksum/config" (include "precedent.config" . | sha256sum) }}
+        {{- merge $checksum .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      {{- include "precedent.pod" . | nindent 6 }}
+        - name: state
+          emptyDir: {}
+      containers:
+        - args: [review]
+          {{- include "precedent.container" . | nindent 10 }}
+            - {name: RUST_LOG, value: {{ quote .Values.logLevel }}}
+          ports:
+            - {name: pages, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: pages}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: pages}
+            periodSeconds: 5
+            timeoutSeconds: 3
+            failureThreshold: 2
+{{- if $review.ingress.enabled }}
+{{- $host := (urlParse $url).hostname }}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  {{- include "precedent.metadata" . | nindent 2 }}
+  {{- with $review.ingress.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- with $review.ingress.className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  {{- with $review.ingress.tlsSecret }}
+  tls:
+    - {hosts: [{{ quote $host }}], secretName: {{ quote . }}}
+  {{- end }}
+  rules:
+    - host: {{ quote $host }}
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend:
+              service:
+                name: {{ include "precedent.fullname" . }}
+                port: {name: pages}
+{{- end }}
+{{- if .Values.networkPolicy.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "precedent.metadata" . | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- toYaml $selector | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - {port: pages, protocol: TCP}
+      {{- with $review.ingress.from }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,51 @@
+//! Runs a long-lived command's work on a thread, and passes the process's signals on to it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::service::Signals;
+
+/// Leaving a group politely needs a broker. Past this, an open transaction is left to be aborted.
+const STOP_WITHIN: Duration = Duration::from_secs(8);
+
+pub(super) struct Supervisor {
+    terminate: Signal,
+    interrupt: Signal,
+    hang_up: Signal,
+}
+
+impl Supervisor {
+    /// From here on, no signal is lost or fatal.
+    pub fn listen() -> Result<Self> {
+        let [terminate, interrupt, hang_up] =
+            [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal);
+        Ok(Self { terminate: terminate?, interrupt: interrupt?, hang_up: hang_up? })
+    }
+
+    pub async fn run(mut self, work: impl FnOnce(&Signals) -> Result<()> + Send + 'static) -> Result<()> {
+        let signals = Arc::new(Signals::default());
+        let mut work = tokio::task::spawn_blocking({
+            let signals = Arc::clone(&signals);
+            move || work(&signals)
+        });
+        loop {
+            tokio::select! {
+                ended = &mut work => return ended?,
+                _ = self.hang_up.recv() => signals.reload.store(true, Ordering::Relaxed),
+                _ = self.terminate.recv() => break,
+                _ = self.interrupt.recv() => break,
+            }
+        }
+        tracing::info!("stopping");
+        signals.stop.store(true, Ordering::Relaxed);
+        match tokio::time::timeout(STOP_WITHIN, work).await {
+            Ok(ended) => ended??,
+            Err(_) => tracing::warn!("stopped without hearing from Kafka; it will abort any open transaction"),
+        }
+        Ok(())
+    }
+}

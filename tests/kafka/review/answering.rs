@@ -1,0 +1,139 @@
+//! Answering a request.
+
+use serde_json::json;
+
+use crate::support::cluster::{AUDIT, COMMANDS, RESOLVED};
+use crate::support::instance::Instance;
+use crate::support::precedent;
+use crate::support::records::{ask, with};
+use crate::support::review::Office;
+
+#[test]
+fn the_whole_loop_with_signatures() {
+    let (office, docs) = (Office::new(), ask("docs"));
+    let (cluster, pem) = (&office.cluster, office.files.pem("review"));
+    let keys = office.files.text("keys.json", precedent(&["public-key", &pem, "--vouch-for-humans"]).ok().stdout);
+    let trust = ["--trust", "signatures", "--keys", &keys];
+    let _service = cluster.spawn(&trust);
+    let _matcher = Instance::spawn(cluster.command(&[&["match", "--builtin", "exact"][..], &trust].concat()));
+    let _review = office.start(0, &format!("key = '{pem}'"), &trust);
+
+    let ann = office.signed_in("ann");
+    ann.sees("Nothing needs you here.").inspect("inbox-empty");
+    office.raise(&docs.again());
+    office.raise(&docs.again());
+    // Anyone who can write the topic could have written this, so it must not close the request.
+    cluster.answer(&docs.approved());
+    ann.sees("Asked 2 times").sees("ops-agent asks to read and write files/docs").press("ops-agent asks to");
+    ann.sees("Your answer")
+        .press("Approve and remember")
+        .sees("Without asking you again, ops-agent could be allowed to");
+    ann.fill("Remember until", "2099-07-01").click("Approve and remember").sees("The agent has been given its grant.");
+
+    let grant = cluster.wait_commands("grant.issue", 1).remove(0)["grant"].take();
+    assert_eq!((&grant["capabilities"], &grant["metadata"]["decidedBy"]["userId"]), (&docs.asked(), &json!("ann")));
+    assert!(grant["metadata"].get("autoDecided").is_none() && cluster.read(AUDIT).is_empty());
+    let answer = cluster.read(RESOLVED).into_iter().find(|answer| answer["attestation"].is_string()).unwrap();
+    // The browser is in Berlin.
+    assert_eq!(answer["constraints"], json!({"expiresAt": "2099-07-01T22:00:00.000Z", "purposes": ["run the shop"]}));
+
+    office.raise(&docs.again());
+    assert_eq!(cluster.wait_for(AUDIT, 1)[0]["outcome"], "allowed");
+    ann.click("In my name").sees("Automatically").click("Inbox").sees("Nothing needs you here.");
+    ann.click("My answers").sees("2 live now").sees("1 granted automatically").click("ops-agent may read and write");
+    ann.click("Withdraw this answer…").sees("2 live grants will end at once.").click("Withdraw this answer");
+    let revoked = cluster.wait_commands("grant.revoke", 2);
+    assert!(revoked.iter().all(|it| it["cause"] == "answer_withdrawn" && it["by"]["userId"] == "ann"), "{revoked:#?}");
+    ann.sees("because its answer was withdrawn").stops_seeing("Live");
+    ann.click("Inbox").sees("Nothing needs you here.");
+    assert_eq!(cluster.read(COMMANDS).len(), 4);
+}
+
+#[test]
+fn a_stale_control_publishes_nothing_and_each_choice_publishes_what_it_says() {
+    let office = Office::new();
+    let (cluster, docs) = (&office.cluster, ask("docs"));
+    let rules = "[[prohibitions]]\nname = 'no secrets'\non = { namespace = 'files', path = ['vault', 'keys'] }\n\
+                 [reuse]\ncounted = [{ namespace = 'files' }]";
+    let policy = ["--policy", &office.files.text("policy.toml", rules)];
+    let (_service, _review) = (cluster.spawn(&policy), office.start(0, "", &policy));
+    let [whole, part, refused] = ["docs", "vault", "plans"].map(|path| office.raise(&ask(path).again()));
+    let ann = office.signed_in("ann");
+    ann.sees("3 requests").open(&office.url(&whole));
+
+    cluster.answer(&ask("docs/payroll").refused());
+    ann.click("Approve once").sees("Nothing was recorded.").sees("The answers have changed since the review");
+    ann.sees("Earlier answers speak against this").inspect("request-stale");
+    assert_eq!(cluster.read(RESOLVED).len(), 1);
+    ann.click("Approve once").sees("Approved once by you");
+    assert_eq!(cluster.wait_commands("grant.issue", 1)[0]["grant"]["constraints"]["maxUses"], 1);
+    // Once is once, though this policy lets counted approvals be repeated.
+    assert_eq!(cluster.judge(&docs.again()), "held approval_counted");
+
+    ann.open(&office.url(&part));
+    ann.sees("under the prohibition \"no secrets\"").sees("There is no answer to withdraw.");
+    assert!(
+        !ann.can_use("Approve once") && !ann.can_use("Approve and remember") && !ann.can_use("Withdraw an earlier")
+    );
+    let seen = ann.evaluate("document.querySelector('[name=seen]').value");
+    for (more, why) in [
+        (json!({}), "no secrets"),
+        (json!({"part": "picked", "action0": "delete", "inside0": "notes"}), "more than was asked for"),
+        (json!({"part": "picked", "action0": "read", "inside0": "../docs"}), "may not be `.` or `..`"),
+    ] {
+        let (status, page) = ann.post(&part, with(with(more, "/seen", seen.clone()), "/choice", "once"));
+        assert!(status == 409 && page.contains(why), "{page}");
+    }
+    ann.tick("read", true).tick("write", false).fill("Only this place", "notes/2026");
+    ann.evaluate("document.querySelectorAll('[name=action1]').forEach(box => box.checked = false)");
+    ann.click("Approve this part and remember").sees("read files/vault/notes/2026 and everything in it");
+    ann.click("Approve and remember").sees("Only this part:");
+    let grants = cluster.wait_commands("grant.issue", 2);
+    assert_eq!(grants[1]["grant"]["capabilities"], ask("vault/notes/2026").width(&["read"]));
+
+    ann.open(&office.url(&refused));
+    ann.click("Refuse")
+        .fill("A note", "Ask Bo first.")
+        .click("Refuse this request")
+        .sees("Refused by you")
+        .sees("Ask Bo first.");
+    let refusal = cluster.read(RESOLVED).into_iter().find(|answer| answer["requestId"] == "plans").unwrap();
+    assert_eq!((&refusal["outcome"], &refusal["metadata"]), (&json!("refused"), &json!({"note": "Ask Bo first."})));
+    assert_eq!((cluster.read(RESOLVED).len(), cluster.read(COMMANDS).len()), (4, 2));
+}
+
+#[test]
+fn two_reviewers_on_two_replicas_give_the_agent_one_grant() {
+    let office = Office::new();
+    let rules = "[roles.all]\nmay = [{ namespace = 'files' }]\nmay_approve = [{ namespace = 'files' }]\nmembers = [\
+        { kind = 'agent', agentId = 'ops-agent' }, { kind = 'human', userId = 'ann' }, { kind = 'human', userId = 'bo' }]";
+    let (cluster, policy) = (&office.cluster, ["--policy", &office.files.text("policy.toml", rules)]);
+    let _processes = (cluster.spawn(&policy), office.start(0, "", &policy), office.start(1, "", &policy));
+    let [first, second] = ["docs", "plans"].map(|path| office.raise(&ask(path).again()));
+    let (ann, bo) = (office.signed_in("ann"), office.signed_in("bo"));
+    // A session from one replica is good on the other.
+    bo.open(&office.sites[1]);
+    bo.sees("2 requests").sees("For ann");
+    let both_open =
+        |path: &str| [(&ann, 0), (&bo, 1)].map(|(person, at)| person.open(&format!("{}{path}", office.sites[at])));
+
+    both_open(&first);
+    ann.click("Approve once").sees("Approved once by you");
+    bo.sees("Approved once by ann").click("Refuse").click("Refuse this request");
+    bo.sees("This request was decided while you were looking at it.");
+    assert_eq!(cluster.read(RESOLVED).len(), 1);
+
+    // At the same instant both answers may be published, and the later stands.
+    both_open(&second);
+    let at = ann.evaluate("Date.now() + 500");
+    let click = format!("void setTimeout(() => document.querySelector('[value=once]').click(), {at} - Date.now())");
+    _ = (ann.evaluate(&click), bo.evaluate(&click));
+    _ = (ann.sees("The agent has been given its grant."), bo.sees("The agent has been given its grant."));
+    bo.click("Inbox").sees("Nothing needs you here.");
+    cluster.turn();
+    let grants = cluster.commands("grant.issue");
+    let mut requests: Vec<_> =
+        grants.iter().map(|it| it["grant"]["metadata"]["basis"]["requestId"].as_str().unwrap()).collect();
+    requests.sort_unstable();
+    assert_eq!(requests, ["docs", "plans"]);
+}

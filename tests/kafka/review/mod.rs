@@ -1,0 +1,6 @@
+//! The review page, in headless Chromium, with real Kafka and a real OpenID Connect provider.
+
+mod answering;
+mod guards;
+mod lasting;
+mod overseeing;

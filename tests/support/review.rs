@@ -1,0 +1,77 @@
+//! `precedent review` on a cluster's topics, with a provider and a browser to use it with.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::browser::{Browser, Person};
+use super::cluster::{Cluster, REQUESTED};
+use super::free_port;
+use super::instance::Instance;
+use super::signing::Files;
+
+pub struct Office {
+    pub cluster: Cluster,
+    pub browser: Browser,
+    pub files: Files,
+    /// The URLs of two replicas.
+    pub sites: [String; 2],
+    pub issuer: String,
+}
+
+impl Office {
+    pub fn new() -> Self {
+        let (browser, sites) = (Browser::start(), [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port())));
+        Self { cluster: Cluster::new(), issuer: browser.provider(&sites), browser, files: Files::new(), sites }
+    }
+
+    /// The config of a replica. `settings` go in `[review]`, and may go on to other sections.
+    pub fn config(&self, replica: usize, settings: &str) -> String {
+        config(&self.sites[replica], &self.issuer, settings)
+    }
+
+    pub fn spawn(&self, config: &str, args: &[&str]) -> Instance {
+        let file = self.files.text(&format!("{}.toml", fastrand::u32(..)), config);
+        Instance::spawn_as_is(self.cluster.command(&[&["review", "--config", &file], args].concat()))
+    }
+
+    /// A replica that is ready.
+    #[track_caller]
+    pub fn start(&self, replica: usize, settings: &str, args: &[&str]) -> Instance {
+        let instance = self.spawn(&self.config(replica, settings), args);
+        instance.wait_for_log("ready");
+        instance
+    }
+
+    /// Somebody who has signed in, and is at their inbox on the first replica.
+    #[track_caller]
+    pub fn signed_in<'a>(&'a self, name: &'a str) -> Person<'a> {
+        let person = self.browser.person(name);
+        person.sign_in(&self.sites[0]).sees("Waiting for you");
+        person
+    }
+
+    /// On the first replica.
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.sites[0])
+    }
+
+    /// Raises a proposal's request, and returns the path of its page.
+    pub fn raise(&self, proposal: &Value) -> String {
+        self.cluster.put(REQUESTED, None, None, Some(proposal["request"].to_string().as_bytes()));
+        path_of(proposal)
+    }
+}
+
+pub fn config(site: &str, issuer: &str, settings: &str) -> String {
+    format!(
+        "[review.oidc]\nissuer = '{issuer}'\nclient_id = 'precedent'\nclient_secret = \"the client's secret\"\n\
+             claim = 'staff_id'\nscopes = ['profile', 'email']\n\
+             [review]\nurl = '{site}'\nlisten = '{}'\nsession_secret = 'a secret that both replicas share'\n{settings}",
+        site.trim_start_matches("http://"),
+    )
+}
+
+pub fn path_of(proposal: &Value) -> String {
+    let named = Value::from_iter(["namespaceId", "id", "requestedAt"].map(|field| proposal["request"][field].clone()));
+    format!("/requests/esc-{}", const_hex::encode(&Sha256::digest(named.to_string())[..16]))
+}
