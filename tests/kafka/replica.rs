@@ -254,9 +254,12 @@ fn a_damaged_store_is_set_aside_and_rebuilt() {
         fs::write(instance.state_dir().join("replica").join(damaged), vec![0xa5; 100_000]).unwrap();
         instance.restart();
         assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+        // sled takes a garbled log for an empty one, and reports only the other damage.
+        if damaged == "conf" {
+            wait_until("the alert's metric", || instance.metric("replica_last_rebuild_timestamp_seconds") > 0.0);
+        }
     }
     assert!(instance.state_dir().join("replica.damaged").is_dir());
-    wait_until("the alert's metric", || instance.metric("replica_last_rebuild_timestamp_seconds") > 0.0);
 }
 
 #[test]
@@ -296,7 +299,7 @@ fn topics_create_names_a_risky_setting_and_changes_nothing() {
     let ran = cluster.cli(&["topics", "create"]);
     assert_eq!(
         (ran.status, ran.stdout.matches("exists").count(), ran.stdout.matches("warning").count()),
-        (1, 8, 1),
+        (1, 9, 1),
         "{ran:#?}"
     );
     assert!(ran.stdout.contains("cleanup.policy=delete: a refusal can age out"));

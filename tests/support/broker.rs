@@ -33,7 +33,12 @@ pub fn set_quota(brokers: &str, client_id: &str, bytes_per_second: Option<usize>
     let rate = bytes_per_second.map(|rate| format!("producer_byte_rate={rate}"));
     let change = rate.as_deref().map_or(["--delete-config", "producer_byte_rate"], |rate| ["--add-config", rate]);
     let client = ["--bootstrap-server", brokers, "--alter", "--entity-type", "clients", "--entity-name", client_id];
-    tool("kafka.admin.ConfigCommand", &[&client[..], &change].concat()).ok();
+    // Newer releases have moved it.
+    let ran = ["kafka.admin.ConfigCommand", "org.apache.kafka.tools.ConfigCommand"]
+        .into_iter()
+        .map(|class| tool(class, &[&client[..], &change].concat()))
+        .find(|ran| !ran.stderr.contains("ClassNotFoundException"));
+    ran.unwrap().ok();
 }
 
 fn class_path() -> String {
