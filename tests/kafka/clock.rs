@@ -7,7 +7,7 @@ use crate::support::cluster::{CONTROL, Cluster, LEDGER};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
 use crate::support::signing::Files;
-use crate::support::{Ran, project};
+use crate::support::{Ran, project, wait_for};
 
 /// An instance that has issued one grant, and the file that puts its clock ahead.
 fn with_a_live_grant(cluster: &Cluster, files: &Files) -> (Instance, PathBuf) {
@@ -44,9 +44,14 @@ fn nothing_is_done_on_a_clock_that_the_brokers_contradicts() {
 #[test]
 fn where_the_broker_does_not_tell_its_time_doctor_says_so_and_a_jump_forgets_nothing() {
     let (cluster, files) = (Cluster::new(), Files::new());
-    let any_time = ("message.timestamp.after.max.ms", "9223372036854775807");
-    cluster.configure(CONTROL, &[("cleanup.policy", "compact"), any_time]);
-    let doctor = cluster.cli(&["doctor", "--quick"]);
+    cluster.configure(CONTROL, &[("cleanup.policy", "compact")]);
+    let mut doctor = cluster.cli(&["doctor", "--quick"]);
+    // From Kafka 4, a topic has a limit unless it is given none.
+    if doctor.status == 0 {
+        let any_time = ("message.timestamp.after.max.ms", "9223372036854775807");
+        cluster.configure(CONTROL, &[("cleanup.policy", "compact"), any_time]);
+        doctor = wait_for("the setting", || Some(cluster.cli(&["doctor", "--quick"])).filter(|ran| ran.status != 0));
+    }
     assert!(doctor.status == 1 && doctor.stdout.contains("message.timestamp.type=LogAppendTime"), "{doctor:#?}");
 
     let (mut instance, ahead) = with_a_live_grant(&cluster, &files);

@@ -240,7 +240,9 @@ fn a_matcher_revoked_and_enabled_during_an_outage_is_still_rolled_back() {
 fn a_rollback_under_load_with_an_instance_killed_in_it_revokes_each_grant_once() {
     let cluster = Cluster::new();
     let proxy = Proxy::to(&cluster.brokers);
-    let (mut doomed, survivor) = (cluster.start(&["--brokers", &proxy.address()]), cluster.start(&[]));
+    // Uncompressed, so that the proxy can see a revocation go by.
+    let mut doomed = cluster.start(&["--brokers", &proxy.address(), "-X", "compression.type=none"]);
+    let survivor = cluster.start(&[]);
     wait_until("the partitions to be shared", || {
         [&doomed, &survivor].iter().all(|it| it.metric("assigned_partitions") > 0.0)
     });
