@@ -1,5 +1,7 @@
 //! Proposals in; grants, audit events and dead letters out.
 
+use std::os::unix::fs::MetadataExt;
+
 use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, DEAD_LETTERS, PROPOSALS, RESOLVED, VERDICTS};
@@ -103,6 +105,7 @@ fn a_restart_resumes_from_sled() {
     let mut instance = cluster.start(&[]);
     instance.wait_metric("replica_records_total", 500);
     instance.stop();
+    assert_eq!(instance.state_dir().metadata().unwrap().mode() & 0o777, 0o700, "others can read the answers");
 
     cluster.answer_as("7", &ask("docs/7").withdrawn());
     instance.restart();

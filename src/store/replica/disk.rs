@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -102,7 +103,8 @@ impl Store {
         let unusable = |cause: &dyn std::fmt::Display| {
             Fault::Stop(format!("can't use the state folder {}: {cause}", folder.display()))
         };
-        fs::create_dir_all(folder).map_err(|error| unusable(&error))?;
+        // It holds every answer, so other users of the machine may not look in.
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| unusable(&error))?;
         // Our own lock, so that a second instance is never mistaken for damage.
         let lock = File::create(folder.join("lock")).map_err(|error| unusable(&error))?;
         lock.try_lock().map_err(|error| match error {
