@@ -42,7 +42,20 @@ impl Admitted {
 }
 
 /// Why a proposal is inadmissible, in the order of the checks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::IntoStaticStr, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::IntoStaticStr,
+    strum::Display,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -81,7 +94,7 @@ impl Reason {
             Self::AllowCitesRefusal => "The allow cites a refusal.",
             Self::PrecedentNotThisRequester => "A cited approval was given to another requester.",
             Self::WiderThanPrecedent => "The allow is wider than a cited approval.",
-            Self::WiderThanRequest => "The evidence is only similar, and the allow is wider than the request.",
+            Self::WiderThanRequest => "The allow is wider than the request, and a cited answer is to another question.",
             Self::EnvelopeUnsatisfiable => "The cited approvals share no time or no purpose.",
         }
     }

@@ -49,7 +49,7 @@ fn left_out_since(case: &Case, granted: &Capability, region: &Region, evidence: 
     let objects = |standing: &Standing| leaves_out(standing, granted, region);
     let find = |stance| evidence.find(stance, case.parties, region, (since, 0), objects);
     let found = find(Stance::Refuses).or_else(|| find(Stance::Withholds))?;
-    conflict(&format!("Since the cited approval the owner has left out part of {granted}"), &found)
+    conflict(&format!("After the cited approval, the owner has left out part of {granted}"), &found)
 }
 
 /// 3. The evidence is only similar, and the grant overlaps an older refusal that no cited approval has lifted.
@@ -102,7 +102,7 @@ fn approved_since(case: &Case, evidence: &Evidence) -> Option<Hold> {
     };
     let approvals: Vec<_> =
         case.proposal?.request.capabilities.iter().map(approval_completing).collect::<Option<_>>()?;
-    conflict("Since the cited refusal the owner has approved all of this request", approvals.last()?)
+    conflict("After the cited refusal, the owner has approved all of this request", approvals.last()?)
 }
 
 fn refusals<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Recorded> {

@@ -10,7 +10,7 @@ use crate::operate::{Reply, answer, read_proposals, read_signer};
 use crate::review::{Choice, Seen};
 use crate::terminal::{self, printable};
 
-/// Record a reviewer's choice, for the version that they saw
+/// Record a reviewer's choice, unless something has changed since `explain` showed it to them
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

@@ -11,7 +11,7 @@ use crate::operate::{Waiting, confirm_deletions};
 use crate::store::LedgerView;
 use crate::terminal;
 
-/// Go on after many answers vanished at once, or their topic was re-created
+/// Let allows resume after many answers vanished at once, or their topic was re-created
 #[derive(clap::Args)]
 pub(super) struct DeletionsArgs {
     #[command(subcommand)]
@@ -20,7 +20,7 @@ pub(super) struct DeletionsArgs {
 
 #[derive(clap::Subcommand)]
 enum DeletionsAction {
-    /// Say that the answers are now as they should be: allows resume, and what rests on a missing one is undone
+    /// Confirm that the missing answers were meant to go. Allows resume, and decisions that cite them are undone
     #[command(after_help = "\
 Example:
   precedent deletions confirm --brokers localhost:9092

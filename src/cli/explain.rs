@@ -13,7 +13,7 @@ use crate::operate::read_proposals;
 use crate::review::{Control, Review, ReviewedVerdict};
 use crate::terminal::printable;
 
-/// Lay a proposal out for the human who must decide it
+/// Show why a proposal gets its verdict, and what its human can choose
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

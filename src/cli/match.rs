@@ -17,7 +17,7 @@ use crate::service::{self, Broker};
 /// A turn that waits longer for a program would fail the liveness check.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Run matchers: bare requests in, proposals out
+/// Run matchers, which read each request and propose an answer to it
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -25,7 +25,7 @@ Examples:
   precedent match --brokers localhost:9092 --exec 'python3 examples/matcher.py' --name newest-v1
 
 It only proposes: `precedent run` judges each proposal. Instances with the same matchers share the requests.
-Given the service's policy and keys, it chooses citations that pass them.
+Give it the service's --policy and --keys, so that it cites answers which the service will accept.
 Exit status: 0 after a stop, or 2 after a fault that needs an operator.")]
 pub(super) struct MatchArgs {
     /// The consumer group [default: the service's group, then .match. and the matchers' names]

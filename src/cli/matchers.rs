@@ -25,7 +25,7 @@ pub(super) struct MatchersArgs {
 
 #[derive(clap::Subcommand)]
 enum MatchersAction {
-    /// Show each matcher's state, and the decisions of its that the ledger holds
+    /// Show each matcher's state, and count its live grants and recent decisions
     #[command(after_help = "\
 Example:
   precedent matchers list --brokers localhost:9092

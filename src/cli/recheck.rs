@@ -9,7 +9,7 @@ use crate::contract::Timestamp;
 use crate::operate::{GrantsToRecheck, RecheckRow};
 use crate::terminal::printable;
 
-/// Tell whether a grant may still be used, by the answers and policy of now
+/// Tell whether a grant may still be used, given the present answers and policy
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

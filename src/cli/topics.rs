@@ -22,6 +22,8 @@ enum TopicsAction {
 Example:
   precedent topics create --brokers localhost:9092 --partitions 12 --replicas 3
 
+Requests, proposals, verdicts and dead letters are kept for 30 days, which is as far back as `precedent replay`
+can then read. Answers, commands and audit events are never deleted by age.
 Exit status: 0, or 1 if a topic has a risky setting, or 2 if it could not run.")]
     Create {
         /// Partitions per topic, which is the most instances that can ever share the work

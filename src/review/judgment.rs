@@ -15,19 +15,19 @@ use crate::policy::Dimension;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum JudgmentPoint {
     /// The action is rated over the limit for irreversibility.
-    #[strum(to_string = "an irreversible effect is about to start")]
+    #[strum(to_string = "its effect would be hard or impossible to undo")]
     IrreversibleEffect,
     /// The action is rated over the limit for recovery cost, or its matcher was rolled back.
-    #[strum(to_string = "recovery needs a business decision")]
+    #[strum(to_string = "putting a mistake right would be costly, or its matcher was rolled back")]
     RecoveryDecision,
     /// The answers speak against the proposal, or can't be believed.
-    #[strum(to_string = "an evidence conflict remains")]
+    #[strum(to_string = "the earlier answers are missing, speak against it or can't be trusted")]
     EvidenceConflict,
     /// Neither policy nor an earlier answer hands this to the machine.
-    #[strum(to_string = "the action leaves the delegated scope")]
+    #[strum(to_string = "no earlier answer or rule lets it be decided automatically")]
     LeavesDelegatedScope,
     /// The proposal reads an earlier answer as meaning something that it did not say.
-    #[strum(to_string = "a new interpretation changes what the action means")]
+    #[strum(to_string = "an earlier answer would be applied to something that it was not about")]
     NewInterpretation,
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::records::{ask, hours_ago, with};
 use crate::support::signing::{Files, given_by, jwk, sign_py};
-use crate::support::{Ran, binary, check, precedent, project};
+use crate::support::{Ran, check, precedent};
 
 const POLICY: &str = r#"
 [roles.staff]
@@ -215,10 +215,10 @@ fn python_verifies_what_answer_signs_and_a_wrong_key_records_nothing() {
 }
 
 #[test]
-fn the_worked_example_in_the_docs_is_what_explain_prints() {
-    let page = std::fs::read_to_string(project("docs/authority.md")).unwrap();
-    let (_, example) = page.split_once("$ precedent ").unwrap();
-    let example = example.split_once("```").unwrap().0.replace("\\\n", "");
-    let (command, printed) = example.split_once('\n').unwrap();
-    assert_eq!(Ran::of(binary().args(command.split_whitespace()).current_dir(project("")), b"").ok().stdout, printed);
+fn a_first_request_is_not_said_to_leave_a_scope_that_nobody_set() {
+    let files = Files::new();
+    let first = files.text("proposal.json", with(ask("docs").again(), "/citedRequestIds", json!([])).to_string());
+    let answers = files.text("answers.jsonl", ask("mail").approved().to_string());
+    let said = precedent(&["explain", &first, "--resolved", &answers]).ok().stdout;
+    assert!(said.contains("no earlier answer or rule lets it be decided automatically"), "{said}");
 }

@@ -28,27 +28,27 @@ impl PeriodArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds (a RATE is written 2% or 0.02)")]
 pub(super) struct ThresholdArgs {
-    /// The most checked allows that the human may have refused or approved less of
+    /// Fail if over this share of checked allows were refused or narrowed by the human
     #[arg(long, value_name = "RATE", value_parser = rate)]
     max_false_allow_rate: Option<f64>,
 
-    /// The most checked denies that the human may have approved
+    /// Fail if over this share of checked denies were approved by the human
     #[arg(long, value_name = "RATE", value_parser = rate)]
     max_false_deny_rate: Option<f64>,
 
-    /// Hold the observed rates to these two limits [default: the upper ends of their 95% intervals]
+    /// Compare those two limits with the rates as observed [default: the upper ends of their 95% intervals]
     #[arg(long)]
     observed_rates: bool,
 
-    /// The least share of all escalations to take off humans
+    /// Fail if it decides less than this share of all escalations
     #[arg(long, value_name = "RATE", value_parser = rate)]
     min_coverage: Option<f64>,
 
-    /// The most errors that the baseline does not make
+    /// Fail if it makes over this many errors that the baseline does not
     #[arg(long, value_name = "COUNT")]
     max_new_errors: Option<u64>,
 
-    /// The most proposals with lost history [default: 0%, once any threshold is set]
+    /// Fail if over this share of proposals can't be scored because answers were lost [default: 0%, once any threshold is set]
     #[arg(long, value_name = "RATE", value_parser = rate)]
     max_lost_history: Option<f64>,
 }

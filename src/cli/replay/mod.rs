@@ -37,7 +37,7 @@ pub(super) struct ReplayArgs {
     #[arg(requires = "resolved")]
     proposals: Vec<PathBuf>,
 
-    /// Bare requests, for --builtin or --exec to propose for; may be repeated [default matchers: exact,within]
+    /// Past requests to put to the matchers of --builtin or --exec; may be repeated [default matchers: exact,within]
     #[arg(long, value_name = "FILE", requires = "resolved")]
     requests: Vec<PathBuf>,
 
