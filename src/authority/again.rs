@@ -33,7 +33,8 @@ pub fn ending(entry: &LedgerEntry, circumstances: &Circumstances, may_be_incompl
     if let Some(ordered) = ordered(entry, circumstances) {
         return Some(ordered);
     }
-    let holds = judge_again(entry, circumstances);
+    // On a clock that has been set back, the cited answers would seem to be from the future.
+    let holds = judge_again(entry, &Circumstances { now: circumstances.now.max(entry.decided_at), ..*circumstances });
     let may_be_incomplete = may_be_incomplete || holds.iter().any(|hold| hold.from_absence);
     // Policy limits what is granted. A denial falls only with its evidence.
     let bears_on_it = |hold: &Hold| entry.granted.is_some() || hold.layer >= Layer::Approval;

@@ -17,6 +17,9 @@ const ENCODED_TWICE: &str = "this is JSON that was encoded twice: a string that 
      itself. In Kafka Connect, use StringConverter for a value that is JSON already";
 const CHANGE_EVENT: &str = "this is a Debezium change event. Unwrap it with the transform \
      io.debezium.transforms.ExtractNewRecordState, and keep its tombstones";
+/// The refusal of an approval in an event that announces its end.
+pub(super) const ENDED: &str = "the CloudEvent's type says that this approval was deleted, removed, revoked or \
+     withdrawn, so it is not read as an approval. Publish a withdrawal or a tombstone";
 /// The refusal of what a console consumer has printed.
 pub const DUMP: &str = "this is a dump of a topic, which loses what replaces or deletes each record. Save the topic \
      with `precedent export`";
@@ -38,7 +41,7 @@ pub fn read_record<T: DeserializeOwned>(json: &[u8]) -> Result<T, Unopened<'_>> 
             Ok(record) => return Ok(record),
             Err(invalid) => invalid,
         };
-        // Each line of an export fails here first.
+        // A line of `precedent export` has a topic and an offset too, but is no dump: its reader tries it next.
         let Some(Wrapping { inside, refused }) = (invalid.field != "$.export").then(|| outer_layer(&json)).flatten()
         else {
             return Err(Unopened { json, invalid: with_example(invalid) });
@@ -73,10 +76,10 @@ struct Connect<'a> {
 #[derive(Deserialize)]
 struct Fields<'a> {
     specversion: Option<IgnoredAny>,
+    r#type: Option<String>,
     #[serde(borrow)]
     data: Option<&'a RawValue>,
     data_base64: Option<String>,
-    op: Option<IgnoredAny>,
     before: Option<&'a RawValue>,
     after: Option<&'a RawValue>,
     topic: Option<IgnoredAny>,
@@ -101,14 +104,31 @@ fn outer_layer(json: &[u8]) -> Option<Wrapping> {
         return layer(payload, None);
     }
     match serde_json::from_slice(json).ok()? {
-        Fields { specversion: Some(_), data: Some(data), data_base64: None, .. } => layer(data, None),
-        Fields { specversion: Some(_), data: None, data_base64: Some(data), .. } => {
-            Some(Wrapping { inside: BASE64_STANDARD.decode(data).ok()?, refused: None })
+        Fields { specversion: Some(_), r#type, data: Some(data), data_base64: None, .. } => {
+            Some(cloud_event(r#type.as_deref(), data.get().into()))
         }
-        Fields { op: Some(_), before, after, .. } => layer(after.or(before)?, Some(CHANGE_EVENT)),
+        Fields { specversion: Some(_), r#type, data: None, data_base64: Some(data), .. } => {
+            Some(cloud_event(r#type.as_deref(), BASE64_STANDARD.decode(data).ok()?))
+        }
+        Fields { after: Some(row), .. } | Fields { before: Some(row), .. } => layer(row, Some(CHANGE_EVENT)),
         Fields { topic: Some(_), offset: Some(_), payload, .. } => layer(payload.unwrap_or(RawValue::NULL), Some(DUMP)),
         _ => None,
     }
+}
+
+fn cloud_event(event_type: Option<&str>, data: Vec<u8>) -> Wrapping {
+    let is_approval = || {
+        serde_json::from_slice::<serde_json::Value>(&data)
+            .is_ok_and(|it| it.get("outcome").is_some_and(|it| it == "approved"))
+    };
+    let refused = (event_type.is_some_and(announces_an_end) && is_approval()).then_some(ENDED);
+    Wrapping { inside: data, refused }
+}
+
+/// By convention, an event such as `answer.deleted` carries the record as it last was.
+pub(super) fn announces_an_end(event_type: &str) -> bool {
+    let event_type = event_type.to_lowercase();
+    ["delet", "remov", "revok", "withdraw"].iter().any(|stem| event_type.contains(stem))
 }
 
 /// A number does not say whether it counts seconds, milliseconds or microseconds, so it is never read as a time.

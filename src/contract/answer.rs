@@ -89,7 +89,7 @@ pub enum AnswerOutcome {
 }
 
 impl AnswerOutcome {
-    /// The word on the wire.
+    /// Its name in a record.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Approved(_) => "approved",

@@ -91,7 +91,7 @@ impl Outcome {
         }
     }
 
-    /// The word on the wire.
+    /// Its name in a record.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Decided(decision) if decision.grant.is_some() => "allowed",

@@ -119,8 +119,8 @@ impl Connection {
         Duration::from_millis(set.filter_map(|(_, millis)| millis.parse().ok()).max().unwrap_or(0))
     }
 
-    /// Connects a new client, which would otherwise sit out a 500 ms timer on first finding no broker. On a slow link
-    /// the timer is the quicker way.
+    /// Connects a new client, which would otherwise wait 500 ms after first finding no broker. That takes two round
+    /// trips, so on a slow link it is not done.
     pub(super) fn warm_up<C: ClientContext>(&self, client: &Client<C>, topic: &str) {
         if self.round_trip() < Duration::from_millis(250) {
             // The first answer makes it drop the bootstrap connection, and the second makes it open a lasting one.

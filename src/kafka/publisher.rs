@@ -72,8 +72,8 @@ impl Publisher {
         self.topics.name(topic).map_or(Ok(()), |name| self.writer.send(name, partition, record))
     }
 
-    /// Commits. After a failure the producer is never reused: a late commit or abort of its could
-    /// land on its next transaction.
+    /// Commits. After a failure the producer is never reused: a commit or abort that it sent earlier could
+    /// arrive late, and end its next transaction.
     pub fn commit(mut self, membership: Membership) -> Result<Self, Aborted> {
         let aborted = |fault| Aborted { fault, in_doubt: false };
         // Records first, membership second. If the group then accepts us, the next owner of our

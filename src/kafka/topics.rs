@@ -185,12 +185,9 @@ pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec
 
 /// Why the control topic can't tell an instance that its clock is wrong, if it can't.
 fn clock_risk(name: &str, settings: &TopicSettings) -> Option<String> {
-    const HOUR_MILLIS: u64 = 3_600_000;
-    let limits = ["message.timestamp.after.max.ms", "message.timestamp.difference.max.ms"];
-    let refuses = limits.iter().filter_map(|it| settings.get(it)?.parse::<u64>().ok()).any(|it| it <= HOUR_MILLIS);
-    (settings.get("message.timestamp.type") == Some("CreateTime") && !refuses).then(|| {
+    (settings.get("message.timestamp.type") == Some("CreateTime")).then(|| {
         format!(
-            "{name} takes any timestamp: an instance can't check its clock, and on a wrong one it could misdate \
+            "{name} keeps its writers' timestamps: an instance can't check its clock, and on a wrong one it could misdate \
              grants or fail to revoke them. Set message.timestamp.type=LogAppendTime."
         )
     })

@@ -67,15 +67,23 @@ impl Program {
     ) -> Result<Option<Proposal>, Failure> {
         let failure = |kind, what: String| Failure { kind, message: format!("the matcher {} {what}", self.name) };
         let briefing = Briefing::new(request, answers, rules.keys.as_deref(), self.most_answers);
-        // One that ended between requests has failed none of them.
-        let alive = self.running.take().and_then(|mut running| running.is_alive().then_some(running));
-        let running = alive.map_or_else(|| Running::start(&mut self.command), Ok);
-        let running = running.map_err(|error| failure(FailureKind::Crashed, format!("can't be started: {error}")))?;
+        let ask = |running: Running| {
+            let reply = running.ask(briefing.to_json(), self.timeout);
+            (running, reply)
+        };
+        // A program may exit after any reply. So if a used process ends without one, a fresh process is asked.
+        let (running, reply) = match self.running.take().map(ask) {
+            Some((_, Err(RecvTimeoutError::Disconnected))) | None => {
+                let fresh = Running::start(&mut self.command);
+                ask(fresh.map_err(|error| failure(FailureKind::Crashed, format!("can't be started: {error}")))?)
+            }
+            Some(asked) => asked,
+        };
 
-        let reply = running.ask(briefing.to_json(), self.timeout).map_err(|error| match error {
+        let reply = reply.map_err(|error| match error {
             RecvTimeoutError::Timeout => {
                 let limit = humantime::format_duration(self.timeout);
-                failure(FailureKind::Slow, format!("did not reply within {limit}; does it flush each line?"))
+                failure(FailureKind::Slow, format!("did not reply within {limit} (it must flush each line)"))
             }
             RecvTimeoutError::Disconnected => failure(FailureKind::Crashed, "ended without replying".into()),
         })?;
@@ -103,10 +111,6 @@ impl Running {
         thread::Builder::new().spawn(move || write_lines(stdin, &to_write))?;
         thread::Builder::new().spawn(move || read_lines(stdout, &read))?;
         Ok(running)
-    }
-
-    fn is_alive(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
     }
 
     fn ask(&self, mut line: Vec<u8>, timeout: Duration) -> Result<Result<Vec<u8>, Invalid>, RecvTimeoutError> {

@@ -18,7 +18,7 @@ pub struct Briefing<'a> {
     request: &'a CapabilityRequest,
     question: Digest,
     answers: Vec<Rc<Recorded>>,
-    /// Apart from the one that found `answers`, which may have spent all that it can read.
+    /// For reading the reply. The search for `answers` had its own, since one search can use up the limit on reading.
     evidence: Evidence<'a>,
 }
 

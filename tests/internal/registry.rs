@@ -67,7 +67,10 @@ fn a_registry_that_is_well_may_say_no_in_its_own_way() {
     let registry = Registry::stub(json!({"guids": false, "forbids_unknown": true}));
     let (guid, id) = (framed(&[1; 17]), framed(&FIRST_ID));
     assert!(outcome(&codec(&registry, ""), &guid).ends_with("as it has no GUIDs"));
-    assert!(outcome(&codec(&registry, ""), &id).ends_with("no schema 1 that these credentials may read"));
+    assert!(outcome(&codec(&registry, ""), &id).starts_with("waiting"), "an empty list may be for lack of rights");
+    register(&registry);
+    let unknown = framed(&[0, 0, 0, 0, 9]);
+    assert!(outcome(&codec(&registry, ""), &unknown).ends_with("no schema 9 that these credentials may read"));
 
     let mut misplaced = Registry::stub(json!({}));
     misplaced.url += "/wrong";

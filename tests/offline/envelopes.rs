@@ -55,3 +55,18 @@ fn each_way_of_dumping_a_topic_points_to_export() {
         assert!(ran.status == 2 && ran.stderr.contains("dump of a topic"), "{dump}: {ran:#?}");
     }
 }
+
+#[test]
+fn an_approval_in_an_event_that_announces_its_end_is_not_read_as_one() {
+    let files = Files::new();
+    let proposals = files.text("proposals.jsonl", ask("docs").again().to_string());
+    let read = |event_type: &str, data| {
+        let event = json!({"specversion": "1.0", "id": "1", "source": "/", "type": event_type, "data": data});
+        precedent(&["check", &proposals, "--resolved", &files.text("answers.jsonl", event.to_string())])
+    };
+    let deleted = read("com.host.answer.deleted", ask("docs").approved());
+    assert!(deleted.status == 2 && deleted.stderr.contains("Publish a withdrawal or a tombstone"), "{deleted:#?}");
+    read("com.host.answer.withdrawn", ask("docs").withdrawn()).ok();
+    let changed = read("change", json!({"before": null, "after": ask("docs").approved()}));
+    assert!(changed.stderr.contains("Debezium"), "{changed:#?}");
+}

@@ -1,12 +1,14 @@
 //! What the table makes of partitions, tombstones and unreadable records. `tests/core` has the rules for answers.
 
+use precedent::authority::{Circumstances, Rules, ending};
 use precedent::contract::{Answer, Invalid};
+use precedent::decision::{Outcome, decide};
 use precedent::evidence::{Answers, Entry, Evidence, Origin, Standing, Unreadable};
 use serde_json::Value;
 
 use crate::conformance::read;
 use crate::generate::answer;
-use crate::support::records::{ask, with};
+use crate::support::records::{ask, hours_ago, with};
 
 fn write(table: &mut Answers, key: &str, (partition, offset): (i32, i64), value: &Value) {
     let entry = match serde_json::from_value::<Option<Answer>>(value.clone()) {
@@ -102,4 +104,13 @@ fn a_hashed_request_id_comes_out_as_it_went_in() {
         let table: Answers = [answer.clone()].into_iter().collect();
         assert_eq!(***Evidence::new(&table, None).standing("shop", &id).answer().unwrap(), answer);
     }
+}
+
+#[test]
+fn a_clock_that_is_set_back_ends_no_grant() {
+    let (table, rules): (Answers, _) =
+        ([read::<Answer>(&ask("docs").approved())].into_iter().collect(), Rules::default());
+    let at = |hours| Circumstances::new(&table, &rules, hours_ago(hours).parse().unwrap());
+    let Outcome::Decided(decision) = decide(&read(&ask("docs").again()), &at(0)).outcome else { panic!() };
+    assert_eq!(ending(&decision.entry, &at(72), false), None);
 }

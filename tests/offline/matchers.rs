@@ -177,6 +177,7 @@ while asked == 'endless': sys.stdout.write('x' * 65536)";
         std::fs::read_to_string(&stat).ok().is_none_or(|it| it.contains(") Z"))
     });
 
+    history.exec("print(json.dumps(reply), flush=True); sys.exit()", &[]).ok();
     let broken = history.exec("sys.exit(1)", &[]);
     assert!(broken.status == 2 && broken.stderr.contains("5 failures in a row"), "{broken:#?}");
 }

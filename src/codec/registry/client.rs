@@ -32,7 +32,7 @@ pub(super) enum RegistryReply<T> {
 }
 
 impl<T> RegistryReply<T> {
-    /// Fails unless this is the registry's own word on the matter.
+    /// Fails if the reply may be about our credentials or the URL, and not about what was asked for.
     pub fn settled(self) -> Result<Self, Fault> {
         match self {
             Self::Forbidden(fault) | Self::NoSuchPath(fault) => Err(fault),

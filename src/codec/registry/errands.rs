@@ -19,7 +19,7 @@ pub(super) struct Errands<K, T>(Mutex<ErrandState<K, T>>);
 
 struct ErrandState<K, T> {
     pending: HashMap<K, Receiver<Result<T, Fault>>>,
-    /// Says more than that the next try has not ended yet.
+    /// Reported while the next try is under way, since it tells an operator more than "no answer yet".
     last_failure: Option<Fault>,
 }
 

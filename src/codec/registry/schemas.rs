@@ -48,7 +48,7 @@ struct Reference {
     version: i64,
 }
 
-/// The inner error is the registry's own word that it has no such schema.
+/// The inner error means that the registry itself says it has no such schema.
 pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<BodyFormat, Invalid>, Fault> {
     let path = match id {
         SchemaId::Number(number) => format!("/schemas/ids/{number}"),
@@ -58,7 +58,14 @@ pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<BodyFormat, 
     // Redpanda answers 403 for an unknown id, and an older registry has no path for GUIDs. A wrong URL or wrong
     // credentials look the same, so the registry must first show that it is well.
     if let (RegistryReply::Forbidden(_), _) | (RegistryReply::NoSuchPath(_), SchemaId::Guid(_)) = (&reply, id) {
-        client.call::<Vec<IgnoredAny>>("/subjects?limit=1", None)?.settled()?;
+        let listed = client.call::<Vec<IgnoredAny>>("/subjects?limit=1", None)?.settled()?;
+        // A principal that may read nothing is shown an empty list, and the schema may well be there.
+        if matches!(reply, RegistryReply::Forbidden(_)) && !matches!(listed, RegistryReply::Found(it) if !it.is_empty())
+        {
+            return Err(
+                Stall::Registry.because(format!("these credentials may read neither schema {id} nor any subject"))
+            );
+        }
         reply = client.call(&path, None)?;
     }
     let lacks = |how: &str| Ok(Err(Invalid::whole(&format!("the registry has no schema {id}{how}"))));
