@@ -60,6 +60,7 @@ def main() -> None:
     parser.add_argument("--brokers", default="localhost:9092")
     parser.add_argument("--topic-prefix", default="")
     parser.add_argument("--database", default=":memory:", help="the grant store's SQLite file")
+    parser.add_argument("--keep-grant", action="store_true", help="stop before Ann withdraws her answer")
     args = parser.parse_args()
     store, client = GrantStore(args.database), {"bootstrap.servers": args.brokers}
     producer = Producer(client | {"enable.idempotence": True, "partitioner": "murmur2_random"})
@@ -104,9 +105,10 @@ def main() -> None:
     publish("escalation.requested", question | {"id": request_id, "requestedAt": datetime.now(UTC).isoformat()})
     apply_commands_until(live=True)
 
-    print("Ann withdraws her answer, and the grant goes with it.")
-    answer("withdrawn", datetime.now(UTC))
-    apply_commands_until(live=False)
+    if not args.keep_grant:
+        print("Ann withdraws her answer, and the grant goes with it.")
+        answer("withdrawn", datetime.now(UTC))
+        apply_commands_until(live=False)
     consumer.close()
 
 
