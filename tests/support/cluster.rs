@@ -78,7 +78,9 @@ impl Cluster {
     }
 
     pub fn with_topics(self) -> Self {
-        let ran = self.cli(&["topics", "create", "--partitions", &PARTITIONS.to_string()]);
+        let create = || self.cli(&["topics", "create", "--partitions", &PARTITIONS.to_string()]);
+        // Under ZooKeeper, a deleted topic keeps its name for a moment.
+        let ran = wait_for("a deletion to end", || Some(create()).filter(|ran| !ran.stderr.contains("Unknown topic")));
         assert!(ran.status < 2, "{ran:#?}");
         self
     }
