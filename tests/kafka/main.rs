@@ -16,6 +16,7 @@ mod envelopes;
 mod human_grants;
 mod lasting;
 mod main_job;
+mod manual;
 mod matching;
 mod msk;
 mod once;

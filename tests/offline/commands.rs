@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{Ran, precedent};
 
 /// The help of each command under `path` that has none under it.
-fn leaves(path: &[&str]) -> Vec<(String, String)> {
+pub fn leaves(path: &[&str]) -> Vec<(String, String)> {
     let help = precedent(&[path, &["--help"]].concat()).ok().stdout;
     let Some((_, listed)) = help.split_once("Commands:\n") else { return vec![(path.join(" "), help)] };
     let lines = listed.lines().take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));

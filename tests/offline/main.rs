@@ -18,6 +18,7 @@ mod evidence;
 mod files;
 mod generate;
 mod holds;
+mod manual;
 mod matchers;
 mod pages;
 mod policy;

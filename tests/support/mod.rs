@@ -9,6 +9,7 @@ pub mod cluster;
 pub mod decisions;
 pub mod history;
 pub mod instance;
+pub mod manual;
 pub mod proxy;
 pub mod records;
 pub mod review;
