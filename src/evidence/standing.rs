@@ -12,7 +12,6 @@ use std::rc::Rc;
 
 use super::row::{Fingerprint, Kind, Rivals, Voice};
 use super::{Evidence, Recorded, Row, Slot};
-use crate::contract::Parties;
 
 /// The answer that stands for one request id.
 #[derive(Clone, Debug)]
@@ -71,13 +70,14 @@ impl Evidence<'_> {
     }
 
     /// Whether what the row left out still counts against an allow. Taking a "no" back is a way of saying yes, so it
-    /// takes a later answer to the same request id and parties, from a human who may approve it.
+    /// takes a later answer to the same request id and question, from a human who may approve it.
     pub(super) fn still_objects(&self, slot: Slot) -> bool {
         let row = self.row(slot);
         let takes_it_back = |later: Slot| {
-            self.is_a_humans(later)
+            self.row(later).question == row.question
+                && self.is_a_humans(later)
                 && self.unpack(later).zip(self.unpack(slot)).is_some_and(|(later, answer)| {
-                    Parties::from(&later.key) == Parties::from(&answer.key) && self.may_take_back(&later)
+                    later.key_digest() == answer.key_digest() && self.may_take_back(&later)
                 })
         };
         // The search ends at the first row that is not later, so a long history is not read.

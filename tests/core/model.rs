@@ -165,8 +165,8 @@ impl<'a> World<'a> {
     }
 
     fn still_objects(self, said: &Said) -> bool {
-        said.by != Giver::Echo
-            && !self.0.iter().any(|it| it.id == said.id && it.by == Giver::Human && it.time > said.time)
+        let is_same = |it: &&Said| (it.id, &it.question) == (said.id, &said.question);
+        said.by != Giver::Echo && !self.0.iter().filter(is_same).any(|it| it.by == Giver::Human && it.time > said.time)
     }
 
     fn latest_to(self, question: &Question) -> impl Iterator<Item = &'a Said> {

@@ -146,6 +146,7 @@ fn a_refusal_is_not_taken_back_by_someone_who_could_not_approve_it_or_by_a_bad_c
         ("the requester", after(&by("bo"), &[])),
         ("someone without the role", after(&by("cy"), &["--policy", &roles])),
         ("another owner", after(&|answer| with(by("cy")(answer), "/key/owner/userId", "cy"), &[])),
+        ("another question", after(&|answer| with(answer, "/key/purpose", "another"), &[])),
         ("next year", after(&|answer| with(answer, "/decidedAt", hours_ago(-9000)), &[])),
     ] {
         assert_eq!(verdict, "held evidence_conflict", "{what}");
