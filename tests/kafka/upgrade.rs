@@ -66,8 +66,10 @@ fn a_rolling_upgrade_decides_nothing_twice() {
     const ESCALATIONS: usize = 600;
     let cluster = Cluster::new();
     let approval = |n: usize| ask(&format!("docs-{}", n % 5)).of(&format!("owner-{}", n % 5));
-    let proposal = |n: usize| ask(&format!("{}/{n}", approval(n).id)).of(&approval(n).owner).allow(&approval(n));
     (0..5).for_each(|n| cluster.answer(&approval(n).approved()));
+    let propose = |n: usize| ask(&format!("{}/{n}", approval(n).id)).of(&approval(n).owner).allow(&approval(n));
+    let proposals: Vec<_> = (0..ESCALATIONS + 2).map(propose).collect();
+    let proposal = |n: usize| proposals[n].clone();
     let mut old = Instance::spawn(previous_release(&cluster, &["run"]));
     old.wait_ready();
     cluster.propose_all((0..100).map(proposal).chain([by("bad", proposal(ESCALATIONS))]));
