@@ -187,7 +187,8 @@ impl<'a> Evidence<'a> {
     /// The row's answer, if it is between `parties` and takes this stance now.
     fn taking(&self, stance: Stance, slot: Slot, parties: Parties) -> Option<Standing> {
         let Kind::Answer(_, said) = self.row(slot).kind else { return None };
-        let in_doubt = self.row(slot).contested && self.is_in_doubt(slot);
+        // Of equal rows only one is marked as contested. That is enough to refuse, but none of them may approve.
+        let in_doubt = (self.row(slot).contested || stance == Stance::Approves) && self.is_in_doubt(slot);
         let takes = match stance {
             Stance::Approves => said.is_approval() && !in_doubt && self.stands(slot),
             Stance::Refuses => in_doubt || (said == Said::Refused && self.still_objects(slot)),
