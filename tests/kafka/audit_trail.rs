@@ -97,6 +97,8 @@ fn a_checkpoint_moves_only_past_what_was_delivered_and_never_over_a_gap() {
     cluster.delete_records(AUDIT, 0, 3);
     let ran = run(&cluster);
     assert!(ran.status == 2 && ran.stderr.contains("would have a gap"), "{ran:?}");
+    std::fs::remove_file(&checkpoint).unwrap();
+    assert!(run(&cluster).ok().stderr.contains("Retention has cut"));
     cluster.delete_topic(COMMANDS);
     cluster.create_topic(COMMANDS, 3, &[]);
     wait_until("the new topic", || run(&cluster).stderr.contains("for another topic"));

@@ -47,7 +47,7 @@ impl<'a> AccessHistory<'a> {
     pub fn read(archive: &Archive, filter: &'a AccessFilter) -> Result<Self, Fault> {
         let (mut command_log, mut event_log) = (archive.open(Log::Commands)?, archive.open(Log::Audit)?);
         let (mut issues, mut events, mut revocations) = (Gathered::new()?, Gathered::new()?, HashMap::new());
-        let commands_are_cut = command_log.is_cut();
+        let commands_are_cut = command_log.extent.is_cut();
         let mut command = |found: Found| {
             match found.command().map(|command| (command.id, command.instruction)) {
                 Err(invalid) => issues.cannot_read(Log::Commands, &found, &invalid),

@@ -47,6 +47,13 @@ pub(super) struct Extent {
     pub records: u64,
 }
 
+impl Extent {
+    /// Whether retention has cut the log.
+    pub fn is_cut(&self) -> bool {
+        self.starts.values().any(|&start| start > 0)
+    }
+}
+
 impl Archive<'_> {
     pub fn folder(folder: &Path) -> Result<Self, Fault> {
         let path = folder.join(MANIFEST_FILE);
@@ -126,12 +133,7 @@ impl LogReader {
         }
     }
 
-    /// Whether retention has cut it.
-    pub fn is_cut(&self) -> bool {
-        self.extent.starts.values().any(|&start| start > 0)
-    }
-
-    /// Where it has. The times are known once the log is read.
+    /// Where retention has cut it. The times are known once the log is read.
     pub fn cuts(&self) -> impl Iterator<Item = Cut> {
         self.extent.starts.iter().filter(|(_, start)| **start > 0).map(|(&partition, &starts_at)| {
             let first = self.partitions.get(&partition).and_then(|(first, _)| *first);

@@ -79,6 +79,15 @@ impl TrailExport<'_> {
         let mut commands = TopicReader::open(config, Log::Commands, &Offsets::new())?;
         let mut events = TopicReader::open(config, Log::Audit, &events_from)?;
         from.iter().try_for_each(|it| it.commands.check(&commands).and_then(|()| it.audit.check(&events)))?;
+        for reader in [&commands, &events].into_iter().filter(|_| from.is_none()) {
+            if reader.extent()?.is_cut() {
+                let topic = &reader.topic().name;
+                _ = writeln!(
+                    terminal::stderr(),
+                    "warning: Retention has cut {topic}: the trail starts with what is left."
+                );
+            }
+        }
         let mut issued = IssuedGrants::new()?;
         loop {
             let mut round = self.round(issued, told.clone())?;

@@ -123,7 +123,7 @@ pub fn verify(
             found.parse().iter().for_each(|answer| humans.offer(answer));
             Ok(())
         })?;
-        humans.conclude(answers.has_gaps || answers.is_cut(), now, &mut flaws);
+        humans.conclude(answers.has_gaps || answers.extent.is_cut(), now, &mut flaws);
     }
     (checked.live_grants, checked.hosts_own_grants) = live.map(|live| live.conclude(&cuts, &mut flaws)).unzip();
 
