@@ -1,6 +1,6 @@
 //! What the records of one decision have in common.
 
-use crate::contract::Digest;
+use crate::contract::{Command, Digest, Instruction};
 
 /// The part after the dash of `issue-…`, `grant-…`, `audit-…`, `revoke-…`, `reopen-…` and `esc-…`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,4 +19,14 @@ impl DecisionKey {
     pub fn id(self, prefix: &str) -> String {
         format!("{prefix}-{}", const_hex::encode(self.0))
     }
+}
+
+/// Whether a command has the id of one of another type. A host skips an id that it has seen, so it applies only one.
+pub(super) fn has_borrowed_id(command: &Command) -> bool {
+    let own = match command.instruction {
+        Instruction::Issue { .. } => "issue-",
+        Instruction::Revoke { .. } => "revoke-",
+        Instruction::Reopen { .. } => "reopen-",
+    };
+    ["issue-", "revoke-", "reopen-"].iter().any(|&prefix| prefix != own && command.id.starts_with(prefix))
 }

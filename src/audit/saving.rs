@@ -13,8 +13,8 @@ use crate::record::Record;
 
 pub const SAVED_FILES: [&str; 3] = ["commands.jsonl", "audit.jsonl", MANIFEST_FILE];
 
-/// Writes each of [`SAVED_FILES`], and returns how many records it holds.
-pub fn save<W: Write + Send>(config: &Config, [commands, events, manifest]: &mut [W; 3]) -> Result<[u64; 3], Fault> {
+/// Writes each of [`SAVED_FILES`], and returns how many records are in the first two.
+pub fn save<W: Write + Send>(config: &Config, [commands, events, manifest]: &mut [W; 3]) -> Result<[u64; 2], Fault> {
     let (archive, saved_at) = (Archive::Topics(config), now());
     let (mut command_log, mut event_log) = (archive.open(Log::Commands)?, archive.open(Log::Audit)?);
     let [mut command_count, mut event_count] = [0, 0];
@@ -24,7 +24,7 @@ pub fn save<W: Write + Send>(config: &Config, [commands, events, manifest]: &mut
     ])?;
     let logs = [(Log::Commands, command_log.extent), (Log::Audit, event_log.extent)].into();
     write_line(manifest, &to_json(&Manifest { version: V1::V1, saved_at, logs }))?;
-    Ok([command_count, event_count, 1])
+    Ok([command_count, event_count])
 }
 
 fn write(out: &mut impl Write, found: Found, count: &mut u64) -> Result<(), Fault> {

@@ -58,19 +58,21 @@ impl ExportArgs {
         // These go first, so that the answer behind each saved grant is saved too.
         if self.audit {
             let mut files = [draft(&self.folder)?, draft(&self.folder)?, draft(&self.folder)?];
-            let counts = save(&config, &mut files)?;
+            let [commands, events] = save(&config, &mut files)?;
+            let counts = [Some(commands), Some(events), None];
             drafts.extend(
                 counts.into_iter().zip(files).zip(audit_paths).map(|((count, file), path)| (count, file, path)),
             );
         }
         for topic in source.available()? {
             let mut file = draft(&self.folder)?;
-            drafts.push((source.write(topic, period, &mut file)?, file, path_of(topic)));
+            drafts.push((Some(source.write(topic, period, &mut file)?), file, path_of(topic)));
         }
         let mut out = output::stdout();
         for (records, file, path) in drafts {
             publish(file, &path).with_context(|| format!("can't write {}", path.display()))?;
-            writeln!(out, "{}: {} records", path.display(), count(records))?;
+            let holds = records.map(|records| format!(": {} records", count(records))).unwrap_or_default();
+            writeln!(out, "{}{holds}", path.display())?;
         }
         out.flush()?;
         Ok(Exit::Success)

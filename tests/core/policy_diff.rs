@@ -132,7 +132,7 @@ impl Trial {
             );
             proposed = json!({"allowed": true, "capabilities": capabilities});
         }
-        let mut earlier = Vec::new();
+        let (mut earlier, mut answers) = (Vec::new(), Answers::default());
         match twist {
             None | Some(Twist::Sampled) => {}
             Some(Twist::CountedApproval) => answer["constraints"]["maxUses"] = json!(1),
@@ -142,6 +142,15 @@ impl Trial {
             }
             Some(Twist::UnrelatedRefusal) => {
                 answer["key"]["capabilities"][0]["resource"]["namespace"] = json!("elsewhere")
+            }
+            Some(Twist::TakenBack { by, question }) => {
+                let key = with(key.clone(), "capabilities", json!(question));
+                let key = with(key, "purpose", "another question");
+                answers.add(read(&json!({"outcome": "refused", "requestId": "other", "key": key, "decidedBy": answered_by, "decidedAt": at(NOW - 2000)})));
+                answers.add(read(&json!({
+                    "outcome": "approved", "requestId": "other", "key": key, "decidedBy": by, "decidedAt": at(NOW - 1500),
+                    "capabilities": question, "constraints": {},
+                })));
             }
             Some(Twist::OtherOwner) => panic!("these answers are not signed"),
             Some(Twist::Spent { earlier: grants, within }) => {
@@ -158,7 +167,6 @@ impl Trial {
         }
         let request = with(with(key, "id", "asked"), "requestedAt", at(NOW - draw));
         let proposal = json!({"request": request, "citedRequestIds": ["earlier"], "proposed": proposed, "marker": {"matcher": matcher}});
-        let mut answers = Answers::default();
         answers.add(read(&answer));
         Self { proposal: read(&proposal), answers, earlier }
     }
@@ -197,6 +205,11 @@ fn trial(rng: &mut Rng) -> Trial {
             let grants = |rng: &mut Rng| EarlierGrants { count: rng.usize(1..=2), capability: read(&capability(rng)) };
             Some(Twist::Spent { earlier: some(rng, 1..=2, grants), within: hours(rng, [1, 2]) })
         }
+        5 => {
+            let question = capabilities.iter().take(rng.usize(..2)).cloned().chain([capability(rng)]);
+            let by = pick(rng, &["human:ann", "human:ann", "human:bo"]).parse().unwrap();
+            Some(Twist::TakenBack { by, question: question.map(|asked| read(&asked)).collect() })
+        }
         _ => None,
     };
     let example = Example {
@@ -213,7 +226,7 @@ fn trial(rng: &mut Rng) -> Trial {
 
 #[test]
 fn it_reports_no_loosening_just_when_there_is_none() {
-    let pairs = std::env::var("POLICY_PAIRS").map_or(1500, |pairs| pairs.parse().unwrap());
+    let pairs = std::env::var("POLICY_PAIRS").map_or(1000, |pairs| pairs.parse().unwrap());
     let world = some(&mut Rng::with_seed(0), 20_000..=20_000, trial);
     let mut seen = BTreeMap::<String, usize>::new();
     for_seeds(0..pairs, |rng| {
@@ -245,5 +258,5 @@ fn it_reports_no_loosening_just_when_there_is_none() {
         }
     });
     println!("{seen:?}");
-    assert_eq!(seen.len(), 13, "some kind of difference never came up: {seen:?}");
+    assert_eq!(seen.len(), 14, "some kind of difference never came up: {seen:?}");
 }

@@ -98,7 +98,9 @@ fn a_checkpoint_moves_only_past_what_was_delivered_and_never_over_a_gap() {
     let ran = run(&cluster);
     assert!(ran.status == 2 && ran.stderr.contains("would have a gap"), "{ran:?}");
     std::fs::remove_file(&checkpoint).unwrap();
-    assert!(run(&cluster).ok().stderr.contains("Retention has cut"));
+    let ran = run(&cluster);
+    assert!(ran.status == 3 && ran.stderr.contains("Retention has cut"), "{ran:?}");
+    run(&cluster).ok();
     cluster.delete_topic(COMMANDS);
     cluster.create_topic(COMMANDS, 3, &[]);
     wait_until("the new topic", || run(&cluster).stderr.contains("for another topic"));

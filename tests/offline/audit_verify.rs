@@ -43,6 +43,9 @@ fn it_names_each_fault_that_is_planted_and_nothing_else() {
     expect("conflicting_records", ended.id("grant"), &[ended.revoke(at + 10)], &[]);
     expect("revocation_without_issue", grant(), &[new.revoke(at)], &[]);
     expect("revocation_without_issue", grant(), &[changed(live.revoke(at), "/grantId", grant())], &[]);
+    expect("conflicting_records", live.id("issue"), &[changed(live.revoke(at), "/id", live.id("issue"))], &[]);
+    expect("revocation_before_issue", live.id("grant"), &[live.revoke(at - HOUR)], &[]);
+    expect("revocation_before_issue", grant(), &[new.revoke(at + 9), new.issue()], &[new.event()]);
     expect("reopening_without_decision", new.id("esc"), &[new.reopen(at)], &[]);
     expect("unreadable", "-".into(), &[issue("/version", json!("2"))], &[]);
     for (pointer, wider) in [
@@ -97,6 +100,41 @@ fn it_names_what_should_not_be_live_at_the_host() {
     assert_eq!(verify(&files, &["--live", &files.text("empty", "")]).status, 2);
 }
 
+#[test]
+fn a_hosts_list_is_recognised_in_its_usual_forms_and_does_not_pass_unread() {
+    let at = now_millis() - HOUR;
+    let [good, revoked] = [0, 1].map(|n| made(n, at));
+    let files = saved(&[good.issue(), revoked.issue(), revoked.revoke(at + 9)], &[good.event(), revoked.event()]);
+    let against = |list: &[Value]| verify(&files, &["--live", &files.lines("live.jsonl", list)]);
+    let kinds = |list: &[Value]| {
+        faults(&against(list)).iter().map(|it| it.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let (command, id, held) = (parsed(revoked.issue()), revoked.id("grant"), parsed(good.issue())["grant"].clone());
+    for row in [json!({"id": "17", "grant": command["grant"]}), command, json!(id.to_uppercase()), json!(id[6..])] {
+        assert_eq!(kinds(&[row]), ["live_but_revoked"]);
+    }
+    for changed in [with(held.clone(), "/namespaceId", "lab"), with(held.clone(), "/issuer/userId", "bo")] {
+        assert_eq!(kinds(&[changed, held.clone()]), ["live_but_wider"]);
+    }
+    let own = json!({"id": "17", "metadata": {"autoDecided": false}});
+    assert_eq!([against(&[own.clone(), held]).status, against(&[own]).status], [0, 3]);
+}
+
+#[test]
+fn it_does_not_pass_what_it_had_no_way_to_look_at() {
+    let grant = made(0, now_millis() - HOUR);
+    let files = exported(&[(grant.at, grant.issue())], &[(grant.at, grant.event())], 0, [1, 1]);
+    assert_eq!([verify(&saved(&[], &[]), &[]).status, verify(&files, &["--since", "2999-01-01"]).status], [2, 2]);
+    assert_eq!([audit(&files, &["access", "--since", "1h"]).status, audit(&files, &["access"]).status], [3, 0]);
+    assert!(audit(&files, &["access", "--resource", "docs"]).stderr.contains("files:/docs"));
+
+    // Neither of these revocations may hide the grant.
+    for revocation in [grant.revoke(grant.at - HOUR), changed(grant.revoke(grant.at), "/id", grant.id("issue"))] {
+        let files = saved(&[grant.issue(), revocation], &[grant.event()]);
+        assert_eq!(audit(&files, &["access", "--at", "1min", "--json"]).json().len(), 1);
+    }
+}
+
 /// An export of one partition, whose commands start at `start` and, like its events, were saved up to `ends`.
 fn exported(commands: &[(i64, String)], events: &[(i64, String)], start: usize, ends: [usize; 2]) -> Files {
     let lines = |records: &[(i64, String)], start: usize| -> Vec<_> {
@@ -136,6 +174,7 @@ fn what_retention_has_cut_is_neither_a_fault_nor_a_pass() {
     let states: Vec<_> = ran.json().iter().map(|life| life["state"].clone()).collect();
     assert_eq!(json!([ran.status, states]), json!([3, ["unknown", "expired", "live"]]));
     assert_eq!(audit(&cut, &["access", "--at", "1h"]).status, 0);
+    assert_eq!(audit(&cut, &["export"]).status, 3);
 
     let lacking_the_last = exported(&commands[..2], &events, 1, [2, 3]);
     assert_eq!(faults(&verify(&lacking_the_last, &[])), [format!("event_without_grant {}", grants[2].id("audit"))]);

@@ -105,7 +105,7 @@ fn match_runs_apart_with_its_own_principal_and_arguments_that_the_binary_takes()
 
 #[test]
 fn the_cron_job_runs_a_command_that_the_binary_takes_and_is_no_service_pod() {
-    let manifests = render("everything", &[]);
+    let manifests = render("everything", &["--set", "verify.since=2026-01-01"]);
     let pod = &of_kind(&manifests, "CronJob")["spec"]["jobTemplate"]["spec"]["template"];
     assert!(!selects(&of_kind(&manifests, "Service")["spec"]["selector"], pod));
     let args = items(&pod["spec"]["containers"][0]["args"]).map(|arg| arg.as_str().unwrap());

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::audit::beginning::Beginning;
+use crate::audit::cuts::CLOCKS_APART;
 use crate::contract::{Timestamp, Undoing};
 
 #[derive(Serialize)]
@@ -26,7 +27,7 @@ pub enum LifeState {
     Live,
     Expired,
     Revoked,
-    /// Its commands are cut away, so it may have been revoked before it expired.
+    /// Its commands are cut away, or its revocation is dated before its issue. It ended by its expiry at the latest.
     Unknown,
 }
 
@@ -39,10 +40,11 @@ impl GrantLife {
         now: Timestamp,
     ) -> Self {
         let (live_from, expires_at) = window(&beginning);
-        let revocation = revocation.filter(|it| expires_at.is_none_or(|end| it.at < end));
+        let is_misdated = revocation.as_ref().is_some_and(|it| it.at < beginning.decided_at.minus(CLOCKS_APART));
+        let revocation = revocation.filter(|it| !is_misdated && expires_at.is_none_or(|end| it.at < end));
         let state = match revocation {
             Some(_) => LifeState::Revoked,
-            None if !has_its_commands => LifeState::Unknown,
+            None if !has_its_commands || is_misdated => LifeState::Unknown,
             None if expires_at.is_some_and(|end| end <= now) => LifeState::Expired,
             None => LifeState::Live,
         };

@@ -12,7 +12,7 @@ use super::archive::{Archive, read_together};
 use super::beginning::{Backing, Beginning};
 use super::cuts::Cut;
 use super::found::{Found, Log};
-use super::key::DecisionKey;
+use super::key::{DecisionKey, has_borrowed_id};
 use super::shelf::Shelf;
 use crate::contract::{AuditEvent, Instruction, Invalid, Timestamp, Undoing};
 use crate::engine::Span;
@@ -49,7 +49,10 @@ impl<'a> AccessHistory<'a> {
         let (mut issues, mut events, mut revocations) = (Gathered::new()?, Gathered::new()?, HashMap::new());
         let commands_are_cut = command_log.extent.is_cut();
         let mut command = |found: Found| {
-            match found.command().map(|command| (command.id, command.instruction)) {
+            let command = found.command();
+            // A host may have skipped such a revocation, so it is not taken to have ended anything.
+            let is_doubtful = command.as_ref().is_ok_and(has_borrowed_id);
+            match command.map(|command| (command.id, command.instruction)) {
                 Err(invalid) => issues.cannot_read(Log::Commands, &found, &invalid),
                 Ok((id, Instruction::Issue { grant })) => {
                     let grant = Beginning::from(grant);
@@ -58,11 +61,11 @@ impl<'a> AccessHistory<'a> {
                         issues.items.push(Shelved::new(&id, &grant, span));
                     }
                 }
-                Ok((_, Instruction::Revoke { grant_id, undoing })) => {
+                Ok((_, Instruction::Revoke { grant_id, undoing })) if !is_doubtful => {
                     let revoked = issues.shelf.put(&undoing)?;
                     revocations.entry(DecisionKey::of(&grant_id)).or_insert(revoked);
                 }
-                Ok((_, Instruction::Reopen { .. })) => {}
+                Ok(_) => {}
             }
             Ok(())
         };

@@ -45,8 +45,9 @@ impl TrailExport<'_> {
         Ok(commands.cuts().chain(events.cuts()).collect())
     }
 
-    /// Delivers what has come since `checkpoint` was written and then, if it `follows`, whatever comes.
-    pub fn resume(&mut self, config: &Config, checkpoint: Option<&Path>, follows: bool) -> Result<(), Fault> {
+    /// Delivers what has come since `checkpoint` was written and then, if it `follows`, whatever comes. Returns
+    /// whether the trail is whole, which it is not if it had to start from topics that retention has cut.
+    pub fn resume(&mut self, config: &Config, checkpoint: Option<&Path>, follows: bool) -> Result<bool, Fault> {
         let mut done = checkpoint.map(TrailCheckpoint::read).transpose()?.flatten();
         let mut has_run = false;
         loop {
@@ -72,15 +73,17 @@ impl TrailExport<'_> {
         config: &Config,
         from: Option<TrailCheckpoint>,
         mut delivered: impl FnMut(TrailCheckpoint) -> Result<bool, Fault>,
-    ) -> Result<(), Fault> {
+    ) -> Result<bool, Fault> {
         let (told, events_from) =
             from.as_ref().map(|it| (it.commands.next.clone(), it.audit.next.clone())).unwrap_or_default();
         // Commands are always read from their start, for the grants that later ones revoke.
         let mut commands = TopicReader::open(config, Log::Commands, &Offsets::new())?;
         let mut events = TopicReader::open(config, Log::Audit, &events_from)?;
         from.iter().try_for_each(|it| it.commands.check(&commands).and_then(|()| it.audit.check(&events)))?;
+        let mut is_whole = true;
         for reader in [&commands, &events].into_iter().filter(|_| from.is_none()) {
             if reader.extent()?.is_cut() {
+                is_whole = false;
                 let topic = &reader.topic().name;
                 _ = writeln!(
                     terminal::stderr(),
@@ -101,7 +104,7 @@ impl TrailExport<'_> {
                 commands: Bookmark::of(&commands),
                 audit: Bookmark::of(&events),
             })? {
-                return Ok(());
+                return Ok(is_whole);
             }
             std::thread::sleep(BETWEEN_ROUNDS);
         }

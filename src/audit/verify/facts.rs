@@ -27,11 +27,11 @@ pub(super) struct Fact {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Says {
-    Issue { whole: KeyedHash, gist: Gist, expires_at: Timestamp, is_a_humans: bool },
+    Issue { whole: KeyedHash, gist: Gist, issued_at: Timestamp, expires_at: Timestamp, is_a_humans: bool },
     Event { whole: KeyedHash, gist: Gist, requested_at: Timestamp, allows: bool },
-    Revoke { whole: KeyedHash, names_its_grant: bool },
+    Revoke { whole: KeyedHash, revoked_at: Timestamp, names_its_grant: bool },
     Reopen { whole: KeyedHash, names_its_escalation: bool },
-    Entry { gist: Gist, allows: bool, is_revoked: bool, is_reopened: bool },
+    Entry { gist: Gist, allows: bool, revoked_at: Option<Timestamp>, is_reopened: bool },
     Forgotten,
 }
 
@@ -87,11 +87,17 @@ impl<'a> Facts<'a> {
                 let gist = Gist { terms: self.hash(terms), granted };
                 let expires_at = grant.constraints.window.expires_at().unwrap_or(Timestamp::MAX);
                 self.note_id(found, key, &grant.id);
-                (grant.issued_at, Says::Issue { whole, gist, expires_at, is_a_humans: marker.is_none() })
+                (
+                    grant.issued_at,
+                    Says::Issue { whole, gist, issued_at: grant.issued_at, expires_at, is_a_humans: marker.is_none() },
+                )
             }
             Instruction::Revoke { grant_id, undoing } => {
                 self.note_id(found, key, grant_id);
-                (undoing.at, Says::Revoke { whole, names_its_grant: DecisionKey::of(grant_id) == key })
+                (
+                    undoing.at,
+                    Says::Revoke { whole, revoked_at: undoing.at, names_its_grant: DecisionKey::of(grant_id) == key },
+                )
             }
             Instruction::Reopen { escalation, undoing } => {
                 let names_its_escalation = DecisionKey::of(&escalation.id.to_string()) == key;
@@ -137,8 +143,8 @@ impl<'a> Facts<'a> {
             marker: (&entry.auto_decided).into(),
             cited: &entry.basis.cited,
         };
-        let (is_revoked, is_reopened) = (entry.revoked.is_some(), entry.reopened_at.is_some());
-        let says = Says::Entry { gist: self.gist(&terms, entry.granted.as_ref()), allows, is_revoked, is_reopened };
+        let (revoked_at, is_reopened) = (entry.revoked.map(|revoked| revoked.at), entry.reopened_at.is_some());
+        let says = Says::Entry { gist: self.gist(&terms, entry.granted.as_ref()), allows, revoked_at, is_reopened };
         self.add(found, DecisionKey::of(&grant_id), entry.decided_at, says);
     }
 

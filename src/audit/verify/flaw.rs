@@ -18,6 +18,7 @@ pub enum FlawKind {
     GrantWiderThanEvent,
     GrantDiffersFromEvent,
     RevocationWithoutIssue,
+    RevocationBeforeIssue,
     ReopeningWithoutDecision,
     MissingFromLedger,
     OnlyInLedger,

@@ -4,19 +4,21 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::flaw::{Flaw, FlawKind, Flaws};
 use crate::audit::cuts::Cut;
 use crate::audit::found::{Log, RecordPosition};
+use crate::audit::key::DecisionKey;
 use crate::contract::{
-    Address, Approval, Capabilities, CapabilityGrant, Constraints, EscalationId, Instruction, Invalid, Timestamp,
+    AUTO_DECIDED_METADATA_KEY, Address, Approval, Capabilities, CapabilityGrant, Constraints, EscalationId, Id,
+    Instruction, Invalid, Metadata, Timestamp,
 };
 use crate::files::{FileError, InvalidLine, Line, RecordFile};
 
 #[derive(Default)]
 pub struct LiveGrants {
-    by_id: HashMap<String, ListedGrant>,
+    /// A store may keep an id in upper case, or without its prefix, and may have several rows for one.
+    by_key: HashMap<DecisionKey, Vec<ListedGrant>>,
 }
 
 /// As much of a grant as the host gives. Its other fields are its own business.
@@ -25,18 +27,16 @@ pub struct LiveGrants {
 struct HostCopy {
     #[serde(alias = "grantId")]
     id: String,
+    namespace_id: Option<Id>,
+    issuer: Option<Address>,
     subject: Option<Address>,
     capabilities: Option<Capabilities>,
     constraints: Option<Constraints>,
     issued_at: Option<Timestamp>,
     revoked_at: Option<Timestamp>,
-    metadata: Option<HostMetadata>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct HostMetadata {
-    auto_decided: Option<IgnoredAny>,
+    metadata: Option<Metadata>,
+    /// In a command, or a row that wraps its grant.
+    grant: Option<Box<HostCopy>>,
 }
 
 struct ListedGrant {
@@ -50,7 +50,7 @@ impl LiveGrants {
     /// Reads a file of grants, or of their ids. One that the host marks as revoked is not live.
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let file = RecordFile::open(path)?;
-        let (name, mut by_id, mut file) = (file.name().to_owned(), HashMap::new(), file.peekable());
+        let (name, mut by_key, mut file) = (file.name().to_owned(), HashMap::<_, Vec<_>>::new(), file.peekable());
         if file.peek().is_none() {
             // A query that failed leaves such a file, and must not pass.
             let invalid = Invalid::whole("it holds no grant; if the host has none, leave out --live");
@@ -60,22 +60,23 @@ impl LiveGrants {
             let line = line?;
             let copy = HostCopy::read(&line, &name).map_err(FileError::Invalid)?;
             if copy.revoked_at.is_none() {
-                by_id.insert(copy.id.clone(), ListedGrant { line: line.number, copy, was_issued: false, flaw: None });
+                let rows = by_key.entry(DecisionKey::of(&copy.id.to_lowercase())).or_default();
+                rows.push(ListedGrant { line: line.number, copy, was_issued: false, flaw: None });
             }
         }
-        Ok(Self { by_id })
+        Ok(Self { by_key })
     }
 
     pub(super) fn apply(&mut self, instruction: &Instruction, now: Timestamp) {
         match instruction {
             Instruction::Issue { grant } => {
-                if let Some(listed) = self.by_id.get_mut(&grant.id).filter(|listed| !listed.was_issued) {
+                for listed in self.rows_of(&grant.id).filter(|listed| !listed.was_issued) {
                     listed.was_issued = true;
                     listed.flaw = listed.flaw.take().or_else(|| listed.copy.against(grant, now));
                 }
             }
             Instruction::Revoke { grant_id, undoing } => {
-                if let Some(listed) = self.by_id.get_mut(grant_id) {
+                for listed in self.rows_of(grant_id) {
                     let detail = format!("It was revoked at {}: {}", undoing.at, undoing.reason);
                     listed.flaw = Some((FlawKind::LiveButRevoked, detail));
                 }
@@ -84,13 +85,18 @@ impl LiveGrants {
         }
     }
 
+    fn rows_of(&mut self, grant_id: &str) -> impl Iterator<Item = &mut ListedGrant> {
+        self.by_key.get_mut(&DecisionKey::of(&grant_id.to_lowercase())).into_iter().flatten()
+    }
+
     /// Adds the faults, once every command has been applied. Returns how many grants are ours, and how many the host's.
     pub(super) fn conclude(self, cuts: &[Cut], flaws: &mut Flaws) -> (u64, u64) {
         let (mut ours, mut theirs) = (0, 0);
-        for (id, ListedGrant { line, copy, was_issued, mut flaw }) in self.by_id {
-            let is_marked = copy.metadata.is_some_and(|metadata| metadata.auto_decided.is_some());
+        for ListedGrant { line, copy, was_issued, mut flaw } in self.by_key.into_values().flatten() {
+            let marker = copy.metadata.as_ref().and_then(|metadata| metadata.get(AUTO_DECIDED_METADATA_KEY));
+            let (id, is_marked) = (copy.id, marker.is_some_and(|marker| !marker.is_null() && *marker != false));
             if !was_issued && flaw.is_none() {
-                if !is_marked && EscalationId::of_grant(&id).is_none() {
+                if !is_marked && EscalationId::of_grant(&id.to_lowercase()).is_none() {
                     theirs += 1;
                     continue;
                 }
@@ -118,7 +124,12 @@ impl HostCopy {
     fn read(line: &Line, file: &str) -> Result<Self, InvalidLine> {
         let text = line.json.as_deref().ok().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or("{").trim();
         if text.starts_with('{') {
-            return line.parse(file);
+            let mut row: Self = line.parse(file)?;
+            return Ok(row
+                .grant
+                .take()
+                .map(|grant| Self { revoked_at: row.revoked_at.or(grant.revoked_at), ..*grant })
+                .unwrap_or(row));
         }
         // A row of a table must not pass for the id of one of the host's own grants.
         let id = text.trim_matches('"');
@@ -132,6 +143,15 @@ impl HostCopy {
     fn against(&self, issued: &CapabilityGrant, now: Timestamp) -> Option<(FlawKind, String)> {
         if let Some(end) = issued.constraints.window.expires_at().filter(|&end| end <= now) {
             return Some((FlawKind::LiveButExpired, format!("It expired at {end}.")));
+        }
+        if self.namespace_id.as_ref().is_some_and(|it| *it != issued.namespace_id)
+            || self.issuer.as_ref().is_some_and(|it| *it != issued.issuer)
+        {
+            let detail = format!(
+                "It was issued for {} in {}, and the host has another owner or tenant.",
+                issued.issuer, issued.namespace_id
+            );
+            return Some((FlawKind::LiveButWider, detail));
         }
         let held = Approval {
             capabilities: self.capabilities.as_ref().unwrap_or(&issued.capabilities).clone(),

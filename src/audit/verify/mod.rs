@@ -16,7 +16,7 @@ use serde::Serialize;
 use super::archive::{Archive, Visitor, read_together};
 use super::cuts::Cut;
 use super::found::{Found, Log};
-use super::key::DecisionKey;
+use super::key::{DecisionKey, has_borrowed_id};
 use crate::contract::{Invalid, Timestamp};
 use crate::engine::LedgerRecord;
 use crate::fault::Fault;
@@ -67,11 +67,17 @@ pub fn verify(
     since: Option<Timestamp>,
     now: Timestamp,
 ) -> Result<Reconciliation, Fault> {
+    let end = archive.saved_at().unwrap_or(now);
+    if since > Some(end) {
+        return Err(Fault::Stop(format!(
+            "--since is after {end}, where the history ends, so there is nothing to check"
+        )));
+    }
     let hasher = RandomState::new();
     let [mut commands, mut events, mut entries] = [Log::Commands, Log::Audit, Log::Ledger].map(|log| Digested {
         log,
         facts: Facts::new(&hasher),
-        unreadable: Vec::new(),
+        flaws: Vec::new(),
         since,
     });
     let (mut humans, mut forgotten_until) = (HumanGrants::default(), None);
@@ -80,6 +86,15 @@ pub fn verify(
             commands.facts.add_command(&found, &command);
             live.iter_mut().for_each(|live| live.apply(&command.instruction, now));
             if commands.is_asked_about(&found) {
+                if has_borrowed_id(&command) {
+                    let detail = "This id belongs to a command of another type, so a host applies only one of them.";
+                    commands.flaws.push(FlawKind::ConflictingRecords.at(
+                        Log::Commands,
+                        found.position,
+                        command.id,
+                        detail,
+                    ));
+                }
                 humans.apply(command.instruction, found.position);
             }
         }
@@ -114,6 +129,10 @@ pub fn verify(
     read_together(&mut logs)?;
 
     let cuts: Vec<_> = command_log.cuts().chain(event_log.cuts()).collect();
+    let holds_nothing = |log: &Digested| log.flaws.is_empty() && log.facts.heaps.iter().all(Vec::is_empty);
+    if matches!(archive, Archive::Folder(_, None)) && holds_nothing(&commands) && holds_nothing(&events) {
+        return Err(Fault::Stop("the files hold no record, so there is nothing to check".into()));
+    }
     let horizon = Horizon { cuts: &cuts, has_ledger: ledger.is_some(), forgotten_until, now };
     let (mut checked, mut flaws) = reconcile_all(archive, [commands, events, entries], &horizon, since)?;
     if !humans.is_empty() {
@@ -129,9 +148,12 @@ pub fn verify(
 
     let Flaws { found: mut faults, unverifiable } = flaws;
     faults.sort_unstable();
+    let knows_no_live_grant = checked.live_grants == Some(0) && checked.hosts_own_grants > Some(0);
     let result = match faults.is_empty() {
         false => Soundness::Failed,
-        true if unverifiable > 0 || cuts.iter().any(|cut| cut.may_hide(since)) => Soundness::Incomplete,
+        true if unverifiable > 0 || knows_no_live_grant || cuts.iter().any(|cut| cut.may_hide(since)) => {
+            Soundness::Incomplete
+        }
         true => Soundness::Passed,
     };
     Ok(Reconciliation { result, checked, unverifiable, cuts, faults })
@@ -141,7 +163,8 @@ pub fn verify(
 struct Digested<'a> {
     log: Log,
     facts: Facts<'a>,
-    unreadable: Vec<Flaw>,
+    /// The faults that show in one record alone.
+    flaws: Vec<Flaw>,
     since: Option<Timestamp>,
 }
 
@@ -149,7 +172,7 @@ impl Digested<'_> {
     fn readable<T>(&mut self, found: &Found, read: Result<T, Invalid>) -> Option<T> {
         if let Some(invalid) = read.as_ref().err().filter(|_| self.is_asked_about(found)) {
             let (position, detail) = (found.position, invalid.to_string().into());
-            self.unreadable.push(Flaw { kind: FlawKind::Unreadable, id: None, log: Some(self.log), position, detail });
+            self.flaws.push(Flaw { kind: FlawKind::Unreadable, id: None, log: Some(self.log), position, detail });
         }
         read.ok()
     }
@@ -166,8 +189,7 @@ fn reconcile_all(
     since: Option<Timestamp>,
 ) -> Result<(Checked, Flaws), Fault> {
     let mut checked = Checked { ledger: horizon.has_ledger, ..Checked::default() };
-    let mut flaws =
-        Flaws { found: logs.iter_mut().flat_map(|log| log.unreadable.drain(..)).collect(), unverifiable: 0 };
+    let mut flaws = Flaws { found: logs.iter_mut().flat_map(|log| log.flaws.drain(..)).collect(), unverifiable: 0 };
     let mut differing = Vec::new();
     while let Some(heaps) = logs.iter_mut().map(|log| log.facts.heaps.pop()).collect::<Option<Vec<_>>>() {
         let mut facts = heaps.concat();

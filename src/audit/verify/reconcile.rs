@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use super::facts::{Fact, Gist, Says};
 use super::flaw::FlawKind::{self, *};
 use crate::audit::cuts::{CLOCKS_APART, Cut};
-use crate::audit::found::Log;
+use crate::audit::found::{Log, RecordPosition};
 use crate::contract::Timestamp;
 
 /// What is known of the history as a whole.
@@ -56,6 +56,7 @@ impl<'a> Dossier<'a> {
         let mut found = Reconciled::default();
         self.compare_repeats(&mut found);
         self.compare_contents(&mut found);
+        self.check_order(&mut found);
         // The rest of a late record's transaction may not have been read, so nothing is missing until the next run.
         if !self.facts.iter().any(|fact| fact.is_late) {
             self.pair_up(&mut found);
@@ -94,6 +95,23 @@ impl<'a> Dossier<'a> {
         }
     }
 
+    /// A host ignores a revocation that it gets before the grant, and an early date would hide the grant's life.
+    fn check_order(&self, found: &mut Reconciled<'a>) {
+        let Some((issue, revoke)) = self.issue.zip(self.revoke) else { return };
+        let (Says::Issue { issued_at, .. }, Says::Revoke { revoked_at, .. }) = (issue.says, revoke.says) else {
+            return;
+        };
+        let comes_first = match (revoke.position, issue.position) {
+            (RecordPosition::Topic { partition: a, .. }, RecordPosition::Topic { partition: b, .. }) if a != b => false,
+            (revoked, issued) => revoked < issued,
+        };
+        if comes_first {
+            found.flaws.push((RevocationBeforeIssue, revoke, "It comes before the command that issues the grant."));
+        } else if revoked_at < issued_at.minus(CLOCKS_APART) {
+            found.flaws.push((RevocationBeforeIssue, revoke, "It is dated before the grant was issued."));
+        }
+    }
+
     fn pair_up(&self, found: &mut Reconciled<'a>) {
         if let (Some(issue @ Fact { says: Says::Issue { is_a_humans: false, .. }, .. }), None) =
             (self.issue, self.event)
@@ -124,12 +142,12 @@ impl<'a> Dossier<'a> {
     }
 
     fn pair_with_ledger(&self, found: &mut Reconciled<'a>) {
-        let Some(entry @ Fact { says: Says::Entry { allows, is_revoked, is_reopened, .. }, .. }) = self.entry else {
+        let Some(entry @ Fact { says: Says::Entry { allows, revoked_at, is_reopened, .. }, .. }) = self.entry else {
             if let Some(published) = self.issue.or(self.event).filter(|_| self.must_be_in_ledger()) {
                 found.flaws.push((
                     MissingFromLedger,
                     published,
-                    "The ledger lacks it, and has not yet forgotten its like.",
+                    "The ledger lacks it, though it is live or too recent to have been dropped.",
                 ));
             }
             return;
@@ -138,12 +156,22 @@ impl<'a> Dossier<'a> {
             let log = if *allows { Log::Commands } else { Log::Audit };
             self.miss(found, log, (OnlyInLedger, entry, "The decision has neither a command nor an audit event."));
         }
+        if let Some(revoke @ Fact { says: Says::Revoke { revoked_at: published, .. }, .. }) = self.revoke
+            && revoked_at.is_some_and(|at| at != *published)
+        {
+            found.flaws.push((LedgerDiffers, revoke, "The ledger has it revoked at another time."));
+        }
         for (in_ledger, command, unpublished, unrecorded) in [
-            (is_revoked, self.revoke, "No command revoked it, as the ledger says.", "The ledger has it unrevoked."),
+            (
+                &revoked_at.is_some(),
+                self.revoke,
+                "The ledger has it revoked, but no command revoked it.",
+                "The ledger has it unrevoked.",
+            ),
             (
                 is_reopened,
                 self.reopen,
-                "No command reopened it, as the ledger says.",
+                "The ledger has it reopened, but no command reopened it.",
                 "The ledger has it not reopened.",
             ),
         ] {

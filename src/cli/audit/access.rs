@@ -102,7 +102,14 @@ impl AccessArgs {
         };
         self.archive.with(|archive, _| {
             let history = AccessHistory::read(archive, &filter)?;
-            let (mut lives, mut out) = (history.lives(archive.saved_at().unwrap_or_else(now)), output::stdout());
+            let (mut lives, mut out) =
+                (history.lives(archive.saved_at().unwrap_or_else(now)).peekable(), output::stdout());
+            if let Some(root) =
+                filter.resource.as_ref().filter(|it| it.resource.path.is_empty() && lives.peek().is_none())
+            {
+                let name = &root.resource.namespace;
+                warn(format!("--resource is read as the namespace {name}. For a path, write it as in files:/{name}."));
+            }
             match (json, csv) {
                 (true, _) => lives.try_for_each(|life| anyhow::Ok(output::json_line(&mut out, &life?)?))?,
                 (_, true) => write_csv(&mut out, lives)?,
@@ -111,7 +118,8 @@ impl AccessArgs {
             out.flush()?;
 
             history.cuts.iter().for_each(warn);
-            let saved_too_soon = archive.saved_at().filter(|&saved_at| until.max(since) > Some(saved_at));
+            let saved_too_soon =
+                archive.saved_at().filter(|&saved_at| until.or(since.map(|since| since.max(now()))) > Some(saved_at));
             let gaps =
                 history.unreadable().chain(saved_too_soon.map(|at| format!("The files hold nothing after {at}.")));
             let is_whole =

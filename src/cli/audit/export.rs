@@ -17,7 +17,8 @@ Examples:
   precedent audit export --brokers localhost:9092 --format ocsf --follow --checkpoint trail.checkpoint --to siem.access
 
 After a crash it may repeat lines, under the same ids, and it loses none.
-Exit status: 0, or 2 if it could not run or met a record that it can't read.")]
+Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or 2 if it could not run or
+met a record that it can't read.")]
 pub(super) struct TrailArgs {
     /// How to write each line
     #[arg(long, default_value = "json")]
@@ -61,11 +62,11 @@ impl TrailArgs {
                 None => Destination::Lines(Box::new(output::stdout())),
             };
             let mut export = TrailExport { format: self.format, to, skips_unreadable: self.skip_unreadable };
-            match keeps_its_place {
+            let is_whole = match keeps_its_place {
                 true => export.resume(config, self.checkpoint.as_deref(), self.follow)?,
-                false => export.all(archive)?.iter().for_each(warn),
-            }
-            Ok(Exit::Success)
+                false => export.all(archive)?.iter().inspect(|cut| warn(cut)).count() == 0,
+            };
+            Ok(if is_whole { Exit::Success } else { Exit::Incomplete })
         })
     }
 }

@@ -66,6 +66,9 @@ fn write(out: &mut impl Write, found: &Reconciliation, since: Option<Timestamp>)
     )?;
     if let Some((ours, theirs)) = checked.live_grants.zip(checked.hosts_own_grants) {
         writeln!(out, "In the host's list: checked {}, left alone as the host's own {}.", count(ours), count(theirs))?;
+        if ours == 0 && theirs > 0 {
+            writeln!(out, "No id in that list is one that the service gave. Each should be the id of the grant.")?;
+        }
     }
     if !checked.ledger {
         writeln!(out, "The ledger was not checked, since files do not hold it.")?;

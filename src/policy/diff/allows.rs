@@ -11,19 +11,25 @@ use crate::contract::{ActionSet, Address, Capability, Decided, Region};
 use crate::policy::Policy;
 
 pub(super) fn differences(pair: &Pair) -> Vec<Difference> {
-    let mut listing = DifferenceList::default();
+    let mut list = DifferenceList::default();
     for asked in &pair.places.capabilities {
-        let mut spot = Spot::new(pair, asked);
-        if !spot.open.is_empty() {
-            spot.compare_obstacles(&mut listing);
-            spot.compare_players(&mut listing);
-            spot.compare_reuse(&mut listing);
-            spot.compare_budgets(&mut listing);
-            spot.compare_samples(&mut listing);
-            spot.compare_reviewers(&mut listing);
+        let mut comparison = PathComparison::new(pair, asked);
+        if !comparison.open.is_empty() {
+            comparison.compare_obstacles(&mut list);
+            comparison.compare_players(&mut list);
+            comparison.compare_reuse(&mut list);
+            comparison.compare_budgets(&mut list);
+            comparison.compare_samples(&mut list);
+            comparison.compare_reviewers(&mut list);
         }
     }
-    listing.differences
+    list.differences
+}
+
+/// An allow of each action of `asked` that the looser policy can grant.
+pub(super) fn grantable(pair: &Pair, asked: &Capability) -> Vec<Example> {
+    let comparison = PathComparison::new(pair, asked);
+    comparison.each(comparison.open).filter_map(|action| comparison.example(action, None)).collect()
 }
 
 #[derive(Default)]
@@ -34,8 +40,8 @@ struct DifferenceList {
 }
 
 impl DifferenceList {
-    /// Those of `actions` that `rule` has not been listed for, here or at a path above. It now has.
-    fn news(&mut self, rule: String, asked: &Capability, actions: ActionSet) -> ActionSet {
+    /// Returns the `actions` that are not yet listed for `rule` at this path or above it, and marks them as listed.
+    fn claim(&mut self, rule: String, asked: &Capability, actions: ActionSet) -> ActionSet {
         if actions.is_empty() {
             return actions;
         }
@@ -45,9 +51,9 @@ impl DifferenceList {
         };
         let known =
             ActionSet::of(&asked.actions, |it| listed.iter().filter(is_above).any(|up| up.actions.contains(it)));
-        let news = actions.without(known);
-        listed.extend(news.part_of(asked));
-        news
+        let unlisted = actions.without(known);
+        listed.extend(unlisted.part_of(asked));
+        unlisted
     }
 
     /// Lists a difference that is the same at every path, the first time that it has an example.
@@ -61,91 +67,92 @@ impl DifferenceList {
 }
 
 /// What each policy permits to some players.
-struct Leave<'a> {
+struct Permitted<'a> {
     alike: &'a Alike,
     loose: ActionSet,
     strict: ActionSet,
 }
 
-impl Leave<'_> {
+impl Permitted<'_> {
     fn both(&self) -> ActionSet {
         self.loose.and(self.strict)
     }
 }
 
 /// The comparison at one path.
-struct Spot<'a> {
+struct PathComparison<'a> {
     pair: &'a Pair<'a>,
     asked: &'a Capability,
-    parts: [Vec<Leave<'a>>; 4],
-    /// The actions that the looser policy permits to someone, and that the rules compared so far both do.
+    parts: [Vec<Permitted<'a>>; 4],
+    /// The actions still to be compared. It starts as those that the looser policy can grant here, and loses each one
+    /// that a rule of the stricter policy holds for everyone.
     open: ActionSet,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> PathComparison<'a> {
     fn new(pair: &'a Pair<'a>, asked: &'a Capability) -> Self {
         let Cast { parts, .. } = pair.cast;
-        let leave = |alike: &'a Alike| {
+        let permitted = |alike: &'a Alike| {
             let [loose, strict] = [pair.loose, pair.strict].map(|policy| alike.player.may(policy, asked));
-            Leave { alike, loose, strict }
+            Permitted { alike, loose, strict }
         };
-        let parts = parts.each_ref().map(|part| part.iter().map(leave).collect::<Vec<_>>());
+        let parts = parts.each_ref().map(|part| part.iter().map(permitted).collect::<Vec<_>>());
         let obstructed = any(obstacles(pair.loose, asked).into_iter().map(|(.., actions)| actions));
         let unobstructed = ActionSet::all(asked).without(obstructed);
         let open = parts.iter().fold(unobstructed, |open, part| open.and(any(part.iter().map(|it| it.loose))));
         Self { pair, asked, parts, open }
     }
 
-    fn compare_obstacles(&mut self, listing: &mut DifferenceList) {
+    fn compare_obstacles(&mut self, list: &mut DifferenceList) {
         let open = self.open;
         for (section, despite, stopped) in obstacles(self.pair.strict, self.asked) {
-            let news = listing.news(format!("{section}{despite}"), self.asked, open.and(stopped));
+            let unlisted = list.claim(format!("{section}{despite}"), self.asked, open.and(stopped));
             let permits = |part: &Capability| format!("{part} may be granted{despite}");
-            listing.differences.extend(self.difference(section, news, None, permits));
+            list.differences.extend(self.difference(section, unlisted, None, permits));
             self.open = self.open.without(stopped);
         }
     }
 
-    fn compare_players(&mut self, listing: &mut DifferenceList) {
+    fn compare_players(&mut self, list: &mut DifferenceList) {
         for part in &self.parts {
             let mut gains = Vec::<(ActionSet, &Player, Vec<&str>)>::new();
-            for Leave { alike: Alike { player, names }, loose, strict } in part {
+            for Permitted { alike: Alike { player, names }, loose, strict } in part {
                 let gained = self.open.and(loose.without(*strict));
-                let news = listing.news(format!("{names} {}", player.words().1), self.asked, gained);
-                match gains.iter_mut().find(|(actions, ..)| *actions == news) {
+                let unlisted = list.claim(format!("{names} {}", player.words().1), self.asked, gained);
+                match gains.iter_mut().find(|(actions, ..)| *actions == unlisted) {
                     Some((.., all)) => all.push(names),
-                    None => gains.push((news, player, vec![names.as_str()])),
+                    None => gains.push((unlisted, player, vec![names.as_str()])),
                 }
             }
-            for (news, player, names) in gains {
+            for (unlisted, player, names) in gains {
                 let (section, may) = player.words();
                 let permits = |part: &Capability| format!("{} {may} {part}", names.join(", "));
-                listing.differences.extend(self.difference(section, news, Some(player), permits));
+                list.differences.extend(self.difference(section, unlisted, Some(player), permits));
             }
-            self.open = self.open.and(any(part.iter().map(Leave::both)));
+            self.open = self.open.and(any(part.iter().map(Permitted::both)));
         }
     }
 
-    fn compare_reuse(&self, listing: &mut DifferenceList) {
+    fn compare_reuse(&self, list: &mut DifferenceList) {
         let Pair { loose, strict, .. } = self.pair;
         let gained = self.open.and(loose.repeats_counted(self.asked)).without(strict.repeats_counted(self.asked));
-        let news = listing.news("counted".into(), self.asked, gained);
+        let unlisted = list.claim("counted".into(), self.asked, gained);
         let permits = |part: &Capability| format!("an approval with maxUses may be repeated for {part}");
-        if let Some(mut difference) = self.difference("reuse", news, None, permits) {
+        if let Some(mut difference) = self.difference("reuse", unlisted, None, permits) {
             difference.example.twist = Some(Twist::CountedApproval);
-            listing.differences.push(difference);
+            list.differences.push(difference);
         }
         if let Some(age) = strict.max_answer_age().filter(|&age| loose.max_answer_age().is_none_or(|it| it > age)) {
             let permits = format!("an approval may be cited when it is over {} old", spelled(age));
-            listing.once("reuse", permits, self.example(self.open, None), Twist::OldApproval { older_than: age });
+            list.once("reuse", permits, self.example(self.open, None), Twist::OldApproval { older_than: age });
         }
         if strict.holds_new_purposes() && !loose.holds_new_purposes() {
             let permits = "an approval may be cited for a purpose that it was not given for".into();
-            listing.once("interpretation", permits, self.example(self.open, None), Twist::OtherPurpose);
+            list.once("interpretation", permits, self.example(self.open, None), Twist::OtherPurpose);
         }
     }
 
-    fn compare_budgets(&self, listing: &mut DifferenceList) {
+    fn compare_budgets(&self, list: &mut DifferenceList) {
         for budget in self.pair.strict.budgets() {
             let name = budget.name.as_ref().map_or_else(|| "a budget".into(), |name| format!("the budget \"{name}\""));
             let on = budget.on.as_ref().map(|on| format!(" on {}", on.get_ref())).unwrap_or_default();
@@ -153,25 +160,25 @@ impl<'a> Spot<'a> {
             for action in self.each(self.open) {
                 let Some(example) = self.example(action, None) else { continue };
                 if let Some(earlier) = budgets::spent_only_in(budget, self.pair, &example) {
-                    listing.once("budgets", permits, Some(example), Twist::Spent { earlier, within: budget.per() });
+                    list.once("budgets", permits, Some(example), Twist::Spent { earlier, within: budget.per() });
                     break;
                 }
             }
         }
     }
 
-    fn compare_samples(&self, listing: &mut DifferenceList) {
+    fn compare_samples(&self, list: &mut DifferenceList) {
         let [.., matchers] = &self.parts;
-        for leave in matchers {
-            if let Some(permits) = smaller_sample(self.pair, leave.alike, "allows") {
-                let example = self.example(self.open.and(leave.both()), Some(&leave.alike.player));
-                listing.once("matchers", permits, example, Twist::Sampled);
+        for permitted in matchers {
+            if let Some(permits) = smaller_sample(self.pair, permitted.alike, "allows") {
+                let example = self.example(self.open.and(permitted.both()), Some(&permitted.alike.player));
+                list.once("matchers", permits, example, Twist::Sampled);
             }
         }
     }
 
     /// A key is not permission, so under signatures it takes roles for anyone to answer for another.
-    fn compare_reviewers(&self, listing: &mut DifferenceList) {
+    fn compare_reviewers(&self, list: &mut DifferenceList) {
         let Pair { loose, strict, answers_are_signed, .. } = self.pair;
         if !answers_are_signed || strict.has_section("roles") || !loose.has_section("roles") {
             return;
@@ -179,13 +186,13 @@ impl<'a> Spot<'a> {
         let [requesters, approvers, ..] = &self.parts;
         let example = approvers.iter().find_map(|approver| {
             let Player::Approver(reviewer) = &approver.alike.player else { return None };
-            let example = |requester: &Leave| {
+            let example = |requester: &Permitted| {
                 self.example(self.open.and(approver.loose).and(requester.loose), Some(&requester.alike.player))
             };
             let example = requesters.iter().filter_map(example).find(|it| it.requester != *reviewer)?;
             Some(Example { answered_by: reviewer.clone(), ..example })
         });
-        listing.once(
+        list.once(
             "roles",
             "a signed approval may be cited though it is not the owner's".into(),
             example,
@@ -212,7 +219,7 @@ impl<'a> Spot<'a> {
         let action = self.each(actions).next()?;
         let others = self.parts.iter().filter_map(|part| {
             let able = part.iter().filter(|it| !it.loose.and(action).is_empty());
-            let is_odd = |it: &Leave| matches!(it.alike.player, Player::Requester(Address::Human(_)));
+            let is_odd = |it: &Permitted| matches!(it.alike.player, Player::Requester(Address::Human(_)));
             able.min_by_key(|it| (it.strict.and(action).is_empty(), is_odd(it))).map(|it| &it.alike.player)
         });
         Some(self.pair.cast.example(Decided::Allowed, action.part_of(self.asked)?, others.chain(player)))

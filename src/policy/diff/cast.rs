@@ -51,7 +51,7 @@ impl Cast {
         let purpose: Purpose = unnamed("other-purpose", |it| purposes.contains(it));
         let matcher: MatcherName = unnamed("other-matcher", |it| matchers.contains(it));
 
-        // Peers are played by their last as requesters and by their first as approvers, so by two where there are two.
+        // The last of a group plays the requester and the first the approver, so that they differ where they can.
         let requesters = peers.values().filter_map(|peers| {
             Some(Alike { player: Player::Requester((*peers.last()?).clone()), names: listed(peers) })
         });

@@ -54,6 +54,13 @@ pub enum Twist {
         #[serde(with = "humantime_serde")]
         within: Duration,
     },
+    /// Since the approval, the owner has refused another question, and then someone has approved all of it.
+    TakenBack {
+        /// Who approved it.
+        by: Address,
+        /// What it asked for.
+        question: Vec<Capability>,
+    },
     /// The cited refusal is of something else.
     UnrelatedRefusal,
 }
@@ -83,6 +90,10 @@ impl fmt::Display for Example {
             Some(Twist::OtherOwner) => f.write_str(", who is not the owner"),
             Some(Twist::OldApproval { older_than }) => {
                 write!(f, " that is just over {} old", spelled(*older_than))
+            }
+            Some(Twist::TakenBack { by, question }) => {
+                let asked: Vec<_> = question.iter().map(Capability::to_string).collect();
+                write!(f, ", after {by} has taken back a later refusal to {}", asked.join(" and "))
             }
             Some(Twist::Sampled) => f.write_str(", where the other policy draws it for review"),
             Some(Twist::UnrelatedRefusal) => f.write_str(" of something else"),

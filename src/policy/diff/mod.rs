@@ -9,6 +9,7 @@ mod cast;
 mod denials;
 mod example;
 mod places;
+mod take_backs;
 
 pub use example::{EarlierGrants, Example, Twist};
 
@@ -59,7 +60,8 @@ impl PolicyDiff {
         let (cast, places) = (&Cast::of(both), &Places::of(both));
         let only_in = |loose, strict| {
             let pair = Pair { loose, strict, cast, places, answers_are_signed };
-            let mut found = [allows::differences(&pair), denials::differences(&pair)].concat();
+            let mut found =
+                [allows::differences(&pair), take_backs::differences(&pair), denials::differences(&pair)].concat();
             found.sort_by_key(|difference| difference.section);
             found
         };

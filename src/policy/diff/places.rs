@@ -24,7 +24,7 @@ pub(super) struct Places {
 impl Places {
     pub fn of(both: [&Policy; 2]) -> Self {
         let sections = both.map(|policy| &policy.sections);
-        let patterns = sections.iter().flat_map(|it| permitting(it).chain(forbidding(it)));
+        let patterns = sections.iter().flat_map(|it| permitting(it).chain(compared_loosely(it)));
         let adapters = sections.iter().flat_map(|it| it.adapters.iter().flatten());
         let adapters = adapters.filter_map(|(name, actions)| Some((name.parse::<Id>().ok()?, &[][..], actions)));
 
@@ -41,7 +41,7 @@ impl Places {
             let (folded_namespace, folded): (_, Vec<_>) = (fold(namespace), start.iter().map(|it| fold(it)).collect());
             let beneath =
                 |it: &&Pattern| it.region.namespace == folded_namespace && it.region.path.starts_with(&folded);
-            for forbidden in sections.iter().flat_map(|it| forbidding(it)).filter(beneath) {
+            for forbidden in sections.iter().flat_map(|it| compared_loosely(it)).filter(beneath) {
                 let path = start.iter().chain(forbidden.path.iter().skip(start.len()));
                 respelled.push((namespace.clone(), path.cloned().collect()));
             }
@@ -73,9 +73,11 @@ fn permitting(sections: &Sections) -> impl Iterator<Item = &Pattern> {
     roles.chain(purposes).chain(matchers).chain(sections.reuse.iter().flat_map(|reuse| &reuse.counted))
 }
 
-fn forbidding(sections: &Sections) -> impl Iterator<Item = &Pattern> {
+fn compared_loosely(sections: &Sections) -> impl Iterator<Item = &Pattern> {
     let prohibitions = sections.prohibitions.iter().flatten().map(|it| &it.on);
     let risks = sections.risks.iter().flatten().map(|it| &it.on);
     let budgets = sections.budgets.iter().flatten().filter_map(|it| it.on.as_ref());
-    prohibitions.chain(risks).chain(budgets).map(toml::Spanned::get_ref)
+    // These permit, but also say which refusals can be taken back, and a refusal forbids.
+    let approvable = sections.roles.iter().flatten().flat_map(|(_, role)| &role.may_approve);
+    prohibitions.chain(risks).chain(budgets).map(toml::Spanned::get_ref).chain(approvable)
 }
