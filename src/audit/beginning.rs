@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{
-    Address, Approval, AuditEvent, AutoDecided, CapabilityGrant, CitedVersion, Digest, EvidenceRef, Id, MatcherName,
-    Purpose, Timestamp,
+    Address, Approval, AuditEvent, CapabilityGrant, CitedVersion, Digest, EvidenceRef, Id, MatcherName, Purpose,
+    Timestamp,
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,19 +37,14 @@ pub(super) struct Backing {
     pub trace_id: Option<String>,
 }
 
-/// `None` for a human's own grant.
-pub(super) fn marker_of(grant: &CapabilityGrant) -> Option<&AutoDecided> {
-    (&grant.metadata.auto_decided).into()
-}
-
 impl From<CapabilityGrant> for Beginning {
     fn from(grant: CapabilityGrant) -> Self {
-        let (marker, basis) = (marker_of(&grant), &grant.metadata.basis);
+        let (marker, basis) = (grant.metadata.auto_decided.as_ref(), &grant.metadata.basis);
         let cited = marker.map_or(std::slice::from_ref(&basis.request_id), |marker| &marker.cited_request_ids);
         let answer = |(request_id, &CitedVersion { version, decided_at }): (&Id, _)| EvidenceRef {
             request_id: request_id.clone(),
             version,
-            decided_by: None,
+            decided_by: grant.metadata.decided_by.clone().filter(|_| marker.is_none()),
             decided_at,
         };
         Self {

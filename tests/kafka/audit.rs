@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER};
 use crate::support::decisions::{self, faults, made};
-use crate::support::records::{ask, by, now_millis, with};
+use crate::support::records::{ask, by, now, now_millis, with};
 use crate::support::signing::{Files, given_by};
 use crate::support::{Ran, data};
 
@@ -50,6 +50,45 @@ fn what_the_service_wrote_in_avro_passes_and_its_export_answers_the_same() {
     decisions::audit(&files, &["verify"]).ok();
     assert_eq!(decisions::audit(&files, &["access", "--json"]).ok().json(), lives);
     assert_eq!(decisions::audit(&files, &["export"]).ok().stdout, cluster.cli(&["audit", "export"]).ok().stdout);
+}
+
+#[test]
+fn a_humans_own_grant_is_shown_and_held_against_their_answer() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let _instance = cluster.start(&[]);
+    let asking_for_a_grant = json!({"precedent": {"grantFor": now()}});
+    cluster.answer(&with(given_by("cy", ask("docs").approved_for(&["read"])), "/metadata", asking_for_a_grant));
+    let issue = cluster.wait_commands(ISSUE, 1).remove(0);
+    cluster.answer(&ask("docs").withdrawn());
+    cluster.wait_commands(REVOKE, 1);
+
+    assert_eq!(verify(&cluster).ok().json()[0]["checked"]["grants"], 1);
+    let life = cluster.cli(&["audit", "access", "--json", "--decided-by", "human:cy"]).ok().json().remove(0);
+    let told = json!([life["matcher"], life["answers"][0]["decidedBy"]["userId"], life["revocation"]["cause"]]);
+    assert_eq!(told, json!([null, "cy", "answer_withdrawn"]));
+    let events = cluster.cli(&["audit", "export", "--format", "ocsf"]).ok().json();
+    let told: Value = events.iter().map(|it| json!([it["type_uid"], it["actor"]["user"]["uid"]])).collect();
+    assert_eq!(told, json!([[300501, "human:cy"], [300502, "human:ann"]]));
+    assert!(decisions::ocsf_faults(&events).iter().all(Value::is_null));
+
+    cluster.cli(&["export", files.0.path().to_str().unwrap(), "--audit"]).ok();
+    std::fs::remove_file(files.0.path().join("extents.json")).unwrap();
+    for (pointer, forged, kind) in [
+        ("/grant/capabilities/0/actions", json!(["read", "write"]), "grant_wider_than_answer"),
+        ("/grant/metadata/decidedBy/userId", json!("ann"), "grant_without_answer"),
+        ("/grant/subject/agentId", json!("intruder"), "grant_without_answer"),
+        ("/grant/metadata/basis/requestId", json!("never-answered"), "grant_without_answer"),
+    ] {
+        files.lines("commands.jsonl", &[with(issue.clone(), pointer, forged)]);
+        let found = faults(&decisions::audit(&files, &["verify", "--json"]));
+        assert_eq!(found, [format!("{kind} {}", issue["grant"]["id"].as_str().unwrap())], "{pointer}");
+    }
+
+    // As compaction would leave the answers.
+    let answers = std::fs::read_to_string(files.0.path().join("resolved.jsonl")).unwrap();
+    files.text("resolved.jsonl", answers.lines().last().unwrap());
+    files.lines("commands.jsonl", &[issue]);
+    assert_eq!(decisions::audit(&files, &["verify"]).status, 3);
 }
 
 #[test]

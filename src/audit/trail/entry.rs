@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::audit::beginning::{Beginning, marker_of};
+use crate::audit::beginning::Beginning;
 use crate::audit::key::DecisionKey;
 use crate::audit::shelf::Shelf;
 use crate::contract::{
@@ -129,7 +129,7 @@ impl IssuedGrants {
     pub fn tell(&mut self, Command { id, instruction, .. }: Command) -> Result<Option<TrailEntry>, Fault> {
         Ok(match instruction {
             Instruction::Issue { grant } => {
-                let (key, is_a_humans) = (DecisionKey::of(&grant.id), marker_of(&grant).is_none());
+                let (key, is_a_humans) = (DecisionKey::of(&grant.id), grant.metadata.auto_decided.is_none());
                 let grant = Beginning::from(grant);
                 self.spans.entry(key).or_insert(self.shelf.put(&grant)?);
                 is_a_humans.then(|| {

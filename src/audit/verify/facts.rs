@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use crate::audit::beginning::marker_of;
 use crate::audit::found::{Found, RecordPosition};
 use crate::audit::key::DecisionKey;
 use crate::contract::{
@@ -72,7 +71,7 @@ impl<'a> Facts<'a> {
         let (whole, key) = (self.hash(command), DecisionKey::of(&command.id));
         let (at, says) = match &command.instruction {
             Instruction::Issue { grant } => {
-                let (marker, basis) = (marker_of(grant), &grant.metadata.basis);
+                let (marker, basis) = (grant.metadata.auto_decided.as_ref(), &grant.metadata.basis);
                 let terms = Terms {
                     grant_id: Some(&grant.id),
                     namespace_id: &grant.namespace_id,
@@ -140,7 +139,7 @@ impl<'a> Facts<'a> {
             request: request(&entry.requester, &entry.basis),
             purpose: &entry.basis.purpose,
             decided_at: entry.decided_at,
-            marker: (&entry.auto_decided).into(),
+            marker: entry.auto_decided.as_ref(),
             cited: &entry.basis.cited,
         };
         let (revoked_at, is_reopened) = (entry.revoked.map(|revoked| revoked.at), entry.reopened_at.is_some());

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::flaw::{FlawKind, Flaws};
-use crate::audit::beginning::marker_of;
 use crate::audit::found::{Log, RecordPosition};
 use crate::contract::{Answer, CapabilityGrant, CitedVersion, Id, Instruction, Parties, Timestamp};
 
@@ -39,7 +38,7 @@ impl HumanGrants {
 
     pub fn apply(&mut self, instruction: Instruction, position: RecordPosition) {
         match instruction {
-            Instruction::Issue { grant } if marker_of(&grant).is_none() => {
+            Instruction::Issue { grant } if grant.metadata.auto_decided.is_none() => {
                 let request = (grant.namespace_id.clone(), grant.metadata.basis.request_id.clone());
                 self.request_of.insert(grant.id.clone(), request.clone());
                 let awaiting = Awaiting { grant, position, is_revoked: false, support: Support::None };
@@ -88,7 +87,9 @@ fn support(grant: &CapabilityGrant, answer: &Answer) -> Support {
     let parties = Parties { namespace_id: &grant.namespace_id, owner: &grant.issuer, requester: &grant.subject };
     let is_its_own = basis.cited == [CitedVersion { version: answer.version(), decided_at: answer.decided_at }]
         && Parties::from(&answer.key) == parties
-        && answer.is_human();
+        && answer.is_human()
+        && grant.metadata.decided_by.as_ref() == answer.decided_by.as_ref().or(Some(&answer.key.owner))
+        && answer.asks_grant_for().is_some_and(|escalation| escalation.for_human_grant().grant_id() == grant.id);
     match answer.outcome.approval().filter(|_| is_its_own) {
         Some(approval) if approval.contains(&grant.granted(), &grant.issuer) => Support::Full,
         Some(approval) => Support::Narrower(approval.to_string()),
