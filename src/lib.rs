@@ -68,13 +68,13 @@ mod audit;
 #[cfg(feature = "service")]
 mod demo;
 #[cfg(feature = "service")]
-mod desk;
-#[cfg(feature = "service")]
 mod doctor;
 #[cfg(feature = "service")]
 mod operate;
 #[cfg(feature = "service")]
 mod replay;
+#[cfg(feature = "service")]
+mod review_app;
 #[cfg(feature = "service")]
 mod service;
 

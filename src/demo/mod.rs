@@ -1,6 +1,6 @@
 //! The demo: the real service on an embedded broker, and a story told from what it publishes.
 
-mod office;
+mod samples;
 mod stage;
 mod story;
 
@@ -15,10 +15,10 @@ use stage::Stage;
 use strum::VariantArray;
 
 use crate::config::Config;
-use crate::desk::{self, SignIn};
 use crate::kafka::EmbeddedBroker;
 use crate::lineup::Lineup;
 use crate::matcher::Builtin;
+use crate::review_app::{self, SignIn};
 use crate::service::{self, Broker, Signals};
 use crate::telemetry::Telemetry;
 use crate::terminal;
@@ -35,15 +35,15 @@ pub fn run(serve: bool) -> Result<()> {
     config.kafka.0.insert("check.crcs".into(), "false".into());
     let broker = EmbeddedBroker::start(config.topics.all().map(|(_, name)| name))?;
     config.brokers = Some(broker.address().to_owned());
-    let listener = serve.then(|| office::open(&mut config, state.path())).transpose()?;
+    let listener = serve.then(|| samples::open(&mut config, state.path())).transpose()?;
 
     let telemetry = Arc::new(Telemetry::new()?);
     let signals = Signals::default();
     std::thread::scope(|scope| {
         let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &signals));
         let matchers = serve.then(|| scope.spawn(|| match_requests(&config, &state.path().join("match"), &signals)));
-        let sign_in = SignIn::Samples(office::REVIEWERS);
-        let pages = listener.map(|listener| scope.spawn(|| desk::run(&config, listener, sign_in, &signals)));
+        let sign_in = SignIn::Samples(samples::REVIEWERS);
+        let pages = listener.map(|listener| scope.spawn(|| review_app::run(&config, listener, sign_in, &signals)));
         let told = perform(&config, serve);
         signals.stop.store(true, Ordering::Relaxed);
         service.join().map_err(|_| anyhow!("the service panicked"))??;
@@ -67,7 +67,7 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
         writeln!(out, "\nTo answer requests in a browser, or send records of your own: precedent demo --serve")?;
         return Ok(());
     }
-    office::furnish(&mut stage)?;
+    samples::furnish(&mut stage)?;
     let (brokers, topics) = (config.brokers.as_deref().unwrap_or_default(), &config.topics);
     writeln!(out, "\nThe broker is listening on {brokers}. Ctrl-C stops it.")?;
     writeln!(out, "Write answers to {}, and proposals of your own to {}.", topics.resolved, topics.proposals)?;
@@ -78,8 +78,8 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
 
     let mut asked = Instant::now();
     let mut go_on = || {
-        if asked.elapsed() >= office::ASK_EVERY {
-            office::ask_again(&stage)?;
+        if asked.elapsed() >= samples::ASK_EVERY {
+            samples::ask_again(&stage)?;
             asked = Instant::now();
         }
         stage.report_news()

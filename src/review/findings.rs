@@ -8,7 +8,7 @@ use crate::contract::{Address, CapabilityRequest};
 
 /// One layer's finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct LayerFinding {
     /// The layer.
     pub layer: Layer,
     /// What it found.
@@ -20,7 +20,7 @@ pub struct Finding {
 }
 
 /// The five findings, in order.
-pub fn findings(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> [Finding; 5] {
+pub fn findings(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> [LayerFinding; 5] {
     let holds = objections(request, reviewer, &request.capabilities, circumstances.rules);
     LAYERS.map(|layer| {
         let holds = holds.iter().filter(|hold| hold.layer == layer);
@@ -28,6 +28,6 @@ pub fn findings(request: &CapabilityRequest, reviewer: &Address, circumstances: 
         let binds = ended.is_some() || holds.clone().any(|hold| hold.code.binds() == Binds::Everyone);
         let objections: Vec<_> = holds.map(|hold| hold.message.clone()).chain(ended).collect();
         let status = if objections.is_empty() { unopposed(layer, circumstances.rules) } else { LayerStatus::Held };
-        Finding { layer, status, binds, objections }
+        LayerFinding { layer, status, binds, objections }
     })
 }

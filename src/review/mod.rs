@@ -11,7 +11,7 @@ mod seen;
 
 pub use controls::{Choice, Control, has_a_say, objections};
 pub use disclosure::{Disclosure, Rating, Relation, ShownAnswer};
-pub use findings::{Finding, findings};
+pub use findings::{LayerFinding, findings};
 pub use judgment::JudgmentPoint;
 pub use layers::{LayerRow, LayerStatus};
 pub use seen::Seen;

@@ -1,0 +1,199 @@
+//! What the topics say, indexed for the pages. It is the same on every replica that has read as far.
+
+mod answer_index;
+mod decisions;
+mod escalation;
+
+pub use answer_index::{AnswerIndex, Cursor};
+pub use decisions::Decisions;
+pub use escalation::KnownEscalation;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use crate::authority::{CLOCK_SKEW, Circumstances, Rules};
+use crate::contract::{AnswerOutcome, CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Timestamp};
+use crate::engine::{Control, LedgerRecord};
+use crate::evidence::{Changes, Entry, Evidence, Origin, Recorded, Standing};
+use crate::kafka::Topic;
+
+const FORGET_EVERY: Duration = Duration::from_secs(60);
+
+/// Where a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RecordPlace {
+    pub topic: Topic,
+    pub partition: i32,
+    pub offset: i64,
+}
+
+/// A decoded record.
+pub enum MirrorRecord {
+    Order(Vec<u8>, Option<Vec<u8>>),
+    Answer(Option<Vec<u8>>, Entry),
+    Ledger(LedgerRecord),
+    Request(CapabilityRequest),
+    Proposal(Proposal),
+}
+
+/// What has closed an escalation.
+pub enum Closed<'a> {
+    ByMachine(&'a LedgerEntry),
+    /// The answer that stands, unless it has been taken back since its grant, and that grant.
+    ByHuman(Option<Rc<Recorded>>, Option<&'a LedgerEntry>),
+}
+
+pub struct Mirror {
+    pub rules: Rules,
+    pub control: Control,
+    pub answer_index: AnswerIndex,
+    pub decisions: Decisions,
+    /// All that are not stale, since a closed one may be reopened.
+    escalations: HashMap<EscalationId, KnownEscalation>,
+    undecided: BTreeSet<(Timestamp, EscalationId)>,
+    /// Which answers count may have changed with the keys.
+    has_new_rules: bool,
+    forgot_at: Timestamp,
+}
+
+impl Mirror {
+    pub fn new(rules: Rules) -> Self {
+        let (control, answer_index, decisions, escalations, undecided) = Default::default();
+        Self {
+            rules,
+            control,
+            answer_index,
+            decisions,
+            escalations,
+            undecided,
+            has_new_rules: false,
+            forgot_at: Timestamp::MIN,
+        }
+    }
+
+    pub fn set_rules(&mut self, rules: Rules) {
+        (self.rules, self.has_new_rules) = (rules, true);
+    }
+
+    pub fn apply(&mut self, place: RecordPlace, written_at: i64, record: MirrorRecord, now: Timestamp) {
+        match record {
+            MirrorRecord::Order(key, value) => self.control.apply(&key, value.as_deref()),
+            MirrorRecord::Answer(key, entry) => {
+                let origin = Origin { partition: place.partition, offset: place.offset, written_at };
+                self.answer_index.apply(key.as_deref(), origin, entry);
+            }
+            MirrorRecord::Ledger(LedgerRecord::Entry(entry)) => {
+                let id = entry.escalation().id;
+                self.decisions.insert(*entry, place);
+                self.reconsider(id);
+            }
+            // The ledger forgets a decision only once its request is stale, so that must not reopen it.
+            MirrorRecord::Ledger(LedgerRecord::ForgetEntry(id)) => {
+                if let Some(entry) = self.decisions.remove(id) {
+                    self.undecided.remove(&(entry.basis.requested_at, entry.escalation().id));
+                    self.escalations.remove(&entry.escalation().id);
+                }
+            }
+            MirrorRecord::Ledger(LedgerRecord::Progress(progress)) => {
+                self.decisions.note_forgotten(progress.forgotten_until)
+            }
+            MirrorRecord::Ledger(LedgerRecord::Claim(..) | LedgerRecord::ForgetClaim(_)) => {}
+            MirrorRecord::Request(request) => self.hear(KnownEscalation::raised(request, place, written_at), now),
+            MirrorRecord::Proposal(proposal) => self.hear(KnownEscalation::proposed(proposal, place, written_at), now),
+        }
+    }
+
+    /// Ends a round of reading: looks again at the escalations whose answers have changed, and drops stale ones.
+    pub fn settle(&mut self, now: Timestamp) {
+        let changes = self.answer_index.take_changes();
+        let changes = if std::mem::take(&mut self.has_new_rules) { Changes::Everything } else { changes };
+        if !changes.is_empty() {
+            let touched = self.escalations.iter().filter(|(_, escalation)| changes.touch(&[escalation.subject]));
+            Vec::from_iter(touched.map(|(id, _)| *id)).into_iter().for_each(|id| self.reconsider(id));
+        }
+        if self.forgot_at.plus(FORGET_EVERY) <= now {
+            let fresh_from = self.fresh_from(now);
+            self.escalations.retain(|_, escalation| escalation.request().requested_at >= fresh_from);
+            (self.undecided, self.forgot_at) = (self.undecided.split_off(&(fresh_from, EscalationId::MIN)), now);
+        }
+    }
+
+    pub fn circumstances(&self, now: Timestamp) -> Circumstances<'_> {
+        let plain = Circumstances::new(self.answer_index.answers(), &self.rules, now);
+        Circumstances { orders: self.control.orders(), ledger: Some(self.decisions.by_id()), ..plain }
+    }
+
+    pub fn evidence(&self) -> Evidence<'_> {
+        self.circumstances(crate::clock::now()).evidence()
+    }
+
+    pub fn escalation(&self, id: EscalationId) -> Option<&KnownEscalation> {
+        self.escalations.get(&id)
+    }
+
+    /// The escalations that wait for a human, newest first.
+    pub fn waiting(&self, now: Timestamp) -> impl Iterator<Item = &KnownEscalation> {
+        let undecided = self.undecided.iter().rev().filter_map(|(_, id)| self.escalations.get(id));
+        undecided.filter(move |escalation| self.is_timely(escalation.request(), now))
+    }
+
+    /// Whether it is neither too old to be granted, dated ahead, nor past its own end.
+    pub fn is_timely(&self, request: &CapabilityRequest, now: Timestamp) -> bool {
+        (self.fresh_from(now)..=now.plus(CLOCK_SKEW)).contains(&request.requested_at)
+            && !request.constraints.as_ref().is_some_and(|asked| asked.window.has_expired(now))
+    }
+
+    /// An echo or an unsigned approval closes nothing, or whoever could write one could hide a request from its human.
+    pub fn closed(&self, escalation: &KnownEscalation) -> Option<Closed<'_>> {
+        let (id, request, decisions) = (escalation.id, escalation.request(), self.decisions.by_id());
+        let grant = decisions.get(&id.for_human_grant());
+        if let Some(decision) = decisions.get(&id).filter(|it| it.reopened_at.is_none() && grant.is_none()) {
+            return Some(Closed::ByMachine(decision));
+        }
+        // One grant serves every asking that its answer closed, so withdrawing that brings none of them back.
+        let resting = self.decisions.resting_on(&request.namespace_id, &request.id);
+        let mut since = resting.take_while(|entry| entry.decided_at >= request.requested_at);
+        let serves = |entry: &&LedgerEntry| {
+            entry.approver().is_some()
+                && entry.parties() == Parties::from(request)
+                && entry.basis.last_answered_at >= Some(request.requested_at)
+        };
+        let (grant, evidence) = (grant.or_else(|| since.find(serves)), self.evidence());
+        let answer = match evidence.standing(&request.namespace_id, &request.id) {
+            Standing::Sure(answer) => Some(answer),
+            Standing::Absent | Standing::Doubtful(_) => None,
+        };
+        let answer = answer.filter(|answer| {
+            answer.decided_at >= request.requested_at
+                && answer.outcome != AnswerOutcome::Withdrawn
+                && Parties::from(&answer.key) == Parties::from(request)
+                && evidence.is_word(answer)
+        });
+        (answer.is_some() || grant.is_some()).then_some(Closed::ByHuman(answer, grant))
+    }
+
+    fn fresh_from(&self, now: Timestamp) -> Timestamp {
+        now.minus(self.rules.max_request_age).max(self.decisions.remembered_from())
+    }
+
+    fn hear(&mut self, heard: KnownEscalation, now: Timestamp) {
+        let (id, requested_at) = (heard.id, heard.request().requested_at);
+        if (self.fresh_from(now)..now.plus(self.rules.max_request_age).plus(CLOCK_SKEW)).contains(&requested_at) {
+            let merged = match self.escalations.remove(&id) {
+                Some(known) => known.merge(heard),
+                None => heard,
+            };
+            self.escalations.insert(id, merged);
+            self.reconsider(id);
+        }
+    }
+
+    fn reconsider(&mut self, id: EscalationId) {
+        let Some(escalation) = self.escalations.get(&id) else { return };
+        let (key, is_closed) = ((escalation.request().requested_at, id), self.closed(escalation).is_some());
+        _ = if is_closed { self.undecided.remove(&key) } else { self.undecided.insert(key) };
+    }
+}

@@ -1,0 +1,182 @@
+//! What there is to go on. Whatever matters comes before the choices, and the rest is folded away below them.
+
+use maud::{Markup, html};
+
+use super::answers::outcome_tag;
+use super::words::{ago, bounds, count, deeds_in_brief, objections, said, sentences, visible, you_or};
+use crate::authority::Layer;
+use crate::decision::Outcome;
+use crate::policy::{Dimension, Level};
+use crate::review::{LayerFinding, LayerStatus, Relation, ShownAnswer, findings};
+use crate::review_app::view::{CaseFile, ReviewerView};
+
+/// The consequences, unless they are slight, and the earlier answers, if one of them said no.
+pub fn weighty(view: &ReviewerView, case: &CaseFile) -> Markup {
+    html! {
+        @if is_weighty(case) { section.card.weighty { h2 { "Before you decide" } (consequences(case)) } }
+        @if was_refused(case) { section.card { h2 { "Earlier answers speak against this" } (evidence(view, case)) } }
+    }
+}
+
+pub fn further(view: &ReviewerView, case: &CaseFile) -> Markup {
+    let findings = findings(case.escalation.request(), view.me, &view.circumstances());
+    let held = findings.iter().filter(|finding| finding.status == LayerStatus::Held).count();
+    let (disclosure, fold) = (&case.review.disclosure, |title: &str, gist: &str, body: Markup| {
+        html! { details.fold { summary { span { (title) } span.faint { (gist) } } div.inside { (body) } } }
+    });
+    html! {
+        section {
+            h2 { "More to go on" }
+            div.folds {
+                @if !is_weighty(case) {
+                    (fold("What could go wrong", if disclosure.risks.is_empty() { "Not rated" } else { "Little" }, consequences(case)))
+                }
+                (fold("The five checks", &if held == 0 { "No objection".into() } else { count(held, "objection") }, checks(&findings)))
+                @if !was_refused(case) {
+                    (fold("Earlier answers", &if disclosure.evidence.is_empty() { "None".into() } else { disclosure.evidence.len().to_string() }, evidence(view, case)))
+                }
+                (fold("What stays out of its reach", "", html! { ul { @for it in &disclosure.preserved { li { (visible(it)) } } } }))
+                (fold("Why you are asked", "", why(case)))
+            }
+        }
+    }
+}
+
+fn is_weighty(case: &CaseFile) -> bool {
+    let disclosure = &case.review.disclosure;
+    !(disclosure.is_slight() && disclosure.verification.is_empty() && disclosure.notifications.is_empty())
+}
+
+fn was_refused(case: &CaseFile) -> bool {
+    case.review
+        .disclosure
+        .evidence
+        .iter()
+        .any(|it| it.outcome != "approved" || it.relation == Relation::OverlappingRefusal)
+}
+
+fn consequences(case: &CaseFile) -> Markup {
+    let disclosure = &case.review.disclosure;
+    let mut risks = Vec::from_iter(&disclosure.risks);
+    risks.sort_by_key(|(_, rating)| std::cmp::Reverse(rating.level));
+    // These two ratings are also the first sentences on undoing it.
+    let repeated = risks.iter().filter(|(it, _)| matches!(it, Dimension::Irreversibility | Dimension::RecoveryCost));
+    let undoing = Vec::from_iter(disclosure.reversibility.iter().skip(repeated.count()).cloned());
+    let notes = [
+        ("Check first", &disclosure.verification),
+        ("Undoing it", &undoing),
+        ("Who will hear", &disclosure.notifications),
+    ];
+    html! {
+        @if risks.is_empty() {
+            p { "Your organisation has not rated this. That does not mean that it is harmless." }
+        } @else {
+            ul.risks {
+                @for (dimension, rating) in risks {
+                    li {
+                        span { (risk(*dimension)) }
+                        span.tag.stop[rating.level == Level::High].warn[rating.level == Level::Medium] { (level(rating.level)) }
+                    }
+                }
+            }
+        }
+        @if notes.iter().any(|(_, texts)| !texts.is_empty()) {
+            dl.facts { @for (label, texts) in notes { @if !texts.is_empty() { dt { (label) } dd { (sentences(texts)) } } } }
+        }
+    }
+}
+
+fn risk(dimension: Dimension) -> &'static str {
+    match dimension {
+        Dimension::Money => "Spends or moves money",
+        Dimension::Privacy => "Exposes personal data",
+        Dimension::BlastRadius => "Touches many things",
+        Dimension::Irreversibility => "Hard to undo",
+        Dimension::Propagation => "Spreads to other systems",
+        Dimension::Undetectability => "A mistake would go unnoticed",
+        Dimension::RecoveryCost => "Costly to put right",
+        Dimension::TimeSensitivity => "The timing matters",
+        Dimension::EvidenceGap => "Earlier answers say little",
+        Dimension::AuthorityAmbiguity => "Unclear whose decision it is",
+    }
+}
+
+fn level(level: Level) -> &'static str {
+    match level {
+        Level::None => "None",
+        Level::Low => "Low",
+        Level::Medium => "Medium",
+        Level::High => "High",
+    }
+}
+
+fn checks(findings: &[LayerFinding]) -> Markup {
+    html! {
+        ul.checks {
+            @for finding in findings {
+                @let (label, question) = match finding.layer {
+                    Layer::Capability => ("Capability", "Can the system do this at all?"),
+                    Layer::Permission => ("Permission", "Do the rules allow it for this agent?"),
+                    Layer::Delegation => ("Delegation", "Is it part of the task that the agent was given?"),
+                    Layer::Approval => ("Approval", "Are you someone who may approve it?"),
+                    Layer::Validity => ("Validity", "Is the request still current?"),
+                };
+                li {
+                    div { strong { (label) } " " span.faint { (question) } (objections(&finding.objections)) }
+                    @match finding.status {
+                        LayerStatus::Passed => span.tag.good { "Yes" },
+                        LayerStatus::Held if finding.binds => span.tag.stop { "No" },
+                        LayerStatus::Held => span.tag.warn { "Only if you say so" },
+                        LayerStatus::NotConfigured | LayerStatus::NotApplicable => span.tag { "No rule set" },
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
+    let (shown, evidence) = (&case.review.disclosure.evidence, view.mirror.evidence());
+    let in_full = |it: &ShownAnswer| evidence.standing(&case.escalation.request().namespace_id, &it.request_id);
+    html! {
+        @if shown.is_empty() { p { "No earlier answer bears on this request." } }
+        @for it in shown {
+            @if let Some(answer) = in_full(it).answer() {
+                div.earlier {
+                    p {
+                        (outcome_tag(it.outcome)) " "
+                        (deeds_in_brief(answer.outcome.approval().map_or(&answer.key.capabilities, |it| &it.capabilities)))
+                        ", for " q { (said(&it.purpose)) }
+                    }
+                    @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
+                    p.faint {
+                        "By " (you_or(it.decided_by.as_ref().unwrap_or(&answer.key.owner), view.me)) ", " (ago(it.decided_at, view.now)) ". "
+                        @if let Some(approval) = answer.outcome.approval() { (bounds(&approval.constraints)) }
+                        @match it.relation {
+                            Relation::Cited => "A matcher pointed to it. ",
+                            Relation::SameQuestion => "It was the same question. ",
+                            Relation::OverlappingRefusal => "It said no to part of this. ",
+                        }
+                        @if let Some(caveat) = &it.caveat { strong { (visible(caveat)) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn why(case: &CaseFile) -> Markup {
+    let verdict = &case.verdict;
+    html! {
+        @if case.escalation.is_proposed() {
+            p { "A matcher, " (said(verdict.matcher.handle())) ", proposed an answer from earlier ones." }
+            @if let Outcome::Decided(_) = verdict.outcome {
+                p { "Nothing speaks against that now, but it has not been decided automatically." }
+            }
+            @for point in &case.review.judgment_points { p { "It needs a person because " (point) "." } }
+            (objections(&Vec::from_iter(verdict.outcome.holds().iter().map(|hold| hold.message.clone()))))
+        } @else {
+            p { "No matcher has proposed an answer. A matcher is a program that looks for earlier answers which fit a request." }
+        }
+    }
+}

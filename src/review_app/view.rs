@@ -1,0 +1,151 @@
+//! What one person may see of the mirror. Every page and every act finds its subject here, and nowhere else.
+
+use std::rc::Rc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::mirror::{Cursor, KnownEscalation, Mirror};
+use super::search::Search;
+use crate::authority::{Circumstances, Rules, ending};
+use crate::config::ReviewConfig;
+use crate::contract::{Address, Answer, AnswerOutcome, DecisionState, EscalationId, LedgerEntry, Parties, Timestamp};
+use crate::decision::{Verdict, decide};
+use crate::evidence::{Answers, Recorded, Standing};
+use crate::operate::{MatcherSummary, summarise_matchers, withdrawal_of};
+use crate::review::{Review, has_a_say};
+
+pub const PAGE_SIZE: usize = 25;
+
+/// One page of a search reads no more rows than this, and then offers to go on.
+const MOST_ROWS_READ: usize = 20_000;
+
+pub struct ReviewerView<'a> {
+    pub mirror: &'a Mirror,
+    pub config: &'a ReviewConfig,
+    pub me: &'a Address,
+    pub now: Timestamp,
+}
+
+/// An escalation, laid out for this person.
+pub struct CaseFile<'a> {
+    pub escalation: &'a KnownEscalation,
+    pub verdict: Verdict,
+    pub review: Review,
+}
+
+impl<'a> ReviewerView<'a> {
+    pub fn circumstances(&self) -> Circumstances<'a> {
+        self.mirror.circumstances(self.now)
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.config.is_operator(self.me)
+    }
+
+    /// What waits for them, newest first. One answer closes every asking of a request, so those are listed as the
+    /// newest and their number.
+    pub fn inbox(&self, search: &Search) -> Vec<(&'a KnownEscalation, usize)> {
+        let mut listed = IndexMap::<_, _, RandomState>::default();
+        for escalation in self.mirror.waiting(self.now) {
+            let request = escalation.request();
+            if has_a_say(request, self.me, &self.mirror.rules) && search.finds_request(request) {
+                let ask = (Parties::from(request), &request.id, &request.purpose, &request.capabilities);
+                listed.entry(ask).or_insert((escalation, 0)).1 += 1;
+            }
+        }
+        listed.into_values().collect()
+    }
+
+    pub fn case(&self, id: EscalationId) -> Option<CaseFile<'a>> {
+        let escalation =
+            self.mirror.escalation(id).filter(|it| has_a_say(it.request(), self.me, &self.mirror.rules))?;
+        let (proposal, circumstances) = (&escalation.proposal, self.circumstances());
+        let verdict = decide(proposal, &circumstances);
+        Some(CaseFile { escalation, review: Review::new(proposal, &verdict, self.me, &circumstances), verdict })
+    }
+
+    /// The answer that stands for a request id, if it is in their name. It may be a withdrawal.
+    pub fn answer(&self, namespace_id: &str, request_id: &str) -> Option<Standing> {
+        let standing = self.mirror.evidence().standing(namespace_id, request_id);
+        let is_theirs = |it: &Rc<Recorded>| it.key.owner == *self.me || it.decided_by.as_ref() == Some(self.me);
+        standing.answer().is_some_and(is_theirs).then_some(standing)
+    }
+
+    /// A page of their answers that stand as precedents, and where the next page starts.
+    pub fn answers(&self, search: &Search, before: Option<Cursor>) -> (Vec<Rc<Recorded>>, Option<Cursor>) {
+        let (index, mut page, mut last) = (&self.mirror.answer_index, Vec::new(), None);
+        for (read, (cursor, slot)) in index.of(self.me, before).enumerate() {
+            if page.len() == PAGE_SIZE || read == MOST_ROWS_READ {
+                return (page, last);
+            }
+            last = Some(cursor);
+            let row = index.answers().answer_at(slot);
+            let row =
+                row.filter(|it| it.outcome != AnswerOutcome::Withdrawn && !it.is_echo() && search.finds_answer(it));
+            let standing = row.and_then(|row| self.answer(&row.key.namespace_id, &row.request_id));
+            page.extend(standing.and_then(|it| it.answer().cloned()).filter(|answer| answer.slot() == slot));
+        }
+        (page, None)
+    }
+
+    pub fn decision(&self, id: EscalationId) -> Option<&'a LedgerEntry> {
+        self.mirror.decisions.by_id().get(&id).filter(|entry| self.is_theirs(entry))
+    }
+
+    pub fn decisions(&self) -> impl Iterator<Item = &'a LedgerEntry> + use<'a> {
+        self.mirror.decisions.of(self.me)
+    }
+
+    pub fn resting_on(&self, answer: &Answer) -> Vec<&'a LedgerEntry> {
+        let resting = self.mirror.decisions.resting_on(&answer.key.namespace_id, &answer.request_id);
+        resting.filter(|entry| self.is_theirs(entry)).collect()
+    }
+
+    /// The grants that withdrawing `answer` would end, and the denials that it would reopen: theirs, and how many more.
+    ///
+    /// Each is judged again as the service will judge it, by the answers that it cites and the withdrawal.
+    pub fn going_with(&self, answer: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
+        let (Mirror { rules, decisions, .. }, parties) = (self.mirror, Parties::from(&answer.key));
+        let can_be_undone = |entry: &&LedgerEntry| match entry.state(self.now) {
+            DecisionState::Live => true,
+            DecisionState::Denied => entry.can_reopen(self.now.minus(rules.max_request_age)),
+            DecisionState::Expired | DecisionState::Revoked => false,
+        };
+        let cites = |entry: &LedgerEntry| entry.cited_request_ids().contains(&answer.request_id);
+        let withdrawal = withdrawal_of(answer, self.me, self.now);
+        // Signatures were checked when each was decided, and would be most of the work.
+        let rules = Rules { keys: None, ..rules.clone() };
+        let falls = |entry: &LedgerEntry| {
+            let evidence = self.mirror.evidence();
+            let cited = entry.cited_request_ids().iter().map(|id| evidence.standing(&entry.namespace_id, id));
+            let cited = cited.filter_map(|standing| standing.answer().map(|answer| Answer::clone(answer)));
+            let after: Answers = cited.chain([withdrawal.clone()]).collect();
+            ending(entry, &Circumstances::new(&after, &rules, self.now), false).is_some()
+        };
+        let going = decisions.of(parties.owner).filter(can_be_undone).filter(|entry| {
+            entry.namespace_id == *parties.namespace_id
+                && (cites(entry) || (entry.requester == *parties.requester && falls(entry)))
+        });
+        let (theirs, others): (Vec<_>, Vec<_>) = going.partition(|entry| self.is_theirs(entry));
+        (theirs, others.len())
+    }
+
+    /// Every matcher, for an operator. For anyone else there are none.
+    pub fn matchers(&self) -> Vec<MatcherSummary> {
+        let Mirror { decisions, control, .. } = self.mirror;
+        match self.is_operator() {
+            true => summarise_matchers(decisions.by_id().values(), control.orders(), self.now),
+            false => Vec::new(),
+        }
+    }
+
+    fn is_theirs(&self, entry: &LedgerEntry) -> bool {
+        entry.owner == *self.me || entry.deciders.contains(self.me)
+    }
+}
+
+/// Names one giving of an answer, so that a withdrawal is bound to what was seen.
+pub fn seen_answer(answer: &Recorded) -> String {
+    format!("{}-{}", answer.version(), answer.decided_at.millis())
+}
