@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use support::cluster::{AUDIT, REQUESTED, RESOLVED};
-use support::records::{Ask, ask, with};
+use support::records::{Ask, ask, stamp};
 use support::review::{Office, path_of};
 
 const ANSWERS: usize = 1_000_000;
@@ -23,6 +23,14 @@ fn answered(number: usize) -> Ask {
     Ask { id: format!("answer-{number}"), ..ask(&format!("team-{}/file-{number}", number % 500)).of(&owner) }
 }
 
+/// Dated by its number: `Ask::approved` takes a new millisecond each time, and a million would run the clock ahead.
+fn approval(number: usize) -> (String, Value) {
+    let (ask, decided_at) = (answered(number), stamp(1_700_000_000_000 + number as i64));
+    let answer = json!({"outcome": "approved", "requestId": ask.id, "key": ask.key(), "capabilities": ask.asked(),
+        "constraints": {}, "decidedAt": decided_at, "decidedBy": {"kind": "human", "userId": ask.owner}});
+    (ask.id, answer)
+}
+
 /// Bo owns nothing and may approve everything, so policy is consulted for each request in his inbox.
 fn policy() -> String {
     let members = "{ kind = 'agent', agentId = 'ops-agent' }, { kind = 'human', userId = 'ann' }, { kind = 'human', userId = 'bo' }";
@@ -34,11 +42,7 @@ fn policy() -> String {
 fn main() {
     let office = Office::new();
     let (cluster, policy) = (&office.cluster, ["--policy", &office.files.text("policy.toml", policy())]);
-    let given = |ask: Ask| (ask.id.clone(), with(ask.approved(), "/decidedBy", ask.key()["owner"].take()));
-    let dated = |(number, (key, answer))| {
-        (key, with(answer, "/decidedAt", support::records::stamp(1_700_000_000_000 + number)))
-    };
-    cluster.put_all(RESOLVED, (0_i64..).zip((0..ANSWERS).map(answered).map(given)).map(dated));
+    cluster.put_all(RESOLVED, (0..ANSWERS).map(approval));
     let service = cluster.start(&policy);
     // Half of the decisions rest on one answer.
     cluster.propose_all((0..DECISIONS).map(|number| answered(if number % 2 == 0 { 0 } else { number * 10 }).again()));
