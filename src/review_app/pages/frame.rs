@@ -5,7 +5,7 @@ use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use openidconnect::url::form_urlencoded::Serializer;
 
-use super::words::{name, sentences, span};
+use super::words::{name, objections, span};
 use crate::contract::Address;
 use crate::review_app::freshness::Contact;
 
@@ -43,7 +43,7 @@ impl Page {
         let body = html! {
             div.notice.stop role="alert" tabindex="-1" autofocus {
                 p.lead { "Nothing was recorded." }
-                (sentences(&reasons))
+                (objections(&reasons))
             }
             (self.body)
         };
