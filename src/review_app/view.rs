@@ -9,7 +9,9 @@ use super::mirror::{Cursor, KnownEscalation, Mirror};
 use super::search::Search;
 use crate::authority::{Circumstances, Rules, ending};
 use crate::config::ReviewConfig;
-use crate::contract::{Address, Answer, AnswerOutcome, DecisionState, EscalationId, LedgerEntry, Parties, Timestamp};
+use crate::contract::{
+    Address, Answer, AnswerOutcome, DecisionState, EscalationId, LedgerEntry, Parties, Region, Timestamp,
+};
 use crate::decision::{Verdict, decide};
 use crate::evidence::{Answers, Recorded, Standing};
 use crate::operate::{MatcherSummary, summarise_matchers, withdrawal_of};
@@ -116,6 +118,16 @@ impl<'a> ReviewerView<'a> {
         let withdrawal = withdrawal_of(answer, self.me, self.now);
         // Signatures were checked when each was decided, and would be most of the work.
         let rules = Rules { keys: None, ..rules.clone() };
+        let left_out = Vec::from_iter(answer.key.capabilities.iter().map(|it| Region::refused(it, parties.owner)));
+        let key_digest = answer.key.digest();
+        // Judging again is slow, and a withdrawal bears only on its own question and on what that overlaps.
+        let is_near = |entry: &LedgerEntry| {
+            let granted = entry.granted.iter().flat_map(|granted| granted.capabilities.iter());
+            let mut regions = granted.map(|granted| Region::of(granted, parties.owner));
+            entry.basis.key_digest == key_digest
+                || entry.basis.request_id == answer.request_id
+                || regions.any(|region| left_out.iter().any(|it| !it.overlap(&region).is_empty()))
+        };
         let falls = |entry: &LedgerEntry| {
             let evidence = self.mirror.evidence();
             let cited = entry.cited_request_ids().iter().map(|id| evidence.standing(&entry.namespace_id, id));
@@ -125,7 +137,7 @@ impl<'a> ReviewerView<'a> {
         };
         let going = decisions.of(parties.owner).filter(can_be_undone).filter(|entry| {
             entry.namespace_id == *parties.namespace_id
-                && (cites(entry) || (entry.requester == *parties.requester && falls(entry)))
+                && (cites(entry) || (entry.requester == *parties.requester && is_near(entry) && falls(entry)))
         });
         let (theirs, others): (Vec<_>, Vec<_>) = going.partition(|entry| self.is_theirs(entry));
         (theirs, others.len())
