@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Snapshot;
-use crate::authority::{CLOCK_SKEW, Circumstances};
+use crate::authority::Circumstances;
 use crate::codec::{Codec, Output, lacks_a_setting};
 use crate::config::Config;
 use crate::contract::{
@@ -85,10 +85,6 @@ pub fn compose(
         Some(part) => review.answer_for_part(request, part, &seen, circumstances)?,
         None => review.answer(proposal, choice, &seen, circumstances)?,
     };
-    // An answer closes only the escalations that are no later than it, and the agent's clock may be ahead of ours.
-    if request.requested_at <= circumstances.now.plus(CLOCK_SKEW) {
-        answer.decided_at = answer.decided_at.max(request.requested_at);
-    }
     answer.metadata = note.map(|note| Metadata::from_iter([("note".into(), note.into())]));
     if let AnswerOutcome::Approved(approval) = &mut answer.outcome {
         let tightest = approval.constraints.intersection(&bounds);
@@ -111,8 +107,11 @@ pub fn compose(
 fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<&'static str> {
     let (id, Circumstances { rules, ledger, now, .. }) = (request.escalation_id(), *circumstances);
     let decision = |id| ledger.and_then(|ledger| ledger.get(&id));
-    if !(now.minus(rules.max_request_age)..=now.plus(CLOCK_SKEW)).contains(&request.requested_at) {
-        Some("The request is too old to be granted, or is dated in the future.")
+    if request.requested_at < now.minus(rules.max_request_age) {
+        Some("The request is too old to be granted.")
+    } else if request.requested_at > now {
+        // Dating the approval ahead to match would let it outrank a refusal that is given meanwhile.
+        Some("The request is dated in the future. It can be approved once that time has come.")
     } else if request.constraints.as_ref().is_some_and(|asked| !asked.serves(&request.purpose)) {
         Some("The request's own limits leave out its purpose, so a grant would be of no use.")
     } else if decision(id.for_human_grant()).is_some() {

@@ -157,7 +157,7 @@ impl<'a> ReviewerView<'a> {
     }
 }
 
-/// Names one giving of an answer, so that a withdrawal is bound to what was seen.
+/// An answer's version and time. The withdrawal form carries it, so that a newer answer is not withdrawn unseen.
 pub fn seen_answer(answer: &Recorded) -> String {
     format!("{}-{}", answer.version(), answer.decided_at.millis())
 }

@@ -15,7 +15,9 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use crate::authority::{CLOCK_SKEW, Circumstances, Rules};
-use crate::contract::{AnswerOutcome, CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Timestamp};
+use crate::contract::{
+    AnswerOutcome, Capability, CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Timestamp,
+};
 use crate::engine::{Control, LedgerRecord};
 use crate::evidence::{Changes, Entry, Evidence, Origin, Recorded, Standing};
 use crate::kafka::Topic;
@@ -153,12 +155,12 @@ impl Mirror {
         if let Some(decision) = decisions.get(&id).filter(|it| it.reopened_at.is_none() && grant.is_none()) {
             return Some(Closed::ByMachine(decision));
         }
-        // One grant serves every asking that its answer closed, so withdrawing that brings none of them back.
+        // If the agent asked several times, one of them got the grant. The others stay closed after a withdrawal.
         let resting = self.decisions.resting_on(&request.namespace_id, &request.id);
         let mut since = resting.take_while(|entry| entry.decided_at >= request.requested_at);
         let serves = |entry: &&LedgerEntry| {
             entry.approver().is_some()
-                && entry.parties() == Parties::from(request)
+                && entry.basis.key_digest == request.key_digest()
                 && entry.basis.last_answered_at >= Some(request.requested_at)
         };
         let (grant, evidence) = (grant.or_else(|| since.find(serves)), self.evidence());
@@ -169,7 +171,7 @@ impl Mirror {
         let answer = answer.filter(|answer| {
             answer.decided_at >= request.requested_at
                 && answer.outcome != AnswerOutcome::Withdrawn
-                && Parties::from(&answer.key) == Parties::from(request)
+                && is_to(answer, request)
                 && evidence.is_word(answer)
         });
         (answer.is_some() || grant.is_some()).then_some(Closed::ByHuman(answer, grant))
@@ -196,4 +198,15 @@ impl Mirror {
         let (key, is_closed) = ((escalation.request().requested_at, id), self.closed(escalation).is_some());
         _ = if is_closed { self.undecided.remove(&key) } else { self.undecided.insert(key) };
     }
+}
+
+/// Whether an answer under a request's id is to that request, and not to another that reuses the id.
+fn is_to(answer: &Recorded, request: &CapabilityRequest) -> bool {
+    // A host files its own answers under what is left of the request after its ceiling.
+    let is_cut_by_host = || {
+        answer.directions().is_empty()
+            && (Parties::from(&answer.key), &answer.key.purpose) == (Parties::from(request), &request.purpose)
+            && Capability::all_within(&answer.key.capabilities, &request.capabilities, &request.owner)
+    };
+    answer.key_digest() == request.key_digest() || is_cut_by_host()
 }

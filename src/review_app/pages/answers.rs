@@ -33,7 +33,7 @@ pub fn list(view: &ReviewerView, query: &FormFields) -> Page {
     let older = next.map(|next| link("/answers", &[("q", words), ("before", &next.to_string())]));
     let body = html! {
         div.heading {
-            div { h1 { "My answers" } p.faint { "A request like one of these may be decided without you." } }
+            div { h1 { "My answers" } p.faint { "Unless it was for once only, each may decide a like request without you." } }
             (search_box("/answers", query, None))
         }
         @if !answers.is_empty() {

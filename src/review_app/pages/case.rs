@@ -42,7 +42,7 @@ fn asked(view: &ReviewerView, request: &CapabilityRequest) -> Markup {
             @if let Some(asked) = request.constraints.as_ref().filter(|asked| **asked != Default::default()) {
                 dt { "Its limits" } dd { (bounds(asked)) }
             }
-            dt { "Asked" } dd { (ago(request.requested_at, view.now)) " by " (party(&request.requester)) ", in " (said(&request.namespace_id)) }
+            dt { "Asked" } dd { (ago(request.requested_at, view.now)) " by " (party(&request.requester)) ", in the workspace " (said(&request.namespace_id)) }
             @if request.owner != *view.me { dt { "Owner" } dd { (party(&request.owner)) ". Your role lets you answer too." } }
         }
     }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::answers::path_of;
+use super::answers::{gist, path_of};
 use super::words::{action, count, place, span, visible};
 use crate::contract::{Capability, DecisionState, Scope};
 use crate::review::Choice;
@@ -38,8 +38,14 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
     html! {
         section.card.choices {
             h2 { "Your answer" }
+            @if let Some(other) = earlier.as_ref().filter(|it| it.key_digest() != request.key_digest()) {
+                div.notice.warn {
+                    p.lead { "The agent has given this request the id of a different one." }
+                    p { "Any answer here replaces this one: " (gist(other)) "." }
+                }
+            }
             @if live > 0 {
-                p.faint { "This replaces the earlier answer to the same request, which " (count(live, "live grant")) " rested on. Those end unless the new answer covers them." }
+                p.faint { "This replaces the earlier answer, which " (count(live, "live grant")) " rested on. Those end unless the new answer covers them." }
             }
             (post(approvals(view, is_blocked)))
             div.folds {

@@ -31,11 +31,11 @@ pub fn further(view: &ReviewerView, case: &CaseFile) -> Markup {
                 @if !is_weighty(case) {
                     (fold("What could go wrong", if disclosure.risks.is_empty() { "Not rated" } else { "Little" }, consequences(case)))
                 }
-                (fold("The five checks", &if held == 0 { "No objection".into() } else { count(held, "objection") }, checks(&findings)))
+                (fold("The five checks", &if held == 0 { "No rule objects".into() } else { count(held, "objection") }, checks(&findings)))
                 @if !was_refused(case) {
                     (fold("Earlier answers", &if disclosure.evidence.is_empty() { "None".into() } else { disclosure.evidence.len().to_string() }, evidence(view, case)))
                 }
-                (fold("What stays out of its reach", "", html! { ul { @for it in &disclosure.preserved { li { (visible(it)) } } } }))
+                (fold("What stays out of its reach", "", html! { ul { @for it in &disclosure.preserved { li { (visible(&it.replace("other resource namespace", "other system"))) } } } }))
                 (fold("Why you are asked", "", why(case)))
             }
         }
@@ -154,6 +154,7 @@ fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
                         @if let Some(approval) = answer.outcome.approval() { (bounds(&approval.constraints)) }
                         @match it.relation {
                             Relation::Cited => "A matcher pointed to it. ",
+                            Relation::SameQuestion if answer.key_digest() != case.escalation.request().key_digest() => "It has the same id, but was a different question. ",
                             Relation::SameQuestion => "It was the same question. ",
                             Relation::OverlappingRefusal => "It said no to part of this. ",
                         }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::cluster::{AUDIT, COMMANDS, RESOLVED};
 use crate::support::instance::Instance;
 use crate::support::precedent;
-use crate::support::records::{ask, with};
+use crate::support::records::{ask, now_millis, stamp, with};
 use crate::support::review::Office;
 
 #[test]
@@ -100,6 +100,22 @@ fn a_stale_control_publishes_nothing_and_each_choice_publishes_what_it_says() {
     let refusal = cluster.read(RESOLVED).into_iter().find(|answer| answer["requestId"] == "plans").unwrap();
     assert_eq!((&refusal["outcome"], &refusal["metadata"]), (&json!("refused"), &json!({"note": "Ask Bo first."})));
     assert_eq!((cluster.read(RESOLVED).len(), cluster.read(COMMANDS).len()), (4, 2));
+}
+
+#[test]
+fn an_agent_gains_nothing_by_dating_a_request_ahead_or_reusing_an_id() {
+    let office = Office::new();
+    let _review = office.start(0, "", &[]);
+    let ahead = office.raise(&with(ask("docs").again(), "/request/requestedAt", stamp(now_millis() + 280_000)));
+    let [first, second] = ["plans", "payroll"].map(|path| office.raise(&with(ask(path).again(), "/request/id", "one")));
+    let ann = office.signed_in("ann");
+    ann.sees("3 requests").open(&office.url(&ahead));
+    ann.click("Approve once").sees("The request is dated in the future.");
+    assert!(office.cluster.read(RESOLVED).is_empty());
+
+    ann.open(&office.url(&first));
+    ann.click("Approve once").sees("Approved once by you").open(&office.url(&second));
+    ann.sees("the id of a different one").click("Earlier answers").sees("same id, but was a different question");
 }
 
 #[test]
