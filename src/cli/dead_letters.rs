@@ -77,7 +77,7 @@ Exit status: 0, or 1 if any is still unreadable and was not sent, or 2 if it cou
 }
 
 #[derive(Serialize)]
-struct Listed {
+struct ListedLetter {
     id: String,
     topic: String,
     partition: Option<i32>,
@@ -119,7 +119,7 @@ fn each(config: &Config, mut ids: Vec<String>, mut visit: impl FnMut(DeadLetter)
 fn list(out: &mut impl Write, config: &Config, json: bool) -> Result<Exit> {
     let mut letters = Vec::new();
     each(config, Vec::new(), |letter| {
-        letters.push(Listed {
+        letters.push(ListedLetter {
             id: letter.id(),
             topic: letter.note("topic"),
             partition: letter.note("partition").parse().ok(),
@@ -135,7 +135,7 @@ fn list(out: &mut impl Write, config: &Config, json: bool) -> Result<Exit> {
     } else if letters.is_empty() {
         writeln!(out, "no dead letters")?;
     } else {
-        let rows = letters.into_iter().map(|Listed { id, topic, partition, offset, field, cause, .. }| {
+        let rows = letters.into_iter().map(|ListedLetter { id, topic, partition, offset, field, cause, .. }| {
             let source = partition.zip(offset).map(|(partition, offset)| format!("{partition}:{offset}"));
             [id, topic, source.unwrap_or_default(), field, cause]
         });

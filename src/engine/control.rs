@@ -117,14 +117,14 @@ impl ControlRecord {
 
 /// What the control topic says.
 #[derive(Debug, Default)]
-pub struct Control {
+pub struct ControlState {
     /// An error says why the record can't be read.
     by_key: BTreeMap<Vec<u8>, Result<ControlRecord, String>>,
     orders: Orders,
     revision: u64,
 }
 
-impl Control {
+impl ControlState {
     /// Applies one record, in place of the last with its key.
     pub fn apply(&mut self, key: &[u8], value: Option<&[u8]>) {
         match value {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use super::{ClaimKey, Control};
+use super::{ClaimKey, ControlState};
 use crate::authority::{Circumstances, GrantCounts, Rules};
 use crate::contract::Timestamp;
 use crate::evidence::Answers;
@@ -29,7 +29,7 @@ pub struct Inputs<'a> {
     /// That topic's id, which changes when it is re-created.
     pub resolved_topic_id: Uuid,
     /// The control topic, as far as it has been read.
-    pub control: &'a Control,
+    pub control: &'a ControlState,
     /// Where the two topics ended when the driver last asked.
     pub ends: &'a Positions,
     /// How far it has read them.

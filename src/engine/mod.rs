@@ -27,7 +27,7 @@ mod storage;
 mod undoing;
 
 pub use book::Book;
-pub use control::{Confirmation, Control, ControlRecord, Layout};
+pub use control::{Confirmation, ControlRecord, ControlState, Layout};
 pub use deciding::DecidingPlanner;
 pub use homes::{ClaimKey, ClaimProof, escalation_home, parties_home};
 pub use inherited::InheritedGrants;

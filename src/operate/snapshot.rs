@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use crate::authority::{Circumstances, GrantCounts, MissingAnswers, Rules};
 use crate::config::Config;
 use crate::contract::{EscalationId, LedgerEntry, Parties, Proposal, Timestamp};
-use crate::engine::{Control, parties_home};
+use crate::engine::{ControlState, parties_home};
 use crate::evidence::Answers;
 use crate::files::{FileError, RecordFile, read_answers};
 use crate::store::{LedgerView, read_control, read_resolved};
@@ -18,7 +18,7 @@ pub struct Snapshot {
     pub rules: Rules,
     pub answers: Answers,
     /// Present when the answers came from Kafka.
-    control: Option<Control>,
+    control: Option<ControlState>,
     /// Present once [`Self::read_ledger`] has found one.
     ledger: Option<HashMap<EscalationId, LedgerEntry>>,
     counts: GrantCounts,
@@ -70,9 +70,9 @@ impl Snapshot {
     /// Calls `judge` with the circumstances that the service would judge these parties in.
     pub fn judge<T>(&self, parties: Parties, now: Timestamp, judge: impl FnOnce(&Circumstances) -> T) -> T {
         let plain = Circumstances::new(&self.answers, &self.rules, now);
-        let layout = self.control.as_ref().and_then(Control::layout);
+        let layout = self.control.as_ref().and_then(ControlState::layout);
         judge(&Circumstances {
-            orders: self.control.as_ref().map_or(plain.orders, Control::orders),
+            orders: self.control.as_ref().map_or(plain.orders, ControlState::orders),
             earlier_grants: &[&self.counts],
             ledger: self.ledger.as_ref(),
             missing: layout.and_then(|layout| self.missing.get(&parties_home(parties.id(), layout.partitions))),

@@ -10,7 +10,7 @@ use crate::clock::now;
 use crate::codec::Codec;
 use crate::config::Config;
 use crate::contract::Timestamp;
-use crate::engine::{Control, Offsets, Positions};
+use crate::engine::{ControlState, Offsets, Positions};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Follower, Inbox, Probe, TopicInfo, TopicSettings, Topics, risky_settings};
 use crate::store::{Replica, apply_control};
@@ -25,7 +25,7 @@ const SETTINGS_TRUSTED_FOR: Duration = Duration::from_secs(5);
 /// The resolved and control topics, and how far they must be read.
 pub(super) struct Sources {
     pub replica: Replica,
-    pub control: Control,
+    pub control: ControlState,
     pub probe: Probe,
     connection: Connection,
     topics: Topics,
@@ -43,7 +43,7 @@ impl Sources {
         Ok(Self {
             probe: Probe::new(connection)?,
             replica: Replica::open(&config.state_dir, connection)?,
-            control: Control::default(),
+            control: ControlState::default(),
             connection: connection.clone(),
             topics: config.topics.clone(),
             broker,

@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::freshness::Sources;
-use crate::engine::{Book, ClaimKey, Control, ControlRecord, Layout};
+use crate::engine::{Book, ClaimKey, ControlRecord, ControlState, Layout};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Topics, old_broker_risk};
 use crate::store::{check_control_readable, mark_ledger, publish_control};
@@ -129,7 +129,7 @@ fn record(mut layout: Layout, connection: &Connection, topics: &Topics) -> Fault
 }
 
 /// A book notes the layout and the rollbacks that it was written under. Fails if the control topic has lost them.
-pub(super) fn check_remembered(book: &Book, control: &Control, layout: &Layout) -> Result<(), Fault> {
+pub(super) fn check_remembered(book: &Book, control: &ControlState, layout: &Layout) -> Result<(), Fault> {
     let progress = book.progress();
     if let Some(partitions) = progress.partitions.filter(|&partitions| partitions != layout.partitions) {
         return Err(Fault::Stop(format!(

@@ -1,19 +1,19 @@
 //! Reading and writing the control topic.
 
-use crate::engine::{Control, ControlRecord};
+use crate::engine::{ControlRecord, ControlState};
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Follower, Writer};
 use crate::record::Record;
 
 /// The control topic as it is now. For commands.
-pub fn read_control(connection: &Connection, topic: &str) -> Result<Control, Fault> {
-    let mut control = Control::default();
+pub fn read_control(connection: &Connection, topic: &str) -> Result<ControlState, Fault> {
+    let mut control = ControlState::default();
     Follower::read_all(connection, topic, apply_control(&mut control))?;
     Ok(control)
 }
 
-/// [`Control::apply`], in the shape that a [`Follower`] takes.
-pub fn apply_control(control: &mut Control) -> impl FnMut(&Record) -> Result<(), Fault> {
+/// [`ControlState::apply`], in the shape that a [`Follower`] takes.
+pub fn apply_control(control: &mut ControlState) -> impl FnMut(&Record) -> Result<(), Fault> {
     |record| {
         control.apply(record.key.as_deref().unwrap_or_default(), record.value.as_deref());
         Ok(())
@@ -21,7 +21,7 @@ pub fn apply_control(control: &mut Control) -> impl FnMut(&Record) -> Result<(),
 }
 
 /// Fails while any record is unreadable: it may be an order to switch a matcher off.
-pub fn check_control_readable(control: &Control) -> Result<(), Fault> {
+pub fn check_control_readable(control: &ControlState) -> Result<(), Fault> {
     let advice = "upgrade precedent, or delete it with a tombstone";
     control
         .orders()

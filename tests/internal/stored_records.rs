@@ -1,7 +1,7 @@
 //! Topic records as each released format stored them must open whole. Never edit the data; add a migration.
 
 use crate::contract::{AuditEvent, Command};
-use crate::engine::{Control, LedgerRecord};
+use crate::engine::{ControlState, LedgerRecord};
 use serde_json::{Value, from_slice, to_value};
 
 use super::support::data;
@@ -32,7 +32,7 @@ fn the_ledger_opens_with_nothing_lost() {
 
 #[test]
 fn the_control_topic_of_format_1_means_what_it_meant() {
-    let (mut control, mut switched_off) = (Control::default(), Vec::new());
+    let (mut control, mut switched_off) = (ControlState::default(), Vec::new());
     for (key, bytes, _) in stored(1, "control") {
         control.apply(key.as_bytes(), bytes.as_deref());
         switched_off.push(control.orders().switched_off.contains("v1"));
@@ -44,7 +44,7 @@ fn the_control_topic_of_format_1_means_what_it_meant() {
 
 #[test]
 fn the_control_topic_of_format_2_means_what_it_meant() {
-    let (mut control, mut revocations) = (Control::default(), Vec::new());
+    let (mut control, mut revocations) = (ControlState::default(), Vec::new());
     for (key, bytes, _) in stored(2, "control") {
         control.apply(key.as_bytes(), bytes.as_deref());
         revocations.push(control.orders().revocations.len());

@@ -18,7 +18,7 @@ use crate::authority::{CLOCK_SKEW, Circumstances, Rules};
 use crate::contract::{
     AnswerOutcome, Capability, CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Timestamp,
 };
-use crate::engine::{Control, LedgerRecord};
+use crate::engine::{ControlState, LedgerRecord};
 use crate::evidence::{Changes, Entry, Evidence, Origin, Recorded, Standing};
 use crate::kafka::Topic;
 
@@ -50,7 +50,7 @@ pub enum Closed<'a> {
 
 pub struct Mirror {
     pub rules: Rules,
-    pub control: Control,
+    pub control: ControlState,
     pub answer_index: AnswerIndex,
     pub decisions: Decisions,
     /// All that are not stale, since a closed one may be reopened.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use precedent::authority::{GrantCounts, Rules};
 use precedent::contract::Timestamp;
-use precedent::engine::{Book, ClaimKey, Control, Engine, Fate, Inputs, LedgerRecord, Offsets, Positions, Step};
+use precedent::engine::{Book, ClaimKey, ControlState, Engine, Fate, Inputs, LedgerRecord, Offsets, Positions, Step};
 use precedent::evidence::{Answers, Origin};
 
 use super::checker::Checker;
@@ -36,7 +36,7 @@ pub struct Instance {
     engine: Engine,
     answers: Answers,
     resolved_read: [usize; RESOLVED_PARTITIONS],
-    control: Control,
+    control: ControlState,
     control_read: usize,
     /// The partitions that it believes are its own, each with the generation in which it got it.
     owned: BTreeMap<i32, u64>,
