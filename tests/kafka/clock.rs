@@ -44,14 +44,13 @@ fn nothing_is_done_on_a_clock_that_the_brokers_contradicts() {
 #[test]
 fn where_the_broker_does_not_tell_its_time_doctor_says_so_and_a_jump_forgets_nothing() {
     let (cluster, files) = (Cluster::new(), Files::new());
-    cluster.configure(CONTROL, &[("cleanup.policy", "compact")]);
-    let mut doctor = cluster.cli(&["doctor", "--quick"]);
-    // From Kafka 4, a topic has a limit unless it is given none.
-    if doctor.status == 0 {
-        let any_time = ("message.timestamp.after.max.ms", "9223372036854775807");
-        cluster.configure(CONTROL, &[("cleanup.policy", "compact"), any_time]);
-        doctor = wait_for("the setting", || Some(cluster.cli(&["doctor", "--quick"])).filter(|ran| ran.status != 0));
+    let (compact, any_time) =
+        (("cleanup.policy", "compact"), ("message.timestamp.after.max.ms", "9223372036854775807"));
+    // Kafka 4 has a limit unless it is given none. Older releases have no limit, and may not know the setting.
+    if !cluster.try_to_configure(CONTROL, &[compact, any_time]) {
+        cluster.configure(CONTROL, &[compact]);
     }
+    let doctor = wait_for("the setting", || Some(cluster.cli(&["doctor", "--quick"])).filter(|ran| ran.status != 0));
     assert!(doctor.status == 1 && doctor.stdout.contains("message.timestamp.type=LogAppendTime"), "{doctor:#?}");
 
     let (mut instance, ahead) = with_a_live_grant(&cluster, &files);

@@ -269,10 +269,15 @@ impl Cluster {
 
     /// Replaces all of a topic's own settings.
     pub fn configure(&self, topic: &str, settings: &[(&str, &str)]) {
+        assert!(self.try_to_configure(topic, settings), "the broker refused {settings:?}");
+    }
+
+    /// Returns whether the broker took the settings.
+    pub fn try_to_configure(&self, topic: &str, settings: &[(&str, &str)]) -> bool {
         let name = self.name(topic);
         let change =
             AlterConfig { specifier: ResourceSpecifier::Topic(&name), entries: settings.iter().copied().collect() };
-        block_on(self.admin.alter_configs([&change], &options())).unwrap().remove(0).unwrap();
+        block_on(self.admin.alter_configs([&change], &options())).unwrap().remove(0).is_ok()
     }
 
     pub fn add_partitions(&mut self, topic: &str, total: usize) {
