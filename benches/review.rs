@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use support::cluster::{AUDIT, REQUESTED, RESOLVED};
-use support::records::{Ask, ask, stamp};
+use support::records::{Ask, ask, hours_ago, stamp, with};
 use support::review::{Office, path_of};
 
 const ANSWERS: usize = 1_000_000;
@@ -48,7 +48,9 @@ fn main() {
     cluster.propose_all((0..DECISIONS).map(|number| answered(if number % 2 == 0 { 0 } else { number * 10 }).again()));
     let decision = cluster.wait_for(AUDIT, DECISIONS).remove(0)["metadata"]["escalation"]["id"].take();
     drop(service);
-    let open: Vec<Value> = (0..OPEN).map(|number| ask(&format!("new/file-{number}")).again()).collect();
+    // The proposals above have run the records' clock ahead, and a request from the future can't be approved.
+    let asked = |number| with(ask(&format!("new/file-{number}")).again(), "/request/requestedAt", hours_ago(1));
+    let open: Vec<Value> = (0..OPEN).map(asked).collect();
     cluster.put_all(REQUESTED, open.iter().map(|it| (path_of(it), it["request"].clone())));
 
     let began = Instant::now();
