@@ -10,12 +10,14 @@ pub use metrics::Metrics;
 
 use std::io::IsTerminal;
 
-use tracing_subscriber::EnvFilter;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::config::LogFormat;
 
 /// At `trace`, this module prints each request to the schema registry byte for byte, credentials included.
-const NO_WIRE_DUMP: &str = "ureq_proto::util=off";
+const NO_WIRE_DUMP: &str = "ureq_proto::util";
 
 /// What the processing thread writes and the HTTP port reads.
 pub struct Telemetry {
@@ -35,11 +37,12 @@ impl Telemetry {
 /// Sends logs to standard error, filtered by `RUST_LOG` or else at `level`.
 pub fn init_logging(format: LogFormat, level: &str) {
     // An empty filter would hide even errors.
-    let asked = std::env::var("RUST_LOG").ok().filter(|it| !it.trim().is_empty() && EnvFilter::try_new(it).is_ok());
-    let filter = EnvFilter::new(format!("{},{NO_WIRE_DUMP}", asked.as_deref().unwrap_or(level)));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(crate::terminal::stderr);
+    let asked = std::env::var("RUST_LOG").ok().filter(|it| !it.trim().is_empty());
+    let filter: Targets = asked.and_then(|it| it.parse().ok()).or_else(|| level.parse().ok()).unwrap_or_default();
+    let logs = tracing_subscriber::registry().with(filter.with_target(NO_WIRE_DUMP, LevelFilter::OFF));
+    let lines = tracing_subscriber::fmt::layer().with_writer(crate::terminal::stderr);
     match format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
-        LogFormat::Json => logs.json().flatten_event(true).init(),
+        LogFormat::Text => logs.with(lines.with_ansi(std::io::stderr().is_terminal()).with_target(false)).init(),
+        LogFormat::Json => logs.with(lines.json().flatten_event(true)).init(),
     }
 }
