@@ -202,8 +202,7 @@ impl Codec {
                 if id_header.is_some() { "application/json" } else { "application/octet-stream" }
             }
             Encoding::Avro | Encoding::AvroSingleObject => {
-                let json = serde_json::to_value(output).map_err(|error| unwritable(&error))?;
-                avro::write(record, json, &mut value).map_err(|why| unwritable(&why))?;
+                avro::write(record, &output, &mut value).map_err(|why| unwritable(&why))?;
                 "application/avro"
             }
         };

@@ -60,6 +60,14 @@ fn an_answer_survives_avro_and_no_cut_or_extra_byte_goes_unnoticed() {
 }
 
 #[test]
+fn an_approval_whose_header_announces_its_end_is_not_read_as_one() {
+    let approval = answers().into_iter().find(|answer| answer.outcome.approval().is_some()).unwrap();
+    let typed = |kind| Record { headers: vec![Header::new("ce_type", kind)], ..record(to_json(&approval)) };
+    assert!(read(&codec(""), &typed("com.host.answer.created")).is_ok());
+    assert!(read(&codec(""), &typed("com.host.answer.deleted")).unwrap_err().contains("Publish a withdrawal"));
+}
+
+#[test]
 fn a_huge_declared_length_is_refused_before_it_is_allocated() {
     let codec = codec("resolved = 'avro-single-object'");
     let bytes = codec.encode(Output::Answer(&answers()[0]), None).unwrap().value;

@@ -13,8 +13,11 @@ use crate::fault::Fault;
 /// CRC-64-AVRO of a schema's canonical form, little-endian.
 pub type SchemaFingerprint = [u8; 8];
 
+/// A schema, with its fingerprint by the specification and then by the library.
+pub(super) type Known = (WriterSchema, [SchemaFingerprint; 2]);
+
 /// The hosts' schemas, and ours.
-pub struct Fingerprints(Vec<(WriterSchema, [SchemaFingerprint; 2])>);
+pub struct Fingerprints(Vec<Known>);
 
 impl Fingerprints {
     pub fn load(files: &[PathBuf]) -> Result<Self, Fault> {
@@ -24,8 +27,8 @@ impl Fingerprints {
             let text = std::fs::read_to_string(file).map_err(|error| refused(&error))?;
             let schema =
                 WriterSchema::parse(text.trim_start_matches('\u{feff}'), &[]).map_err(|error| refused(&error))?;
-            let prints @ [standard, _] = fingerprints(&schema.root);
-            if known.find(standard).is_some_and(|other| other.root != schema.root) {
+            let prints @ [standard, _] = fingerprints(schema.borrow_root());
+            if known.find(standard).is_some_and(|other| other.borrow_root() != schema.borrow_root()) {
                 return Err(refused(
                     &"it differs from another schema only in logical types, such as the unit of a \
                      timestamp, and a fingerprint can't tell those apart; give its record another name",
@@ -37,7 +40,8 @@ impl Fingerprints {
     }
 
     pub(in crate::codec) fn find(&self, fingerprint: SchemaFingerprint) -> Option<&WriterSchema> {
-        OURS.values().chain(&self.0).find(|(_, prints)| prints.contains(&fingerprint)).map(|(schema, _)| schema)
+        let mut known = OURS.values().map(|(known, _)| known).chain(&self.0);
+        known.find(|(_, prints)| prints.contains(&fingerprint)).map(|(schema, _)| schema)
     }
 }
 

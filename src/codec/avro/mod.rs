@@ -5,7 +5,9 @@
 //! strict reader as any JSON, so the two encodings can't disagree.
 
 mod container;
+mod encoder;
 mod fingerprints;
+mod shape;
 mod twin;
 mod write;
 
@@ -15,7 +17,6 @@ pub(super) use write::{fingerprint_of, write};
 
 use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
-use apache_avro::schema::ResolvedSchema;
 
 use crate::contract::Invalid;
 
@@ -31,19 +32,24 @@ fn set_limits() {
 }
 
 /// The schema that some records were written with.
+#[ouroboros::self_referencing]
 pub(super) struct WriterSchema {
     root: Schema,
     /// The schemas that it refers to, each after those that it refers to itself.
     references: Vec<Schema>,
+    /// Kept, because making one takes longer than reading a record.
+    #[borrows(root, references)]
+    #[covariant]
+    reader: GenericDatumReader<'this>,
 }
 
 impl WriterSchema {
     pub fn parse(text: &str, references: &[String]) -> Result<Self, apache_avro::Error> {
         set_limits();
         let (root, references) = Schema::parse_str_with_list(text, references)?;
-        let schema = Self { root, references };
-        schema.resolved()?;
-        Ok(schema)
+        Self::try_new(root, references, |root, references| {
+            GenericDatumReader::builder(root).writer_schemata(references.iter().chain([root]).collect())?.build()
+        })
     }
 
     /// The JSON twin of the one record in `bytes`.
@@ -56,14 +62,7 @@ impl WriterSchema {
     }
 
     fn decode(&self, bytes: &mut impl std::io::Read) -> Result<apache_avro::types::Value, Invalid> {
-        self.resolved()
-            .and_then(|names| GenericDatumReader::builder(&self.root).resolved_writer_schemata(names).build())
-            .and_then(|reader| reader.read_value(bytes))
-            .map_err(|error| Invalid::whole(&undecodable(&error)))
-    }
-
-    fn resolved(&self) -> Result<ResolvedSchema<'_>, apache_avro::Error> {
-        ResolvedSchema::new_with_schemata(self.references.iter().chain([&self.root]).collect())
+        self.borrow_reader().read_value(bytes).map_err(|error| Invalid::whole(&undecodable(&error)))
     }
 }
 
