@@ -5,10 +5,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use compact_str::CompactString;
-use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
-use jiff::fmt::StdFmtWrite;
+use jiff::fmt::StdIoWrite;
 use jiff::fmt::temporal::{DateTimePrinter, Pieces};
+use jiff::tz::Offset;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Violation;
@@ -60,10 +60,12 @@ impl Timestamp {
     /// RFC 3339 in UTC. It is 24 bytes, and so needs no allocation.
     pub(super) fn text(self) -> CompactString {
         const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
-        let mut text = CompactString::default();
-        // Only the writer could fail, and this one can't.
-        _ = PRINTER.print_datetime(&EPOCH.saturating_add(SignedDuration::from_millis(self.0)), StdFmtWrite(&mut text));
-        text + "Z"
+        // `jiff::Timestamp` ends a day early, so it is given the same wall time in the zone that is furthest ahead.
+        let behind = jiff::Timestamp::from_millisecond(self.0 - i64::from(Offset::MAX.seconds()) * 1000);
+        let mut text = *b"0000-00-00T00:00:00.000Z";
+        // Every instant is in range, and fills the space before the Z.
+        _ = PRINTER.print_datetime(&Offset::MAX.to_datetime(behind.unwrap_or_default()), StdIoWrite(&mut text[..]));
+        CompactString::from_utf8(text).unwrap_or_default()
     }
 
     /// `None` if the text is well formed but its offset is a day or more, which names no instant.

@@ -4,6 +4,8 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -96,7 +98,7 @@ impl TryFrom<String> for Period {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Role {
-    pub members: Vec<Address>,
+    pub members: IndexSet<Address, RandomState>,
     #[serde(default)]
     pub may: Vec<Pattern>,
     #[serde(default)]
