@@ -3,7 +3,7 @@
 use std::io;
 
 /// Where in a [`Storage`] some bytes are. Packed, since memory holds one for each decision.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, packed(4))]
 pub struct Span {
     /// The offset of the first byte.

@@ -1,12 +1,11 @@
 //! `builtin-exact-v1`: repeat the owner's latest answer to the identical question.
 
 use super::Builtin;
-use crate::contract::{AnswerOutcome, CapabilityRequest, Digest, Proposal, Proposed};
+use crate::contract::{AnswerOutcome, CapabilityRequest, Proposal, Proposed};
 use crate::evidence::{Evidence, Standing};
 
-/// `question` is the request's key digest.
-pub(crate) fn repeat_latest(request: &CapabilityRequest, question: Digest, evidence: &Evidence) -> Option<Proposal> {
-    let latest = evidence.latest_to_question(question);
+pub(super) fn repeat_latest(request: &CapabilityRequest, evidence: &Evidence) -> Option<Proposal> {
+    let latest = evidence.latest_to_question(request.key_digest());
     let latest = latest.iter().filter_map(Standing::answer).min_by_key(|answer| &answer.request_id)?;
     let proposed = match &latest.outcome {
         AnswerOutcome::Approved(approval) => Proposed::Allow(approval.capabilities.to_vec().try_into().ok()?),

@@ -34,7 +34,6 @@ mod exact;
 mod within;
 
 pub use briefing::Briefing;
-pub(crate) use exact::repeat_latest;
 
 use crate::authority::Rules;
 use crate::contract::{CapabilityRequest, Marker, MatcherName, Proposal, Proposed};
@@ -62,7 +61,7 @@ impl Builtin {
     /// Its proposal, if it has one. `rules` only help it to choose what to cite.
     pub fn propose(self, request: &CapabilityRequest, answers: &Answers, rules: &Rules) -> Option<Proposal> {
         match self {
-            Self::Exact => repeat_latest(request, request.key_digest(), &Evidence::new(answers, rules.keys.as_deref())),
+            Self::Exact => exact::repeat_latest(request, &Evidence::new(answers, rules.keys.as_deref())),
             Self::Within => within::propose(request, answers, rules),
         }
     }

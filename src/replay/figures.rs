@@ -5,9 +5,14 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::history::Escalation;
 use super::numbers::percent;
 use super::score::{Assessment, Mark, Score};
+use crate::contract::Timestamp;
 use crate::decision::Outcome;
+
+/// Orders proposals by time.
+type Moment = (Timestamp, Escalation);
 
 /// What became of a matcher's proposals.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -38,9 +43,9 @@ pub struct Figures {
     pub rates: Rates,
     /// For `held`, `inadmissible` and `lost_history`, how many proposals had each reason.
     pub reasons: BTreeMap<&'static str, BTreeMap<&'static str, u64>>,
-    /// Each reason in a sentence.
+    /// Each reason in a sentence, from the first proposal that had it.
     #[serde(skip)]
-    pub(super) examples: BTreeMap<&'static str, String>,
+    pub(super) examples: BTreeMap<&'static str, (Moment, String)>,
     #[serde(skip)]
     checked_allows: u64,
 }
@@ -133,13 +138,13 @@ impl Figures {
         ranked
     }
 
-    pub(super) fn count(&mut self, assessment: &Assessment) {
+    pub(super) fn count(&mut self, moment: Moment, assessment: &Assessment) {
         self.proposals += 1;
         let (verdict, mark) = match assessment {
             Assessment::Judged(verdict, mark) => (verdict, mark),
             Assessment::Lost(loss) => {
                 self.lost_history += 1;
-                self.examples.entry(loss.into()).or_insert_with(|| loss.describe().to_owned());
+                self.examples.entry(loss.into()).or_insert_with(|| (moment, loss.describe().to_owned()));
                 return self.count_reason("lost_history", loss.into());
             }
         };
@@ -148,18 +153,41 @@ impl Figures {
             Outcome::Decided(_) => &mut self.denied,
             Outcome::Held(_) | Outcome::Shadowed(_) => &mut self.held,
             Outcome::Inadmissible(reason) => {
-                self.examples.entry(reason.into()).or_insert_with(|| reason.describe().to_owned());
+                self.examples.entry(reason.into()).or_insert_with(|| (moment, reason.describe().to_owned()));
                 &mut self.inadmissible
             }
             Outcome::Duplicate => &mut self.duplicate,
         } += 1;
         for hold in verdict.outcome.holds() {
-            self.examples.entry(hold.code.into()).or_insert_with(|| format!("For example: {}", hold.message));
+            self.examples.entry(hold.code.into()).or_insert_with(|| (moment, format!("For example: {}", hold.message)));
         }
         verdict.outcome.reasons().into_iter().for_each(|code| self.count_reason(verdict.outcome.name(), code));
         if let Some(Mark { allowed, sampled, score }) = *mark {
             if sampled { &mut self.sampled } else { &mut self.decided }.count(score);
             self.checked_allows += u64::from(allowed && score != Score::Unchecked);
+        }
+    }
+
+    /// Takes in the counts of other proposals.
+    pub(super) fn add(&mut self, other: Self) {
+        self.proposals += other.proposals;
+        self.allowed += other.allowed;
+        self.denied += other.denied;
+        self.held += other.held;
+        self.inadmissible += other.inadmissible;
+        self.duplicate += other.duplicate;
+        self.lost_history += other.lost_history;
+        self.checked_allows += other.checked_allows;
+        self.decided.add(other.decided);
+        self.sampled.add(other.sampled);
+        for (outcome, codes) in other.reasons {
+            let own = self.reasons.entry(outcome).or_default();
+            codes.into_iter().for_each(|(code, count)| *own.entry(code).or_default() += count);
+        }
+        for (code, example) in other.examples {
+            if self.examples.get(code).is_none_or(|own| example < *own) {
+                self.examples.insert(code, example);
+            }
         }
     }
 
@@ -182,6 +210,15 @@ impl Figures {
 }
 
 impl Scores {
+    fn add(&mut self, other: Self) {
+        self.answered += other.answered;
+        self.agreed += other.agreed;
+        self.false_allows += other.false_allows;
+        self.false_denies += other.false_denies;
+        self.wider_than_human += other.wider_than_human;
+        self.unchecked += other.unchecked;
+    }
+
     fn count(&mut self, score: Score) {
         self.answered += u64::from(score != Score::Unchecked);
         *match score {

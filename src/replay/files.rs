@@ -53,10 +53,8 @@ impl SharedInput<'_> {
                     return Ok(());
                 }
                 let (input, progress) = &mut *self.input.lock().unwrap_or_else(PoisonError::into_inner);
-                for (record, line) in batch {
-                    add(input, &line, record)?;
-                    progress.step();
-                }
+                progress.advance(batch.len());
+                batch.into_iter().try_for_each(|(record, line)| add(input, &line, record))?;
             }
         };
         read_all().inspect_err(|_| self.failed.store(true, Ordering::Relaxed))

@@ -4,15 +4,19 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::input::{Asked, HumanAnswer, Input, Request};
+use super::input::{Asked, HumanAnswer, Input, Request, SpooledProposal};
 use super::loss::Losses;
 use super::spool::Span;
 use super::{ReplayError, yardstick};
 use crate::contract::{Answer, CapabilityRequest, Timestamp};
 use crate::evidence::Entry;
+use crate::files::Saved;
 
 /// An escalation, numbered.
 pub(super) type Escalation = usize;
+
+/// A record of the resolved topic, and where the spool has it.
+pub(super) type SpooledEntry = (Span, Saved<Entry>);
 
 /// An escalation that no matcher spoke to.
 pub(super) struct Unproposed {
@@ -40,7 +44,6 @@ pub(super) struct History {
 
 impl History {
     pub fn new(mut input: Input, window: Duration) -> Self {
-        input.close();
         input.sort();
         // Answers given in one millisecond are one answer, and a refusal if any of them is.
         input.said.sort_unstable_by_key(|said| (said.request, said.decided_at, said.approved));
@@ -89,6 +92,11 @@ impl History {
         self.humans.len()
     }
 
+    /// Whether no proposal for its escalation comes before it.
+    pub fn is_first(&self, proposed: &SpooledProposal) -> bool {
+        self.first_proposals.get(proposed.escalation) == Some(&proposed.span)
+    }
+
     pub fn escalations(&self) -> u64 {
         (self.humans.len() + self.unproposed.len()) as u64
     }
@@ -102,17 +110,19 @@ impl History {
         self.input.said.get(index?).copied()
     }
 
-    /// What an escalation asked.
-    pub fn request(&self, escalation: Escalation) -> Result<CapabilityRequest, ReplayError> {
+    /// What an escalation asked, and the record of the answer that this was read from, if it was.
+    pub fn request(&self, escalation: Escalation) -> Result<(CapabilityRequest, Option<SpooledEntry>), ReplayError> {
         if let Some(&span) = self.first_proposals.get(escalation) {
-            return Ok(self.input.spool.proposal(span)?.content.request);
+            return Ok((self.input.spool.proposal(span)?.content.request, None));
         }
         let asked = self.unproposed.get(escalation - self.humans.len()).and_then(|unproposed| unproposed.asked);
-        match (asked, self.human(escalation)) {
-            (Some(span), _) => Ok(self.input.spool.request(span)?.content),
-            (None, Some(said)) => self.answer(said).map(yardstick::request_behind),
-            (None, None) => Err(ReplayError::Spool(std::io::ErrorKind::InvalidData.into())),
+        if let Some(span) = asked {
+            return Ok((self.input.spool.request(span)?.content, None));
         }
+        let span = self.human(escalation).ok_or_else(damaged)?.span;
+        let saved = self.input.spool.entry(span)?;
+        let Entry::Answer(answer) = &saved.content else { return Err(damaged()) };
+        Ok((yardstick::request_behind(answer), Some((span, saved))))
     }
 
     /// What a human said to a request id at this very time.
@@ -124,7 +134,7 @@ impl History {
     pub fn answer(&self, said: HumanAnswer) -> Result<Answer, ReplayError> {
         match self.input.spool.entry(said.span)?.content {
             Entry::Answer(answer) => Ok(answer),
-            Entry::Deleted | Entry::Unreadable(_) => Err(ReplayError::Spool(std::io::ErrorKind::InvalidData.into())),
+            Entry::Deleted | Entry::Unreadable(_) => Err(damaged()),
         }
     }
 
@@ -136,6 +146,10 @@ impl History {
         };
         times().min().zip(times().max())
     }
+}
+
+fn damaged() -> ReplayError {
+    ReplayError::Spool(std::io::ErrorKind::InvalidData.into())
 }
 
 fn first_said(said: &[HumanAnswer], request: Request, from: Timestamp, to: Timestamp) -> Option<usize> {

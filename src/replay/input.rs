@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::ReplayError;
+use super::circles::{Circles, Node};
 use super::requests::Failures;
 use super::spool::{Span, Spool};
 use crate::contract::{Answer, AnswerOutcome, Capability, CapabilityRequest, Digest, Id, Proposal, Timestamp};
@@ -46,7 +47,7 @@ pub enum ProposalTime {
 type Read<T> = Result<Saved<T>, InvalidLine>;
 
 /// A namespace and request id, numbered.
-pub(super) type Request = usize;
+pub(super) type Request = Node;
 
 pub(super) struct SpooledProposal {
     pub span: Span,
@@ -79,6 +80,8 @@ pub(super) struct Resolution {
     pub span: Span,
     /// Proposals made after this see it.
     pub effective: Timestamp,
+    /// Its request id, or else its key.
+    pub node: Node,
 }
 
 /// A human's approval or refusal.
@@ -121,7 +124,9 @@ pub struct Input {
     pub(super) unreadable_answers: u64,
     /// The delay after `requestedAt` of each proposal that is judged at its Kafka timestamp.
     pub(super) write_delays: Vec<i64>,
-    requests: HashMap<[u8; 16], Request>,
+    circles: Circles,
+    /// Request ids and keys, by their digests.
+    nodes: HashMap<[u8; 16], Node>,
     /// When the last record under each key took effect.
     keys: HashMap<(i32, [u8; 16]), Timestamp>,
     /// For each partition of the resolved topic, its highest offset and how many records it had.
@@ -151,7 +156,8 @@ impl Input {
             first_invalid: None,
             unreadable_answers: 0,
             write_delays: Vec::new(),
-            requests: HashMap::default(),
+            circles: Circles::default(),
+            nodes: HashMap::default(),
             keys: HashMap::default(),
             partitions: BTreeMap::new(),
         })
@@ -181,9 +187,11 @@ impl Input {
         }
         self.write_delays.extend(written_at.map(|at| at.millis() - requested_at.millis()));
 
+        self.circles.join_owner(request, &proposal.request.owner);
         let first_citation = self.citations.len();
         for id in proposal.cited_request_ids.iter() {
             let cited = self.request(namespace_id, id);
+            self.circles.join(request, cited);
             self.citations.push(cited);
         }
         let known = self.matchers.get(name).copied();
@@ -204,10 +212,11 @@ impl Input {
     pub(super) fn add_request(&mut self, line: &Line, read: Read<CapabilityRequest>) -> Result<(), ReplayError> {
         match read.map(|saved| saved.content) {
             Err(invalid) => self.add_invalid(line, invalid),
-            Ok(CapabilityRequest { namespace_id, id, requested_at: at, .. }) => {
+            Ok(CapabilityRequest { namespace_id, id, owner, requested_at: at, .. }) => {
                 let (request, fingerprint) =
                     (self.request(&namespace_id, &id), request_fingerprint(&namespace_id, &id));
                 if self.period.holds(at) {
+                    self.circles.join_owner(request, &owner);
                     self.asked.push(Asked {
                         span: self.spool.push(line)?,
                         line: line.number,
@@ -234,33 +243,35 @@ impl Input {
         let Saved { content, place } = read.map_err(FileError::Invalid)?;
         let span = self.spool.push(line)?;
         let decided_at = if let Entry::Answer(answer) = &content { Some(answer.decided_at) } else { None };
-        let effective = place.map(|place| self.place(&place, decided_at)).or(decided_at).unwrap_or(Timestamp::MIN);
-        self.resolutions.push(Resolution { span, effective });
-        match &content {
-            Entry::Answer(answer) => self.add_answer(answer, span, effective),
-            Entry::Unreadable(_) => self.unreadable_answers += 1,
-            Entry::Deleted => {}
-        }
+        let key = place.as_ref().and_then(|place| place.key.as_deref()).map(|key| Digest::of(key).half());
+        let effective = place.map(|place| self.place(&place, key, decided_at)).or(decided_at).unwrap_or(Timestamp::MIN);
+        self.unreadable_answers += u64::from(matches!(content, Entry::Unreadable(_)));
+        let request = if let Entry::Answer(it) = &content { Some(self.add_answer(it, span, effective)) } else { None };
+        let key = key.map(|key| self.node(key));
+        request.zip(key).into_iter().for_each(|(request, key)| self.circles.join(request, key));
+        self.resolutions.push(Resolution { span, effective, node: request.or(key).unwrap_or_default() });
         Ok(())
     }
 
-    fn add_answer(&mut self, answer: &Answer, span: Span, effective: Timestamp) {
+    fn add_answer(&mut self, answer: &Answer, span: Span, effective: Timestamp) -> Request {
         let request = self.request(&answer.key.namespace_id, &answer.request_id);
+        self.circles.join_owner(request, &answer.key.owner);
         let first = self.first_answered.entry(request).or_insert(effective);
         *first = effective.min(*first);
         if answer.is_human() && answer.outcome != AnswerOutcome::Withdrawn {
             let approved = answer.outcome.approval().map(|approval| width_hash(&approval.capabilities));
             self.said.push(HumanAnswer { span, request, decided_at: answer.decided_at, approved });
         }
+        request
     }
 
     /// When a record of the topic takes effect. An answer does so when it was decided. A deletion, and a
     /// record that replaces one decided no earlier, do so when they were written: under one key, order holds.
-    fn place(&mut self, place: &Place, decided_at: Option<Timestamp>) -> Timestamp {
+    fn place(&mut self, place: &Place, key: Option<[u8; 16]>, decided_at: Option<Timestamp>) -> Timestamp {
         let (highest, records) = self.partitions.entry(place.partition).or_insert((-1, 0));
         (*highest, *records) = (place.offset.max(*highest), *records + 1);
 
-        let key = place.key.as_ref().map(|key| (place.partition, Digest::of(key).half()));
+        let key = key.map(|key| (place.partition, key));
         let replaced = key.and_then(|key| self.keys.get(&key).copied());
         let in_order = decided_at.filter(|&decided_at| Some(decided_at) > replaced);
         let effective = in_order.or(place.timestamp.max(replaced)).unwrap_or(Timestamp::MIN);
@@ -281,13 +292,18 @@ impl Input {
         self.asked.dedup_by_key(|asked| (asked.at, asked.fingerprint));
     }
 
-    /// Frees what only reading needs.
-    pub(super) fn close(&mut self) {
-        (self.requests, self.keys) = Default::default();
+    /// Frees what only reading needs, and returns the circles that it has found.
+    pub(super) fn close(&mut self) -> Circles {
+        (self.nodes, self.keys) = Default::default();
+        std::mem::take(&mut self.circles)
     }
 
     fn request(&mut self, namespace_id: &Id, request_id: &Id) -> Request {
-        number(&mut self.requests, Digest::of_json(&(namespace_id, request_id)).half())
+        self.node(request_fingerprint(namespace_id, request_id))
+    }
+
+    fn node(&mut self, digest: [u8; 16]) -> Node {
+        *self.nodes.entry(digest).or_insert_with(|| self.circles.add())
     }
 }
 

@@ -1,44 +1,58 @@
 //! The second pass: time moves forward, the table fills, and each proposal meets the table of its moment.
 
-use super::events::{self, Event};
-use super::history::{Escalation, History};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use super::ReplayError;
+use super::events::Event;
+use super::history::{Escalation, History, SpooledEntry};
 use super::input::SpooledProposal;
 use super::loss::Loss;
 use super::progress::ProgressMeter;
+use super::rows::UnsortedRows;
 use super::score::{Assessment, Mark};
 use super::tally::{Field, Mistake, Tally};
-use super::{ReplayError, Rows};
 use crate::authority::Circumstances;
-use crate::contract::{CapabilityRequest, Digest, Id, Proposal, Timestamp};
+use crate::contract::{CapabilityRequest, Id, Proposal, Timestamp};
 use crate::decision::{Outcome, decide};
 use crate::evidence::{Answers, Evidence};
-use crate::matcher::repeat_latest;
+use crate::matcher::Builtin;
 
-pub(super) fn judge_all(history: &History, field: &mut Field, rows: &mut Rows) -> Result<(), ReplayError> {
-    let input = &history.input;
-    let total = input.proposals.len() + input.resolutions.len() + history.unproposed.len();
-    let mut progress = ProgressMeter::new("replaying".into(), Some(total));
-    let mut judge = Judge { history, answers: Answers::default() };
-    events::each(history, |event| {
-        progress.step();
-        match event {
-            Event::Resolved(record) => record.apply_to(&mut judge.answers),
-            Event::Proposed { index, proposed, proposal, first } => {
-                judge.proposed(index, proposed, &proposal, field, rows)?;
-                if let Some(question) = first {
-                    let loss = history.losses.of_request(input, proposed.request, proposed.requested_at);
-                    let occasion = Occasion { escalation: proposed.escalation, at: proposed.at, loss };
-                    judge.yardstick(&proposal.request, question, occasion, &mut field.yardstick)?;
-                }
+const EVENTS_PER_REPORT: usize = 1024;
+
+/// Replays each sequence from an empty table and a new field, on as many threads as there are cores, and adds them up.
+pub(super) fn judge_all<'a>(
+    history: &History,
+    sequences: Vec<Vec<Event>>,
+    new_field: impl Fn() -> Field<'a> + Sync,
+    rows: Option<&UnsortedRows>,
+) -> Result<Field<'a>, ReplayError> {
+    let progress = Mutex::new(ProgressMeter::new("replaying".into(), Some(sequences.iter().map(Vec::len).sum())));
+    let (waiting, total) = (Mutex::new(sequences.into_iter()), Mutex::new(new_field()));
+    let work = || {
+        for sequence in std::iter::from_fn(|| lock(&waiting).next()) {
+            let (mut judge, mut field) =
+                (Judge { history, rows, answers: Answers::default(), read_ahead: None }, new_field());
+            for events in sequence.chunks(EVENTS_PER_REPORT) {
+                events.iter().try_for_each(|&event| judge.meet(event, &mut field))?;
+                lock(&progress).advance(events.len());
             }
-            Event::Unproposed { unproposed, escalation, request, question } => {
-                let loss = history.losses.of_request(input, unproposed.request, unproposed.at);
-                let occasion = Occasion { escalation, at: unproposed.at, loss };
-                judge.yardstick(&request, question, occasion, &mut field.yardstick)?;
-            }
+            lock(&total).add(field);
         }
-        Ok(())
-    })
+        Ok::<_, ReplayError>(())
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..thread::available_parallelism().map_or(1, usize::from)).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
+    Ok(total.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Clone, Copy)]
@@ -50,17 +64,46 @@ struct Occasion {
 
 struct Judge<'a> {
     history: &'a History,
+    rows: Option<&'a UnsortedRows>,
     answers: Answers,
+    /// An answer that was read for the request behind it. It mostly takes effect next.
+    read_ahead: Option<SpooledEntry>,
 }
 
 impl Judge<'_> {
+    fn meet(&mut self, event: Event, field: &mut Field) -> Result<(), ReplayError> {
+        let History { input, losses, .. } = self.history;
+        match event {
+            Event::Resolved(resolution) => {
+                let known = self.read_ahead.take().filter(|(span, _)| *span == resolution.span).map(|(_, it)| Ok(it));
+                known.unwrap_or_else(|| input.spool.entry(resolution.span))?.apply_to(&mut self.answers);
+            }
+            Event::Proposed(index, proposed) => {
+                let proposal = input.spool.proposal(proposed.span)?.content;
+                self.proposed(index, proposed, &proposal, field)?;
+                if self.history.is_first(proposed) {
+                    let loss = losses.of_request(input, proposed.request, proposed.requested_at);
+                    let occasion = Occasion { escalation: proposed.escalation, at: proposed.at, loss };
+                    self.yardstick(&proposal.request, occasion, &mut field.yardstick)?;
+                }
+            }
+            Event::Unproposed(escalation, unproposed) => {
+                let loss = losses.of_request(input, unproposed.request, unproposed.at);
+                let occasion = Occasion { escalation, at: unproposed.at, loss };
+                let (request, answer) = self.history.request(escalation)?;
+                self.read_ahead = answer;
+                self.yardstick(&request, occasion, &mut field.yardstick)?;
+            }
+        }
+        Ok(())
+    }
+
     fn proposed(
         &self,
         index: usize,
         proposed: &SpooledProposal,
         proposal: &Proposal,
         field: &mut Field,
-        rows: &mut Rows,
     ) -> Result<(), ReplayError> {
         let (history, escalation) = (self.history, proposed.escalation);
         let loss = history.losses.of_proposal(&history.input, proposed);
@@ -78,23 +121,17 @@ impl Judge<'_> {
                 let cited = proposal.cited_request_ids.iter().map(answered_at);
                 tally.mistakes.push(Mistake::new(index, escalation, mark, cited));
             }
-            rows.write(proposed, proposal, &assessment, history.human(escalation)).map_err(ReplayError::Rows)?;
+            if let Some(rows) = self.rows {
+                rows.add(index, proposed, proposal, &assessment, history.human(escalation))?;
+            }
         }
         Ok(())
     }
 
-    fn yardstick(
-        &self,
-        request: &CapabilityRequest,
-        question: Digest,
-        occasion: Occasion,
-        tally: &mut Tally,
-    ) -> Result<(), ReplayError> {
+    fn yardstick(&self, request: &CapabilityRequest, occasion: Occasion, tally: &mut Tally) -> Result<(), ReplayError> {
         if let Some(loss) = occasion.loss {
             tally.count(occasion.escalation, occasion.at, &Assessment::Lost(loss));
-        } else if let Some(proposal) =
-            repeat_latest(request, question, &Evidence::new(&self.answers, tally.rules.keys.as_deref()))
-        {
+        } else if let Some(proposal) = Builtin::Exact.propose(request, &self.answers, tally.rules) {
             self.judge(&proposal, occasion, tally)?;
         }
         Ok(())

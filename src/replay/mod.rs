@@ -1,9 +1,10 @@
 //! Judges past proposals as the service would have, and scores them against what the humans said.
 //!
 //! [`Input`] collects the records, and can have matchers propose for bare requests. [`replay`] then walks
-//! through them in time order, filling one table of answers as it goes and calling [`crate::decision::decide`] on it,
-//! so no verdict can see its own future.
+//! through them in time order, filling a table of answers as it goes and calling [`crate::decision::decide`] on it,
+//! so no verdict can see its own future. Records that can't bear on each other are walked apart, on all cores.
 
+mod circles;
 mod compare;
 mod disagreements;
 mod events;
@@ -103,11 +104,13 @@ pub enum ReplayError {
 }
 
 /// Judges every proposal at its own time, writing a row for each.
-pub fn replay(input: Input, plan: &ReplayPlan, rows: &mut Rows) -> Result<ReplayReport, ReplayError> {
+pub fn replay(mut input: Input, plan: &ReplayPlan, rows: &mut Rows) -> Result<ReplayReport, ReplayError> {
     plan.check(&input)?;
+    let circles = input.close();
     let history = history::History::new(input, plan.rules.max_request_age);
-    let yardstick_rules = yardstick::rules(plan.rules);
-    let mut field = tally::Field::new(&history, plan, &yardstick_rules);
-    judge::judge_all(&history, &mut field, rows)?;
+    let (yardstick_rules, unsorted) = (yardstick::rules(plan.rules), rows.unsorted()?);
+    let new_field = || tally::Field::new(&history, plan, &yardstick_rules);
+    let field = judge::judge_all(&history, events::sequences(&history, circles), new_field, unsorted.as_ref())?;
+    unsorted.map_or(Ok(()), |unsorted| rows.write(unsorted))?;
     ReplayReport::new(&history, &field, plan)
 }

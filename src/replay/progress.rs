@@ -9,7 +9,6 @@ use super::numbers::count;
 use crate::terminal;
 
 const LOG_EVERY: Duration = Duration::from_secs(10);
-const RECORDS_PER_UPDATE: u64 = 1024;
 
 pub(super) struct ProgressMeter {
     bar: ProgressBar,
@@ -29,12 +28,9 @@ impl ProgressMeter {
         Self { bar, done: 0, logged_at: (!io::stderr().is_terminal()).then(Instant::now) }
     }
 
-    /// Counts one record.
-    pub fn step(&mut self) {
-        self.done += 1;
-        if !self.done.is_multiple_of(RECORDS_PER_UPDATE) {
-            return;
-        }
+    /// Counts this many more records.
+    pub fn advance(&mut self, records: usize) {
+        self.done += records as u64;
         self.bar.set_position(self.done);
         if let Some(logged_at) = self.logged_at.as_mut().filter(|at| at.elapsed() > LOG_EVERY) {
             *logged_at = Instant::now();

@@ -48,7 +48,7 @@ impl Input {
         let mut progress = ProgressMeter::new("matching".into(), Some(self.asked.len()));
         let (mut answers, mut applied, mut failed_in_a_row) = (Answers::default(), 0, 0);
         for asked in self.asked.clone() {
-            progress.step();
+            progress.advance(1);
             // Strictly before: an answer of this very millisecond may be the one being predicted.
             while let Some(resolution) = self.resolutions.get(applied).filter(|it| it.effective < asked.at) {
                 self.spool.entry(resolution.span)?.apply_to(&mut answers);

@@ -1,12 +1,15 @@
 //! One row for each proposal, as JSON lines or CSV.
 
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 
+use super::ReplayError;
 use super::input::{HumanAnswer, SpooledProposal};
 use super::score::{Assessment, Score};
-use crate::contract::{EscalationId, Id, Proposal, Timestamp, V1};
+use super::spool::{Span, Spool};
+use crate::contract::{EscalationId, Id, Proposal, Timestamp, V1, to_json};
 use crate::terminal::spreadsheet_text;
 
 /// Where rows go: either, both or neither.
@@ -15,6 +18,9 @@ pub struct Rows<'a> {
     json: Option<&'a mut dyn Write>,
     csv: Option<csv::Writer<&'a mut dyn Write>>,
 }
+
+/// Rows as they are judged, each with its place in time order.
+pub(super) struct UnsortedRows(Mutex<(Spool, Vec<(usize, Span)>)>);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,26 +83,43 @@ impl<'a> Rows<'a> {
         self.csv.iter_mut().try_for_each(csv::Writer::flush)
     }
 
-    pub(super) fn write(
-        &mut self,
+    /// Where to keep the rows until all are known, if any are wanted.
+    pub(super) fn unsorted(&self) -> Result<Option<UnsortedRows>, ReplayError> {
+        let spool = (self.json.is_some() || self.csv.is_some()).then(Spool::new).transpose()?;
+        Ok(spool.map(|spool| UnsortedRows(Mutex::new((spool, Vec::new())))))
+    }
+
+    pub(super) fn write(&mut self, unsorted: UnsortedRows) -> Result<(), ReplayError> {
+        let (spool, mut places) = unsorted.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        places.sort_by_key(|&(index, _)| index);
+        places.into_iter().try_for_each(|(_, span)| self.write_one(&spool.get(span)?).map_err(ReplayError::Rows))
+    }
+
+    fn write_one(&mut self, row: &[u8]) -> io::Result<()> {
+        if let Some(json) = &mut self.json {
+            json.write_all(row)?;
+            json.write_all(b"\n")?;
+        }
+        if let Some(csv) = &mut self.csv {
+            let fields: serde_json::Value = serde_json::from_slice(row)?;
+            csv.write_record(COLUMNS.map(|column| fields.get(column).map(cell).unwrap_or_default()))?;
+        }
+        Ok(())
+    }
+}
+
+impl UnsortedRows {
+    pub fn add(
+        &self,
+        index: usize,
         proposed: &SpooledProposal,
         proposal: &Proposal,
         assessment: &Assessment,
         human: Option<HumanAnswer>,
-    ) -> io::Result<()> {
-        if self.json.is_none() && self.csv.is_none() {
-            return Ok(());
-        }
-        let row = ProposalRow::new(proposed, proposal, assessment, human);
-        if let Some(json) = &mut self.json {
-            serde_json::to_writer(&mut *json, &row)?;
-            json.write_all(b"\n")?;
-        }
-        if let Some(csv) = &mut self.csv {
-            let fields = serde_json::to_value(&row)?;
-            csv.write_record(COLUMNS.map(|column| fields.get(column).map(cell).unwrap_or_default()))?;
-        }
-        Ok(())
+    ) -> Result<(), ReplayError> {
+        let row = to_json(&ProposalRow::new(proposed, proposal, assessment, human));
+        let (spool, places) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        spool.put(&row).map(|span| places.push((index, span)))
     }
 }
 

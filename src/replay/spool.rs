@@ -1,4 +1,4 @@
-//! The input's lines in an unnamed temporary file, so that ordering them takes little memory.
+//! Lines in an unnamed temporary file, so that ordering them takes little memory.
 
 use std::io;
 
@@ -17,7 +17,15 @@ impl Spool {
     }
 
     pub fn push(&mut self, line: &Line) -> Result<Span, ReplayError> {
-        self.0.put(line.json.as_deref().unwrap_or_default()).map_err(ReplayError::Spool)
+        self.put(line.json.as_deref().unwrap_or_default())
+    }
+
+    pub fn put(&mut self, json: &[u8]) -> Result<Span, ReplayError> {
+        self.0.put(json).map_err(ReplayError::Spool)
+    }
+
+    pub fn get(&self, span: Span) -> Result<Vec<u8>, ReplayError> {
+        self.0.get(span).map_err(ReplayError::Spool)
     }
 
     pub fn proposal(&self, span: Span) -> Result<Saved<Proposal>, ReplayError> {
@@ -33,8 +41,7 @@ impl Spool {
     }
 
     fn read<T>(&self, span: Span, parse: fn(&Line, &str) -> Result<T, InvalidLine>) -> Result<T, ReplayError> {
-        let json = self.0.get(span).map_err(ReplayError::Spool)?;
-        parse(&Line { number: 0, json: Ok(json) }, "")
+        parse(&Line { number: 0, json: Ok(self.get(span)?) }, "")
             .map_err(|damaged| ReplayError::Spool(io::Error::other(damaged.invalid)))
     }
 }

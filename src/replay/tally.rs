@@ -58,7 +58,7 @@ impl Tally<'_> {
     }
 
     pub fn count(&mut self, escalation: Escalation, at: Timestamp, assessment: &Assessment) {
-        self.figures.count(assessment);
+        self.figures.count((at, escalation), assessment);
         self.timeline.count(at, assessment);
         if let Assessment::Judged(Verdict { outcome: Outcome::Decided(decision), .. }, _) = assessment {
             self.grants.add(self.rules, &decision.entry);
@@ -70,6 +70,15 @@ impl Tally<'_> {
             Assessment::Lost(_) => _ = self.lost.insert(escalation),
             Assessment::Judged(_, mark) => self.marks.extend(mark.map(|mark| (escalation, mark))),
         }
+    }
+
+    /// Takes in the account of other escalations. Their grants are between other parties, and are not needed again.
+    fn add(&mut self, other: Self) {
+        self.figures.add(other.figures);
+        self.timeline.add(other.timeline);
+        self.marks.extend(other.marks);
+        self.lost.extend(other.lost);
+        self.mistakes.extend(other.mistakes);
     }
 }
 
@@ -115,6 +124,15 @@ impl<'a> Field<'a> {
     pub fn of_matcher(&mut self, matcher: usize) -> impl Iterator<Item = &mut Tally<'a>> {
         let entrant = self.matchers.get_mut(&matcher).into_iter();
         entrant.flat_map(|entrant| entrant.own.iter_mut().chain(&mut entrant.under_baseline_rules))
+    }
+
+    /// Takes in a field that was made alike, and has judged other escalations.
+    pub fn add(&mut self, other: Self) {
+        self.yardstick.add(other.yardstick);
+        for (matcher, Entrant { own, under_baseline_rules }) in other.matchers {
+            let others = own.into_iter().chain(under_baseline_rules);
+            self.of_matcher(matcher).zip(others).for_each(|(tally, other)| tally.add(other));
+        }
     }
 
     /// The matchers of the report, by name.

@@ -64,4 +64,12 @@ impl Timeline {
         let period = (at.millis() - self.start).div_euclid(self.step).clamp(0, self.periods - 1);
         *self.counts.entry(period).or_default().entry(band).or_default() += 1;
     }
+
+    /// Takes in one that spans the same proposals.
+    pub fn add(&mut self, other: Self) {
+        for (period, bands) in other.counts {
+            let own = self.counts.entry(period).or_default();
+            bands.into_iter().for_each(|(band, count)| *own.entry(band).or_default() += count);
+        }
+    }
 }

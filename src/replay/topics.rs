@@ -117,7 +117,7 @@ impl Export<'_> {
         let mut progress = ProgressMeter::new(format!("reading {topic}"), None);
         let mut number = 0;
         let each = |record: &Record| {
-            progress.step();
+            progress.advance(1);
             let Some(json) = select(record)? else { return Ok(()) };
             number += 1;
             visit(&Line { number, json: Ok(json) })

@@ -55,7 +55,7 @@ impl Workload {
                 wrong += u64::from(worst.is_error());
                 continue;
             }
-            let request = history.request(escalation)?;
+            let (request, _) = history.request(escalation)?;
             *agents.entry(request.requester.to_string()).or_default() += 1;
             let named = request.capabilities.iter().map(|capability| {
                 let path: Vec<&str> = capability.resource.path.iter().map(|segment| &**segment).collect();

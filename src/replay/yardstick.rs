@@ -12,10 +12,10 @@ pub(super) fn rules(rules: &Rules) -> Rules {
 }
 
 /// The request that an answer resolved. When it was asked is not recorded, so it is dated at the answer.
-pub(super) fn request_behind(answer: Answer) -> CapabilityRequest {
-    let key = answer.key;
+pub(super) fn request_behind(answer: &Answer) -> CapabilityRequest {
+    let key = answer.key.clone();
     CapabilityRequest {
-        id: answer.request_id,
+        id: answer.request_id.clone(),
         namespace_id: key.namespace_id,
         requester: key.requester,
         owner: key.owner,

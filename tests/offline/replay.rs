@@ -121,6 +121,40 @@ fn deletions_late_retries_and_unreadable_records_take_effect_when_they_were_writ
 }
 
 #[test]
+fn owners_who_share_a_request_id_key_or_citation_are_replayed_as_on_one_table() {
+    let mut chance = fastrand::Rng::with_seed(1);
+    // One time in a hundred it is another owner's, so that most owners stay apart.
+    let own_or_not = |chance: &mut fastrand::Rng, owner| if chance.u8(..100) == 0 { chance.u8(..60) } else { owner };
+    let (mut topic, mut proposals) = (Vec::new(), Vec::new());
+    for hour in 0..900 {
+        let owner = chance.u8(..60);
+        let mut question = || {
+            let id = format!("{}-{}", own_or_not(&mut chance, owner), chance.u8(..3));
+            Ask { id, ..ask(["docs", "docs/plan", "mail"][chance.usize(..3)]).of(&format!("owner-{owner}")) }
+        };
+        let (answered, wanted, cited) = (question(), question(), question());
+        let body = match chance.u8(..10) {
+            0 => json!({"deleted": true}),
+            1 | 2 => json!({"value": decided(hour, answered.refused())}),
+            _ => json!({"value": decided(hour, answered.approved())}),
+        };
+        topic.push(exported(hour, hour, &format!("{}-{}", own_or_not(&mut chance, owner), chance.u8(..4)), body));
+        proposals.push(by(["one", "other"][chance.usize(..2)], asked(hour, wanted.allow(&cited))));
+    }
+    let replayed = |topic: &[Value]| {
+        let (history, limit) = (History::new(&proposals, topic), ["--max-live-grants", "1"]);
+        (history.rows(&limit), with(history.report(&limit), "/warnings", Value::Null))
+    };
+    let apart = replayed(&topic);
+    for outcome in ["allowed", "evidence_conflict", "too_many_grants", "precedent_not_this_owner"] {
+        assert!(apart.0.iter().any(|row| row.contains(outcome)), "no row has {outcome}");
+    }
+    // It may be anyone's, so all owners share a table. It comes too late to hold anything.
+    topic.push(exported(900, 901, "x", json!({"unreadable": {"cause": "cut short"}})));
+    assert_eq!(apart, replayed(&topic));
+}
+
+#[test]
 fn a_damaged_export_is_refused_rather_than_read_as_a_deletion() {
     let whole = exported(0, 0, "k", json!({"value": decided(0, ask("docs").refused())}));
     for (line, cause) in [

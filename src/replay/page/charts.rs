@@ -176,7 +176,7 @@ pub(super) fn reasons(report: &ReplayReport) -> Markup {
                             span { code { (code) } " " span.muted { (outcome.replace('_', " ")) } }
                             span { (count(number)) span.muted { " (" (percent(share)) ")" } }
                             .track { div style={ "width:" (tenths(share * 100.0)) "%" } {} }
-                            @if let Some(example) = figures.examples.get(code) { small { (printable(example)) } }
+                            @if let Some((_, example)) = figures.examples.get(code) { small { (printable(example)) } }
                         }
                     }
                 }
