@@ -21,7 +21,7 @@ pub enum Fault {
 pub enum Stall {
     /// An answer from Kafka.
     Broker,
-    /// A topic that does not exist, or that this principal may not see.
+    /// A topic that does not exist, that this principal may not see, or whose state Kafka may delete.
     Topic,
     /// The replica to reach the end of the resolved topic.
     Replica,

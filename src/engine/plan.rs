@@ -48,7 +48,8 @@ pub struct LedgerWrite {
 impl LedgerWrite {
     pub(super) fn new(partition: i32, record: LedgerRecord) -> Self {
         let (key, value) = record.encode(partition);
-        Self { partition, key, value, record }
+        // A plan keeps thousands, so none has room to spare.
+        Self { partition, key, value: value.as_deref().map(Vec::from), record }
     }
 }
 

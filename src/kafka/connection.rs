@@ -13,46 +13,11 @@ use rdkafka::{ClientConfig, ClientContext};
 
 use super::msk;
 use super::properties::{KafkaConfig, is_same_property, may_be_secret};
+use super::tuning::EVERY_CLIENT;
 use crate::fault::Fault;
 
 /// How long the whole cluster may be silent before a question fails. It covers connecting over a slow link.
 pub(super) const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
-
-pub(super) const CLIENT_ID: &str = "precedent";
-
-/// librdkafka's defaults wait far longer than a decision takes.
-const TUNING: &[(&str, &str)] = &[
-    ("client.id", CLIENT_ID),
-    ("allow.auto.create.topics", "false"),
-    ("reconnect.backoff.max.ms", "1000"),
-    ("retry.backoff.ms", "10"),
-    ("socket.keepalive.enable", "true"),
-    ("socket.nagle.disable", "true"),
-    // A frozen broker keeps its connections open. With these two, a client has left it by the time that Kafka has
-    // moved its partitions, and soon learns where they went.
-    ("socket.timeout.ms", "8000"),
-    ("topic.metadata.refresh.interval.ms", "3000"),
-];
-
-/// The settings of every consumer. librdkafka checks them even on one that joins no group.
-pub(super) const CONSUMING: &[(&str, &str)] = &[
-    ("group.protocol", "classic"),
-    // The least that brokers allow by default. It is most of the time that a failover takes.
-    ("session.timeout.ms", "6000"),
-];
-
-/// The settings of a consumer that fetches.
-pub(super) const FETCHING: &[(&str, &str)] = &[
-    ("check.crcs", "true"),
-    ("enable.auto.commit", "false"),
-    ("enable.auto.offset.store", "false"),
-    ("fetch.error.backoff.ms", "100"),
-    ("fetch.max.bytes", "1048576"),
-    ("fetch.queue.backoff.ms", "5"),
-    ("fetch.wait.max.ms", "100"),
-    ("isolation.level", "read_committed"),
-    ("queued.max.messages.kbytes", "4096"),
-];
 
 /// How to reach one cluster.
 #[derive(Clone)]
@@ -142,7 +107,7 @@ impl Connection {
         let mut config = ClientConfig::new();
         // librdkafka logs nothing at this level unless its `debug` property is set.
         config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Debug);
-        for (name, value) in TUNING.iter().chain(settings.iter().copied().flatten()) {
+        for (name, value) in EVERY_CLIENT.iter().chain(settings.iter().copied().flatten()) {
             // If ours and theirs were set under two aliases, either value could win.
             if !self.properties.keys().any(|theirs| is_same_property(name, theirs)) {
                 config.set(*name, *value);

@@ -7,8 +7,9 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::{CONSUMING, FETCHING, Reporter};
+use super::connection::Reporter;
 use super::native::{self, Fetched};
+use super::tuning::{CONSUMING, FETCHING};
 use super::{Connection, Probe, TopicInfo};
 use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};

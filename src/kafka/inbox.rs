@@ -11,23 +11,14 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, Con
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use super::connection::{CLIENT_ID, CONSUMING, FETCHING, Reporter};
+use super::connection::Reporter;
+use super::tuning::{CLIENT_ID, CONSUMING, FETCHING, JOINING, MAX_BATCH_RECORDS};
 use super::{Connection, native};
 use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
 
-const MAX_RECORDS: usize = 4000;
 const MAX_BYTES: usize = 8 << 20;
-
-const GROUP: &[(&str, &str)] = &[
-    ("auto.offset.reset", "earliest"),
-    // A frozen coordinator never says that it has been replaced.
-    ("coordinator.query.interval.ms", "2000"),
-    // A member hears of a rebalance only from a heartbeat.
-    ("heartbeat.interval.ms", "250"),
-    ("partition.assignment.strategy", "cooperative-sticky"),
-];
 
 struct Rebalances {
     reporter: Reporter,
@@ -86,7 +77,7 @@ impl Inbox {
         let client_id = instance.map_or_else(|| CLIENT_ID.into(), |name| format!("{CLIENT_ID}-{name}"));
         let own = [("group.id", connection.group()), ("client.id", &client_id)];
         let context = Rebalances { reporter: connection.reporter(), changes: Mutex::default() };
-        let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, GROUP, &own], context)?;
+        let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, JOINING, &own], context)?;
         consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
         Ok(Self {
             consumer,
@@ -106,7 +97,7 @@ impl Inbox {
     /// It must be called during a stall too, or the group would evict this instance.
     pub fn poll(&mut self, mut wait: Duration) -> Result<(), Fault> {
         let mut bytes: usize = self.pending.iter().map(Record::size).sum();
-        let is_full = |records: usize, bytes: usize| records >= MAX_RECORDS || bytes >= MAX_BYTES;
+        let is_full = |records: usize, bytes: usize| records >= MAX_BATCH_RECORDS || bytes >= MAX_BYTES;
         // Pausing drops what was fetched ahead, so it is kept for when a full batch could not be handled.
         self.set_paused(is_full(self.pending.len(), bytes));
         loop {
@@ -203,14 +194,17 @@ impl Inbox {
         self.owned.iter().filter_map(behind).sum()
     }
 
+    /// Fails if this instance knows that it has been evicted from the group.
+    pub fn check_membership(&self) -> Result<(), Fault> {
+        let is_evicted = self.consumer.assignment_lost() || native::generation(self.consumer.client()) < 0;
+        if is_evicted { Err(evicted()) } else { Ok(()) }
+    }
+
     /// The proof under which to commit `offsets`.
     pub fn membership(&self, offsets: &Offsets) -> Result<Membership, Fault> {
-        let evicted = || Stall::Transaction.because("this instance has lost its place in the consumer group");
         let metadata = self.consumer.group_metadata().ok_or_else(evicted)?;
         // An evicted member has no generation. The broker would take it for an old client, and skip the check.
-        if self.consumer.assignment_lost() || native::generation(self.consumer.client()) < 0 {
-            return Err(evicted());
-        }
+        self.check_membership()?;
         let mut list = TopicPartitionList::new();
         for (&partition, &offset) in offsets {
             list.add_partition_offset(&self.topic, partition, Offset::Offset(offset))
@@ -268,4 +262,8 @@ impl Inbox {
             tracing::warn!("can't pause or resume {}: {error}", self.topic);
         }
     }
+}
+
+fn evicted() -> Fault {
+    Stall::Transaction.because("this instance has lost its place in the consumer group")
 }

@@ -13,6 +13,7 @@ mod probe;
 mod properties;
 mod publisher;
 mod topics;
+mod tuning;
 mod writer;
 
 pub use broker_clock::BrokerClock;
@@ -25,5 +26,6 @@ pub use native::EmbeddedBroker;
 pub use probe::{Probe, TopicInfo, TopicSettings};
 pub use properties::KafkaConfig;
 pub use publisher::{Aborted, Publisher};
-pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, old_broker_risk, risky_settings};
+pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, expiry_risk, old_broker_risk, risky_settings};
+pub use tuning::settling_time;
 pub use writer::Writer;

@@ -10,9 +10,10 @@ use rdkafka::{Offset, TopicPartitionList};
 use uuid::Uuid;
 
 use super::Connection;
-use super::connection::{CLUSTER_TIMEOUT, CONSUMING, Reporter};
+use super::connection::{CLUSTER_TIMEOUT, Reporter};
 use super::native::{Description, NewTopic, Rejection, Requests};
 use super::panel::Panel;
+use super::tuning::CONSUMING;
 use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::producer::{BaseProducer, Producer};
 
+use super::tuning::TRANSACTING;
 use super::writer::Deliveries;
 use super::{Connection, Membership, Topic, Topics, Writer};
 use crate::fault::{Fault, Stall};
@@ -50,10 +51,8 @@ impl Publisher {
             // The broker's limit applies to a whole batch.
             ("batch.size", &max_bytes),
             ("message.max.bytes", &max_bytes),
-            // librdkafka sends a request for each partition, so they should be full. A commit does not wait for this.
-            ("linger.ms", "50"),
         ];
-        let writer = Writer::with_settings(connection, &settings)?;
+        let writer = Writer::with_settings(connection, &[TRANSACTING, &settings].concat())?;
         connection.warm_up(writer.producer.client(), &topics.ledger);
         let started = writer.producer.init_transactions(connection.request_timeout() * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
@@ -64,6 +63,11 @@ impl Publisher {
     /// connection to it, and would find out only by waiting. A new producer is quicker.
     pub fn is_outdated(&self) -> bool {
         self.departures != self.writer.connection.departures()
+    }
+
+    /// Whether anything has been sent and not committed.
+    pub fn is_in_transaction(&self) -> bool {
+        self.in_transaction
     }
 
     /// Adds a record to the transaction. A `partition` of `None` leaves the choice to the key.

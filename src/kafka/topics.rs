@@ -135,19 +135,12 @@ impl Topics {
 
 /// Each setting of a topic that puts a promise at risk: the setting, the risk and the fix.
 pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec<String> {
-    let mut risks = Vec::new();
-    let policy = settings.get("cleanup.policy");
-    let expires = ["retention.ms", "retention.bytes"].iter().any(|limit| settings.get(limit) != Some("-1"));
-    let loss = match topic {
-        Topic::Resolved => "a refusal can age out, and a rebuilt replica would then allow what it forbade",
-        Topic::Ledger => "a decision can age out, and then be taken twice or never be revoked",
-        _ => "a rollback can age out, which switches its matcher back on",
-    };
-    match policy {
-        Some(policy) if topic.is_state() && policy != "compact" => {
-            let risk = if expires { loss } else { "superseded records are kept, and every restore reads them all" };
-            risks.push(format!("{name} has cleanup.policy={policy}: {risk}. Set cleanup.policy=compact."));
-        }
+    let mut risks = Vec::from_iter(expiry_risk(topic, name, settings));
+    match settings.get("cleanup.policy") {
+        Some(policy) if topic.is_state() && policy != "compact" && risks.is_empty() => risks.push(format!(
+            "{name} has cleanup.policy={policy}: superseded records are kept, and every restore reads them all. \
+             Set cleanup.policy=compact."
+        )),
         Some(policy) if !topic.is_state() && policy.contains("compact") => risks.push(format!(
             "{name} has cleanup.policy={policy}: records that share a key replace each other. Set cleanup.policy=delete."
         )),
@@ -181,6 +174,20 @@ pub fn risky_settings(topic: Topic, name: &str, settings: &TopicSettings) -> Vec
         ));
     }
     risks
+}
+
+/// What is lost if Kafka deletes a topic's old records, if its settings allow that and the topic holds state.
+pub fn expiry_risk(topic: Topic, name: &str, settings: &TopicSettings) -> Option<String> {
+    let policy = settings.get("cleanup.policy").filter(|policy| topic.is_state() && policy.contains("delete"))?;
+    let loss = match topic {
+        Topic::Resolved => "a refusal can age out, and a rebuilt replica would then allow what it forbade",
+        Topic::Ledger => "a decision can age out, and then be taken twice or never be revoked",
+        _ => "a rollback can age out, which switches its matcher back on",
+    };
+    let expires = ["retention.ms", "retention.bytes"].iter().any(|limit| settings.get(limit) != Some("-1"));
+    expires.then(|| {
+        format!("{name} has cleanup.policy={policy}: {loss}. Nothing is decided until you set cleanup.policy=compact.")
+    })
 }
 
 /// Why the control topic can't tell an instance that its clock is wrong, if it can't.

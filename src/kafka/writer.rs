@@ -12,17 +12,10 @@ use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, Prod
 use rdkafka::types::RDKafkaErrorCode;
 
 use super::connection::Reporter;
+use super::tuning::PRODUCING;
 use super::{Connection, native};
 use crate::fault::{Fault, Stall};
 use crate::record::Record;
-
-const PRODUCING: &[(&str, &str)] = &[
-    ("compression.type", "lz4"),
-    ("delivery.report.only.error", "true"),
-    ("enable.idempotence", "true"),
-    // Java's partitioner, so that hosts in any language agree with us on where a key goes.
-    ("partitioner", "murmur2_random"),
-];
 
 pub(super) struct Deliveries {
     pub reporter: Reporter,

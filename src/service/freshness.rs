@@ -55,9 +55,14 @@ impl Sources {
     }
 
     pub fn settings(&self, topic: &str) -> Result<TopicSettings, Fault> {
+        Ok(self.configurations(&[topic])?.remove(topic).unwrap_or_default())
+    }
+
+    /// The configuration of each of these topics, by name. The demo's broker has none.
+    pub fn configurations(&self, topics: &[&str]) -> Result<BTreeMap<String, TopicSettings>, Fault> {
         match self.broker {
-            Broker::Real => self.probe.configuration(topic),
-            Broker::Embedded => Ok(TopicSettings::default()),
+            Broker::Real => self.probe.configurations(topics),
+            Broker::Embedded => Ok(BTreeMap::new()),
         }
     }
 
@@ -69,12 +74,6 @@ impl Sources {
         let found = self.probe.settings_of_all(&Vec::from_iter(self.topics.iter().map(|(_, name)| name)))?;
         let risks = self.topics.iter().filter_map(|(topic, name)| Some(risky_settings(topic, name, found.get(name)?)));
         Ok(risks.flatten().collect())
-    }
-
-    /// The largest batch that each of these topics takes, by name.
-    pub fn size_limits(&self, topics: &[&str]) -> Result<Vec<(String, usize)>, Fault> {
-        let found = if self.broker == Broker::Real { self.probe.configurations(topics)? } else { BTreeMap::new() };
-        Ok(found.into_iter().map(|(name, settings)| (name, settings.max_message_bytes())).collect())
     }
 
     /// Applies what has arrived, without waiting. It does not make anything fresh.

@@ -16,6 +16,7 @@ mod outbox;
 mod planning;
 mod processor;
 mod proposer;
+mod retention;
 mod stalls;
 mod transaction;
 

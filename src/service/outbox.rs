@@ -26,7 +26,8 @@ pub(super) struct Outbox<'a> {
     codec: &'a Codec,
     topics: &'a Topics,
     max_record_bytes: usize,
-    pub records: Vec<Outgoing>,
+    unsent: Vec<Outgoing>,
+    /// Of all its records, sent or not.
     pub bytes: usize,
     verdicts: HashMap<VerdictLabels, u64>,
     /// Logged after the commit, so that a retry does not repeat them.
@@ -46,19 +47,8 @@ struct VerdictLabels {
 
 impl<'a> Outbox<'a> {
     pub fn new(codec: &'a Codec, topics: &'a Topics, max_record_bytes: usize) -> Self {
-        let (records, bytes, verdicts, dead_letters, rerouted, revocations, reopened) = Default::default();
-        Self {
-            codec,
-            topics,
-            max_record_bytes,
-            records,
-            bytes,
-            verdicts,
-            dead_letters,
-            rerouted,
-            revocations,
-            reopened,
-        }
+        let (unsent, bytes, verdicts, dead_letters, rerouted, revocations, reopened) = Default::default();
+        Self { codec, topics, max_record_bytes, unsent, bytes, verdicts, dead_letters, rerouted, revocations, reopened }
     }
 
     /// Adds a step of undoing.
@@ -83,8 +73,12 @@ impl<'a> Outbox<'a> {
     pub fn add_dead_letter(&mut self, source: &Record, invalid: Invalid) {
         let record = dead_letter(&self.topics.proposals, source, &invalid, self.max_record_bytes);
         self.bytes += record.size();
-        self.records.push(Outgoing { topic: Topic::DeadLetters, partition: None, record });
+        self.unsent.push(Outgoing { topic: Topic::DeadLetters, partition: None, record });
         self.dead_letters.push((source.partition, source.offset, invalid.field));
+    }
+
+    pub fn take_unsent(&mut self) -> impl Iterator<Item = Outgoing> {
+        self.unsent.drain(..)
     }
 
     /// Call once the transaction has committed.
@@ -136,7 +130,7 @@ impl<'a> Outbox<'a> {
 
     fn add(&mut self, step: &Step, records: Vec<Outgoing>) {
         self.bytes += records.iter().map(|it| it.record.size()).sum::<usize>();
-        self.records.extend(records);
+        self.unsent.extend(records);
         self.rerouted += u64::from(step.forward.is_some());
         if let Some(Verdict { matcher, outcome, .. }) = &step.verdict {
             let labels =

@@ -1,4 +1,4 @@
-//! Takes steps from the engine until a transaction's worth is encoded. No transaction is open meanwhile.
+//! Takes steps from the engine until a transaction's worth is encoded.
 
 use std::time::Instant;
 
@@ -14,6 +14,9 @@ use crate::store::scratch_fault;
 /// About what a record that forgets a decision adds to a transaction.
 const BYTES_PER_TOMBSTONE: usize = 200;
 const MOST_FORGOTTEN_AT_ONCE: usize = 4000;
+
+/// A large plan is sent in parts of this size, so that Kafka takes one in while the next is planned.
+const BYTES_PER_PART: usize = 128 << 10;
 
 fn is_full(outbox: &Outbox, size: &BatchSize, began: Instant) -> bool {
     outbox.bytes > size.bytes || began.elapsed() > size.planning
@@ -48,8 +51,9 @@ pub(super) fn plan_decisions<'a>(
     codec: &Codec,
     outbox: &mut Outbox,
     size: &BatchSize,
+    mut send: impl FnMut(&mut Outbox) -> Result<(), Fault>,
 ) -> Result<usize, Fault> {
-    let (began, mut handled) = (Instant::now(), 0);
+    let (began, mut handled, mut bytes_sent) = (Instant::now(), 0, 0);
     while let Some(step) = planner.human_step().map_err(scratch_fault)? {
         match outbox.add_decision(&step, None)? {
             Ok(()) => planner.accept(step),
@@ -65,6 +69,10 @@ pub(super) fn plan_decisions<'a>(
             // What came before this record can commit, and it comes first next time.
             Err(Fault::Wait(Stall::Registry, _)) if handled > 0 => break,
             Err(fault) => return Err(fault),
+        }
+        if outbox.bytes - bytes_sent >= BYTES_PER_PART {
+            bytes_sent = outbox.bytes;
+            send(outbox)?;
         }
         if is_full(outbox, size, began) {
             break;

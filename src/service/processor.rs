@@ -11,6 +11,7 @@ use super::gauges::Gauges;
 use super::layout::{self, Agreed, Agreement};
 use super::outbox::Outbox;
 use super::planning::{plan_decisions, plan_undoing};
+use super::retention::Retention;
 use super::transaction::Transactions;
 use super::{Broker, Signals};
 use crate::clock::now;
@@ -49,6 +50,7 @@ pub(super) struct Processor {
     inbox: Option<Inbox>,
     clock: BrokerClock,
     agreement: Agreement,
+    retention: Retention,
     restorer: Restorer,
     inheritance: Inheritance,
     transactions: Transactions,
@@ -73,6 +75,7 @@ impl Processor {
             inbox: None,
             clock: BrokerClock::new(&connection, (broker == Broker::Real).then_some(config.topics.control.as_str())),
             agreement: Agreement::default(),
+            retention: Retention::default(),
             restorer: Restorer::new(&connection, &config.topics.ledger, &config.state_dir),
             inheritance: Inheritance::default(),
             transactions: Transactions::new(&connection, &config.topics)?,
@@ -93,6 +96,7 @@ impl Processor {
 
     pub fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
+        self.transactions.let_settle();
         self.receive(if self.has_work() { Duration::ZERO } else { IDLE_WAIT })?;
         if !self.has_work() {
             return Ok(Pace::Idle);
@@ -116,8 +120,9 @@ impl Processor {
         let remembered = self.engine.books().try_for_each(|(_, book)| layout::check_remembered(book, control, &layout));
         let remembered = unless_stopped(remembered.and(check_control_readable(control)))?;
         let inherited = unless_stopped(self.count_inherited(&layout))?;
+        let kept = unless_stopped(self.retention.check(&self.sources, &self.config.topics))?;
 
-        self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(inherited))?;
+        self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(inherited).and(kept))?;
         if self.engine.has_recorded_deletions() {
             self.sources.replica.compact()?;
         }
@@ -239,7 +244,7 @@ impl Processor {
             let planned = plan_undoing(&mut planner, &mut outbox, &self.undoing_size, self.clock.is_trusted());
             let began = Instant::now();
             let (fate, result) = match planned {
-                Ok(()) => transactions.commit(&outbox, inbox, 0, metrics),
+                Ok(()) => transactions.commit(&mut outbox, inbox, 0, metrics),
                 Err(fault) => (Fate::Aborted, Err(fault)),
             };
             self.undoing_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
@@ -254,9 +259,11 @@ impl Processor {
             engine.plan_decisions(&inputs).ok_or_else(|| Stall::Replica.because("the answers are not fresh"))?;
         let mut planner = planner.with_reviews(config.topics.verdicts.is_some());
         let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
-        let handled = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size)?;
+        let send = |outbox: &mut Outbox| transactions.send(outbox, inbox);
+        let handled = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send)
+            .inspect_err(|_| transactions.abandon())?;
         let (plan, began) = (planner.finish(), Instant::now());
-        let (fate, result) = transactions.commit(&outbox, inbox, handled, metrics);
+        let (fate, result) = transactions.commit(&mut outbox, inbox, handled, metrics);
         self.deciding_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
         engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
         result

@@ -7,7 +7,9 @@ use super::freshness::Sources;
 use super::outbox::{Outbox, Outgoing};
 use crate::engine::{Fate, Offsets};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{Aborted, Connection, Fencer, Inbox, LEAST_PUBLISHED_BYTES, Publisher, Topic, Topics};
+use crate::kafka::{
+    Aborted, Connection, Fencer, Inbox, LEAST_PUBLISHED_BYTES, Publisher, Topic, Topics, settling_time,
+};
 use crate::telemetry::Metrics;
 
 /// librdkafka's default. A larger record would trouble the topics' readers, whatever the broker takes.
@@ -23,6 +25,8 @@ pub(super) struct Transactions {
     committed: Offsets,
     /// The offsets of a commit that may or may not have happened.
     in_doubt: Option<Offsets>,
+    /// When Kafka should be ready for the next transaction.
+    settles_at: Instant,
 }
 
 impl Transactions {
@@ -35,6 +39,7 @@ impl Transactions {
             max_bytes: MAX_PUBLISHED_BYTES,
             committed: Offsets::new(),
             in_doubt: None,
+            settles_at: Instant::now(),
         })
     }
 
@@ -54,7 +59,8 @@ impl Transactions {
         // Read again each time, as a lowered limit may be why the last producer failed.
         self.max_bytes = MAX_PUBLISHED_BYTES;
         let written = self.topics.iter().filter(|(topic, _)| !matches!(topic, Topic::Resolved | Topic::Control));
-        for (name, limit) in sources.size_limits(&Vec::from_iter(written.map(|(_, name)| name)))? {
+        for (name, settings) in sources.configurations(&Vec::from_iter(written.map(|(_, name)| name)))? {
+            let limit = settings.max_message_bytes();
             if limit < LEAST_PUBLISHED_BYTES {
                 return Err(Fault::Stop(format!(
                     "{name} has max.message.bytes={limit}; it needs at least {LEAST_PUBLISHED_BYTES}"
@@ -101,21 +107,45 @@ impl Transactions {
         Ok(())
     }
 
+    /// Waits for [`settling_time`]. Proposals that arrive meanwhile join the next batch.
+    pub fn let_settle(&self) {
+        std::thread::sleep(self.settles_at.saturating_duration_since(Instant::now()));
+    }
+
+    /// Sends what the outbox has so far, which opens the transaction. It must then be committed or abandoned.
+    pub fn send(&mut self, outbox: &mut Outbox, inbox: &Inbox) -> Result<(), Fault> {
+        if !self.publisher.as_ref().is_some_and(Publisher::is_in_transaction) {
+            inbox.check_membership()?;
+        }
+        let mut publisher = self.publisher.take().ok_or_else(no_producer)?;
+        for Outgoing { topic, partition, record } in outbox.take_unsent() {
+            publisher.send(topic, partition, &record)?;
+        }
+        self.publisher = Some(publisher);
+        Ok(())
+    }
+
+    /// Gives up whatever was sent since the last commit. The next producer's start aborts it.
+    pub fn abandon(&mut self) {
+        self.publisher.take_if(|publisher| publisher.is_in_transaction());
+    }
+
     /// Commits the outbox with the offsets of the first `handled` records of the inbox's batch.
     pub fn commit(
         &mut self,
-        outbox: &Outbox,
+        outbox: &mut Outbox,
         inbox: &mut Inbox,
         handled: usize,
         metrics: &Metrics,
     ) -> (Fate, Result<(), Fault>) {
         let batch: Offsets =
             inbox.batch().take(handled).map(|it| (it.partition, it.offset.saturating_add(1))).collect();
-        if outbox.records.is_empty() && batch.is_empty() {
+        if outbox.bytes == 0 && batch.is_empty() {
             return (Fate::Committed, Ok(()));
         }
         let began = Instant::now();
-        if let Err(Aborted { fault, in_doubt }) = self.transact(&outbox.records, inbox, &batch) {
+        if let Err(Aborted { fault, in_doubt }) = self.transact(outbox, inbox, &batch) {
+            self.abandon();
             tracing::warn!(in_doubt, "{fault}");
             metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
             self.in_doubt = in_doubt.then_some(batch);
@@ -130,20 +160,23 @@ impl Transactions {
         outbox.report(metrics);
         inbox.acknowledge(&batch);
         self.committed.extend(batch);
+        self.settles_at = Instant::now() + settling_time(handled);
         (Fate::Committed, Ok(()))
     }
 
     /// After a failure the producer is gone, and the next one's start aborts whatever it had sent.
-    fn transact(&mut self, records: &[Outgoing], inbox: &Inbox, batch: &Offsets) -> Result<(), Aborted> {
+    fn transact(&mut self, outbox: &mut Outbox, inbox: &Inbox, batch: &Offsets) -> Result<(), Aborted> {
         let aborted = |fault| Aborted { fault, in_doubt: false };
         // Only offsets make the group check our membership, so a transaction without proposals repeats one.
         let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
         let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect()).map_err(aborted)?;
-        let mut publisher = self.publisher.take().ok_or_else(|| aborted(Stall::Transaction.because("no producer")))?;
-        for Outgoing { topic, partition, record } in records {
-            publisher.send(*topic, *partition, record).map_err(aborted)?;
-        }
+        self.send(outbox, inbox).map_err(aborted)?;
+        let publisher = self.publisher.take().ok_or_else(|| aborted(no_producer()))?;
         self.publisher = Some(publisher.commit(membership)?);
         Ok(())
     }
+}
+
+fn no_producer() -> Fault {
+    Stall::Transaction.because("no producer")
 }

@@ -7,7 +7,7 @@ use rdkafka::producer::Producer;
 use serde_json::json;
 
 use crate::support::broker::{self, PrivateBroker};
-use crate::support::cluster::{COMMANDS, Cluster, RESOLVED, VERDICTS, send};
+use crate::support::cluster::{COMMANDS, CONTROL, Cluster, LEDGER, RESOLVED, VERDICTS, send};
 use crate::support::instance::Instance;
 use crate::support::proxy::{Fate, Proxy};
 use crate::support::records::{ask, with};
@@ -145,10 +145,9 @@ fn a_replica_from_another_cluster_is_rebuilt() {
 
 #[test]
 fn a_log_start_past_the_checkpoint_means_a_rebuild_not_a_jump() {
-    let cluster = with_resolved(&[("cleanup.policy", "compact,delete")]);
+    let cluster = with_resolved(&[("cleanup.policy", "compact,delete"), ("retention.ms", "-1")]);
     cluster.answer(&ask("docs").approved());
     let mut instance = cluster.start(&[]);
-    instance.wait_for_log("cleanup.policy=compact,delete: a refusal can age out");
     instance.stop();
 
     cluster.answer(&ask("docs").withdrawn());
@@ -157,6 +156,28 @@ fn a_log_start_past_the_checkpoint_means_a_rebuild_not_a_jump() {
     instance.restart();
     assert_eq!([cluster.judge(&ask("docs").again()), cluster.judge(&ask("mail").again())], [UNAVAILABLE, "allowed"]);
     instance.wait_metric("replica_rebuilds_total", 1);
+}
+
+#[test]
+fn while_state_may_be_deleted_by_age_or_size_nothing_is_decided_and_grants_are_still_revoked() {
+    let by_age: &[_] = &[("cleanup.policy", "delete")];
+    let by_size: &[_] = &[("cleanup.policy", "compact,delete"), ("retention.ms", "-1"), ("retention.bytes", "1000000")];
+    for (topic, settings) in [(RESOLVED, by_age), (LEDGER, by_size), (CONTROL, by_age)] {
+        let cluster = Cluster::new();
+        ["docs", "mail"].into_iter().for_each(|folder| cluster.answer(&ask(folder).approved()));
+        let instance = cluster.start(&[]);
+        assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+
+        cluster.configure(topic, settings);
+        assert!(instance.wait_stalled("topic").contains(&format!("{topic} has cleanup.policy=")));
+        cluster.propose(&ask("mail").again());
+        cluster.answer(&ask("docs").withdrawn());
+        cluster.wait_commands("grant.revoke", 1);
+        assert_eq!(cluster.count(VERDICTS), 1);
+
+        cluster.configure(topic, &[COMPACT]);
+        cluster.wait_commands("grant.issue", 2);
+    }
 }
 
 #[test]
