@@ -8,27 +8,29 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tempfile::TempDir;
 
-use crate::floor;
+use crate::peer::Peer;
 use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, VERDICTS};
-use crate::support::{PATIENCE, binary, broker, project};
+use crate::support::{PATIENCE, binary, broker};
+use crate::{floor, production};
 
 pub const PARTITIONS: i32 = 6;
 
-#[derive(Clone)]
-pub enum Contender {
+pub enum Contender<'a> {
+    /// On default settings.
     Precedent,
-    /// With its commit interval in milliseconds, if not the default.
-    Peer(Option<u32>),
+    /// See [`production`].
+    Production,
+    Peer(Peer),
     /// With the records that it is to write.
-    Floor(Vec<floor::Output>),
+    Floor(&'a [floor::Output]),
 }
 
-impl Contender {
+impl Contender<'_> {
     pub fn name(&self) -> String {
         match self {
             Self::Precedent => "precedent".into(),
-            Self::Peer(None) => "Kafka Streams".into(),
-            Self::Peer(Some(interval)) => format!("Kafka Streams at {interval} ms"),
+            Self::Production => "precedent, production profile".into(),
+            Self::Peer(peer) => peer.name(),
             Self::Floor(_) => "floor".into(),
         }
     }
@@ -69,58 +71,43 @@ impl Run {
         let (output, folder) = (Topics::new(), tempfile::tempdir().unwrap());
         let (proposals, resolved) = (proposals.name(PROPOSALS), answers.name(RESOLVED));
         let (brokers, group, state) = (&answers.brokers, output.0.group(), folder.path().join("state"));
-        let [commands, audit, dead_letters, ledger, control] =
-            [COMMANDS, AUDIT, DEAD_LETTERS, LEDGER, CONTROL].map(|it| output.0.name(it));
+        let [commands, audit, dead_letters, ledger, control, verdicts] =
+            [COMMANDS, AUDIT, DEAD_LETTERS, LEDGER, CONTROL, VERDICTS].map(|it| output.0.name(it));
+        let settings = folder.path().join("settings");
         let mut command;
         match contender {
-            Contender::Precedent => {
-                let topics = format!(
+            Contender::Precedent | Contender::Production => {
+                let mut config = format!(
                     "[topics]\nproposals = {proposals:?}\nresolved = {resolved:?}\ncommands = {commands:?}\naudit = {audit:?}\n\
                      dead_letters = {dead_letters:?}\nledger = {ledger:?}\ncontrol = {control:?}\n"
                 );
-                fs::write(folder.path().join("config.toml"), topics).unwrap();
                 command = binary();
-                command.args([
-                    "run",
-                    "--trust",
-                    "topic-acl",
-                    "--brokers",
-                    brokers,
-                    "--group",
-                    &group,
-                    "--http",
-                    "127.0.0.1:0",
-                ]);
+                command.args(["run", "--brokers", brokers, "--group", &group, "--http", "127.0.0.1:0"]);
                 // The peer has no such limit, and both must grant the same.
                 command.args(["--max-live-grants", "1000000"]);
-                command.arg("--config").arg(folder.path().join("config.toml")).arg("--state-dir").arg(state);
+                command.arg("--config").arg(&settings).arg("--state-dir").arg(state);
+                if let Contender::Production = contender {
+                    config += &format!("verdicts = {verdicts:?}\n{}", production::WIRE);
+                    production::configure(&mut command, folder.path());
+                } else {
+                    command.args(["--trust", "topic-acl"]);
+                }
+                fs::write(&settings, config).unwrap();
             }
-            Contender::Peer(interval) => {
-                command = Command::new("java");
-                command.args([
-                    "-Xmx512m",
-                    "-XX:+UseParallelGC",
-                    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                    "-cp",
-                ]);
-                command.arg(format!("{0}/classes:{0}/dependency/*", project("target/peer").display()));
-                command.args(["peer.Peer", &proposals, &resolved, &commands, &audit]);
-                command.args([format!("bootstrap.servers={brokers}"), format!("application.id={group}")]);
-                command
-                    .arg(format!("state.dir={}", state.display()))
-                    .args(interval.map(|ms| format!("commit.interval.ms={ms}")));
+            Contender::Peer(peer) => {
+                command = peer.command([&proposals, &resolved, &commands, &audit], brokers, &group, &state);
             }
             Contender::Floor(outputs) => {
-                let (brokers, prefix) = (brokers.clone(), output.0.prefix.clone());
                 let plan = floor::Plan {
-                    brokers,
+                    brokers: brokers.clone(),
                     group: group.clone(),
                     proposals: proposals.clone(),
-                    prefix,
-                    outputs: outputs.clone(),
+                    prefix: output.0.prefix.clone(),
+                    outputs: outputs.to_vec(),
                 };
+                fs::write(&settings, postcard::to_stdvec(&plan).unwrap()).unwrap();
                 command = Command::new(std::env::current_exe().unwrap());
-                command.args(["floor", &serde_json::to_string(&plan).unwrap()]);
+                command.arg("floor").arg(settings);
             }
         }
         let offsets =
@@ -180,6 +167,14 @@ pub fn cpu_seconds(pid: &str, of_children: bool) -> f64 {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(if of_children { 13 } else { 11 });
     fields.take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+}
+
+/// The time that all the machine's cores have spent at work.
+pub fn busy_seconds() -> f64 {
+    const IDLE_OR_STOLEN: [usize; 3] = [3, 4, 7];
+    let stat = fs::read_to_string("/proc/stat").unwrap();
+    let fields = stat.split_whitespace().skip(1).take(8).enumerate().filter(|(n, _)| !IDLE_OR_STOLEN.contains(n));
+    fields.map(|(_, ticks)| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
 }
 
 fn log(folder: &TempDir) -> String {

@@ -1,75 +1,105 @@
-//! From sending a proposal to reading its committed grant, at a steady 1,000 proposals a second.
+//! From sending a proposal to reading its committed grant, at a steady rate.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use precedent::contract::to_json;
 use rdkafka::Message;
 use rdkafka::consumer::BaseConsumer;
+use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseRecord, DefaultProducerContext, ThreadedProducer};
 use serde_json::Value;
 
 use crate::contender::{Contender, Run, Topics, tail};
 use crate::load::Load;
 use crate::report::{Report, percentile};
-use crate::rounds;
+use crate::support::PATIENCE;
 use crate::support::cluster::{COMMANDS, Cluster, PROPOSALS, RESOLVED, producer_config, proposal_key};
-use crate::support::records::now_millis;
+use crate::{floor, peer, rounds};
 
-const BACKLOG_TO_WARM_UP: usize = 150_000;
-/// At one a millisecond. Those before `SETTLING` are not measured.
-const PACED: usize = 15_000;
-const SETTLING: usize = 5_000;
-const QUIET: Duration = Duration::from_secs(2);
+const BACKLOG_TO_WARM_UP: usize = 60_000;
+
+/// Proposals a second, how many are sent, and how many of the first are not measured.
+const PACES: [(u32, usize, usize); 2] = [(1000, 7000, 4000), (10, 70, 5)];
 
 pub fn versus() {
-    let (load, answers) = (Load::new(100_000), Topics::new());
-    answers.0.put_all(RESOLVED, load.answers());
-    let mut report = Report::default();
-    for contender in
-        (0..rounds()).flat_map(|_| [Contender::Precedent, Contender::Peer(None), Contender::Peer(Some(10))])
-    {
-        let proposals = Topics::new();
-        proposals.0.propose_all(load.backlog(BACKLOG_TO_WARM_UP));
-        let mut run = Run::start(&contender, &proposals.0, &answers.0);
-        run.wait_committed(BACKLOG_TO_WARM_UP);
-        // Otherwise the kernel would write the warm-up's output to disk during the measurement.
-        assert!(std::process::Command::new("sync").status().unwrap().success());
-        let grants = tail(&run.output.0, COMMANDS, false);
-        let latencies = measure(load, &proposals.0, &grants);
-        run.wait_committed(BACKLOG_TO_WARM_UP + PACED);
-        assert!(grants.poll(QUIET).is_none(), "the slowest grants were not measured");
-        report.add(&contender.name(), "ms at the median", percentile(&latencies, 0.5));
-        report.add(&contender.name(), "ms at the 99th percentile", percentile(&latencies, 0.99));
+    let (load, input) = (Load { only_allows: true, ..Load::new(100_000) }, Topics::new());
+    input.0.put_all(RESOLVED, load.answers());
+    let (mut report, mut floor) = (Report::default(), Vec::new());
+    for round in 0..rounds() {
+        let (mut ours, proposals) = measure(&Contender::Precedent, load, &input.0, &mut report);
+        ours.kill();
+        if round == 0 {
+            floor = floor::outputs(&ours.output.0, proposals);
+        }
+        drop(ours);
+        for contender in peer::QUICKEST.into_iter().map(Contender::Peer).chain([Contender::Floor(&floor)]) {
+            measure(&contender, load, &input.0, &mut report);
+        }
     }
     report.print();
 }
 
-fn measure(load: Load, input: &Cluster, grants: &BaseConsumer) -> Vec<f64> {
-    let producer: ThreadedProducer<DefaultProducerContext> = producer_config(&input.brokers).create().unwrap();
-    let topic = input.name(PROPOSALS);
-    let measured_from = now_millis() + SETTLING as i64;
-    std::thread::scope(|scope| {
-        let sender = scope.spawn(|| {
-            let began = Instant::now();
-            for n in 0..PACED {
-                std::thread::sleep(Duration::from_millis(n as u64).saturating_sub(began.elapsed()));
-                // The request's time is the time of sending, and each grant repeats it.
-                let proposal = load.proposal(BACKLOG_TO_WARM_UP + n, now_millis());
-                producer
-                    .send(BaseRecord::to(&topic).key(&proposal_key(&proposal)).payload(&proposal.to_string()))
-                    .unwrap();
-            }
+/// Returns the run, and how many proposals it was sent.
+fn measure(contender: &Contender, load: Load, answers: &Cluster, report: &mut Report) -> (Run, usize) {
+    let (Topics(input), name) = (&Topics::new(), contender.name());
+    input.propose_all(load.backlog(BACKLOG_TO_WARM_UP));
+    let mut run = Run::start(contender, input, answers);
+    let mut sent = run.wait_committed(BACKLOG_TO_WARM_UP);
+    // Otherwise the kernel would write the warm-up's output to disk during the measurement.
+    assert!(std::process::Command::new("sync").status().unwrap().success());
+    let grants = tail(&run.output.0, COMMANDS, false);
+    for (rate, count, settling) in PACES {
+        let proposals: Vec<_> = (sent..sent + count).map(|n| load.proposal(n)).collect();
+        let latencies = std::thread::scope(|scope| {
+            let sender = scope.spawn({
+                let (brokers, topic, proposals) = (&input.brokers, input.name(PROPOSALS), &proposals);
+                move || send(brokers, &topic, proposals, rate)
+            });
+            let read = read(&grants, count, matches!(contender, Contender::Floor(_)));
+            let sent = sender.join().unwrap().into_iter().skip(settling);
+            sent.map(|(asked_at, sent_at)| (read[&asked_at] - sent_at).as_secs_f64() * 1000.0).collect::<Vec<_>>()
         });
-        let mut latencies = Vec::new();
-        loop {
-            let Some(message) = grants.poll(QUIET) else {
-                if sender.is_finished() { return latencies } else { continue }
-            };
-            let command: Value = serde_json::from_slice(message.unwrap().payload().unwrap()).unwrap();
-            let sent: jiff::Timestamp =
-                command["grant"]["metadata"]["basis"]["requestedAt"].as_str().unwrap().parse().unwrap();
-            if sent.as_millisecond() >= measured_from {
-                latencies.push((now_millis() - sent.as_millisecond()) as f64);
-            }
+        report.add(&name, &format!("Median ms at {rate} a second"), percentile(&latencies, 0.5));
+        report.add(&name, &format!("99th percentile ms at {rate} a second"), percentile(&latencies, 0.99));
+        sent += count;
+    }
+    (run, sent)
+}
+
+/// Returns when each was sent, by its `requestedAt`, which no other has.
+fn send(brokers: &str, topic: &str, proposals: &[Value], rate: u32) -> Vec<(i64, Instant)> {
+    let producer: ThreadedProducer<DefaultProducerContext> =
+        producer_config(brokers).set("linger.ms", "0").create().unwrap();
+    let (began, gap, mut chance) = (Instant::now(), Duration::from_secs(1) / rate, fastrand::Rng::with_seed(1));
+    let send = |(n, proposal): (usize, &Value)| {
+        // Off the beat, so that it can't fall in step with a contender's commits.
+        std::thread::sleep(gap.mul_f64(n as f64 + chance.f64() / 2.0).saturating_sub(began.elapsed()));
+        let (key, json, asked_at) = (proposal_key(proposal), to_json(proposal), millis(&proposal["request"]));
+        let sent_at = Instant::now();
+        producer.send(BaseRecord::to(topic).key(&key).payload(&json).timestamp(asked_at)).unwrap();
+        (asked_at, sent_at)
+    };
+    let sent = proposals.iter().enumerate().map(send).collect();
+    rdkafka::producer::Producer::flush(&producer, PATIENCE).unwrap();
+    sent
+}
+
+/// Returns when each grant was read, by its `requestedAt`. The floor's grants have that as their timestamp.
+fn read(grants: &BaseConsumer, count: usize, by_timestamp: bool) -> HashMap<i64, Instant> {
+    let asked_at = |grant: BorrowedMessage| match by_timestamp {
+        true => grant.timestamp().to_millis().unwrap(),
+        false => {
+            millis(&serde_json::from_slice::<Value>(grant.payload().unwrap()).unwrap()["grant"]["metadata"]["basis"])
         }
-    })
+    };
+    let next = |_| {
+        let (grant, read_at) = (grants.poll(PATIENCE).unwrap().unwrap(), Instant::now());
+        (asked_at(grant), read_at)
+    };
+    (0..count).map(next).collect()
+}
+
+fn millis(request: &Value) -> i64 {
+    request["requestedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_millisecond()
 }

@@ -4,21 +4,41 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+#[path = "../../src/codec/avro/encoder.rs"]
+mod encoder;
+#[path = "../../src/codec/avro/shape.rs"]
+mod shape;
+#[path = "../../src/kafka/tuning.rs"]
+mod tuning;
+
 mod auditing;
 mod contender;
 mod files;
 mod floor;
 mod latency;
 mod load;
+mod peer;
+mod production;
 mod report;
 mod throughput;
 mod undoing;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+// For `encoder`.
+use precedent::contract;
+
+/// As in the service, for the floor.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How many of the first benchmarks run when none is named.
+const BY_DEFAULT: usize = 4;
+
+const BENCHMARKS: [(&str, fn()); 11] = [
     ("small", || throughput::versus(100_000)),
     ("large", || throughput::versus(1_000_000)),
-    ("refusals", throughput::refusals),
+    ("conflicts", throughput::conflicts),
     ("latency", latency::versus),
+    ("peers", throughput::of_peers),
     ("check", files::check_versus_jq),
     ("audit", auditing::million),
     ("rollback", undoing::rollback),
@@ -32,19 +52,18 @@ fn main() {
     if let [role, plan] = &args[..]
         && role == "floor"
     {
-        floor::run(&serde_json::from_str(plan).unwrap());
+        floor::run(plan.as_ref());
     }
     let names = BENCHMARKS.map(|(name, _)| name);
     assert!(args.iter().all(|arg| names.contains(&&**arg)), "the benchmarks are {names:?}");
-    for (name, benchmark) in
-        BENCHMARKS.into_iter().filter(|(name, _)| args.is_empty() || args.iter().any(|arg| arg == name))
-    {
+    let chosen = BENCHMARKS.into_iter().filter(|(name, _)| args.is_empty() || args.iter().any(|arg| arg == name));
+    for (name, benchmark) in chosen.take(if args.is_empty() { BY_DEFAULT } else { args.len() }) {
         println!("\n## {name}\n");
         benchmark();
     }
 }
 
-/// How many times each contender runs. Medians are reported.
+/// How many times each contender runs.
 fn rounds() -> usize {
-    std::env::var("BENCH_ROUNDS").map_or(3, |rounds| rounds.parse().expect("BENCH_ROUNDS"))
+    std::env::var("BENCH_ROUNDS").map_or(5, |rounds| rounds.parse().expect("BENCH_ROUNDS"))
 }

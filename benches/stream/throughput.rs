@@ -1,81 +1,124 @@
 //! Working off a backlog: throughput, CPU, memory and start-up.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::time::Instant;
 
+use precedent::contract::to_json;
 use rdkafka::Message;
-use rdkafka::message::Headers;
 use serde_json::{Value, json};
 
-use crate::contender::{Contender, Run, Topics, scan};
+use crate::contender::{Contender, Run, Topics, busy_seconds, scan};
 use crate::load::Load;
 use crate::report::Report;
-use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER, RESOLVED};
-use crate::{floor, rounds};
+use crate::support::cluster::{COMMANDS, Cluster, PROPOSALS, RESOLVED, proposal_key};
+use crate::{floor, peer, production, rounds};
 
-/// Not measured: the JVM compiles the peer during these.
-const WARM_UP: usize = 300_000;
-const PROPOSALS: usize = 500_000;
+/// The proposals that are measured. The JVM compiles the peer during those before them.
+type Window = Range<usize>;
+
+const FOR_THE_JVM: Window = 300_000..500_000;
+const USUAL: Window = 150_000..300_000;
+/// For the slowest, so that a round takes minutes.
+const SHORT: Window = 100_000..150_000;
 
 pub fn versus(answers: usize) {
-    let input = publish(Load::new(answers), 0);
+    let load = Load::new(answers);
+    let plain = publish(load.answers(), load, FOR_THE_JVM.end, to_json, to_json);
+    let signed = publish(load.answers(), load, SHORT.end, production::signed_answer, production::proposal);
     let mut report = Report::default();
-    let mut floor = Vec::new();
-    for round in 0..rounds() {
-        let mut ours = measure(&Contender::Precedent, "precedent", &input.0, &mut report);
-        report.add("precedent", "seconds to restart with the ledger of the run", ours.restart().as_secs_f64());
-        ours.kill();
-        let our_grants = (round == 0).then(|| grants(&ours.output.0));
-        if round == 0 {
-            floor = [COMMANDS, AUDIT, LEDGER].map(|topic| written_to(&ours.output.0, topic)).into();
-        }
+    let floor = check_same_grants(load, &plain.0, &signed.0);
+    for _ in 0..rounds() {
+        let mut ours = measure(&Contender::Precedent, "", &plain.0, USUAL, &mut report);
+        report.add("precedent", "Seconds to restart with the run's ledger", ours.restart().as_secs_f64());
         drop(ours);
-        let no_proposals = Topics::new();
-        let mut idle = Run::start(&Contender::Precedent, &no_proposals.0, &input.0);
-        report.add("precedent", "seconds to restart with an empty ledger", idle.restart().as_secs_f64());
-        drop(idle);
-
-        let peer = measure(&Contender::Peer(None), "Kafka Streams", &input.0, &mut report);
-        if let Some(our_grants) = our_grants {
-            assert_eq!(our_grants, grants(&peer.output.0), "the two grant different things");
-            println!("Both made the same {} grants from {PROPOSALS} proposals over {answers} answers.\n", our_grants.0);
-        }
-        drop(peer);
-        measure(&Contender::Floor(floor.clone()), "floor", &input.0, &mut report);
+        measure(&Contender::Peer(peer::FASTEST), "", &plain.0, FOR_THE_JVM, &mut report);
+        measure(&Contender::Peer(peer::SMALLEST), "", &plain.0, SHORT, &mut report);
+        measure(&Contender::Floor(&floor), "", &plain.0, USUAL, &mut report);
+        measure(&Contender::Production, "", &signed.0, SHORT, &mut report);
     }
     report.print();
 }
 
-/// Every answer is one owner's to one requester, with and without 100,000 later refusals.
-pub fn refusals() {
-    let load = Load { one_owner: true, ..Load::new(100_000) };
-    let inputs = [("with 100,000 refusals", publish(load, 100_000)), ("without", publish(load, 0))];
+/// Fails unless the peer and both profiles grant the same. Returns what the default profile wrote.
+fn check_same_grants(load: Load, plain: &Cluster, signed: &Cluster) -> Vec<floor::Output> {
+    const PROPOSED: usize = 20_000;
+    let Topics(proposals) = &Topics::new();
+    proposals.propose_all(load.backlog(PROPOSED));
+    let finished = |contender, answers| {
+        let mut run = Run::start(&contender, proposals, answers);
+        run.wait_committed(PROPOSED);
+        run.kill();
+        run
+    };
+    let (ours, production) = (finished(Contender::Precedent, plain), finished(Contender::Production, signed));
+    let granted = grants(&ours.output.0);
+    assert_eq!(granted, grants(&finished(Contender::Peer(peer::FASTEST), plain).output.0), "the peer differs");
+    assert_eq!(granted.0, count_grants(&production.output.0), "the production profile differs");
+    println!("All make {} grants from the first {PROPOSED} proposals.\n", granted.0);
+    floor::outputs(&ours.output.0, PROPOSED)
+}
+
+/// Loads in which the conflict checks have work.
+pub fn conflicts() {
+    let input = |load: Load| publish(load.answers().chain(load.near_refusals()), load, SHORT.end, to_json, to_json);
+    let load = Load::new(100_000);
+    let inputs = [(", many pairs", input(load)), (", one pair", input(Load { one_pair: true, ..load }))];
     let mut report = Report::default();
-    for (name, input) in (0..rounds()).flat_map(|_| &inputs) {
-        measure(&Contender::Precedent, name, &input.0, &mut report);
+    for (remark, input) in (0..rounds()).flat_map(|_| &inputs) {
+        let mut run = measure(&Contender::Precedent, remark, &input.0, SHORT, &mut report);
+        run.kill();
+        let granted = count_grants(&run.output.0) as f64 / SHORT.end as f64;
+        report.add(&format!("precedent{remark}"), "Percent granted", granted * 100.0);
     }
     report.print();
 }
 
-fn publish(load: Load, refusals: usize) -> Topics {
+/// Every setting that the peer's best were picked from.
+pub fn of_peers() {
+    let load = Load::new(100_000);
+    let (input, mut report) = (publish(load.answers(), load, FOR_THE_JVM.end, to_json, to_json), Report::default());
+    for setting in (0..rounds()).flat_map(|_| peer::TRIED) {
+        measure(&Contender::Peer(setting), "", &input.0, FOR_THE_JVM, &mut report);
+    }
+    report.print();
+}
+
+type Encoder = fn(&Value) -> Vec<u8>;
+
+fn publish(
+    answers: impl Iterator<Item = (String, Value)>,
+    load: Load,
+    backlog: usize,
+    answer: Encoder,
+    proposal: Encoder,
+) -> Topics {
     let input = Topics::new();
-    input.0.put_all(RESOLVED, load.answers().chain(load.later_refusals(refusals)));
-    input.0.propose_all(load.backlog(PROPOSALS));
+    input.0.put_all_bytes(RESOLVED, answers.map(|(key, it)| (key, Some(answer(&it)))));
+    input.0.put_all_bytes(PROPOSALS, load.backlog(backlog).map(|it| (proposal_key(&it), Some(proposal(&it)))));
     input
 }
 
-fn measure(contender: &Contender, name: &str, input: &Cluster, report: &mut Report) -> Run {
-    let mut run = Run::start(contender, input, input);
-    let warmed = run.wait_committed(WARM_UP);
-    let (began, cpu_before) = (Instant::now(), run.cpu_seconds());
-    let measured = (run.wait_committed(PROPOSALS) - warmed) as f64;
-    report.add(name, "proposals per second", measured / began.elapsed().as_secs_f64());
-    report.add(name, "proposals per CPU-second", measured / (run.cpu_seconds() - cpu_before));
-    report.add(name, "MB of peak memory", run.peak_megabytes());
+fn measure(contender: &Contender, remark: &str, input: &Cluster, window: Window, report: &mut Report) -> Run {
+    let (name, mut run) = (contender.name() + remark, Run::start(contender, input, input));
+    let warmed = run.wait_committed(window.start);
+    let (began, cpu_before, busy_before) = (Instant::now(), run.cpu_seconds(), busy_seconds());
+    let measured = (run.wait_committed(window.end) - warmed) as f64;
+    let seconds = began.elapsed().as_secs_f64();
+    report.add(&name, "Proposals per CPU-second", measured / (run.cpu_seconds() - cpu_before));
+    report.add(&name, "Proposals per second", measured / seconds);
+    report.add(&name, "Cores busy, with the broker", (busy_seconds() - busy_before) / seconds);
     if !matches!(contender, Contender::Floor(_)) {
-        report.add(name, "seconds from a cold start to ready", run.start_up.as_secs_f64());
+        report.add(&name, "Peak MB", run.peak_megabytes());
+        report.add(&name, "Seconds from a cold start to ready", run.start_up.as_secs_f64());
     }
     run
+}
+
+fn count_grants(output: &Cluster) -> usize {
+    let mut count = 0;
+    scan(output, COMMANDS, |_| count += 1);
+    count
 }
 
 /// How many grants there are, and a digest of them that ignores their order.
@@ -93,21 +136,4 @@ fn grants(output: &Cluster) -> (usize, u64) {
 fn without_time_and_basis(mut grant: Value) -> Value {
     (grant["issuedAt"], grant["metadata"]["basis"]) = (json!(null), json!(null));
     grant
-}
-
-fn written_to(output: &Cluster, topic: &str) -> floor::Output {
-    let (mut count, mut bytes, mut headers) = (0, 0, Vec::new());
-    scan(output, topic, |message| {
-        if count == 0 {
-            let all = message.headers().into_iter().flat_map(Headers::iter);
-            headers = all.map(|it| (it.key.to_owned(), it.value.unwrap_or_default().to_vec())).collect();
-        }
-        (count, bytes) = (count + 1, bytes + message.payload_len());
-    });
-    floor::Output {
-        topic: topic.into(),
-        per_proposal: count as f64 / PROPOSALS as f64,
-        mean_bytes: bytes / count,
-        headers,
-    }
 }

@@ -126,12 +126,16 @@ impl Cluster {
 
     /// Writes many keyed records at once.
     pub fn put_all(&self, topic: &str, records: impl IntoIterator<Item = (String, Value)>) {
+        let encode = |value: Value| (!value.is_null()).then(|| value.to_string().into_bytes());
+        self.put_all_bytes(topic, records.into_iter().map(|(key, value)| (key, encode(value))));
+    }
+
+    pub fn put_all_bytes(&self, topic: &str, records: impl IntoIterator<Item = (String, Option<Vec<u8>>)>) {
         let topic = self.name(topic);
         let mut records = records.into_iter().peekable();
         while records.peek().is_some() {
-            let queue = |(key, value): (String, Value)| {
-                let json = (!value.is_null()).then(|| value.to_string());
-                let record = FutureRecord { payload: json.as_ref(), ..FutureRecord::to(&topic).key(&key) };
+            let queue = |(key, value): (String, Option<Vec<u8>>)| {
+                let record = FutureRecord { payload: value.as_ref(), ..FutureRecord::to(&topic).key(&key) };
                 self.producer.send_result(record).map_err(|(error, _)| error).unwrap()
             };
             let deliveries: Vec<_> = records.by_ref().take(20_000).map(queue).collect();

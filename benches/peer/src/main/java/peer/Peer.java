@@ -13,6 +13,7 @@ import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.processor.api.ContextualProcessor;
 import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.RocksDBConfigSetter;
+import org.apache.kafka.streams.state.Stores;
 import org.apache.kafka.streams.state.TimestampedKeyValueStore;
 import org.apache.kafka.streams.state.ValueAndTimestamp;
 import org.rocksdb.BlockBasedTableConfig;
@@ -34,6 +35,9 @@ import peer.Model.Request;
 public final class Peer {
   private static final Address SELF = new Address(null, null, "service", "peer", null);
 
+  /** The size of RocksDB's block cache. Without one, the table is on the heap. */
+  private static final Long CACHE_MB = Long.getLong("cache.mb");
+
   private Peer() {}
 
   private record Outputs(byte[] command, byte[] audit) {}
@@ -44,15 +48,16 @@ public final class Peer {
     settings.put("processing.guarantee", "exactly_once_v2");
     settings.put("default.key.serde", Serdes.StringSerde.class);
     settings.put("default.value.serde", Serdes.ByteArraySerde.class);
-    settings.put("rocksdb.config.setter", LargerCache.class);
-    settings.put("num.stream.threads", "2");
+    settings.put("rocksdb.config.setter", SizedCache.class);
     settings.put("producer.batch.size", "262144");
     for (String setting : List.of(args).subList(4, args.length)) {
       settings.put(setting.split("=", 2)[0], setting.split("=", 2)[1]);
     }
 
     StreamsBuilder builder = new StreamsBuilder();
-    builder.globalTable(args[1], Materialized.as("answers"));
+    builder.globalTable(args[1], Materialized.as(CACHE_MB == null
+        ? Stores.inMemoryKeyValueStore("answers")
+        : Stores.persistentTimestampedKeyValueStore("answers")));
     KStream<String, Outputs> decided = builder.<String, byte[]>stream(args[0]).process(Judge::new);
     Produced<String, byte[]> bytes = Produced.with(Serdes.String(), Serdes.ByteArray());
     decided.filter((id, it) -> it.command() != null).mapValues(Outputs::command).to(args[2], bytes);
@@ -105,9 +110,9 @@ public final class Peer {
     return new Outputs(allowed ? Json.write(command) : null, Json.write(audit));
   }
 
-  /** Raises RocksDB's block cache from 50 MB, since every proposal reads at random. */
-  public static final class LargerCache implements RocksDBConfigSetter {
-    private final Cache cache = new LRUCache(256L << 20);
+  /** Sets the size of RocksDB's block cache. */
+  public static final class SizedCache implements RocksDBConfigSetter {
+    private final Cache cache = new LRUCache(CACHE_MB << 20);
 
     @Override
     public void setConfig(String store, Options options, Map<String, Object> settings) {
