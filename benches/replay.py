@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Time `precedent replay` on 100,000 and on 1,000,000 proposals, over as many answers.
 
-Usage: benches/replay.py [BINARY]    (default: target/release/precedent)
-It needs about 2.5 GB in the temporary folder, and exits 1 if a target is missed.
+Usage: benches/replay.py [BINARY...]    (default: target/release/precedent)
+Several binaries take turns on the same files. BENCH_ROUNDS sets how often each runs.
+It needs about 2.5 GB in the temporary folder, and exits 1 if the first binary passes a limit.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SIZES = (100_000, 1_000_000)
-RUNS = 3
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
 MOST_SECONDS, MOST_BYTES, MOST_GROWTH = 30, 1.5e9, 12
 START = 1_750_000_000
 
@@ -93,22 +94,28 @@ def measure(binary: Path, folder: Path, size: int) -> Measurement:
     return Measurement(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
-def main(binary: Path) -> int:
-    print(f"{'proposals and answers':>21}  {'wall s':>7}  {'CPU s':>7}  {'peak MB':>7}   (median of {RUNS})")
-    medians = []
+def main(binaries: list[str]) -> int:
+    print("| Proposals and answers | Binary | Median seconds | Range | CPU-seconds | Peak MB |")
+    print("|---:|---|---:|---:|---:|---:|")
+    medians = {}
     for size in SIZES:
         with tempfile.TemporaryDirectory() as scratch:
             generate(Path(scratch), size)
-            median = sorted(measure(binary, Path(scratch), size) for _ in range(RUNS))[RUNS // 2]
-        print(f"{size:21,}  {median.seconds:7.2f}  {median.cpu_seconds:7.2f}  {median.peak_bytes / 1e6:7.0f}")
-        medians.append(median)
-    small, large = medians
+            rounds = [[measure(Path(it).resolve(), Path(scratch), size) for it in binaries] for _ in range(ROUNDS)]
+        for column, binary in enumerate(binaries):
+            runs = sorted(measured[column] for measured in rounds)
+            median = medians[binary, size] = runs[ROUNDS // 2]
+            print(
+                f"| {size:,} | {binary} | {median.seconds:.1f} | {runs[0].seconds:.1f} to {runs[-1].seconds:.1f} "
+                f"| {median.cpu_seconds:.1f} | {median.peak_bytes / 1e6:.0f} |"
+            )
+    small, large = (medians[binaries[0], size] for size in SIZES)
     growth = large.seconds / small.seconds
-    print(f"ten times the input: {growth:.1f} times the wall time, {large.cpu_seconds / small.cpu_seconds:.1f} the CPU")
     met = large.seconds <= MOST_SECONDS and large.peak_bytes <= MOST_BYTES and growth <= MOST_GROWTH
-    print(f"targets ({MOST_SECONDS} s, {MOST_BYTES / 1e9} GB, {MOST_GROWTH} times): {'met' if met else 'MISSED'}")
+    print(f"\nTen times the input takes {growth:.1f} times as long.")
+    print(f"Limits ({MOST_SECONDS} s, {MOST_BYTES / 1e9} GB, {MOST_GROWTH} times): {'met' if met else 'MISSED'}")
     return 0 if met else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1] if len(sys.argv) > 1 else "target/release/precedent").resolve()))
+    sys.exit(main(sys.argv[1:] or ["target/release/precedent"]))
