@@ -20,44 +20,47 @@ use crate::{floor, peer, rounds};
 const BACKLOG_TO_WARM_UP: usize = 60_000;
 
 /// Proposals a second, how many are sent, and how many of the first are not measured.
-const PACES: [(u32, usize, usize); 2] = [(1000, 7000, 4000), (10, 70, 5)];
+const PACES: [(u32, usize, usize); 2] = [(1000, 6000, 3000), (10, 102, 2)];
+
+type Sender = ThreadedProducer<DefaultProducerContext>;
 
 pub fn versus() {
     let (load, input) = (Load { only_allows: true, ..Load::new(100_000) }, Topics::new());
     input.0.put_all(RESOLVED, load.answers());
     let (mut report, mut floor) = (Report::default(), Vec::new());
+    let every_rate = PACES.map(|(rate, ..)| rate);
     for round in 0..rounds() {
-        let (mut ours, proposals) = measure(&Contender::Precedent, load, &input.0, &mut report);
+        let (mut ours, proposals) = measure(&Contender::Precedent, &every_rate, load, &input.0, &mut report);
         ours.kill();
         if round == 0 {
             floor = floor::outputs(&ours.output.0, proposals);
         }
         drop(ours);
-        for contender in peer::QUICKEST.into_iter().map(Contender::Peer).chain([Contender::Floor(&floor)]) {
-            measure(&contender, load, &input.0, &mut report);
+        for peer::Paced { peer, rates } in peer::settings().quickest {
+            measure(&Contender::Peer(peer), &rates, load, &input.0, &mut report);
         }
+        measure(&Contender::Floor(&floor), &every_rate, load, &input.0, &mut report);
     }
     report.print();
 }
 
 /// Returns the run, and how many proposals it was sent.
-fn measure(contender: &Contender, load: Load, answers: &Cluster, report: &mut Report) -> (Run, usize) {
+fn measure(contender: &Contender, rates: &[u32], load: Load, answers: &Cluster, report: &mut Report) -> (Run, usize) {
     let (Topics(input), name) = (&Topics::new(), contender.name());
+    let sender: Sender = producer_config(&input.brokers).set("linger.ms", "0").create().unwrap();
     input.propose_all(load.backlog(BACKLOG_TO_WARM_UP));
     let mut run = Run::start(contender, input, answers);
     let mut sent = run.wait_committed(BACKLOG_TO_WARM_UP);
     // Otherwise the kernel would write the warm-up's output to disk during the measurement.
     assert!(std::process::Command::new("sync").status().unwrap().success());
     let grants = tail(&run.output.0, COMMANDS, false);
-    for (rate, count, settling) in PACES {
+    for (rate, count, settling) in PACES.into_iter().filter(|(rate, ..)| rates.contains(rate)) {
         let proposals: Vec<_> = (sent..sent + count).map(|n| load.proposal(n)).collect();
         let latencies = std::thread::scope(|scope| {
-            let sender = scope.spawn({
-                let (brokers, topic, proposals) = (&input.brokers, input.name(PROPOSALS), &proposals);
-                move || send(brokers, &topic, proposals, rate)
-            });
+            let (sender, topic, proposals) = (&sender, input.name(PROPOSALS), &proposals);
+            let sending = scope.spawn(move || send(sender, &topic, proposals, rate));
             let read = read(&grants, count, matches!(contender, Contender::Floor(_)));
-            let sent = sender.join().unwrap().into_iter().skip(settling);
+            let sent = sending.join().unwrap().into_iter().skip(settling);
             sent.map(|(asked_at, sent_at)| (read[&asked_at] - sent_at).as_secs_f64() * 1000.0).collect::<Vec<_>>()
         });
         report.add(&name, &format!("Median ms at {rate} a second"), percentile(&latencies, 0.5));
@@ -68,21 +71,17 @@ fn measure(contender: &Contender, load: Load, answers: &Cluster, report: &mut Re
 }
 
 /// Returns when each was sent, by its `requestedAt`, which no other has.
-fn send(brokers: &str, topic: &str, proposals: &[Value], rate: u32) -> Vec<(i64, Instant)> {
-    let producer: ThreadedProducer<DefaultProducerContext> =
-        producer_config(brokers).set("linger.ms", "0").create().unwrap();
+fn send(sender: &Sender, topic: &str, proposals: &[Value], rate: u32) -> Vec<(i64, Instant)> {
     let (began, gap, mut chance) = (Instant::now(), Duration::from_secs(1) / rate, fastrand::Rng::with_seed(1));
     let send = |(n, proposal): (usize, &Value)| {
         // Off the beat, so that it can't fall in step with a contender's commits.
         std::thread::sleep(gap.mul_f64(n as f64 + chance.f64() / 2.0).saturating_sub(began.elapsed()));
         let (key, json, asked_at) = (proposal_key(proposal), to_json(proposal), millis(&proposal["request"]));
         let sent_at = Instant::now();
-        producer.send(BaseRecord::to(topic).key(&key).payload(&json).timestamp(asked_at)).unwrap();
+        sender.send(BaseRecord::to(topic).key(&key).payload(&json).timestamp(asked_at)).unwrap();
         (asked_at, sent_at)
     };
-    let sent = proposals.iter().enumerate().map(send).collect();
-    rdkafka::producer::Producer::flush(&producer, PATIENCE).unwrap();
-    sent
+    proposals.iter().enumerate().map(send).collect()
 }
 
 /// Returns when each grant was read, by its `requestedAt`. The floor's grants have that as their timestamp.

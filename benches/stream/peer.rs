@@ -1,33 +1,38 @@
-//! The settings of the Kafka Streams peer. No one of them is best at everything, so each measure has its own.
+//! Running the Kafka Streams peer.
 
 use std::path::Path;
 use std::process::Command;
 
+use serde::Deserialize;
+
 use crate::support::project;
 
-#[derive(Clone, Copy)]
-pub struct Peer {
-    /// Without one, the table is on the heap and not in RocksDB.
-    pub cache_mb: Option<u32>,
-    pub heap_mb: u32,
-    pub threads: u32,
-    pub commit_ms: u32,
+/// `benches/peer/settings.toml`, which explains them.
+#[derive(Deserialize)]
+pub struct Settings {
+    pub fastest: Vec<Peer>,
+    pub smallest: Peer,
+    pub quickest: Vec<Paced>,
+    pub tried: Vec<Peer>,
 }
 
-/// As a team would first run it.
-const USUAL: Peer = Peer { cache_mb: Some(256), heap_mb: 512, threads: 2, commit_ms: 100 };
+#[derive(Deserialize)]
+pub struct Paced {
+    pub peer: Peer,
+    pub rates: Vec<u32>,
+}
 
-pub const FASTEST: Peer = Peer { cache_mb: None, heap_mb: 3000, commit_ms: 1000, ..USUAL };
-pub const SMALLEST: Peer = Peer { cache_mb: Some(8), heap_mb: 96, threads: 1, ..USUAL };
-/// For latency. Which commit interval is best depends on the rate, and on the percentile.
-pub const QUICKEST: [Peer; 3] = [committing_every(0), committing_every(1), committing_every(10)];
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Peer {
+    cache_mb: Option<u32>,
+    heap_mb: u32,
+    threads: u32,
+    commit_ms: u32,
+}
 
-/// What the fastest and the smallest were picked from: `scripts/bench peers`.
-pub const TRIED: [Peer; 5] =
-    [USUAL, Peer { commit_ms: 1000, ..USUAL }, FASTEST, Peer { threads: 1, ..FASTEST }, SMALLEST];
-
-const fn committing_every(commit_ms: u32) -> Peer {
-    Peer { threads: 1, commit_ms, ..USUAL }
+pub fn settings() -> Settings {
+    toml::from_str(&std::fs::read_to_string(project("benches/peer/settings.toml")).unwrap()).unwrap()
 }
 
 impl Peer {
@@ -52,7 +57,7 @@ impl Peer {
             format!("commit.interval.ms={}", self.commit_ms),
             // A thread commits only between polls.
             format!("poll.ms={}", self.commit_ms.clamp(1, 100)),
-            // As ours. A transaction that follows another closely is turned away at first.
+            // A transaction that follows another closely is turned away at first.
             "producer.retry.backoff.ms=1".into(),
         ]);
         command

@@ -17,23 +17,30 @@ use crate::{floor, peer, production, rounds};
 /// The proposals that are measured. The JVM compiles the peer during those before them.
 type Window = Range<usize>;
 
-const FOR_THE_JVM: Window = 300_000..500_000;
-const USUAL: Window = 150_000..300_000;
+const FOR_THE_JVM: Window = 300_000..550_000;
+/// It goes on past that window, so that none of the peer's threads runs dry or waits for its last commit.
+const BACKLOG: usize = 650_000;
+const USUAL: Window = 100_000..250_000;
 /// For the slowest, so that a round takes minutes.
 const SHORT: Window = 100_000..150_000;
 
 pub fn versus(answers: usize) {
     let load = Load::new(answers);
-    let plain = publish(load.answers(), load, FOR_THE_JVM.end, to_json, to_json);
+    let plain = publish(load.answers(), load, BACKLOG, to_json, to_json);
     let signed = publish(load.answers(), load, SHORT.end, production::signed_answer, production::proposal);
     let mut report = Report::default();
     let floor = check_same_grants(load, &plain.0, &signed.0);
-    for _ in 0..rounds() {
+    let peers = peer::settings();
+    for round in 0..rounds() {
         let mut ours = measure(&Contender::Precedent, "", &plain.0, USUAL, &mut report);
-        report.add("precedent", "Seconds to restart with the run's ledger", ours.restart().as_secs_f64());
+        if round == 0 {
+            report.add("precedent", "Seconds to restart with the run's ledger", ours.restart().as_secs_f64());
+        }
         drop(ours);
-        measure(&Contender::Peer(peer::FASTEST), "", &plain.0, FOR_THE_JVM, &mut report);
-        measure(&Contender::Peer(peer::SMALLEST), "", &plain.0, SHORT, &mut report);
+        for &fastest in &peers.fastest {
+            measure(&Contender::Peer(fastest), "", &plain.0, FOR_THE_JVM, &mut report);
+        }
+        measure(&Contender::Peer(peers.smallest), "", &plain.0, SHORT, &mut report);
         measure(&Contender::Floor(&floor), "", &plain.0, USUAL, &mut report);
         measure(&Contender::Production, "", &signed.0, SHORT, &mut report);
     }
@@ -43,17 +50,18 @@ pub fn versus(answers: usize) {
 /// Fails unless the peer and both profiles grant the same. Returns what the default profile wrote.
 fn check_same_grants(load: Load, plain: &Cluster, signed: &Cluster) -> Vec<floor::Output> {
     const PROPOSED: usize = 20_000;
-    let Topics(proposals) = &Topics::new();
-    proposals.propose_all(load.backlog(PROPOSED));
-    let finished = |contender, answers| {
-        let mut run = Run::start(&contender, proposals, answers);
+    let finished = |contender, answers, encoder: Encoder| {
+        let proposals = publish(std::iter::empty(), load, PROPOSED, to_json, encoder);
+        let mut run = Run::start(&contender, &proposals.0, answers);
         run.wait_committed(PROPOSED);
         run.kill();
         run
     };
-    let (ours, production) = (finished(Contender::Precedent, plain), finished(Contender::Production, signed));
+    let ours = finished(Contender::Precedent, plain, to_json);
+    let production = finished(Contender::Production, signed, production::proposal);
+    let peer = finished(Contender::Peer(peer::settings().fastest[0]), plain, to_json);
     let granted = grants(&ours.output.0);
-    assert_eq!(granted, grants(&finished(Contender::Peer(peer::FASTEST), plain).output.0), "the peer differs");
+    assert_eq!(granted, grants(&peer.output.0), "the peer differs");
     assert_eq!(granted.0, count_grants(&production.output.0), "the production profile differs");
     println!("All make {} grants from the first {PROPOSED} proposals.\n", granted.0);
     floor::outputs(&ours.output.0, PROPOSED)
@@ -77,8 +85,8 @@ pub fn conflicts() {
 /// Every setting that the peer's best were picked from.
 pub fn of_peers() {
     let load = Load::new(100_000);
-    let (input, mut report) = (publish(load.answers(), load, FOR_THE_JVM.end, to_json, to_json), Report::default());
-    for setting in (0..rounds()).flat_map(|_| peer::TRIED) {
+    let (input, mut report) = (publish(load.answers(), load, BACKLOG, to_json, to_json), Report::default());
+    for setting in (0..rounds()).flat_map(|_| peer::settings().tried) {
         measure(&Contender::Peer(setting), "", &input.0, FOR_THE_JVM, &mut report);
     }
     report.print();
