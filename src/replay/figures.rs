@@ -5,14 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::history::Escalation;
 use super::numbers::percent;
 use super::score::{Assessment, Mark, Score};
-use crate::contract::Timestamp;
 use crate::decision::Outcome;
-
-/// Orders proposals by time.
-type Moment = (Timestamp, Escalation);
 
 /// What became of a matcher's proposals.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -43,9 +38,9 @@ pub struct Figures {
     pub rates: Rates,
     /// For `held`, `inadmissible` and `lost_history`, how many proposals had each reason.
     pub reasons: BTreeMap<&'static str, BTreeMap<&'static str, u64>>,
-    /// Each reason in a sentence, from the first proposal that had it.
+    /// Each reason in a sentence, from the first proposal that had it, and that proposal's number.
     #[serde(skip)]
-    pub(super) examples: BTreeMap<&'static str, (Moment, String)>,
+    pub(super) examples: BTreeMap<&'static str, (usize, String)>,
     #[serde(skip)]
     checked_allows: u64,
 }
@@ -138,13 +133,13 @@ impl Figures {
         ranked
     }
 
-    pub(super) fn count(&mut self, moment: Moment, assessment: &Assessment) {
+    pub(super) fn count(&mut self, number: usize, assessment: &Assessment) {
         self.proposals += 1;
         let (verdict, mark) = match assessment {
             Assessment::Judged(verdict, mark) => (verdict, mark),
             Assessment::Lost(loss) => {
                 self.lost_history += 1;
-                self.examples.entry(loss.into()).or_insert_with(|| (moment, loss.describe().to_owned()));
+                self.examples.entry(loss.into()).or_insert_with(|| (number, loss.describe().to_owned()));
                 return self.count_reason("lost_history", loss.into());
             }
         };
@@ -153,13 +148,13 @@ impl Figures {
             Outcome::Decided(_) => &mut self.denied,
             Outcome::Held(_) | Outcome::Shadowed(_) => &mut self.held,
             Outcome::Inadmissible(reason) => {
-                self.examples.entry(reason.into()).or_insert_with(|| (moment, reason.describe().to_owned()));
+                self.examples.entry(reason.into()).or_insert_with(|| (number, reason.describe().to_owned()));
                 &mut self.inadmissible
             }
             Outcome::Duplicate => &mut self.duplicate,
         } += 1;
         for hold in verdict.outcome.holds() {
-            self.examples.entry(hold.code.into()).or_insert_with(|| (moment, format!("For example: {}", hold.message)));
+            self.examples.entry(hold.code.into()).or_insert_with(|| (number, format!("For example: {}", hold.message)));
         }
         verdict.outcome.reasons().into_iter().for_each(|code| self.count_reason(verdict.outcome.name(), code));
         if let Some(Mark { allowed, sampled, score }) = *mark {

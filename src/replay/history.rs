@@ -46,7 +46,7 @@ impl History {
     pub fn new(mut input: Input, window: Duration) -> Self {
         input.sort();
         // Answers given in one millisecond are one answer, and a refusal if any of them is.
-        input.said.sort_unstable_by_key(|said| (said.request, said.decided_at, said.approved));
+        input.said.sort_by_key(|said| (said.request, said.decided_at, said.approved));
         input.said.dedup_by_key(|said| (said.request, said.decided_at));
 
         let answer_to = |(request, requested_at): (Request, Timestamp)| {
@@ -81,7 +81,10 @@ impl History {
         {
             unproposed.push(Unproposed { at: said.decided_at, request: said.request, asked: None, human: Some(index) });
         }
-        unproposed.sort_by_key(|unproposed| unproposed.at);
+        // Ties go by the input, since how requests are numbered depends on the readers' timing.
+        let answered =
+            |it: &Unproposed| input.said.get(it.human.filter(|_| it.asked.is_none())?).map(|it| it.span.start);
+        unproposed.sort_by_key(|unproposed| (unproposed.at, answered(unproposed)));
 
         let losses = Losses::find(&input);
         Self { input, humans, first_proposals, unproposed, losses, window }

@@ -5,15 +5,14 @@ use std::thread;
 
 use super::ReplayError;
 use super::events::Event;
-use super::history::{Escalation, History, SpooledEntry};
+use super::history::{History, SpooledEntry};
 use super::input::SpooledProposal;
-use super::loss::Loss;
 use super::progress::ProgressMeter;
 use super::rows::UnsortedRows;
 use super::score::{Assessment, Mark};
-use super::tally::{Field, Mistake, Tally};
+use super::tally::{Field, Mistake, Occasion, Tally};
 use crate::authority::Circumstances;
-use crate::contract::{CapabilityRequest, Id, Proposal, Timestamp};
+use crate::contract::{CapabilityRequest, Id, Proposal};
 use crate::decision::{Outcome, decide};
 use crate::evidence::{Answers, Evidence};
 use crate::matcher::Builtin;
@@ -55,13 +54,6 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[derive(Clone, Copy)]
-struct Occasion {
-    escalation: Escalation,
-    at: Timestamp,
-    loss: Option<Loss>,
-}
-
 struct Judge<'a> {
     history: &'a History,
     rows: Option<&'a UnsortedRows>,
@@ -83,13 +75,14 @@ impl Judge<'_> {
                 self.proposed(index, proposed, &proposal, field)?;
                 if self.history.is_first(proposed) {
                     let loss = losses.of_request(input, proposed.request, proposed.requested_at);
-                    let occasion = Occasion { escalation: proposed.escalation, at: proposed.at, loss };
+                    let SpooledProposal { escalation, at, .. } = *proposed;
+                    let occasion = Occasion { number: escalation, escalation, at, loss };
                     self.yardstick(&proposal.request, occasion, &mut field.yardstick)?;
                 }
             }
             Event::Unproposed(escalation, unproposed) => {
                 let loss = losses.of_request(input, unproposed.request, unproposed.at);
-                let occasion = Occasion { escalation, at: unproposed.at, loss };
+                let occasion = Occasion { number: escalation, escalation, at: unproposed.at, loss };
                 let (request, answer) = self.history.request(escalation)?;
                 self.read_ahead = answer;
                 self.yardstick(&request, occasion, &mut field.yardstick)?;
@@ -108,7 +101,8 @@ impl Judge<'_> {
         let (history, escalation) = (self.history, proposed.escalation);
         let loss = history.losses.of_proposal(&history.input, proposed);
         for tally in field.of_matcher(proposed.matcher) {
-            let assessment = self.judge(proposal, Occasion { escalation, at: proposed.at, loss }, tally)?;
+            let assessment =
+                self.judge(proposal, Occasion { number: index, escalation, at: proposed.at, loss }, tally)?;
             if !tally.reported {
                 continue;
             }
@@ -130,7 +124,7 @@ impl Judge<'_> {
 
     fn yardstick(&self, request: &CapabilityRequest, occasion: Occasion, tally: &mut Tally) -> Result<(), ReplayError> {
         if let Some(loss) = occasion.loss {
-            tally.count(occasion.escalation, occasion.at, &Assessment::Lost(loss));
+            tally.count(occasion, &Assessment::Lost(loss));
         } else if let Some(proposal) = Builtin::Exact.propose(request, &self.answers, tally.rules) {
             self.judge(&proposal, occasion, tally)?;
         }
@@ -138,7 +132,7 @@ impl Judge<'_> {
     }
 
     fn judge(&self, proposal: &Proposal, occasion: Occasion, tally: &mut Tally) -> Result<Assessment, ReplayError> {
-        let Occasion { escalation, at, loss } = occasion;
+        let Occasion { escalation, at, loss, .. } = occasion;
         let earlier = tally.mark(escalation);
         let assessment = match loss {
             Some(loss) => Assessment::Lost(loss),
@@ -157,7 +151,7 @@ impl Judge<'_> {
                 Assessment::Judged(verdict, mark.filter(|_| earlier.is_none()))
             }
         };
-        tally.count(escalation, at, &assessment);
+        tally.count(occasion, &assessment);
         Ok(assessment)
     }
 }

@@ -99,7 +99,7 @@ pub enum ReplayError {
     #[error("{1}. That is {0} failures in a row, so the replay has stopped")]
     BrokenProgram(u64, Failure),
     /// A matcher was asked for that proposed nothing.
-    #[error("no proposal is by the matcher {0:?}; the input has {1:?}")]
+    #[error("the input has no proposal by the matcher {0:?}. The matchers that it has proposals by are {1:?}")]
     UnknownMatcher(String, Vec<String>),
 }
 

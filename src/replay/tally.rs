@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::ReplayPlan;
 use super::figures::Figures;
 use super::history::{Escalation, History};
+use super::loss::Loss;
 use super::score::{Assessment, Mark};
 use super::timeline::Timeline;
 use crate::authority::{GrantCounts, Rules};
@@ -18,6 +19,16 @@ use crate::decision::{Outcome, Verdict};
 const CITATIONS_SHOWN: usize = 3;
 
 const DECISIONS_PER_PRUNING: u64 = 1 << 16;
+
+/// One asking for a verdict.
+#[derive(Clone, Copy)]
+pub(super) struct Occasion {
+    /// The proposal's place among all. The yardstick's go by their escalations.
+    pub number: usize,
+    pub escalation: Escalation,
+    pub at: Timestamp,
+    pub loss: Option<Loss>,
+}
 
 /// A wrong decision, with enough to find its evidence again.
 pub(super) struct Mistake {
@@ -57,8 +68,8 @@ impl Tally<'_> {
         self.marks.get(&escalation).copied()
     }
 
-    pub fn count(&mut self, escalation: Escalation, at: Timestamp, assessment: &Assessment) {
-        self.figures.count((at, escalation), assessment);
+    pub fn count(&mut self, Occasion { number, escalation, at, .. }: Occasion, assessment: &Assessment) {
+        self.figures.count(number, assessment);
         self.timeline.count(at, assessment);
         if let Assessment::Judged(Verdict { outcome: Outcome::Decided(decision), .. }, _) = assessment {
             self.grants.add(self.rules, &decision.entry);
