@@ -142,8 +142,11 @@ impl Probe {
             let send = |broker| requests.describe_settings(broker, topics);
             self.panel.borrow_mut().ask_one(&requests, send, |reply| reply.settings())
         };
-        let found = self.checked(read())?.into_iter();
-        Ok(found.map(|(topic, values)| (topic, TopicSettings { values, ..TopicSettings::default() })).collect())
+        let found = self.checked(read())?;
+        if let Some(topic) = topics.iter().find(|topic| !found.iter().any(|(name, _)| name == *topic)) {
+            return Err(left_out(topic));
+        }
+        Ok(found.into_iter().map(|(topic, values)| (topic, TopicSettings { values, ..Default::default() })).collect())
     }
 
     /// Whether anything is a member of this consumer group. A group that we may not describe is an error.
@@ -231,5 +234,9 @@ impl Probe {
 }
 
 fn take_settings(found: &mut BTreeMap<String, TopicSettings>, topic: &str) -> Result<TopicSettings, Fault> {
-    found.remove(topic).ok_or_else(|| Stall::Broker.because(format!("a broker left out the settings of {topic}")))
+    found.remove(topic).ok_or_else(|| left_out(topic))
+}
+
+fn left_out(topic: &str) -> Fault {
+    Stall::Broker.because(format!("a broker left out the settings of {topic}"))
 }

@@ -27,6 +27,7 @@ pub(super) struct Outbox<'a> {
     topics: &'a Topics,
     max_record_bytes: usize,
     unsent: Vec<Outgoing>,
+    has_sent: bool,
     /// Of all its records, sent or not.
     pub bytes: usize,
     verdicts: HashMap<VerdictLabels, u64>,
@@ -48,7 +49,19 @@ struct VerdictLabels {
 impl<'a> Outbox<'a> {
     pub fn new(codec: &'a Codec, topics: &'a Topics, max_record_bytes: usize) -> Self {
         let (unsent, bytes, verdicts, dead_letters, rerouted, revocations, reopened) = Default::default();
-        Self { codec, topics, max_record_bytes, unsent, bytes, verdicts, dead_letters, rerouted, revocations, reopened }
+        Self {
+            codec,
+            topics,
+            max_record_bytes,
+            unsent,
+            has_sent: false,
+            bytes,
+            verdicts,
+            dead_letters,
+            rerouted,
+            revocations,
+            reopened,
+        }
     }
 
     /// Adds a step of undoing.
@@ -78,7 +91,13 @@ impl<'a> Outbox<'a> {
     }
 
     pub fn take_unsent(&mut self) -> impl Iterator<Item = Outgoing> {
+        self.has_sent = true;
         self.unsent.drain(..)
+    }
+
+    /// Whether any of it may have reached Kafka.
+    pub fn has_sent(&self) -> bool {
+        self.has_sent
     }
 
     /// Call once the transaction has committed.

@@ -19,7 +19,7 @@ use crate::codec::Codec;
 use crate::config::{Config, RulesSource};
 use crate::engine::{Engine, Fate, Inputs};
 use crate::fault::{Fault, Stall};
-use crate::kafka::{BrokerClock, Connection, Inbox};
+use crate::kafka::{Aborted, BrokerClock, Connection, Inbox};
 use crate::store::{Inheritance, Restorer, check_control_readable, scratch_fault};
 use crate::telemetry::Telemetry;
 
@@ -260,10 +260,13 @@ impl Processor {
         let mut planner = planner.with_reviews(config.topics.verdicts.is_some());
         let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
         let send = |outbox: &mut Outbox| transactions.send(outbox, inbox);
-        let handled = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send)
-            .inspect_err(|_| transactions.abandon())?;
+        let planned = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send);
         let (plan, began) = (planner.finish(), Instant::now());
-        let (fate, result) = transactions.commit(&mut outbox, inbox, handled, metrics);
+        let (fate, result) = match planned {
+            Ok(handled) => transactions.commit(&mut outbox, inbox, handled, metrics),
+            Err(fault) if outbox.has_sent() => transactions.abort(Aborted { fault, in_doubt: false }, metrics),
+            Err(fault) => return Err(fault),
+        };
         self.deciding_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
         engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
         result

@@ -112,7 +112,7 @@ impl Transactions {
         std::thread::sleep(self.settles_at.saturating_duration_since(Instant::now()));
     }
 
-    /// Sends what the outbox has so far, which opens the transaction. It must then be committed or abandoned.
+    /// Sends what the outbox has so far, which opens the transaction. It must then be committed or aborted.
     pub fn send(&mut self, outbox: &mut Outbox, inbox: &Inbox) -> Result<(), Fault> {
         if !self.publisher.as_ref().is_some_and(Publisher::is_in_transaction) {
             inbox.check_membership()?;
@@ -125,9 +125,12 @@ impl Transactions {
         Ok(())
     }
 
-    /// Gives up whatever was sent since the last commit. The next producer's start aborts it.
-    pub fn abandon(&mut self) {
+    /// Reports a failed transaction, and drops a producer that has it open. The next one's start aborts it.
+    pub fn abort(&mut self, Aborted { fault, in_doubt }: Aborted, metrics: &Metrics) -> (Fate, Result<(), Fault>) {
         self.publisher.take_if(|publisher| publisher.is_in_transaction());
+        tracing::warn!(in_doubt, "{fault}");
+        metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
+        (if in_doubt { Fate::InDoubt } else { Fate::Aborted }, Err(fault))
     }
 
     /// Commits the outbox with the offsets of the first `handled` records of the inbox's batch.
@@ -144,12 +147,9 @@ impl Transactions {
             return (Fate::Committed, Ok(()));
         }
         let began = Instant::now();
-        if let Err(Aborted { fault, in_doubt }) = self.transact(outbox, inbox, &batch) {
-            self.abandon();
-            tracing::warn!(in_doubt, "{fault}");
-            metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
-            self.in_doubt = in_doubt.then_some(batch);
-            return (if in_doubt { Fate::InDoubt } else { Fate::Aborted }, Err(fault));
+        if let Err(failed) = self.transact(outbox, inbox, &batch) {
+            self.in_doubt = failed.in_doubt.then_some(batch);
+            return self.abort(failed, metrics);
         }
         metrics.transactions.with_label_values(&["committed"]).inc();
         metrics.transaction_seconds.observe(began.elapsed().as_secs_f64());

@@ -36,9 +36,11 @@ impl Telemetry {
 
 /// Sends logs to standard error, filtered by `RUST_LOG` or else at `level`.
 pub fn init_logging(format: LogFormat, level: &str) {
-    // An empty filter would hide even errors.
-    let asked = std::env::var("RUST_LOG").ok().filter(|it| !it.trim().is_empty());
-    let filter: Targets = asked.and_then(|it| it.parse().ok()).or_else(|| level.parse().ok()).unwrap_or_default();
+    let asked = std::env::var("RUST_LOG").unwrap_or_default();
+    // An empty item would read as the level `error`.
+    let items: Vec<_> = asked.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+    let asked = (!items.is_empty()).then(|| items.join(",").parse().ok()).flatten();
+    let filter: Targets = asked.or_else(|| level.parse().ok()).unwrap_or_default();
     let logs = tracing_subscriber::registry().with(filter.with_target(NO_WIRE_DUMP, LevelFilter::OFF));
     let lines = tracing_subscriber::fmt::layer().with_writer(crate::terminal::stderr);
     match format {

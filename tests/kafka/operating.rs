@@ -88,11 +88,13 @@ fn the_clients_own_log_holds_no_hidden_property() {
 }
 
 #[test]
-fn an_empty_log_filter_is_the_default_one() {
+fn an_empty_log_filter_or_item_hides_nothing() {
     let cluster = Cluster::new();
-    let mut command = cluster.command(&["run"]);
-    command.env("RUST_LOG", "");
-    Instance::spawn(command).wait_for_log("starting");
+    for filter in ["", "info,"] {
+        let mut command = cluster.command(&["run"]);
+        command.env("RUST_LOG", filter);
+        Instance::spawn(command).wait_for_log("starting");
+    }
 }
 
 #[test]
