@@ -32,7 +32,7 @@ pub(super) struct MatchArgs {
     #[arg(long, env = "PRECEDENT_MATCH_GROUP", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     match_group: Option<String>,
 
-    /// The folder for this instance's replica
+    /// The folder for this instance's copy of the answers
     #[arg(long, env = "PRECEDENT_STATE_DIR", value_name = "DIR", default_value = "precedent-match-state")]
     state_dir: PathBuf,
 
@@ -66,7 +66,7 @@ pub(super) struct MatcherChoice {
     #[arg(long, value_name = "COMMAND", requires = "name")]
     exec: Option<String>,
 
-    /// The program's name as a matcher, such as newest-v1: the unit that policy limits and rollback undoes
+    /// The program's name as a matcher, such as newest-v1. Policies and `matchers revoke` go by this name
     #[arg(long, value_name = "NAME", requires = "exec")]
     name: Option<MatcherName>,
 

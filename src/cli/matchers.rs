@@ -1,6 +1,7 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
+use strum::VariantArray;
 use uuid::Uuid;
 
 use super::cluster::ClusterArgs;
@@ -10,6 +11,7 @@ use crate::clock::now;
 use crate::config::Config;
 use crate::contract::{DecisionState, LedgerEntry, MatcherName, Timestamp};
 use crate::engine::Progress;
+use crate::matcher::Builtin;
 use crate::operate::{
     MatcherSummary, Waiting, check_matcher_is_known, order_enabling, order_rollback, summarise_matchers,
 };
@@ -128,7 +130,7 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bo
     let id = in_force.map_or_else(Uuid::new_v4, |rollback| rollback.id);
 
     let mut view = LedgerView::read(&connection, &config.topics.ledger, |entry| entry.matcher() == Some(matcher))?;
-    if !in_advance {
+    if !in_advance && !is_builtin(matcher) {
         let advice = " To switch a name off before it has decided anything, pass --in-advance.";
         check_matcher_is_known(matcher, &view, control.orders(), advice)?;
     }
@@ -163,7 +165,22 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bo
         let (revoked, reopened) = (count(revoked, "grant"), count(reopened, "escalation"));
         writeln!(out, "Done. {name} is off on every instance: {revoked} revoked, {reopened} reopened.")?;
     }
+    let is_on = |other: &&str| *other != matcher && control.orders().rollback_in_force(other).is_none();
+    for other in builtin_names().filter(is_on).filter(|_| is_builtin(matcher)) {
+        writeln!(
+            out,
+            "If you also run {other}, it may decide the same requests again. Roll it back too, to stop that."
+        )?;
+    }
     Ok(exit)
+}
+
+fn builtin_names<'a>() -> impl Iterator<Item = &'a str> {
+    Builtin::VARIANTS.iter().map(|builtin| builtin.name())
+}
+
+fn is_builtin(matcher: &str) -> bool {
+    builtin_names().any(|name| name == matcher)
 }
 
 /// How many grants are revoked, and how many escalations reopened.

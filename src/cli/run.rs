@@ -31,7 +31,7 @@ pub(super) struct RunArgs {
 /// Everything that configures an instance.
 #[derive(clap::Args)]
 pub(super) struct ServiceArgs {
-    /// The folder for this instance's replica [default: precedent-state]
+    /// The folder for this instance's copy of the answers [default: precedent-state]
     #[arg(long, env = "PRECEDENT_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
 

@@ -112,10 +112,9 @@ fn command(command: Command) -> String {
 }
 
 fn audit(event: AuditEvent) -> String {
-    let outcome = match (event.outcome, event.reason) {
-        (Decided::Allowed, None) => "allowed",
-        (Decided::Allowed, Some(_)) => "allowed, narrowed",
-        (Decided::Denied, _) => "denied",
+    let outcome = match event.outcome {
+        Decided::Allowed => "allowed",
+        Decided::Denied => "denied",
     };
     let marker = event.metadata.auto_decided;
     let cited: Vec<&str> = marker.cited_request_ids.iter().map(|id| &**id).collect();

@@ -45,7 +45,7 @@ use crate::evidence::{Answers, Evidence, Recorded};
 pub enum Builtin {
     /// Repeat the owner's latest answer to the identical question
     Exact,
-    /// Allow a request that lies inside an approval for the same parties
+    /// Allow a request that lies inside what its owner has approved for that requester
     Within,
 }
 

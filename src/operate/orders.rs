@@ -58,7 +58,7 @@ pub fn wait_for(
             Waiting::OnProgress(is_done) => {
                 let pending: Vec<_> =
                     (0..partitions).filter(|p| !view.progress().get(p).is_some_and(is_done)).collect();
-                (!pending.is_empty()).then(|| format!("{}, with partitions {pending:?} to go", remaining(view)))
+                (!pending.is_empty()).then(|| format!("{}; partitions {pending:?} have not finished", remaining(view)))
             }
         };
         let Some(status) = status else { return Ok(Ok(())) };

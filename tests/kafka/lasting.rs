@@ -232,6 +232,8 @@ fn a_rollback_never_reports_a_success_that_it_has_not_had() {
         assert!(mistyped.status == 2 && mistyped.stderr.contains("Did you mean \"bad-v2\"?"), "{mistyped:#?}");
     }
     cluster.cli(&["matchers", "revoke", "next", "--yes", "--in-advance"]).ok();
+    let builtin = cluster.cli(&["matchers", "revoke", "builtin-within-v1", "--yes"]).ok();
+    assert!(builtin.stdout.contains("If you also run builtin-exact-v1"), "{builtin:#?}");
     assert_eq!(cluster.judge(&by("next", ask("docs").again())), "held matcher_revoked");
 
     let (reader, closed) = std::io::pipe().unwrap();

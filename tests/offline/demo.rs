@@ -14,7 +14,7 @@ fn the_story_is_told_from_the_records_in_order() {
         "may read files:/reports/** (until ",
         "allowed for human:owner by exact-v1",
         "may read files:/handbook/leave/**",
-        "allowed, narrowed",
+        "(fuzzy match)",
         "denied",
         "inadmissible: wider_than_precedent",
         "answer_withdrawn",

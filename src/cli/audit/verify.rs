@@ -65,7 +65,12 @@ fn write(out: &mut impl Write, found: &Reconciliation, since: Option<Timestamp>)
         "Checked{span}: grants {grants}, denials {denials}, revocations {revocations}, reopenings {reopenings}."
     )?;
     if let Some((ours, theirs)) = checked.live_grants.zip(checked.hosts_own_grants) {
-        writeln!(out, "In the host's list: checked {}, left alone as the host's own {}.", count(ours), count(theirs))?;
+        writeln!(
+            out,
+            "Of the grants in the host's list, {} were checked, and {} are the host's own and were not.",
+            count(ours),
+            count(theirs)
+        )?;
         if ours == 0 && theirs > 0 {
             writeln!(out, "No id in that list is one that the service gave. Each should be the id of the grant.")?;
         }

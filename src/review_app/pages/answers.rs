@@ -33,7 +33,7 @@ pub fn list(view: &ReviewerView, query: &FormFields) -> Page {
     let older = next.map(|next| link("/answers", &[("q", words), ("before", &next.to_string())]));
     let body = html! {
         div.heading {
-            div { h1 { "My answers" } p.faint { "Unless it was for once only, each may decide a like request without you." } }
+            div { h1 { "My answers" } p.faint { "Each of these may be used to decide a similar request without you, unless you gave it for once only." } }
             (search_box("/answers", query, None))
         }
         @if !answers.is_empty() {

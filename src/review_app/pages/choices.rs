@@ -60,7 +60,7 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
                 (fold("Refuse", against(Choice::Refuse), form.get("choice") == "refuse", post(html! {
                     label for="note" { "A note, if you like" }
                     textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.get("note")) }
-                    p.faint { "A refusal is remembered, so the same request may be denied without you. Any live grant that overlaps it ends." }
+                    p.faint { "A refusal is remembered, so the same request may be denied without you. This agent's live grants from you end if they overlap it." }
                     div.buttons { button.danger name="choice" value="refuse" { "Refuse this request" } }
                 })))
                 (fold("Withdraw an earlier answer", against(Choice::Withdraw).or_else(not_theirs), false, html! {

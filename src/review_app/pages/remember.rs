@@ -27,7 +27,8 @@ pub fn page(view: &ReviewerView, case: &CaseFile, answer: &Answer, form: &FormFi
             h2 { "Without asking you again, " (name(&request.requester)) " could be allowed to" }
             (deeds(width))
             p {
-                "That includes any smaller part of it, each time that it asks. Each grant lasts up to "
+                "That includes any smaller part of it, each time that it asks. When it asks for all of this, it gets all "
+                "of it, even a part that you have refused before. Each grant lasts up to "
                 (span(rules.max_grant_lifetime)) ". No other agent gains anything. "
                 @if asked != Constraints::default() { "The request's own limits stay. " (bounds(&asked)) }
                 @if let Some(age) = policy.and_then(|policy| policy.max_answer_age()) { "After " (span(age)) " you are asked again." }
