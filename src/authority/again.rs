@@ -55,10 +55,11 @@ pub fn ending(entry: &LedgerEntry, circumstances: &Circumstances, may_be_incompl
 /// The operator's order that ends a decision, if there is one.
 pub(super) fn ordered(entry: &LedgerEntry, circumstances: &Circumstances) -> Option<Ending> {
     let orders = circumstances.orders;
-    let (cause, by, reason) = match entry.matcher().and_then(|it| orders.rollback_since(it, entry.after_rollback)) {
-        Some(rollback) => (Cause::MatcherRevoked, &rollback.by, &rollback.reason),
-        None => orders.revocations.get(&entry.id).map(|it| (Cause::OperatorRevoked, &it.by, &it.reason))?,
-    };
+    let rollback = entry.matcher().and_then(|matcher| orders.rollback_since(matcher, entry.after_rollback));
+    let (cause, by, reason) = rollback
+        .map(|it| (Cause::MatcherRevoked, &it.by, &it.reason))
+        .or_else(|| orders.revocations.get(&entry.id).map(|it| (Cause::OperatorRevoked, &it.by, &it.reason)))
+        .or_else(|| orders.suspension_since(entry).map(|it| (Cause::PartySuspended, &it.by, &it.reason)))?;
     Some(Ending { cause, reason: reason.clone(), answer: None, by: by.clone(), from_absence: false })
 }
 

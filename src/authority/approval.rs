@@ -1,8 +1,8 @@
 //! The approval layer: may each cited answer be relied on, and are all the owner's answers there to be read?
 
-use super::{Case, Circumstances, Code, Hold, Rules};
-use crate::contract::{ActionSet, Answer, Approval, Capability, Cause, Parties};
-use crate::evidence::{Evidence, Recorded};
+use super::{CLOCK_SKEW, Case, Circumstances, Code, Hold, Rules};
+use crate::contract::{ActionSet, Address, Answer, Approval, Capability, Cause, Parties, Timestamp};
+use crate::evidence::{Evidence, Origin, Recorded};
 
 pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
     let rules = circumstances.rules;
@@ -21,7 +21,7 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     }
     if case.granted.is_some() {
         holds.extend(new_interpretation(case, rules));
-        holds.extend(unreadable(case, evidence));
+        holds.extend(unreadable_objection(case, evidence).or_else(|| unreadable(case, evidence)));
         holds.extend(missing(case, circumstances));
     }
 }
@@ -35,13 +35,13 @@ pub(super) fn could_have_approved(answer: &Answer, rules: &Rules) -> bool {
     wrong_approver(answer, rules).is_none() && (!rules.has_roles() || answer.key.capabilities.iter().all(by_role))
 }
 
-fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
+pub(super) fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
     let Parties { owner, requester, .. } = Parties::from(&cited.key);
     let decider = cited.decided_by.as_ref().filter(|decider| *decider != owner)?;
-    let message = if decider == requester {
+    let message = if decider.folded() == requester.folded() {
         format!("{decider} approved their own request, {}.", cited.request_id)
-    } else if rules.keys.is_some() && !rules.has_roles() {
-        // A key is not permission: without this, anyone who has one could approve for every owner.
+    } else if !rules.has_roles() && (matches!(owner, Address::Human(_)) || rules.keys.is_some()) {
+        // A person answers for themselves. Nor is a key permission: anyone who has one could approve for every group.
         format!("{decider} is not the owner, and no policy names other reviewers.")
     } else {
         return None;
@@ -84,11 +84,26 @@ fn new_interpretation(case: &Case, rules: &Rules) -> Option<Hold> {
 }
 
 fn unreadable(case: &Case, evidence: &Evidence) -> Option<Hold> {
-    let origin = evidence.unreadable_for(case.parties.owner)?;
-    Some(Code::EvidenceUnreadable.because(format!(
+    evidence.unreadable_for(case.parties.owner).map(cannot_read)
+}
+
+fn cannot_read(origin: Origin) -> Hold {
+    Code::EvidenceUnreadable.because(format!(
         "The answer at partition {} offset {} can't be read, and may be a refusal by this owner.",
         origin.partition, origin.offset
-    )))
+    ))
+}
+
+/// A record that names the owner and may be a "no" ends the grants from before it. The machine issues none while it
+/// stands, so those are all of the machine's. A human's is spared if no clock could have given the approval first.
+fn unreadable_objection(case: &Case, evidence: &Evidence) -> Option<Hold> {
+    let origin = evidence.unreadable_objection(case.parties)?;
+    let latest_time = Timestamp::from_millis(origin.written_at).plus(CLOCK_SKEW);
+    let is_approved_since = origin.written_at > 0 && case.cited.iter().all(|cited| cited.decided_at > latest_time);
+    if case.matcher.is_none() && is_approved_since {
+        return None;
+    }
+    Some(cannot_read(origin).ending(Cause::AnswerUnreadable))
 }
 
 fn missing(case: &Case, circumstances: &Circumstances) -> Option<Hold> {

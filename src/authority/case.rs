@@ -20,7 +20,7 @@ pub(crate) struct Case<'a> {
     pub cited: &'a [Rc<Recorded>],
     /// The owner's latest answers to the identical question, cited or not. Several if they tie.
     pub latest: &'a [Standing],
-    /// The width and envelope of an allow, cut to the grant lifetime. A deny has none.
+    /// The width and envelope of an allow, cut to the request's bounds and the grant lifetime. A deny has none.
     pub granted: Option<&'a Approval>,
     /// `None` when a decision is judged again, since the ledger keeps only the fields above.
     pub proposal: Option<&'a Proposal>,

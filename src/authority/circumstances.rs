@@ -81,7 +81,7 @@ impl MissingAnswers {
 
     /// Whether answers of this owner may be among them.
     pub fn covers(&self, owner: &Address) -> bool {
-        self.owners.as_ref().is_none_or(|owners| owners.contains(owner))
+        self.owners.as_ref().is_none_or(|owners| owners.iter().any(|it| it.folded() == owner.folded()))
     }
 }
 

@@ -1,12 +1,13 @@
 //! The six conflict rules. A matcher chooses what to cite, so the answers that it did not cite are read too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::approval::could_have_approved;
 use super::circumstances::CLOCK_SKEW;
 use super::overlap::{least_unlifted_depth, leaves_out, outlasts};
 use super::{Case, Circumstances, Code, Hold};
 use crate::contract::{
-    ActionSet, AnswerOutcome, Approval, Capability, Cause, Match, Parties, Region, Timestamp, Width,
+    ActionSet, Answer, AnswerOutcome, Approval, Capability, Cause, Parties, Region, Timestamp, Width,
 };
 use crate::evidence::{Evidence, Recorded, Stance, Standing};
 
@@ -34,7 +35,10 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
 
 /// 1. The latest answer to this question, or to a cited one, is not an approval that contains the grant.
 fn latest_does_not_contain(case: &Case, granted: &Approval, evidence: &Evidence) -> Option<Hold> {
-    if let Some(latest) = case.latest.iter().find(|latest| !backs(latest, granted)) {
+    // Approving a file once must not shut it out of a folder that is approved later.
+    let newest_cited = case.cited.iter().map(|cited| cited.decided_at).max();
+    let is_superseded = |latest: &Standing| matches!(latest, Standing::Sure(it) if it.outcome != AnswerOutcome::Refused && Some(it.decided_at) < newest_cited);
+    if let Some(latest) = case.latest.iter().find(|latest| !is_superseded(latest) && !backs(latest, granted)) {
         return conflict("The owner's latest answer to this very question does not back it", latest);
     }
     let others: BTreeSet<_> = case.cited.iter().map(|it| it.key_digest()).filter(|&it| it != case.key_digest).collect();
@@ -52,17 +56,40 @@ fn left_out_since(case: &Case, granted: &Capability, region: &Region, evidence: 
     conflict(&format!("After the cited approval, the owner has left out part of {granted}"), &found)
 }
 
-/// 3. The evidence is only similar, and the grant overlaps an older refusal that no cited approval has lifted.
+/// 3. The grant overlaps an older refusal that no cited approval has lifted.
 fn refused_before(case: &Case, granted: &Capability, region: &Region, evidence: &Evidence) -> Option<Hold> {
-    let newest = case.cited.iter().max_by_key(|cited| cited.decided_at).filter(|_| case.r#match == Match::Fuzzy)?;
+    let newest = case.cited.iter().max_by_key(|cited| cited.decided_at)?;
+    let approvals: Vec<_> = case.cited.iter().map(|cited| &***cited).collect();
     let objects = |standing: &Standing| {
         standing.answer().is_some_and(|refusal| {
-            refusal.decided_at < newest.decided_at && outlasts(refusal, case.cited, (granted, region), evidence)
+            refusal.decided_at < newest.decided_at
+                && case.cited.iter().all(|cited| evidence.read_again(cited))
+                && outlasts(refusal, &approvals, (granted, region))
         })
     };
     let among = (Timestamp::MIN, least_unlifted_depth(newest, granted));
     let found = evidence.find(Stance::Refuses, case.parties, region, among, objects)?;
     conflict(&format!("The owner refused part of {granted} before, and has since approved only a wider path"), &found)
+}
+
+/// The standing refusals that would stop the grant of `approval` under rule 3, if it were given now. Its owner lifts
+/// each by withdrawing it first. Answers in doubt are among them, since they count as refusals.
+pub fn refusals_inside(approval: &Answer, circumstances: &Circumstances) -> Vec<Answer> {
+    let Some(approved) = approval.outcome.approval() else { return Vec::new() };
+    let (parties, question) = (Parties::from(&approval.key), approval.key.digest());
+    let approval = Answer { decided_at: Timestamp::MAX, ..approval.clone() };
+    let takes_back_its_own = could_have_approved(&approval, circumstances.rules);
+    let mut found = BTreeMap::new();
+    for capability in approved.capabilities.iter() {
+        let region = Region::of(capability, parties.owner);
+        for refusal in circumstances.evidence().all(Stance::Refuses, parties, &region) {
+            let is_replaced = refusal.request_id == approval.request_id && refusal.key_digest() == question;
+            if !(is_replaced && takes_back_its_own) && outlasts(&refusal, &[&approval], (capability, &region)) {
+                found.insert(refusal.slot(), Answer::clone(&refusal));
+            }
+        }
+    }
+    found.into_values().collect()
 }
 
 /// 4. The latest answer to this question is not a refusal.

@@ -88,6 +88,10 @@ pub enum Code {
     PrecedentChanged,
     /// The matcher is switched off.
     MatcherRevoked,
+    /// An operator has suspended the requester, the owner, or whoever gave a cited approval.
+    PartySuspended,
+    /// A segment of the grant's path could be read as `..`, and so lead out of what was approved.
+    AmbiguousPath,
 }
 
 /// Whom a hold stops, besides the machine.
@@ -134,6 +138,8 @@ impl Code {
             Self::AlreadyAnswered | Self::RequestStale | Self::PrecedentChanged => (Validity, Machine, Nothing),
             // A matcher's grants are ended by its rollback, which outlasts its being switched off, and not by this hold.
             Self::GrantUnusable | Self::MatcherRevoked => (Validity, Machine, FailsRecheck),
+            Self::PartySuspended => (Validity, Everyone, Ends(Cause::PartySuspended)),
+            Self::AmbiguousPath => (Validity, Everyone, Ends(Cause::PolicyChanged)),
         }
     }
 

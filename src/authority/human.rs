@@ -23,6 +23,7 @@ pub fn human_grant(answer: &Answer, circumstances: &Circumstances) -> Result<Led
 pub(super) fn binds(hold: &Hold) -> bool {
     use Code::*;
     hold.code.binds() == Binds::Everyone
+        || (hold.code == EvidenceUnreadable && hold.ends.is_some())
         || matches!(
             hold.code,
             ApprovalUnsigned
@@ -41,7 +42,7 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
     let window = approval.constraints.window;
     if requested_at < now.minus(rules.max_request_age) || Some(requested_at) <= forgotten_until {
         return Err("The request is too old to be granted.");
-    } else if answer.decided_at < requested_at || answer.decided_at > now.plus(CLOCK_SKEW) {
+    } else if answer.decided_at.plus(CLOCK_SKEW) < requested_at || answer.decided_at > now.plus(CLOCK_SKEW) {
         return Err("The answer is dated before its request, or in the future.");
     } else if answer.decided_at.plus(rules.max_grant_lifetime) <= now || window.has_expired(now) {
         return Err("The time that the approval allows has passed.");
@@ -52,7 +53,7 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
     let start = answer.decided_at.min(now).max(window.not_before().unwrap_or(requested_at.min(now)));
     let mut granted = approval.clone();
     granted.constraints.window = window.ending_by(start.plus(rules.max_grant_lifetime));
-    Ok(LedgerEntry {
+    let mut entry = LedgerEntry {
         version: LedgerFormat::V3,
         id: escalation.for_human_grant(),
         namespace_id: answer.key.namespace_id.clone(),
@@ -72,7 +73,10 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
         granted: Some(granted),
         resolved_topic_id: None,
         after_rollback: None,
+        after_suspensions: Vec::new(),
         revoked: None,
         reopened_at: None,
-    })
+    };
+    entry.after_suspensions = circumstances.orders.suspensions_about(&entry).map(|it| it.id).collect();
+    Ok(entry)
 }

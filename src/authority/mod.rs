@@ -8,6 +8,7 @@ mod again;
 mod approval;
 mod case;
 mod circumstances;
+mod climbing;
 mod conflict;
 mod counts;
 mod hold;
@@ -21,12 +22,14 @@ mod validity;
 pub use again::{Ending, ending};
 pub(crate) use case::Case;
 pub use circumstances::{CLOCK_SKEW, Circumstances, MissingAnswers, Rules};
+pub use conflict::refusals_inside;
 pub use counts::GrantCounts;
 pub use hold::{Binds, Code, Hold, Layer};
 pub use human::human_grant;
 pub(crate) use limits::{Applicant, against_grant};
-pub use orders::{GrantRevocation, Orders, Rollback};
+pub use orders::{GrantRevocation, Orders, Rollback, Suspension};
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
+pub use validity::closing_answer;
 
 use crate::evidence::{Evidence, Gap, MAX_TERMS_READ};
 
@@ -37,6 +40,7 @@ pub(crate) fn holds(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     approval::judge(case, evidence, circumstances, &mut holds);
     conflict::judge(case, evidence, circumstances, &mut holds);
     validity::judge(case, evidence, circumstances, &mut holds);
+    holds.extend(climbing::ambiguous_path(case, evidence, circumstances.rules));
     holds.extend(incomplete(evidence));
     holds.retain(|hold| case.matcher.is_some() || human::binds(hold));
     holds

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Circumstances;
 use super::again::{judge_again, ordered};
 use crate::contract::{
-    Address, Approval, AutoDecided, Basis, Capabilities, CapabilityGrant, Cause, Constraints, EscalationId, Id,
-    LedgerEntry, LedgerFormat, Match, Timestamp,
+    Address, Approval, AutoDecided, Basis, Capabilities, CapabilityGrant, Cause, Constraints, EscalationId,
+    GrantMetadata, Id, LedgerEntry, LedgerFormat, Match, Timestamp,
 };
 
 /// A grant as a host holds it, which may have kept less than was issued.
@@ -33,7 +33,7 @@ pub struct HeldGrant {
     pub metadata: Option<HeldMetadata>,
 }
 
-/// As much of [`crate::contract::GrantMetadata`] as a host has kept.
+/// As much of [`GrantMetadata`] as a host has kept.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HeldMetadata {
@@ -41,13 +41,16 @@ pub struct HeldMetadata {
     pub auto_decided: Option<AutoDecided>,
     /// The question, and the evidence as it stood.
     pub basis: Option<Basis>,
+    /// Who approved a human's grant.
+    pub decided_by: Option<Address>,
 }
 
 impl From<CapabilityGrant> for HeldGrant {
     fn from(grant: CapabilityGrant) -> Self {
         let CapabilityGrant { id, namespace_id, subject, issuer, capabilities, constraints, issued_at, metadata } =
             grant;
-        let metadata = Some(HeldMetadata { auto_decided: metadata.auto_decided, basis: Some(metadata.basis) });
+        let GrantMetadata { auto_decided, basis, decided_by } = metadata;
+        let metadata = Some(HeldMetadata { auto_decided, basis: Some(basis), decided_by });
         Self { id, namespace_id, subject, issuer, capabilities, constraints, issued_at, revoked_at: None, metadata }
     }
 }
@@ -104,6 +107,7 @@ pub fn recheck(grant: &HeldGrant, circumstances: &Circumstances) -> Recheck {
                 Cause::MatcherRevoked => {
                     format!("The matcher {} was rolled back by {}.", entry.matcher().unwrap_or_default(), order.by)
                 }
+                Cause::PartySuspended => format!("{} suspended a party to the grant: {}", order.by, order.reason),
                 _ => format!("{} has ordered the grant revoked.", order.by),
             }));
             let holds = judge_again(&entry, circumstances).into_iter();
@@ -130,7 +134,7 @@ fn as_entry(grant: &HeldGrant, circumstances: &Circumstances) -> Result<LedgerEn
         _ => return Err(vec!["The grant cites no answer in metadata.autoDecided, so nothing vouches for it.".into()]),
     };
     let rollback = marker.and_then(|marker| circumstances.orders.rollbacks.get(marker.matcher.handle()));
-    Ok(LedgerEntry {
+    let mut entry = LedgerEntry {
         version: LedgerFormat::default(),
         id: EscalationId::of_grant(&grant.id).unwrap_or(EscalationId::MIN),
         namespace_id: grant.namespace_id.clone(),
@@ -139,13 +143,17 @@ fn as_entry(grant: &HeldGrant, circumstances: &Circumstances) -> Result<LedgerEn
         decided_at: grant.issued_at,
         auto_decided: marker.cloned(),
         basis,
-        deciders: Vec::new(),
+        deciders: metadata.and_then(|it| it.decided_by.clone()).into_iter().collect(),
         granted: Some(Approval { capabilities: grant.capabilities.clone(), constraints: grant.constraints.clone() }),
         resolved_topic_id: None,
         after_rollback: rollback.filter(|rollback| rollback.at < grant.issued_at).map(|rollback| rollback.id),
+        after_suspensions: Vec::new(),
         revoked: None,
         reopened_at: None,
-    })
+    };
+    let earlier = circumstances.orders.suspensions_about(&entry).filter(|suspension| suspension.at < grant.issued_at);
+    entry.after_suspensions = earlier.map(|suspension| suspension.id).collect();
+    Ok(entry)
 }
 
 /// An exact match was to the very question that its cited answers are to, so those can stand in for a lost basis.
@@ -172,13 +180,15 @@ fn infer_basis(grant: &HeldGrant, marker: &AutoDecided, circumstances: &Circumst
     })
 }
 
-/// What the ledger has against the grant. It also knows exactly which rollback the grant came after.
+/// What the ledger has against the grant. It also knows exactly which rollback and suspensions the grant came after.
 fn compare_with_ledger(held: &mut LedgerEntry, grant: &HeldGrant, circumstances: &Circumstances) -> Option<String> {
     let ledger = circumstances.ledger?;
     let Some(issued) = EscalationId::of_grant(&grant.id).and_then(|id| ledger.get(&id)) else {
         return Some("The ledger has no such grant: it has ended, or was never issued.".into());
     };
     held.after_rollback = issued.after_rollback;
+    held.after_suspensions.clone_from(&issued.after_suspensions);
+    held.deciders.clone_from(&issued.deciders);
     if let Some(revoked) = issued.revoked {
         return Some(format!("The grant was revoked at {} ({}).", revoked.at, <&str>::from(revoked.cause)));
     }

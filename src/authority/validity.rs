@@ -1,40 +1,62 @@
 //! The validity layer: is the case still good at this moment?
 
+use std::rc::Rc;
+
+use super::approval::wrong_approver;
 use super::circumstances::CLOCK_SKEW;
 use super::conflict::{backs, summary};
-use super::{Case, Circumstances, Code, Hold, Orders};
-use crate::contract::{Cause, Constraints, Parties, Purpose, Timestamp};
-use crate::evidence::{Evidence, Recorded};
+use super::{Case, Circumstances, Code, Hold, Orders, Rules};
+use crate::contract::{CapabilityRequest, Cause, Constraints, Parties, Purpose, Timestamp};
+use crate::evidence::{Evidence, Recorded, Standing};
 
 pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
-    holds.extend(already_answered(case, evidence));
+    holds.extend(already_answered(case, evidence, circumstances.rules));
     holds.extend(stale(case, circumstances));
-    holds.extend(case.granted.and_then(|granted| unusable(&granted.constraints, case.purpose, circumstances.now)));
+    holds.extend(unusable(case, circumstances.now));
     holds.extend(case.cited.iter().filter_map(|cited| changed(case, cited)));
     holds.extend(case.matcher.and_then(|matcher| switched_off(matcher, circumstances.orders)));
+    holds.extend(suspended(case, circumstances.orders));
 }
 
-fn already_answered(case: &Case, evidence: &Evidence) -> Option<Hold> {
+/// The answer that has closed this escalation, if one has.
+pub fn closing_answer(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<Rc<Recorded>> {
+    let evidence = circumstances.evidence();
+    let standing = evidence.standing(&request.namespace_id, &request.id);
+    if_closing(&standing, request.requested_at, &evidence, circumstances.rules).cloned()
+}
+
+/// An echo closes nothing, and nor does an approval that is unsigned or was not its giver's to give.
+fn if_closing<'a>(
+    standing: &'a Standing,
+    requested_at: Timestamp,
+    evidence: &Evidence,
+    rules: &Rules,
+) -> Option<&'a Rc<Recorded>> {
+    let answer = standing.answer().filter(|answer| answer.closes(requested_at) && evidence.is_word(answer))?;
+    (answer.outcome.approval().is_none() || wrong_approver(answer, rules).is_none()).then_some(answer)
+}
+
+fn already_answered(case: &Case, evidence: &Evidence, rules: &Rules) -> Option<Hold> {
     let standing = evidence.standing(case.parties.namespace_id, case.request_id);
-    let answer = standing.answer().filter(|answer| answer.decided_at >= case.requested_at)?;
+    let answer = if_closing(&standing, case.requested_at, evidence, rules)?;
     let hold = Code::AlreadyAnswered.because(format!("This request was answered at {}.", answer.decided_at));
-    // A host that keys answers on the effective capability may file this one under another question.
-    let overrules =
-        |granted| answer.key.owner == *case.parties.owner && !answer.is_echo() && !backs(&standing, granted);
     if case.proposal.is_some() {
         return Some(hold);
     }
-    // Other parties have another home, whose writer may have issued the human's grant without seeing this decision.
+    // A host that keys answers on the effective capability may file this one under another question.
+    let is_the_owners = answer.key.owner.folded() == case.parties.owner.folded();
     let asks_grant = answer.outcome.approval().and(answer.directions().grant_for) == Some(case.requested_at);
-    if asks_grant && Parties::from(&answer.key) != case.parties && evidence.is_word(answer) {
-        let message = "A human has approved this very escalation, between other parties.".into();
-        return Some(Hold { message, ..hold.about(answer).ending(Cause::Overruled) });
-    }
-    if !case.granted.is_some_and(overrules) {
-        return Some(hold);
-    }
-    let message =
-        format!("The owner's answer to this very escalation does not back the grant: {}.", summary(&standing));
+    let message = match case.granted {
+        // Other parties have another home, whose writer may have issued the human's grant without seeing this decision.
+        _ if asks_grant && Parties::from(&answer.key) != case.parties => {
+            "A human has approved this very escalation, between other parties.".into()
+        }
+        None if asks_grant => "A human has approved this very escalation, or a part of it.".into(),
+        Some(granted) if is_the_owners && !backs(&standing, granted) => {
+            format!("The owner's answer to this very escalation does not back the grant: {}.", summary(&standing))
+        }
+        _ => return Some(hold),
+    };
     Some(Hold { message, ..hold.about(answer).ending(Cause::Overruled) })
 }
 
@@ -53,14 +75,25 @@ fn stale(case: &Case, circumstances: &Circumstances) -> Option<Hold> {
     Some(Code::RequestStale.because(format!("The request is dated {requested_at}, {fault}.")))
 }
 
-fn unusable(envelope: &Constraints, purpose: &Purpose, now: Timestamp) -> Option<Hold> {
-    let message = match (envelope.window.not_before(), envelope.window.expires_at()) {
-        (_, Some(end)) if end <= now => format!("The grant's time expired at {end}."),
-        (Some(start), _) if start > now => format!("The approval does not start until {start}."),
-        _ if !envelope.serves(purpose) => format!("The approval does not cover the purpose \"{purpose}\"."),
-        _ => return None,
+fn unusable(case: &Case, now: Timestamp) -> Option<Hold> {
+    let granted = &case.granted?.constraints;
+    // Bounds that can't be met together with the approval's are not in the grant, so they are looked at too.
+    let asked = case.proposal.and_then(|proposal| proposal.request.constraints.as_ref());
+    let message = match granted.window.expires_at() {
+        Some(end) if end <= now => format!("The grant's time expired at {end}."),
+        _ => asked
+            .filter(|asked| !asked.window.has_expired(now))
+            .and_then(|asked| not_usable_yet("What was asked for", asked, case.purpose, now))
+            .or_else(|| not_usable_yet("The approval", granted, case.purpose, now))?,
     };
     Some(Code::GrantUnusable.because(message))
+}
+
+fn not_usable_yet(what: &str, bounds: &Constraints, purpose: &Purpose, now: Timestamp) -> Option<String> {
+    match bounds.window.not_before() {
+        Some(start) if start > now => Some(format!("{what} does not start until {start}.")),
+        _ => (!bounds.serves(purpose)).then(|| format!("{what} does not cover the purpose \"{purpose}\".")),
+    }
 }
 
 fn changed(case: &Case, cited: &Recorded) -> Option<Hold> {
@@ -81,4 +114,16 @@ fn switched_off(matcher: &str, orders: &Orders) -> Option<Hold> {
         None => return None,
     };
     Some(Code::MatcherRevoked.because(message))
+}
+
+fn suspended(case: &Case, orders: &Orders) -> Option<Hold> {
+    // A denial that was taken stands: a suspended party's refusals go on counting.
+    if case.granted.is_none() && case.proposal.is_none() {
+        return None;
+    }
+    let approvals = case.cited.iter().filter(|_| case.granted.is_some());
+    let approvers = approvals.filter_map(|cited| cited.decided_by.as_ref());
+    let mut people = [case.parties.requester, case.parties.owner].into_iter().chain(approvers);
+    let party = people.find(|party| orders.suspension_of(party).is_some())?;
+    Some(Code::PartySuspended.because(format!("An operator has suspended {party}.")))
 }

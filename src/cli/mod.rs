@@ -30,6 +30,7 @@ mod run;
 mod schemas;
 mod snapshot;
 mod supervisor;
+mod suspension;
 mod topics;
 mod withdraw;
 
@@ -69,6 +70,8 @@ enum Subcommand {
     Audit(Box<audit::AuditArgs>),
     Policy(policy::PolicyArgs),
     Matchers(matchers::MatchersArgs),
+    Suspend(suspension::SuspendArgs),
+    Resume(suspension::ResumeArgs),
     Grants(Box<grants::GrantsArgs>),
     DeadLetters(dead_letters::DeadLettersArgs),
     Deletions(deletions::DeletionsArgs),
@@ -109,6 +112,8 @@ pub fn main() -> ExitCode {
         Subcommand::Audit(args) => args.run(),
         Subcommand::Policy(args) => args.run(),
         Subcommand::Matchers(args) => args.run(),
+        Subcommand::Suspend(args) => args.run(),
+        Subcommand::Resume(args) => args.run(),
         Subcommand::Grants(args) => args.run(),
         Subcommand::DeadLetters(args) => args.run(),
         Subcommand::Deletions(args) => args.run(),

@@ -44,23 +44,27 @@ pub(super) struct Order {
     pub operator: Operator,
 }
 
+/// Asks `question`, unless a flag answers it. `None` if the order is to be given; otherwise how the command ends.
+pub(super) fn declined(dry_run: bool, yes: bool, question: &str) -> Result<Option<Exit>> {
+    if dry_run {
+        writeln!(terminal::stdout(), "Dry run: nothing was changed.")?;
+        return Ok(Some(Exit::Success));
+    }
+    if !yes {
+        write!(terminal::stderr(), "{question} [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            writeln!(terminal::stdout(), "Nothing was changed. --yes skips the question.")?;
+            return Ok(Some(Exit::Finding));
+        }
+    }
+    Ok(None)
+}
+
 impl Order {
-    /// `None` if the order is to be given; otherwise how the command ends.
     pub fn declined(&self) -> Result<Option<Exit>> {
-        if self.dry_run {
-            writeln!(terminal::stdout(), "Dry run: nothing was changed.")?;
-            return Ok(Some(Exit::Success));
-        }
-        if !self.yes {
-            write!(terminal::stderr(), "Revocation is final. Go on? [y/N] ")?;
-            let mut answer = String::new();
-            io::stdin().read_line(&mut answer)?;
-            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-                writeln!(terminal::stdout(), "Nothing was changed. --yes skips the question.")?;
-                return Ok(Some(Exit::Finding));
-            }
-        }
-        Ok(None)
+        declined(self.dry_run, self.yes, "Revocation is final. Go on?")
     }
 
     /// Waits for the instances to carry the order out, and shows its progress. `remaining` describes what is left.

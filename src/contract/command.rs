@@ -103,6 +103,8 @@ pub enum Cause {
     PolicyChanged,
     /// An operator revoked this one grant.
     OperatorRevoked,
+    /// An operator suspended its requester, its owner or whoever approved it.
+    PartySuspended,
 }
 
 impl Command {

@@ -1,4 +1,4 @@
-//! What an approval asks of this service, besides being remembered.
+//! What an answer asks of this service, besides being remembered.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,9 @@ pub struct Directions {
     /// Issue a grant for the escalation that has this `requestedAt`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant_for: Option<Timestamp>,
+    /// The answer is to the escalation that has this `requestedAt`. `grant_for` says that too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closes: Option<Timestamp>,
     /// Never repeat the approval, even where policy lets counted ones be repeated.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub once: bool,
@@ -43,6 +46,13 @@ impl Answer {
             self.metadata.get_or_insert_default().insert(METADATA_KEY.into(), value);
         }
         self
+    }
+
+    /// Whether it answers the asking of its request id at `requested_at`. One that names its escalation answers that
+    /// asking and the earlier ones, whatever the clocks say. Any other answers those up to its own time.
+    pub fn closes(&self, requested_at: Timestamp) -> bool {
+        let Directions { closes, grant_for, .. } = self.directions();
+        requested_at <= closes.or(grant_for).unwrap_or(self.decided_at)
     }
 
     /// The escalation that it asks a grant for, if it is an approval that asks for one.

@@ -21,6 +21,9 @@ pub enum LedgerFormat {
     /// A human's grant. It is kept on its parties' partition, and has no marker.
     #[serde(rename = "3")]
     V3,
+    /// A control record that suspends, resumes or signs out a party.
+    #[serde(rename = "4")]
+    V4,
 }
 
 /// One decision, with all that is needed to judge it again.
@@ -56,6 +59,9 @@ pub struct LedgerEntry {
     /// The matcher's latest rollback when it was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_rollback: Option<Uuid>,
+    /// The lifted suspensions of its [`Self::people`] when it was decided.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after_suspensions: Vec<Uuid>,
     /// Set once the grant is revoked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revoked: Option<Revoked>,
@@ -93,6 +99,11 @@ impl LedgerEntry {
     /// Who asked whom.
     pub fn parties(&self) -> Parties<'_> {
         Parties { namespace_id: &self.namespace_id, owner: &self.owner, requester: &self.requester }
+    }
+
+    /// Its requester, its owner and whoever gave the cited answers.
+    pub fn people(&self) -> impl Iterator<Item = &Address> {
+        [&self.requester, &self.owner].into_iter().chain(&self.deciders)
     }
 
     /// The matcher that proposed it. `None` for a human's grant.

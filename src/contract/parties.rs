@@ -2,7 +2,7 @@
 
 use sha2::{Digest as _, Sha256};
 
-use super::{Address, CapabilityRequest, Digest, Id, PrecedentKey};
+use super::{Address, CapabilityRequest, Digest, FoldedAddress, Id, PrecedentKey};
 
 /// An owner and a requester in one tenant: the unit that conflicts are looked for in, and grants are counted by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,12 @@ pub struct Parties<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct PartiesId(#[serde(with = "const_hex::serde")] pub [u8; 16]);
 
-impl Parties<'_> {
+impl<'a> Parties<'a> {
+    /// These parties as whatever forbids knows them.
+    pub fn folded(self) -> (&'a Id, FoldedAddress, FoldedAddress) {
+        (self.namespace_id, self.owner.folded(), self.requester.folded())
+    }
+
     /// Half the SHA-256 of the tenant and each party's kind and id, with the byte 0xFF after each.
     pub fn id(self) -> PartiesId {
         let ((owner_kind, _, owner), (requester_kind, _, requester)) = (self.owner.parts(), self.requester.parts());

@@ -1,42 +1,34 @@
-//! The loose reading of a capability, for whatever forbids.
-//!
-//! Many stores take `Payroll` and `payroll`, or two Unicode forms of `résumé`, for one name. So a refusal or a
-//! prohibition of one must stop the other. Whatever permits compares exactly, through [`super::Width`].
+//! The loose reading of a capability, for whatever forbids. Whatever permits compares exactly, through [`super::Width`].
 
 use compact_str::CompactString;
-use icu_casemap::CaseMapper;
-use icu_normalizer::DecomposingNormalizer;
-use icu_properties::CodePointSetData;
-use icu_properties::props::DefaultIgnorableCodePoint;
-use smallvec::SmallVec;
 
-use super::{ActionSet, Address, Capability, Scope};
+use super::folding::FoldedNames;
+use super::{ActionSet, Address, Capability, FoldedAddress, Scope, fold, fold_path};
 
-type Names = SmallVec<[CompactString; 4]>;
-
-/// A capability or a policy's pattern, with letter case and Unicode form taken out of every name.
+/// A capability or a policy's pattern, with every name folded: see `folding.rs`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
     pub(crate) namespace: CompactString,
     /// `None` is every owner.
-    pub(crate) owner: Option<Address>,
-    pub(crate) path: Names,
-    /// How narrow it was meant to be, in segments. That is more than `path` has if a wildcard has cut that short.
+    pub(crate) owner: Option<FoldedAddress>,
+    pub(crate) path: FoldedNames,
+    /// How narrow it was meant to be, in names. That is more than `path` has if a wildcard has cut that short.
     pub(crate) depth: usize,
     pub(crate) scope: Scope,
     /// In the order of the capability's own.
-    pub(crate) actions: Names,
+    pub(crate) actions: FoldedNames,
 }
 
 impl Region {
     /// What a grant or a request reaches. `owner` owns unowned resources.
     pub fn of(capability: &Capability, owner: &Address) -> Self {
         let Capability { resource, actions, scope } = capability;
+        let path = fold_path(&resource.path);
         Self {
             namespace: fold(&resource.namespace),
-            owner: Some(resource.owner_or(owner).clone()),
-            path: resource.path.iter().map(|segment| fold(segment)).collect(),
-            depth: resource.path.len(),
+            owner: Some(resource.owner_or(owner).folded()),
+            depth: path.len(),
+            path,
             scope: *scope,
             actions: actions.iter().map(|action| fold(action)).collect(),
         }
@@ -74,19 +66,4 @@ impl Region {
             && self.owner.as_ref().zip(other.owner.as_ref()).is_none_or(|(ours, theirs)| ours == theirs)
             && (reaches(self, other) || reaches(other, self))
     }
-}
-
-/// Unicode's compatibility caseless form, without the characters that are drawn as nothing.
-pub(crate) fn fold(name: &str) -> CompactString {
-    if name.is_ascii() {
-        let mut folded = CompactString::new(name);
-        folded.make_ascii_lowercase();
-        return folded;
-    }
-    let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
-    let visible: String = name.chars().filter(|&c| !invisible.contains(c)).collect();
-    let (cases, forms) = (CaseMapper::new(), DecomposingNormalizer::new_nfkd());
-    // Twice, because each step can give the other more to do.
-    let once = |text: &str| cases.fold_string(&forms.normalize(text)).into_owned();
-    forms.normalize(&once(&once(&visible))).into()
 }

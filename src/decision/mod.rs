@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use crate::admission::{Admission, Admitted, Cited, Reason, check_form, check_rules};
 use crate::authority::{self, Case, Circumstances, Code};
-use crate::contract::{AnswerOutcome, Approval, Digest, Id, Proposal};
+use crate::contract::{AnswerOutcome, Approval, CapabilityRequest, Digest, Id, Proposal};
 use crate::evidence::{Evidence, Recorded, Standing};
 
 /// Judges one proposal: admission, then authority, then the records that a decision publishes.
@@ -46,7 +46,7 @@ fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
             (Admission::Inadmissible(reason), held.unwrap_or(Outcome::Inadmissible(reason)))
         }
         Ok((admitted, cited)) => {
-            let granted = admitted.granted().map(|admitted| cut_to_lifetime(admitted, circumstances));
+            let granted = admitted.granted().map(|admitted| shortened(admitted, request, circumstances));
             let case = Case {
                 parties: request.into(),
                 request_id: &request.id,
@@ -90,8 +90,14 @@ fn admit(
     Ok((check_rules(proposal, ids, &cited)?, loaded))
 }
 
-fn cut_to_lifetime(admitted: &Approval, circumstances: &Circumstances) -> Approval {
+/// What was admitted, within the request's own bounds and the lifetime of a grant.
+fn shortened(admitted: &Approval, request: &CapabilityRequest, circumstances: &Circumstances) -> Approval {
     let mut granted = admitted.clone();
+    // A request whose bounds are over, or can't be met, is held for that.
+    let asked = request.constraints.as_ref().filter(|asked| !asked.window.has_expired(circumstances.now));
+    if let Some(tightest) = asked.and_then(|asked| granted.constraints.intersection(asked)) {
+        granted.constraints = tightest;
+    }
     let end = circumstances.now.plus(circumstances.rules.max_grant_lifetime);
     granted.constraints.window = granted.constraints.window.ending_by(end);
     granted

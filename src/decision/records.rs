@@ -47,7 +47,7 @@ impl Decision {
 fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstances: &Circumstances) -> LedgerEntry {
     let Parties { namespace_id, owner, requester } = case.parties;
     let deciders: BTreeSet<_> = case.cited.iter().map(|cited| cited.decided_by.as_ref().unwrap_or(owner)).collect();
-    LedgerEntry {
+    let mut entry = LedgerEntry {
         version: LedgerFormat::V2,
         id,
         namespace_id: namespace_id.clone(),
@@ -71,9 +71,12 @@ fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstance
         granted: case.granted.cloned(),
         resolved_topic_id: None,
         after_rollback: case.matcher.and_then(|it| circumstances.orders.rollbacks.get(it)).map(|rollback| rollback.id),
+        after_suspensions: Vec::new(),
         revoked: None,
         reopened_at: None,
-    }
+    };
+    entry.after_suspensions = circumstances.orders.suspensions_about(&entry).map(|it| it.id).collect();
+    entry
 }
 
 fn evidence(cited: &Recorded) -> EvidenceRef {

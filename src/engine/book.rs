@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use smallvec::SmallVec;
 use uuid::Uuid;
 
+use super::dependents::Dependents;
 use super::{Claim, LedgerRecord, Progress, Span, Storage};
 use crate::authority::{GrantCounts, Rules};
 use crate::contract::{EscalationId, LedgerEntry, LedgerFormat, PartiesId, Timestamp, from_json};
@@ -30,15 +31,16 @@ pub(super) struct Summary {
     is_counted_here: bool,
     /// The matcher, and its latest rollback at the decision. A human's grant has none.
     pub matcher: Option<Arc<(CompactString, Option<Uuid>)>>,
-    /// The request ids that it cites, and its own.
-    pub requests: SmallVec<[Subject; 3]>,
+    /// See [`LedgerEntry::people`].
+    pub people: SmallVec<[Subject; 3]>,
     parties: PartiesId,
     span: Span,
 }
 
 impl Summary {
-    pub fn parties(&self) -> Subject {
-        Subject::parties(self.parties)
+    /// Whether a change of answers or rules could undo it: it is a live grant, or a denial that is not reopened.
+    fn is_open(&self, now: Timestamp) -> bool {
+        self.live_until > now || (self.is_denial && !self.is_reopened)
     }
 
     pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
@@ -51,10 +53,16 @@ pub struct Book {
     entries: IndexMap<EscalationId, Summary, RandomState>,
     claims: IndexMap<EscalationId, Claim, RandomState>,
     matchers: HashSet<Arc<(CompactString, Option<Uuid>)>>,
+    /// By the request ids that they cite, and their own.
+    by_request: Dependents,
+    /// By their parties, and by their owner.
+    by_parties: Dependents,
     progress: Progress,
     counts: GrantCounts,
     /// The ids of the budgets that `counts` has counted for.
     budgets: Vec<u64>,
+    /// The grants that are still to be counted for those, newest first.
+    uncounted: Vec<EscalationId>,
     storage: Box<dyn Storage>,
     /// The bytes in storage, and those of them that no entry refers to any more.
     stored: u64,
@@ -68,9 +76,12 @@ impl Book {
             entries: IndexMap::default(),
             claims: IndexMap::default(),
             matchers: HashSet::default(),
+            by_request: Dependents::default(),
+            by_parties: Dependents::default(),
             progress: Progress::default(),
             counts: GrantCounts::default(),
             budgets: Vec::new(),
+            uncounted: Vec::new(),
             storage,
             stored: 0,
             wasted: 0,
@@ -81,14 +92,17 @@ impl Book {
     pub fn apply(&mut self, record: LedgerRecord, value: &[u8], rules: &Rules) -> io::Result<()> {
         match record {
             LedgerRecord::Entry(entry) => {
-                self.count_for_budgets(rules)?;
+                self.follow_budgets(rules);
                 let summary = self.store(&entry, value)?;
                 if summary.is_counted_here && summary.live_until > Timestamp::MIN {
                     self.counts.add_live(summary.parties, summary.live_until);
                 }
                 match self.entries.insert(entry.id, summary) {
                     Some(replaced) => self.discard(&replaced)?,
-                    None => self.add_to_budgets(&entry, rules),
+                    None => {
+                        self.add_to_budgets(&entry, rules);
+                        self.index(&entry);
+                    }
                 }
             }
             LedgerRecord::ForgetEntry(id) => self.entries.swap_remove(&id).map_or(Ok(()), |it| self.discard(&it))?,
@@ -126,9 +140,20 @@ impl Book {
         self.entries.iter().map(|(id, summary)| (*id, summary))
     }
 
-    /// The decisions that a change of answers or rules could undo: live grants, and denials that are not reopened.
     pub(super) fn open_decisions(&self, now: Timestamp) -> impl Iterator<Item = (EscalationId, &Summary)> {
-        self.summaries().filter(move |(_, it)| it.live_until > now || (it.is_denial && !it.is_reopened))
+        self.summaries().filter(move |(_, it)| it.is_open(now))
+    }
+
+    pub(super) fn open_decisions_citing(&self, request: Subject, now: Timestamp) -> impl Iterator<Item = EscalationId> {
+        self.by_request.of(request).filter(move |id| self.entries.get(id).is_some_and(|it| it.is_open(now)))
+    }
+
+    pub(super) fn open_decisions_between(
+        &self,
+        parties: Subject,
+        now: Timestamp,
+    ) -> impl Iterator<Item = EscalationId> {
+        self.by_parties.of(parties).filter(move |id| self.entries.get(id).is_some_and(|it| it.is_open(now)))
     }
 
     pub(super) fn entry(&self, id: EscalationId) -> io::Result<Option<LedgerEntry>> {
@@ -144,23 +169,40 @@ impl Book {
         self.counts.prune(now);
     }
 
-    /// Counts its grants anew, if the budgets are not those that it has counted for.
-    pub(super) fn count_for_budgets(&mut self, rules: &Rules) -> io::Result<()> {
+    pub(super) fn is_counting(&self) -> bool {
+        !self.uncounted.is_empty()
+    }
+
+    /// Counts up to `most` of the grants that the budgets have not counted yet, and returns how many.
+    pub(super) fn count_for_budgets(&mut self, rules: &Rules, most: usize) -> io::Result<usize> {
+        self.follow_budgets(rules);
+        let oldest = self.uncounted.split_off(self.uncounted.len().saturating_sub(most));
+        for &id in oldest.iter().rev() {
+            if let Some(entry) = self.entry(id)? {
+                self.add_to_budgets(&entry, rules);
+            }
+        }
+        Ok(oldest.len())
+    }
+
+    /// Starts counting anew, if the budgets are not those that it has counted for.
+    fn follow_budgets(&mut self, rules: &Rules) {
         if rules.budgets().map(|budget| budget.id()).eq(self.budgets.iter().copied()) {
-            return Ok(());
+            return;
         }
         self.budgets = rules.budgets().map(|budget| budget.id()).collect();
         self.counts.clear_budgets();
-        if self.budgets.is_empty() {
-            return Ok(());
-        }
-        let mut grants: Vec<_> =
-            self.summaries().filter(|(_, it)| !it.is_denial).map(|(id, it)| (it.decided_at, id)).collect();
+        let grants = self.summaries().filter(|(_, it)| !it.is_denial && !self.budgets.is_empty());
+        let mut grants: Vec<_> = grants.map(|(id, it)| (it.decided_at, id)).collect();
         grants.sort_unstable();
-        for (_, id) in grants {
-            self.entry(id)?.iter().for_each(|entry| self.add_to_budgets(entry, rules));
-        }
-        Ok(())
+        self.uncounted = grants.into_iter().rev().map(|(_, id)| id).collect();
+    }
+
+    fn index(&mut self, entry: &LedgerEntry) {
+        let own = &entry.basis.request_id;
+        let requests = entry.cited_request_ids().iter().filter(|cited| *cited != own).chain([own]);
+        self.by_request.add(entry.id, requests.map(|id| Subject::request(&entry.namespace_id, id)));
+        self.by_parties.add(entry.id, [Subject::parties(entry.parties()), Subject::party(&entry.owner)]);
     }
 
     fn add_to_budgets(&mut self, entry: &LedgerEntry, rules: &Rules) {
@@ -177,7 +219,6 @@ impl Book {
                 shared
             })
         });
-        let requests = entry.cited_request_ids().iter().chain([&entry.basis.request_id]);
         self.stored += value.len() as u64;
         Ok(Summary {
             requested_at: entry.basis.requested_at,
@@ -187,7 +228,7 @@ impl Book {
             is_reopened: entry.reopened_at.is_some(),
             is_counted_here: entry.version == LedgerFormat::V2,
             matcher,
-            requests: requests.map(|id| Subject::request(&entry.namespace_id, id)).collect(),
+            people: entry.people().map(Subject::party).collect(),
             parties: entry.parties().id(),
             span: self.storage.put(value)?,
         })
@@ -208,6 +249,8 @@ impl Book {
         }
         (self.storage, self.stored, self.wasted) = (storage, self.stored - self.wasted, 0);
         self.matchers.retain(|matcher| Arc::strong_count(matcher) > 1);
+        self.by_request.retain(|id| self.entries.contains_key(&id));
+        self.by_parties.retain(|id| self.entries.contains_key(&id));
         Ok(())
     }
 }

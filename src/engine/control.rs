@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::ClaimKey;
-use crate::authority::{GrantRevocation, Orders, Rollback};
-use crate::contract::{Address, LedgerFormat, Timestamp, from_json, to_json};
+use crate::authority::{GrantRevocation, Orders, Rollback, Suspension};
+use crate::contract::{Address, FoldedAddress, LedgerFormat, Timestamp, from_json, to_json};
 
 const LAYOUT_KEY: &str = "layout";
+const CONFIRMATION_KEY: &str = "deletions";
 
 /// An operator's statement that the resolved topic is as it should be, after many answers vanished from it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +56,17 @@ pub struct Layout {
     pub inherits: bool,
 }
 
+/// A person's latest signing out of the review page. It ends every session of theirs that began under another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SignOut {
+    /// New each time.
+    pub id: Uuid,
+    /// Who signed out.
+    pub person: Address,
+    /// For people to read. No session is judged by it.
+    pub at: Timestamp,
+}
+
 /// One record of the control topic.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all_fields = "camelCase")]
@@ -77,6 +89,24 @@ pub enum ControlRecord {
     /// Revoke one grant.
     #[serde(rename = "grant.revoke")]
     RevokeGrant(GrantRevocation),
+    /// End a party's grants, and issue none.
+    #[serde(rename = "party.suspend")]
+    Suspend(Suspension),
+    /// Let a party have grants again. What was revoked stays revoked.
+    #[serde(rename = "party.resume")]
+    Resume {
+        /// The person or agent.
+        party: Address,
+        /// The suspension that this lifts.
+        lifts: Uuid,
+        /// The operator who ordered it.
+        by: Address,
+        /// The time of the order.
+        at: Timestamp,
+    },
+    /// End a person's sessions on the review page.
+    #[serde(rename = "person.sign_out")]
+    SignOut(SignOut),
     /// Go on after a mass deletion.
     #[serde(rename = "deletions.confirm")]
     Confirm(Confirmation),
@@ -96,10 +126,13 @@ impl ControlRecord {
     /// Its key. It always goes to partition 0.
     pub fn key(&self) -> String {
         match self {
-            Self::RevokeMatcher(rollback) => format!("revoke/{}", rollback.matcher),
-            Self::EnableMatcher { matcher, .. } => format!("enable/{matcher}"),
+            Self::RevokeMatcher(rollback) => rollback_key(&rollback.matcher),
+            Self::EnableMatcher { matcher, .. } => enabling_key(matcher),
             Self::RevokeGrant(revocation) => format!("grant/{}", revocation.escalation),
-            Self::Confirm(_) => "deletions".into(),
+            Self::Suspend(suspension) => suspension_key(&suspension.party.folded()),
+            Self::Resume { party, .. } => resumption_key(&party.folded()),
+            Self::SignOut(sign_out) => sign_out_key(&sign_out.person),
+            Self::Confirm(_) => CONFIRMATION_KEY.into(),
             Self::Layout(_) => LAYOUT_KEY.into(),
         }
     }
@@ -108,6 +141,7 @@ impl ControlRecord {
     /// 2, which is how a layout with claims keeps such instances from deciding.
     pub fn value(&self) -> Vec<u8> {
         let version = match self {
+            Self::Suspend(_) | Self::Resume { .. } | Self::SignOut(_) => LedgerFormat::V4,
             Self::RevokeGrant(_) | Self::Layout(Layout { claim_key: Some(_), .. }) => LedgerFormat::V2,
             _ => LedgerFormat::V1,
         };
@@ -115,11 +149,32 @@ impl ControlRecord {
     }
 }
 
+fn rollback_key(matcher: &str) -> String {
+    format!("revoke/{matcher}")
+}
+
+fn enabling_key(matcher: &str) -> String {
+    format!("enable/{matcher}")
+}
+
+fn suspension_key(party: &FoldedAddress) -> String {
+    format!("suspend/{party}")
+}
+
+fn resumption_key(party: &FoldedAddress) -> String {
+    format!("resume/{party}")
+}
+
+fn sign_out_key(person: &Address) -> String {
+    format!("sign-out/{}", person.folded())
+}
+
 /// What the control topic says.
 #[derive(Debug, Default)]
 pub struct ControlState {
-    /// An error says why the record can't be read.
-    by_key: BTreeMap<Vec<u8>, Result<ControlRecord, String>>,
+    records: BTreeMap<String, ControlRecord>,
+    /// The keys whose last record can't be read, each with the cause.
+    unreadable: BTreeMap<String, String>,
     orders: Orders,
     revision: u64,
 }
@@ -127,29 +182,63 @@ pub struct ControlState {
 impl ControlState {
     /// Applies one record, in place of the last with its key.
     pub fn apply(&mut self, key: &[u8], value: Option<&[u8]>) {
-        match value {
-            None | Some([]) => _ = self.by_key.remove(key),
-            Some(value) => {
-                let read = from_json::<Versioned>(value).map(|it| it.record).map_err(|invalid| invalid.to_string());
-                self.by_key.insert(key.to_vec(), read);
-            }
+        let key = String::from_utf8_lossy(key).into_owned();
+        let read = value.filter(|value| !value.is_empty()).map(|value| read(&key, value));
+        let was_unreadable = self.unreadable.remove(&key).is_some();
+        // Signing out is frequent, and gives the service nothing to do.
+        if was_unreadable || !matches!(read, Some(Ok(ControlRecord::SignOut(_)))) {
+            self.revision += 1;
         }
-        let (mut orders, mut lifted) = (Orders::default(), Vec::new());
-        for (key, record) in &self.by_key {
-            match record {
-                Ok(ControlRecord::RevokeMatcher(it)) => _ = orders.rollbacks.insert(it.matcher.clone(), it.clone()),
-                Ok(ControlRecord::EnableMatcher { lifts, .. }) => lifted.push(*lifts),
-                Ok(ControlRecord::RevokeGrant(it)) => _ = orders.revocations.insert(it.escalation, it.clone()),
-                Ok(ControlRecord::Confirm(_) | ControlRecord::Layout(_)) => {}
-                Err(cause) => {
-                    let key = String::from_utf8_lossy(key);
-                    orders.unreadable = Some(format!("the control record with key {key:?} can't be read ({cause})"));
+        if let Some(replaced) = self.records.remove(&key) {
+            self.update_orders(&replaced);
+        }
+        match read {
+            Some(Ok(record)) => {
+                self.records.insert(key, record.clone());
+                self.update_orders(&record);
+            }
+            Some(Err(cause)) => _ = self.unreadable.insert(key, cause),
+            None => {}
+        }
+        let describe = |(key, cause)| format!("the control record with key {key:?} can't be read ({cause})");
+        self.orders.unreadable = self.unreadable.last_key_value().map(describe);
+    }
+
+    /// Works out anew the order that `changed` is about, now that it has come or gone.
+    fn update_orders(&mut self, changed: &ControlRecord) {
+        let Self { records, orders, .. } = self;
+        let is_lifted = |key: String, id: Uuid| match records.get(&key) {
+            Some(ControlRecord::EnableMatcher { lifts, .. } | ControlRecord::Resume { lifts, .. }) => *lifts == id,
+            _ => false,
+        };
+        match changed {
+            ControlRecord::RevokeMatcher(Rollback { matcher, .. }) | ControlRecord::EnableMatcher { matcher, .. } => {
+                orders.rollbacks.remove(matcher);
+                orders.switched_off.remove(matcher);
+                if let Some(ControlRecord::RevokeMatcher(rollback)) = records.get(&rollback_key(matcher)) {
+                    orders.rollbacks.insert(matcher.clone(), rollback.clone());
+                    if !is_lifted(enabling_key(matcher), rollback.id) {
+                        orders.switched_off.insert(matcher.clone());
+                    }
                 }
             }
+            ControlRecord::Suspend(Suspension { party, .. }) | ControlRecord::Resume { party, .. } => {
+                let party = party.folded();
+                orders.suspensions.remove(&party);
+                orders.suspended.remove(&party);
+                if let Some(ControlRecord::Suspend(suspension)) = records.get(&suspension_key(&party)) {
+                    orders.suspensions.insert(party.clone(), suspension.clone());
+                    if !is_lifted(resumption_key(&party), suspension.id) {
+                        orders.suspended.insert(party);
+                    }
+                }
+            }
+            ControlRecord::RevokeGrant(revocation) if records.contains_key(&changed.key()) => {
+                orders.revocations.insert(revocation.escalation, revocation.clone());
+            }
+            ControlRecord::RevokeGrant(revocation) => _ = orders.revocations.remove(&revocation.escalation),
+            ControlRecord::SignOut(_) | ControlRecord::Confirm(_) | ControlRecord::Layout(_) => {}
         }
-        let in_force = orders.rollbacks.values().filter(|rollback| !lifted.contains(&rollback.id));
-        orders.switched_off = in_force.map(|rollback| rollback.matcher.clone()).collect();
-        (self.orders, self.revision) = (orders, self.revision + 1);
     }
 
     /// Forgets everything, before the topic is read again from its start.
@@ -157,7 +246,7 @@ impl ControlState {
         *self = Self { revision: self.revision + 1, ..Self::default() };
     }
 
-    /// Goes up with every change.
+    /// Goes up with every change but a signing out.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -169,16 +258,30 @@ impl ControlState {
 
     /// The latest confirmation of deletions.
     pub fn confirmation(&self) -> Option<&Confirmation> {
-        self.by_key.values().flatten().find_map(|it| if let ControlRecord::Confirm(it) = it { Some(it) } else { None })
+        let ControlRecord::Confirm(confirmation) = self.records.get(CONFIRMATION_KEY)? else { return None };
+        Some(confirmation)
+    }
+
+    /// The id of a person's latest signing out.
+    pub fn sign_out_of(&self, person: &Address) -> Option<Uuid> {
+        let ControlRecord::SignOut(sign_out) = self.records.get(&sign_out_key(person))? else { return None };
+        Some(sign_out.id)
     }
 
     /// The layout, once an instance has recorded it.
     pub fn layout(&self) -> Option<&Layout> {
-        self.by_key.values().flatten().find_map(|it| if let ControlRecord::Layout(it) = it { Some(it) } else { None })
+        let ControlRecord::Layout(layout) = self.records.get(LAYOUT_KEY)? else { return None };
+        Some(layout)
     }
 
     /// Whether there is a layout that this release can't read. The ledger is then not its to write.
     pub fn has_unreadable_layout(&self) -> bool {
-        self.by_key.get(LAYOUT_KEY.as_bytes()).is_some_and(Result::is_err)
+        self.unreadable.contains_key(LAYOUT_KEY)
     }
+}
+
+fn read(key: &str, value: &[u8]) -> Result<ControlRecord, String> {
+    let Versioned { record, .. } = from_json(value).map_err(|invalid| invalid.to_string())?;
+    // Under another key it could never be replaced or lifted.
+    if record.key() == key { Ok(record) } else { Err(format!("its key should be {:?}", record.key())) }
 }

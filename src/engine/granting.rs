@@ -6,14 +6,26 @@
 use std::io;
 
 use super::{Book, Engine, Inputs, LedgerRecord, LedgerWrite, Step, parties_home};
-use crate::authority::{Circumstances, human_grant};
-use crate::contract::{Command, EscalationId, Instruction, Parties};
+use crate::authority::{CLOCK_SKEW, Circumstances, human_grant};
+use crate::contract::{Command, EscalationId, Instruction, Parties, Timestamp};
 use crate::evidence::GrantAsk;
 
 impl Engine {
     /// Notes the asks that `is_due` accepts, if they are ours to grant and have no grant yet.
     pub(super) fn queue_asks(&mut self, inputs: &Inputs, is_due: impl Fn(&GrantAsk) -> bool) {
-        let asks = inputs.answers.grant_asks(inputs.now.minus(inputs.rules.max_grant_lifetime)).filter(is_due);
+        self.queue_asks_since(Timestamp::MIN, inputs, is_due);
+    }
+
+    /// Notes the asks that were dated too far ahead, and no longer are.
+    pub(super) fn queue_asks_whose_time_has_come(&mut self, inputs: &Inputs) {
+        let latest = inputs.now.plus(CLOCK_SKEW);
+        let seen_until = std::mem::replace(&mut self.asks_seen_until, latest);
+        self.queue_asks_since(seen_until, inputs, |ask| ask.decided_at <= latest);
+    }
+
+    fn queue_asks_since(&mut self, since: Timestamp, inputs: &Inputs, is_due: impl Fn(&GrantAsk) -> bool) {
+        let since = since.max(inputs.now.minus(inputs.rules.max_grant_lifetime));
+        let asks = inputs.answers.grant_asks(since).filter(is_due);
         let is_open = |ask: &GrantAsk| {
             let home = self.partitions.get(&parties_home(ask.parties, inputs.partitions));
             home.is_some_and(|home| !home.book.has_decided(ask.escalation.for_human_grant()))

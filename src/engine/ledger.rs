@@ -36,6 +36,9 @@ pub struct Progress {
     pub partitions: Option<i32>,
     /// Each matcher's latest rollback that is complete here.
     pub rollbacks_done: BTreeMap<String, Uuid>,
+    /// The time of the latest suspension that is complete here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspensions_done_until: Option<Timestamp>,
     /// The last confirmation of deletions that has been dealt with here.
     pub confirmation_done: Option<Uuid>,
     /// How many decisions are waiting for such a confirmation.

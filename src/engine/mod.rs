@@ -16,6 +16,7 @@ mod agenda;
 mod book;
 mod control;
 mod deciding;
+mod dependents;
 mod granting;
 mod guard;
 mod homes;
@@ -27,7 +28,7 @@ mod storage;
 mod undoing;
 
 pub use book::Book;
-pub use control::{Confirmation, ControlRecord, ControlState, Layout};
+pub use control::{Confirmation, ControlRecord, ControlState, Layout, SignOut};
 pub use deciding::DecidingPlanner;
 pub use homes::{ClaimKey, ClaimProof, escalation_home, parties_home};
 pub use inherited::InheritedGrants;
@@ -44,7 +45,10 @@ use agenda::{Agenda, Urgency};
 use guard::Guard;
 
 use crate::contract::{Digest, Timestamp};
-use crate::evidence::{Changes, GrantAsk};
+use crate::evidence::{Changes, GrantAsk, Subject};
+
+/// Counting a grant means reading its entry, and revocations wait for the turn.
+const MOST_COUNTED_IN_A_TURN: usize = 5000;
 
 /// One ledger partition, and what is being watched for it.
 struct Partition {
@@ -60,6 +64,8 @@ pub struct Engine {
     asks: BTreeSet<GrantAsk>,
     /// Whether any of them may be, whatever the answers did: as after a change of rules, or with a new book.
     all_asks_are_due: bool,
+    /// An approval dated after this was too far ahead when the asks were last looked at.
+    asks_seen_until: Timestamp,
     max_deletions: usize,
     /// Changed answers whose decisions have not been put on the agenda yet.
     changes: Changes,
@@ -69,7 +75,6 @@ pub struct Engine {
     orders_seen: Option<u64>,
     rules_seen: (Option<Digest>, Option<u32>),
     had_draft: bool,
-    searched_at: Timestamp,
     swept_at: Timestamp,
 }
 
@@ -81,13 +86,13 @@ impl Engine {
             agenda: Agenda::default(),
             asks: BTreeSet::new(),
             all_asks_are_due: false,
+            asks_seen_until: Timestamp::MIN,
             max_deletions,
             changes: Changes::none(),
             answers_caught_up: false,
             orders_seen: None,
             rules_seen: (None, None),
             had_draft: false,
-            searched_at: Timestamp::MIN,
             swept_at: Timestamp::MIN,
         }
     }
@@ -116,9 +121,14 @@ impl Engine {
     }
 
     /// Whether a turn would have something to undo or look into, even with no new input.
-    pub fn has_work(&self, now: Timestamp) -> bool {
+    pub fn has_work(&self) -> bool {
         let has_asks = !self.partitions.is_empty() && (self.all_asks_are_due || !self.asks.is_empty());
-        has_asks || !self.agenda.is_empty() || (!self.changes.is_empty() && self.may_search(now))
+        has_asks || !self.agenda.is_empty() || !self.changes.is_empty() || self.is_counting()
+    }
+
+    /// Whether earlier grants are still being counted for budgets that have changed. Proposals wait for that.
+    pub fn is_counting(&self) -> bool {
+        self.books().any(|(_, book)| book.is_counting())
     }
 
     /// Whether every deletion in the table is accounted for in the ledger, so that its tombstones may be dropped.
@@ -138,7 +148,7 @@ impl Engine {
             self.queue_asks(inputs, |ask| ask.is_touched_by(&changes));
         }
         self.changes.merge(changes);
-        if !self.changes.is_empty() && self.answers_caught_up && self.may_search(inputs.now) {
+        if !self.changes.is_empty() && self.answers_caught_up {
             self.queue_changed(inputs.now);
         }
         let rules =
@@ -150,11 +160,13 @@ impl Engine {
         if std::mem::take(&mut self.all_asks_are_due) {
             self.queue_asks(inputs, |_| true);
         }
+        self.queue_asks_whose_time_has_come(inputs);
         if self.orders_seen.replace(inputs.control.revision()) != Some(inputs.control.revision()) {
             self.queue_ordered(inputs);
         }
+        let mut most_counted = MOST_COUNTED_IN_A_TURN;
         for (&partition, Partition { book, guard }) in &mut self.partitions {
-            book.count_for_budgets(inputs.rules)?;
+            most_counted -= book.count_for_budgets(inputs.rules, most_counted)?;
             if inputs.are_fresh() {
                 guard.observe(inputs);
                 let due = guard.take_due(partition, inputs, book.progress(), was_idle);
@@ -172,9 +184,9 @@ impl Engine {
     }
 
     /// Plans decisions for proposals that were taken before [`Inputs::ends`] was asked for. `None` until everything
-    /// up to those ends has been read: this is the freshness wait.
+    /// up to those ends has been read, which is the freshness wait, and while [`Self::is_counting`].
     pub fn plan_decisions<'a>(&'a self, inputs: &'a Inputs<'a>) -> Option<DecidingPlanner<'a>> {
-        inputs.are_fresh().then(|| DecidingPlanner::new(self, inputs))
+        (inputs.are_fresh() && !self.is_counting()).then(|| DecidingPlanner::new(self, inputs))
     }
 
     /// Tells the engine what became of a plan. Every plan must be settled before the next is made.
@@ -202,26 +214,14 @@ impl Engine {
         Ok(())
     }
 
-    /// A search reads every decision's summary. Spacing them by the ledger's size keeps that to a small share of the time.
-    fn may_search(&self, now: Timestamp) -> bool {
-        const DECISIONS_PER_MILLISECOND: usize = 2000;
-        let decisions: usize = self.books().map(|(_, book)| book.len()).sum();
-        now.millis().abs_diff(self.searched_at.millis()) >= (decisions / DECISIONS_PER_MILLISECOND) as u64
-    }
-
     fn queue_changed(&mut self, now: Timestamp) {
-        let changes = std::mem::replace(&mut self.changes, Changes::none());
-        self.searched_at = now;
-        if let Changes::Everything = changes {
+        let Changes::Only(subjects) = std::mem::replace(&mut self.changes, Changes::none()) else {
             return self.queue_all(now);
-        }
+        };
         for (&partition, Partition { book, .. }) in &self.partitions {
-            for (id, summary) in book.open_decisions(now) {
-                if changes.touch(&summary.requests) {
-                    self.agenda.extend(Urgency::Cited, partition, [id]);
-                } else if changes.touch(&[summary.parties()]) {
-                    self.agenda.extend(Urgency::Parties, partition, [id]);
-                }
+            for &subject in &subjects {
+                self.agenda.extend(Urgency::Cited, partition, book.open_decisions_citing(subject, now));
+                self.agenda.extend(Urgency::Parties, partition, book.open_decisions_between(subject, now));
             }
         }
     }
@@ -234,11 +234,14 @@ impl Engine {
 
     fn queue_ordered(&mut self, inputs: &Inputs) {
         let orders = inputs.control.orders();
+        let suspended: BTreeSet<_> = orders.suspensions.values().map(|it| Subject::party(&it.party)).collect();
         for (&partition, Partition { book, .. }) in &self.partitions {
             let ordered = book.summaries().filter(|(id, summary)| {
                 let rollback = summary.matcher.as_deref().and_then(|(name, seen)| orders.rollback_since(name, *seen));
                 let can_be_undone = summary.live_until > inputs.now || summary.can_reopen(inputs.fresh_from());
-                can_be_undone && (rollback.is_some() || orders.revocations.contains_key(id))
+                let may_be_suspended =
+                    summary.live_until > inputs.now && summary.people.iter().any(|it| suspended.contains(it));
+                may_be_suspended || (can_be_undone && (rollback.is_some() || orders.revocations.contains_key(id)))
             });
             self.agenda.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
         }

@@ -46,6 +46,7 @@ impl<'a> UndoingPlanner<'a> {
         let Self { engine, inputs, undone, .. } = self;
         let is_sweep_due = inputs.now.millis().abs_diff(engine.swept_at.millis()) >= SWEEP_EVERY.as_millis() as u64;
         let (orders_are_done, is_idle) = (!engine.agenda.has(Urgency::Ordered), engine.agenda.is_empty());
+        let last_suspended_at = inputs.control.orders().last_suspended_at();
         let mut step = Step::default();
         for (&partition, Partition { book, guard }) in &mut engine.partitions {
             let mut progress = Progress {
@@ -57,6 +58,7 @@ impl<'a> UndoingPlanner<'a> {
             if orders_are_done {
                 let rollbacks = inputs.control.orders().rollbacks.iter();
                 progress.rollbacks_done.extend(rollbacks.map(|(matcher, rollback)| (matcher.clone(), rollback.id)));
+                progress.suspensions_done_until = progress.suspensions_done_until.max(last_suspended_at);
             }
             guard.record(partition, inputs, is_idle && inputs.are_fresh(), &mut progress);
             if is_sweep_due {
@@ -99,7 +101,7 @@ impl<'a> UndoingPlanner<'a> {
             guard.clear(id);
             return Ok(None);
         };
-        let is_ordered = matches!(ending.cause, Cause::MatcherRevoked | Cause::OperatorRevoked);
+        let is_ordered = matches!(ending.cause, Cause::MatcherRevoked | Cause::OperatorRevoked | Cause::PartySuspended);
         // Until the answers have been read, only an operator's order can be trusted to end a decision.
         if !is_ordered && !self.engine.answers_caught_up {
             self.engine.agenda.extend(Urgency::Scan, partition, [id]);

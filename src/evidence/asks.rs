@@ -14,12 +14,14 @@ pub struct GrantAsk {
     /// The answer's parties.
     pub parties: PartiesId,
     pub(super) request: Fingerprint,
+    /// Its parties, and its owner.
+    subjects: [Subject; 2],
 }
 
 impl GrantAsk {
     /// Whether `changes` may have altered what comes of it.
     pub fn is_touched_by(&self, changes: &Changes) -> bool {
-        changes.touch(&[Subject::shorten(self.request), Subject::parties(self.parties)])
+        changes.touch(&[Subject::shorten(self.request)]) || changes.touch(&self.subjects)
     }
 }
 
@@ -31,8 +33,10 @@ impl Answers {
 
     pub(super) fn index_grant_ask(&mut self, slot: Slot, answer: &Answer, present: bool) {
         let Some(escalation) = answer.asks_grant_for() else { return };
-        let (parties, request) = (Parties::from(&answer.key).id(), self.row(slot).request);
-        let member = (GrantAsk { decided_at: answer.decided_at, escalation, parties, request }, slot);
+        let (parties, request) = (Parties::from(&answer.key), self.row(slot).request);
+        let subjects = [Subject::parties(parties), Subject::party(parties.owner)];
+        let member =
+            (GrantAsk { decided_at: answer.decided_at, escalation, parties: parties.id(), request, subjects }, slot);
         _ = if present { self.grant_asks.insert(member) } else { self.grant_asks.remove(&member) };
     }
 }

@@ -1,12 +1,15 @@
 //! What has changed in the table, so that only the grants that depend on it are judged again.
 
+use std::hash::{BuildHasher, Hash};
+
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 
 use super::row::{Fingerprint, request_fingerprint};
-use crate::contract::{Digest, PartiesId};
+use crate::contract::{Address, Digest, Parties};
 
-/// A request id, a question or two parties, hashed short. A collision only causes a needless second look.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+/// A request id, a question, a party or two parties, hashed short. A collision only causes a needless second look.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Subject([u8; 4]);
 
 impl Subject {
@@ -15,9 +18,18 @@ impl Subject {
         Self::shorten(request_fingerprint(namespace_id, request_id))
     }
 
-    /// The answers between an owner and a requester.
-    pub fn parties(parties: PartiesId) -> Self {
-        Self::shorten(parties.0)
+    /// The answers between an owner and a requester, in any letter case.
+    pub fn parties(parties: Parties) -> Self {
+        Self::hash_of(parties.folded())
+    }
+
+    /// Whatever concerns one party, in any letter case.
+    pub fn party(party: &Address) -> Self {
+        Self::hash_of(party.folded())
+    }
+
+    fn hash_of(value: impl Hash) -> Self {
+        Self((FixedState::default().hash_one(value) as u32).to_le_bytes())
     }
 
     pub(super) fn question(key_digest: Digest) -> Self {

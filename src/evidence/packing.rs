@@ -68,7 +68,7 @@ pub(super) struct PackedAnswer {
     attestation: Option<Text<8192>>,
     /// Of the metadata, rules read only `autoDecided`, whose JSON this is, and the directions.
     auto_decided: Option<String>,
-    directions: Option<(Option<i64>, bool)>,
+    directions: Option<([Option<i64>; 2], bool)>,
 }
 
 impl Strings {
@@ -98,9 +98,11 @@ impl Strings {
             decided_by: decided_by.as_ref().map(|address| self.pack_address(address)),
             attestation: attestation.clone(),
             auto_decided,
-            directions: Some(answer.directions())
-                .filter(|directions| !directions.is_empty())
-                .map(|Directions { grant_for, once }| (grant_for.map(Timestamp::millis), once)),
+            directions: Some(answer.directions()).filter(|directions| !directions.is_empty()).map(
+                |Directions { grant_for, closes, once }| {
+                    ([grant_for, closes].map(|it| it.map(Timestamp::millis)), once)
+                },
+            ),
         }
     }
 
@@ -122,7 +124,8 @@ impl Strings {
             PackedOutcome::Refused => AnswerOutcome::Refused,
             PackedOutcome::Withdrawn => AnswerOutcome::Withdrawn,
         };
-        let (grant_for, once) = packed.directions.unwrap_or_default();
+        let (times, once) = packed.directions.unwrap_or_default();
+        let [grant_for, closes] = times.map(|time| time.map(Timestamp::from_millis));
         let answer = Answer {
             request_id: self.unpack_id(packed.request_id)?,
             key: PrecedentKey {
@@ -140,7 +143,7 @@ impl Strings {
                 Some(Metadata::from_iter([(AUTO_DECIDED_METADATA_KEY.into(), serde_json::from_str(&json).ok()?)]))
             })?,
         };
-        Some(answer.with_directions(Directions { grant_for: grant_for.map(Timestamp::from_millis), once }))
+        Some(answer.with_directions(Directions { grant_for, closes, once }))
     }
 
     fn pack_address(&mut self, address: &Address) -> PackedAddress {

@@ -59,7 +59,7 @@ pub(super) struct Reach {
 
 impl Reach {
     pub fn insert(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
-        let root = self.hasher.hash_one((stance, Parties::from(&answer.key)));
+        let root = self.root(stance, Parties::from(&answer.key));
         let is_small = rows.get(slot as usize).is_some_and(|row| row.terms <= MOST_TERMS_LISTED);
         if stance != Stance::Approves && is_small && self.listed.newest_first(root as Group).count() < MOST_LISTED {
             return self.listed.insert(root as Group, slot, rows);
@@ -68,7 +68,7 @@ impl Reach {
     }
 
     pub fn remove(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
-        let root = self.hasher.hash_one((stance, Parties::from(&answer.key)));
+        let root = self.root(stance, Parties::from(&answer.key));
         if !self.listed.remove(root as Group, slot, rows) {
             self.filings(stance, root, answer).into_iter().for_each(|group| _ = self.filed.remove(group, slot, rows));
         }
@@ -83,11 +83,15 @@ impl Reach {
         (since, least_depth): (Timestamp, usize),
         rows: &[Row],
     ) -> impl Iterator<Item = NewestFirst<'_>> + use<'_> {
-        let root = self.hasher.hash_one((stance, parties));
+        let root = self.root(stance, parties);
         let newest_filed = self.filed.newest_first(root as Group).next().and_then(|slot| rows.get(slot as usize));
         let any_filed = stance == Stance::Approves || newest_filed.is_some_and(|row| row.decided_at >= since.millis());
         let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Vec::new() };
         probes.into_iter().map(|group| self.filed.newest_first(group)).chain([self.listed.newest_first(root as Group)])
+    }
+
+    fn root(&self, stance: Stance, parties: Parties) -> u64 {
+        self.hasher.hash_one((stance, parties.folded()))
     }
 
     fn filings(&self, stance: Stance, root: u64, answer: &Answer) -> Vec<Group> {

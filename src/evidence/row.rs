@@ -1,11 +1,13 @@
 //! One record of the resolved topic, as the table keeps it.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::sync::atomic::AtomicU32;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 
 use super::index::Rank;
@@ -38,8 +40,12 @@ pub enum Entry {
 pub struct Unreadable {
     /// Whose answer it claims to be. Without one it could be anyone's.
     pub owner: Option<Address>,
+    /// Whom it claims to answer.
+    pub requester: Option<Address>,
     /// The namespace and request id that it claims to answer.
     pub request: Option<(Id, Id)>,
+    /// Whether its outcome is plainly `approved`.
+    pub says_approved: bool,
     /// The field and the fault.
     pub cause: String,
 }
@@ -47,11 +53,18 @@ pub struct Unreadable {
 impl Unreadable {
     /// As much as can be made out of `json`, which is not a valid answer.
     pub fn of(json: &[u8], invalid: &Invalid) -> Self {
-        let json: serde_json::Value = serde_json::from_slice(json).unwrap_or_default();
-        let id = |pointer| Id::deserialize(json.pointer(pointer)?).ok();
+        // Fields stay raw until they are needed, so that a fault in one, such as its depth, hides no other.
+        type Fields<'a> = HashMap<String, &'a RawValue>;
+        fn field<'a, T: Deserialize<'a>>(fields: &Fields<'a>, name: &str) -> Option<T> {
+            serde_json::from_str(fields.get(name)?.get()).ok()
+        }
+        let answer: Fields = serde_json::from_slice(json).unwrap_or_default();
+        let key: Fields = field(&answer, "key").unwrap_or_default();
         Self {
-            owner: json.pointer("/key/owner").and_then(|owner| Address::deserialize(owner).ok()),
-            request: id("/key/namespaceId").zip(id("/requestId")),
+            owner: field(&key, "owner"),
+            requester: field(&key, "requester"),
+            request: field(&key, "namespaceId").zip(field(&answer, "requestId")),
+            says_approved: field(&answer, "outcome") == Some("approved"),
             cause: invalid.to_string(),
         }
     }
@@ -157,6 +170,8 @@ pub(super) struct Remains {
     pub owner: Option<String>,
     /// The request ids that it names, or whose answer it replaced.
     pub requests: Vec<Fingerprint>,
+    /// The owner and requester that an unreadable record names, as `KIND:ID`, unless it plainly says `approved`.
+    pub objects_between: Option<(String, Option<String>)>,
     /// Why it is unreadable.
     pub cause: String,
     /// An unreadable record's key, so that an operator can delete it.
@@ -168,6 +183,11 @@ pub(super) struct Remains {
 impl Remains {
     pub fn owner(&self) -> Option<Address> {
         self.owner.as_ref()?.parse().ok()
+    }
+
+    pub fn objects_between(&self) -> Option<(Address, Option<Address>)> {
+        let (owner, requester) = self.objects_between.as_ref()?;
+        Some((owner.parse().ok()?, requester.as_ref().and_then(|requester| requester.parse().ok())))
     }
 }
 

@@ -128,6 +128,13 @@ impl<'a> Evidence<'a> {
         newest
     }
 
+    /// Every answer between `parties` that may take this stance on some of `region`, as far as the limit on reading goes.
+    pub fn all(&self, stance: Stance, parties: Parties, region: &Region) -> Vec<Rc<Recorded>> {
+        let lists = self.answers.reach.candidates(stance, parties, region, (Timestamp::MIN, 0), self.answers.rows());
+        let slots = lists.flatten().take_while(|_| self.spend(1));
+        slots.filter_map(|slot| self.taking(stance, slot, parties)?.answer().cloned()).collect()
+    }
+
     /// Checks an answer's signature, if signatures are required.
     pub fn verify(&self, answer: &Recorded) -> Result<(), Unsigned> {
         let Some(keys) = self.keys else { return Ok(()) };
@@ -145,8 +152,23 @@ impl<'a> Evidence<'a> {
         if unreadable.is_empty() {
             return None;
         }
-        let slots = unreadable.get(&None).or_else(|| unreadable.get(&Some(owner.clone())))?;
+        let slots = unreadable.get(&None).or_else(|| unreadable.get(&Some(owner.folded())))?;
         slots.first().map(|&slot| self.row(slot).origin())
+    }
+
+    /// Where the last unreadable record is that may be this owner's "no" to this requester.
+    pub fn unreadable_objection(&self, parties: Parties) -> Option<Origin> {
+        let objections = &self.answers.unreadable_objections;
+        if objections.is_empty() {
+            return None;
+        }
+        let (_, owner, requester) = parties.folded();
+        let last_to = |requester: Option<_>| {
+            let first = (owner.clone(), requester.clone(), i64::MIN, 0);
+            objections.range(first..=(owner.clone(), requester, i64::MAX, Slot::MAX)).next_back()
+        };
+        let origins = [last_to(Some(requester)), last_to(None)].into_iter().flatten().map(|it| self.row(it.3).origin());
+        origins.max_by_key(|origin| origin.written_at)
     }
 
     /// Where an unreadable record is that names this request id, or took the place of an answer to it.
@@ -184,7 +206,7 @@ impl<'a> Evidence<'a> {
         self.winner(request).map_or(Standing::Absent, |winner| self.standing_at(winner.slot, winner.in_doubt))
     }
 
-    /// The row's answer, if it is between `parties` and takes this stance now.
+    /// The row's answer, if it is between `parties` and takes this stance now. A "no" counts in any letter case of their ids.
     fn taking(&self, stance: Stance, slot: Slot, parties: Parties) -> Option<Standing> {
         let Kind::Answer(_, said) = self.row(slot).kind else { return None };
         // Of equal rows only one is marked as contested. That is enough to refuse, but none of them may approve.
@@ -195,7 +217,9 @@ impl<'a> Evidence<'a> {
             Stance::Withholds => matches!(said, Said::Withdrawn | Said::ApprovedPart) && self.still_objects(slot),
         };
         let standing = takes.then(|| self.standing_at(slot, in_doubt))?;
-        standing.answer().is_some_and(|answer| Parties::from(&answer.key) == parties).then_some(standing)
+        let between = Parties::from(&standing.answer()?.key);
+        let is_theirs = between == parties || (stance != Stance::Approves && between.folded() == parties.folded());
+        is_theirs.then_some(standing)
     }
 
     pub(super) fn standing_at(&self, slot: Slot, in_doubt: bool) -> Standing {

@@ -13,7 +13,7 @@ use super::packing::Strings;
 use super::reach::Reach;
 use super::row::{Fingerprint, Kind, Remains, Rivals, Said, Voice, request_fingerprint};
 use super::{Changes, Entry, Evidence, GrantAsk, Origin, Row, Stance, Subject};
-use crate::contract::{Address, Answer, Digest, Parties};
+use crate::contract::{Address, Answer, Digest, FoldedAddress, Parties};
 
 /// A row's place in the table. One key on one partition keeps its slot until the table is compacted.
 pub type Slot = u32;
@@ -52,7 +52,9 @@ pub struct Answers {
     pub(super) by_owner: OnceLock<Index>,
     /// The request ids that are in doubt, with signatures left unchecked. For reports only.
     pub(super) doubtful: HashSet<Fingerprint>,
-    pub(super) unreadable: BTreeMap<Option<Address>, BTreeSet<Slot>>,
+    pub(super) unreadable: BTreeMap<Option<FoldedAddress>, BTreeSet<Slot>>,
+    /// The unreadable rows that may be a "no": by owner, then by requester if they name one, then by when they were written.
+    pub(super) unreadable_objections: BTreeSet<(FoldedAddress, Option<FoldedAddress>, i64, Slot)>,
     pub(super) unreadable_requests: BTreeSet<(Fingerprint, Slot)>,
     /// The tombstones that removed something, by partition and offset.
     pub(super) deletions: BTreeMap<(i32, i64), Slot>,
@@ -88,11 +90,15 @@ impl Answers {
             Entry::Unreadable(unreadable) => {
                 let (owner, requests) = replaced.and_then(|slot| self.whose(slot)).unzip();
                 let named = unreadable.request.map(|(namespace_id, id)| request_fingerprint(&namespace_id, &id));
+                let objector = unreadable.owner.as_ref().filter(|_| !unreadable.says_approved);
+                let requester = unreadable.requester.map(|requester| requester.to_string());
+                let objects_between = objector.map(|owner| (owner.to_string(), requester));
                 // It may have replaced another owner's refusal, and then it is not one owner's problem.
                 let owner = unreadable.owner.filter(|claimed| owner.is_none_or(|it| it.as_ref() == Some(claimed)));
                 let remains = Remains {
                     owner: owner.map(|owner| owner.to_string()),
                     requests: requests.into_iter().flatten().take(1).chain(named).collect(),
+                    objects_between,
                     cause: unreadable.cause,
                     key: key.filter(|key| key.len() <= MOST_KEY_BYTES).map(Vec::from),
                     removed: false,
@@ -296,7 +302,7 @@ impl Answers {
         let winner = Evidence::new(self, None).winner(request);
         let brought_out = winner.filter(|it| it.slot != already_noted && matches!(self.changes, Changes::Only(_)));
         if let Some(answer) = brought_out.and_then(|winner| self.row(winner.slot).answer(&self.strings)) {
-            self.changes.note(Subject::parties(Parties::from(&answer.key).id()));
+            self.changes.note(Subject::parties(Parties::from(&answer.key)));
         }
         if winner.is_some_and(|winner| winner.in_doubt) {
             self.doubtful.insert(request);
@@ -343,7 +349,7 @@ impl Answers {
         self.index_grant_ask(slot, answer, present);
         if let Changes::Only(_) = self.changes {
             self.changes.note(Subject::shorten(request));
-            self.changes.note(Subject::parties(Parties::from(&answer.key).id()));
+            self.changes.note(Subject::parties(Parties::from(&answer.key)));
         }
     }
 
@@ -357,10 +363,18 @@ impl Answers {
             }
             return;
         }
-        let slots = self.unreadable.entry(remains.owner()).or_default();
+        let written_at = row.origin().written_at;
+        let owner = remains.owner().map(|owner| owner.folded());
+        let slots = self.unreadable.entry(owner.clone()).or_default();
         _ = if present { slots.insert(slot) } else { slots.remove(&slot) };
         if slots.is_empty() {
-            self.unreadable.remove(&remains.owner());
+            self.unreadable.remove(&owner);
+        }
+        if let Some((owner, requester)) = remains.objects_between() {
+            let objection = (owner.folded(), requester.map(|requester| requester.folded()), written_at, slot);
+            let objections = &mut self.unreadable_objections;
+            _ = if present { objections.insert(objection) } else { objections.remove(&objection) };
+            self.changes.note(Subject::party(&owner));
         }
         for request in remains.requests {
             let requests = &mut self.unreadable_requests;

@@ -90,8 +90,8 @@ impl Line {
         self.saved(file, Entry::Answer, |body, _| match body {
             Body::Value(json) => from_json(json.get().as_bytes()).map(Entry::Answer),
             Body::Deleted => Ok(Entry::Deleted),
-            Body::Unreadable(Damage { owner, request, cause, .. }) => {
-                Ok(Entry::Unreadable(Unreadable { owner, request, cause }))
+            Body::Unreadable(Damage { owner, requester, request, says_approved, cause, .. }) => {
+                Ok(Entry::Unreadable(Unreadable { owner, requester, request, says_approved, cause }))
             }
         })
     }
@@ -162,8 +162,8 @@ impl Codec {
         let body = match self.entry(record)? {
             Entry::Answer(answer) => Body::value(&answer, record)?,
             Entry::Deleted => Body::Deleted,
-            Entry::Unreadable(Unreadable { owner, request, cause }) => {
-                Body::Unreadable(Damage { field: None, cause, owner, request })
+            Entry::Unreadable(Unreadable { owner, requester, request, says_approved, cause }) => {
+                Body::Unreadable(Damage { field: None, cause, owner, requester, request, says_approved })
             }
         };
         Envelope::around(body, record).to_line()
@@ -180,7 +180,7 @@ pub fn export_json(json: Result<&[u8], Invalid>, record: &Record) -> Result<Vec<
         Ok(b"" | b"null") => Body::Deleted,
         json => json.and_then(from_json).and_then(on_one_line).map_or_else(
             |Invalid { field, message }| {
-                Body::Unreadable(Damage { field: Some(field), cause: message, owner: None, request: None })
+                Body::Unreadable(Damage { field: Some(field), cause: message, ..Damage::default() })
             },
             Body::Value,
         ),
@@ -202,7 +202,7 @@ impl Body {
         match read {
             Ok(decoded) => Self::value(&decoded, record),
             Err(Invalid { field, message }) => {
-                Ok(Self::Unreadable(Damage { field: Some(field), cause: message, owner: None, request: None }))
+                Ok(Self::Unreadable(Damage { field: Some(field), cause: message, ..Damage::default() }))
             }
         }
     }
@@ -218,8 +218,8 @@ impl Body {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Damage {
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
@@ -229,6 +229,10 @@ struct Damage {
     /// The namespace and request id that it claims to answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     request: Option<(Id, Id)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requester: Option<Address>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    says_approved: bool,
 }
 
 /// Any object that claims to be an exported record.

@@ -31,6 +31,7 @@
 
 mod briefing;
 mod exact;
+mod refused;
 mod within;
 
 pub use briefing::Briefing;
@@ -47,6 +48,8 @@ pub enum Builtin {
     Exact,
     /// Allow a request that lies inside what its owner has approved for that requester
     Within,
+    /// Deny a request that lies inside what its owner has refused that requester
+    Refused,
 }
 
 impl Builtin {
@@ -55,6 +58,7 @@ impl Builtin {
         match self {
             Self::Exact => "builtin-exact-v1",
             Self::Within => "builtin-within-v1",
+            Self::Refused => "builtin-refused-v1",
         }
     }
 
@@ -63,6 +67,7 @@ impl Builtin {
         match self {
             Self::Exact => exact::repeat_latest(request, &Evidence::new(answers, rules.keys.as_deref())),
             Self::Within => within::propose(request, answers, rules),
+            Self::Refused => refused::propose(request, &Evidence::new(answers, rules.keys.as_deref())),
         }
     }
 

@@ -92,7 +92,8 @@ pub fn compose(
         if let Some(reason) = grant.then(|| against_granting(request, circumstances)).flatten() {
             return Err(refuse(reason.into()));
         }
-        answer = answer.with_directions(Directions { grant_for: grant.then_some(request.requested_at), once });
+        answer =
+            answer.with_directions(Directions { grant_for: grant.then_some(request.requested_at), closes: None, once });
     }
     if let Some(signer) = signer {
         answer = signer.sign(answer, &reviewer).map_err(|fault| refuse(fault.to_string()))?;

@@ -15,7 +15,7 @@ pub use answering::{
 pub use deletions::confirm_deletions;
 pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
-pub use orders::{Waiting, order_enabling, order_revocation, order_rollback, wait_for};
+pub use orders::{Waiting, new_suspension, order_enabling, order_revocation, order_rollback, wait_for};
 pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};
 pub use snapshot::{Snapshot, read_proposals};

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use uuid::Uuid;
 
-use crate::authority::{GrantRevocation, Rollback};
+use crate::authority::{GrantRevocation, Rollback, Suspension};
 use crate::clock::now;
 use crate::config::Config;
-use crate::contract::{Address, EscalationId};
+use crate::contract::{Address, EscalationId, Timestamp};
 use crate::engine::{ControlRecord, Progress};
 use crate::store::{LedgerView, read_control};
 
@@ -28,6 +28,13 @@ pub fn order_enabling(rollback: &Rollback, by: Address) -> ControlRecord {
 pub fn order_revocation(escalation: EscalationId, by: Address, reason: Option<String>) -> ControlRecord {
     let reason = reason.unwrap_or_else(|| format!("{by} revoked this grant."));
     ControlRecord::RevokeGrant(GrantRevocation { escalation, by, reason, at: now() })
+}
+
+/// Suspends a party. `last` is the time of the latest suspension of anyone, which this one must come after.
+pub fn new_suspension(party: Address, by: Address, reason: Option<String>, last: Option<Timestamp>) -> Suspension {
+    let reason = reason.unwrap_or_else(|| format!("{party} was suspended."));
+    let at = last.map_or_else(now, |last| now().max(last.plus(Duration::from_millis(1))));
+    Suspension { id: Uuid::new_v4(), party, by, reason, at }
 }
 
 /// How to tell that an order has been carried out.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::contract::{Action, ActionSet, Capability, Id, List, Region, Scope, Segment, fold, json_object};
+use crate::contract::{Action, ActionSet, Capability, Id, List, Region, Scope, Segment, fold, fold_path, json_object};
 
 /// Some actions on a path and all beneath it, whoever owns it.
 #[derive(Clone, Debug, Deserialize)]
@@ -68,11 +68,12 @@ impl From<PatternFields> for Pattern {
     fn from(PatternFields { namespace: Literal(namespace), path, actions }: PatternFields) -> Self {
         let path: Vec<_> = Vec::from(path).into_iter().map(|Literal(segment)| segment).collect();
         let actions = actions.map(|WholeNames(actions)| Vec::from(actions)).unwrap_or_default();
+        let folded = fold_path(&path);
         let region = Region {
             namespace: fold(&namespace),
             owner: None,
-            path: path.iter().map(|segment| fold(segment)).collect(),
-            depth: path.len(),
+            depth: folded.len(),
+            path: folded,
             scope: Scope::Descendants,
             actions: actions
                 .iter()

@@ -67,6 +67,8 @@ fn of_hold(hold: &Hold) -> JudgmentPoint {
         | Code::ApprovalCounted
         | Code::AnswerTooOld
         | Code::ApproverNotAuthorized
+        | Code::PartySuspended
+        | Code::AmbiguousPath
         | Code::RequestStale
         | Code::GrantUnusable => JudgmentPoint::LeavesDelegatedScope,
     }

@@ -128,13 +128,18 @@ fn record(mut layout: Layout, connection: &Connection, topics: &Topics) -> Fault
     write().err().unwrap_or_else(|| Stall::Control.because("recording the ledger's layout"))
 }
 
-/// A book notes the layout and the rollbacks that it was written under. Fails if the control topic has lost them.
+/// A book notes the layout, rollbacks and suspensions that it was written under. Fails if the control topic has lost them.
 pub(super) fn check_remembered(book: &Book, control: &ControlState, layout: &Layout) -> Result<(), Fault> {
     let progress = book.progress();
     if let Some(partitions) = progress.partitions.filter(|&partitions| partitions != layout.partitions) {
         return Err(Fault::Stop(format!(
             "the ledger was written over {partitions} partitions, and the control record `layout` says {}; correct that record",
             layout.partitions
+        )));
+    }
+    if let Some(at) = progress.suspensions_done_until.filter(|&at| Some(at) > control.orders().last_suspended_at()) {
+        return Err(Stall::Control.because(format!(
+            "the control topic has lost the suspension of {at}, and perhaps earlier ones; run `precedent suspend` for each again"
         )));
     }
     match progress.rollbacks_done.keys().find(|matcher| !control.orders().rollbacks.contains_key(*matcher)) {

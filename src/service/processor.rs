@@ -14,7 +14,6 @@ use super::planning::{plan_decisions, plan_undoing};
 use super::retention::Retention;
 use super::transaction::Transactions;
 use super::{Broker, Signals};
-use crate::clock::now;
 use crate::codec::Codec;
 use crate::config::{Config, RulesSource};
 use crate::engine::{Engine, Fate, Inputs};
@@ -140,7 +139,7 @@ impl Processor {
             || self.inbox.as_ref().is_some_and(|inbox| !inbox.is_empty())
             || self.sources.replica.answers().has_changes()
             || self.sources.control.revision() != self.control_seen
-            || self.engine.has_work(now())
+            || self.engine.has_work()
     }
 
     fn receive(&mut self, wait: Duration) -> Result<(), Fault> {
@@ -254,6 +253,9 @@ impl Processor {
         }
 
         may_decide?;
+        if engine.is_counting() {
+            return Err(Stall::Ledger.because("counting earlier grants for the budgets that have changed"));
+        }
         let inputs = Inputs { now: self.clock.now()?, ..inputs };
         let planner =
             engine.plan_decisions(&inputs).ok_or_else(|| Stall::Replica.because("the answers are not fresh"))?;

@@ -156,5 +156,6 @@ fn because(cause: Cause) -> &'static str {
         Cause::AnswerUntrusted => "its answer can no longer be shown to be a person's",
         Cause::PolicyChanged => "the rules changed",
         Cause::OperatorRevoked => "a person ended it",
+        Cause::PartySuspended => "an operator suspended the agent, the owner or whoever approved it",
     }
 }

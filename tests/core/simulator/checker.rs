@@ -113,7 +113,7 @@ impl Checker {
             ControlRecord::RevokeGrant(it) => {
                 return self.decisions.get_mut(&it.escalation).unwrap().is_ordered_revoked = true;
             }
-            ControlRecord::Confirm(_) | ControlRecord::Layout(_) => return,
+            _ => return,
         };
         self.matchers.entry(matcher.clone()).or_insert_with(|| vec![None]).push(state);
     }

@@ -229,7 +229,13 @@ impl<'a> Episode<'a> {
 
     /// An unreadable record of an owner whom nobody asks.
     fn write_junk(&mut self) {
-        let junk = Unreadable { owner: Some("human:stranger".parse().unwrap()), request: None, cause: "junk".into() };
+        let junk = Unreadable {
+            owner: Some("human:stranger".parse().unwrap()),
+            requester: None,
+            request: None,
+            says_approved: false,
+            cause: "junk".into(),
+        };
         let (pair, key) = (Pair { owner: OWNERS + self.rng.usize(..2), requester: 0 }, self.rng.u8(..3));
         self.write(pair, key, Entry::Unreadable(junk));
     }
