@@ -57,7 +57,7 @@ fn main() {
     let review = office.start(0, "operators = ['ann']", &policy);
     println!("ready in {:.1} s, with {} MiB resident", began.elapsed().as_secs_f64(), review.resident_mebibytes());
     let [ann, bo] = ["ann", "bo"].map(|name| office.signed_in(name)).map(|person| {
-        let cookie = format!("precedent-session={}", person.session()["value"].as_str().unwrap());
+        let cookie = person.cookie();
         person.open(&office.url("/signed-out"));
         cookie
     });

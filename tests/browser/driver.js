@@ -36,6 +36,7 @@ const control = (page, name) => page.locator("a, button, summary").filter({ hasT
 
 const commands = {
   open: async (page, url) => (await page.goto(url)).status(),
+  back: async (page) => void (await page.goBack()),
   url: (page) => page.url(),
   text: (page) => page.locator("body").innerText(),
   wait: (page, text) => page.getByText(text).filter({ visible: true }).first().waitFor(),

@@ -67,6 +67,13 @@ impl Person<'_> {
         self.fill("Name", self.name).click("Continue")
     }
 
+    /// The browser's Back button.
+    #[track_caller]
+    pub fn back(&self) -> &Self {
+        self.ask("back", Value::Null);
+        self
+    }
+
     /// The link, button or fold with this text.
     #[track_caller]
     pub fn click(&self, name: &str) -> &Self {
@@ -137,6 +144,11 @@ impl Person<'_> {
     pub fn session(&self) -> Value {
         let cookies = self.ask("cookies", Value::Null);
         cookies.as_array().unwrap().iter().find(|it| it["name"] == "precedent-session").unwrap().clone()
+    }
+
+    /// A copy of that cookie, as a `Cookie` header.
+    pub fn cookie(&self) -> String {
+        format!("precedent-session={}", self.session()["value"].as_str().unwrap())
     }
 
     /// Fails on anything that axe finds, on a script error, a breach of the CSP, or a page wider than a phone.

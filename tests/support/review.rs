@@ -55,11 +55,31 @@ impl Office {
         format!("{}{path}", self.sites[0])
     }
 
+    /// Asks a replica for a page with no browser, and follows no redirect. Returns the status and the page.
+    pub fn get(&self, replica: usize, path: &str, cookie: &str) -> (u16, String) {
+        read(agent().get(format!("{}{path}", self.sites[replica])).header("cookie", cookie).call())
+    }
+
+    /// The same for a form.
+    pub fn post(&self, replica: usize, path: &str, cookie: &str, fields: &[(&str, &str)]) -> (u16, String) {
+        let request = agent().post(format!("{}{path}", self.sites[replica])).header("cookie", cookie);
+        read(request.send_form(fields.iter().copied()))
+    }
+
     /// Raises a proposal's request, and returns the path of its page.
     pub fn raise(&self, proposal: &Value) -> String {
         self.cluster.put(REQUESTED, None, None, Some(proposal["request"].to_string().as_bytes()));
         path_of(proposal)
     }
+}
+
+fn agent() -> ureq::Agent {
+    ureq::Agent::config_builder().max_redirects(0).http_status_as_error(false).proxy(None).build().into()
+}
+
+fn read(response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> (u16, String) {
+    let mut response = response.unwrap();
+    (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
 }
 
 pub fn config(site: &str, issuer: &str, settings: &str) -> String {

@@ -108,8 +108,10 @@ impl Mirror {
         }
     }
 
-    /// Ends a round of reading: looks again at the escalations whose answers have changed, and drops stale ones.
+    /// Ends a round of reading: looks again at the escalations whose answers have changed, and drops what is
+    /// stale or replaced.
     pub fn settle(&mut self, now: Timestamp) {
+        self.answer_index.compact();
         let changes = self.answer_index.take_changes();
         let changes = if std::mem::take(&mut self.has_new_rules) { Changes::Everything } else { changes };
         if !changes.is_empty() {
@@ -150,9 +152,11 @@ impl Mirror {
 
     /// An echo or an unsigned approval closes nothing, or whoever could write one could hide a request from its human.
     pub fn closed(&self, escalation: &KnownEscalation) -> Option<Closed<'_>> {
-        let (id, request, decisions) = (escalation.id, escalation.request(), self.decisions.by_id());
-        let grant = decisions.get(&id.for_human_grant());
-        if let Some(decision) = decisions.get(&id).filter(|it| it.reopened_at.is_none() && grant.is_none()) {
+        let (id, request) = (escalation.id, escalation.request());
+        // An escalation's id leaves out its parties, so a decision under that id may be somebody else's.
+        let decided = |id| self.decisions.by_id().get(&id).filter(|it| it.parties() == Parties::from(request));
+        let grant = decided(id.for_human_grant());
+        if let Some(decision) = decided(id).filter(|it| it.reopened_at.is_none() && grant.is_none()) {
             return Some(Closed::ByMachine(decision));
         }
         // If the agent asked several times, one of them got the grant. The others stay closed after a withdrawal.

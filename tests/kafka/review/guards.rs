@@ -68,15 +68,14 @@ fn an_expired_session_answers_nothing_and_an_unverified_email_signs_nobody_in() 
     let office = Office::new();
     let config = office.config(0, "session_lifetime = '10s'").replace("'staff_id'", "'email'");
     let review = office.spawn(&config, &[]);
-    let request = office.url(&office.raise(&ask("docs").of("ann@example.com").again()));
+    let path = office.raise(&ask("docs").of("ann@example.com").again());
+    let request = office.url(&path);
     review.wait_for_log("ready");
     office.browser.person("unverified").sign_in(&request).sees("You could not be signed in").inspect("sign-in-failed");
 
     let ann = office.browser.person("ann");
-    let cookie =
-        format!("precedent-session={}", ann.sign_in(&request).sees("Your answer").session()["value"].as_str().unwrap());
-    let agent = ureq::Agent::from(ureq::Agent::config_builder().max_redirects(0).proxy(None).build());
-    let status = || agent.get(&request).header("cookie", &cookie).call().unwrap().status().as_u16();
+    let cookie = ann.sign_in(&request).sees("Your answer").cookie();
+    let status = || office.get(0, &path, &cookie).0;
     assert_eq!(status(), 200);
     ann.sees("Your session has ended.").click("Approve once").sees("Nothing was recorded");
     // A copy of the cookie ends with it.

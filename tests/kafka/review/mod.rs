@@ -3,4 +3,5 @@
 mod answering;
 mod guards;
 mod lasting;
+mod mirroring;
 mod overseeing;
