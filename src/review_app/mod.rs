@@ -6,6 +6,7 @@
 //! | Part | Job |
 //! |---|---|
 //! | [`mirror`], [`reader`], [`freshness`] | What the topics say, keeping that current, and waiting for it to be |
+//! | [`session`] | Whether a person who signed in may still use it |
 //! | [`view`], [`search`] | What one person may see of it |
 //! | [`form`], [`acts`] | What they chose, and publishing that |
 //! | [`pages`], [`web`] | The HTML, and the routes and sign-in around it |
@@ -19,6 +20,7 @@ mod mirror;
 mod pages;
 mod reader;
 mod search;
+mod session;
 mod view;
 mod web;
 mod webhook;

@@ -32,6 +32,10 @@ pub fn link(path: &str, query: &[(&str, &str)]) -> String {
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }
 
+pub(super) fn sign_out_form(me: &Address) -> Markup {
+    html! { form.me method="post" action="/sign-out" { span { (name(me)) } button.quiet { "Sign out" } } }
+}
+
 impl Page {
     pub(super) fn new(title: &'static str, tab: Tab, body: Markup) -> Self {
         Self { status: StatusCode::OK, title, tab: Some(tab), body, is_live: true }
@@ -50,7 +54,7 @@ impl Page {
         Self { status: StatusCode::CONFLICT, body, ..self }
     }
 
-    /// For somebody who is not signed in.
+    /// For somebody who is not signed in, or may not use the pages.
     pub fn alone(self) -> Response {
         Self { is_live: false, ..self }.document(html! {}, html! {})
     }
@@ -68,7 +72,7 @@ impl Page {
                     a href=(path) aria-current=[(self.tab == Some(tab)).then_some("page")] { (label) }
                 }
             }
-            form.me method="post" action="/sign-out" { span { (name(me)) } button.quiet { "Sign out" } }
+            (sign_out_form(me))
         };
         let status = html! {
             div #contact data-live role="status" {
@@ -82,6 +86,7 @@ impl Page {
                     }
                 }
             }
+            div #suspended data-live role="status" {}
             div role="status" {
                 p.notice.warn #offline hidden { "This page can't reach its server, so it may be out of date. It keeps trying." }
                 p.notice.warn #over hidden { "Your session has ended. " a href="" { "Sign in again" } " to go on." }

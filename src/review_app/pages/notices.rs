@@ -3,7 +3,9 @@
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
-use super::Page;
+use super::frame::sign_out_form;
+use super::{Page, link};
+use crate::contract::Address;
 use crate::review_app::SampleReviewer;
 
 fn notice(status: StatusCode, title: &'static str, text: &str, more: Markup) -> Page {
@@ -62,14 +64,38 @@ pub fn session_over(sign_in: &str) -> Page {
     notice(StatusCode::FORBIDDEN, "Nothing was recorded", text, way_on(sign_in, "Sign in"))
 }
 
-pub fn signed_out() -> Page {
+/// The link to a sign-in at which the provider asks who they are, though it may know already.
+pub fn sign_in_afresh(next: &str) -> String {
+    link("/sign-in", &[("fresh", "yes"), ("next", next)])
+}
+
+pub fn signed_out(next: &str) -> Page {
     let text = "You may still be signed in with your organisation. On a shared computer, sign out there too.";
-    notice(StatusCode::OK, "You are signed out", text, way_on("/sign-in", "Sign in"))
+    notice(StatusCode::OK, "You are signed out", text, way_on(&sign_in_afresh(next), "Sign in"))
+}
+
+pub fn signed_out_here_only() -> Page {
+    let text = "Kafka did not confirm it, so your other sessions, and any copy of this one, may still work. \
+        To end them, sign in and out again once Kafka is back.";
+    let title = "You are signed out of this browser only";
+    notice(StatusCode::SERVICE_UNAVAILABLE, title, text, way_on(&sign_in_afresh(""), "Sign in"))
+}
+
+/// The script copies `#suspended` into a page that is already open.
+pub fn suspended(me: &Address, again: &str) -> Page {
+    let more = html! {
+        div #suspended data-live {
+            p.notice.stop { "An operator has suspended you. You can't see or answer anything here until they resume you." }
+        }
+        (way_on(again, "Try again"))
+        (sign_out_form(me))
+    };
+    notice(StatusCode::FORBIDDEN, "You are suspended", "Ask whoever runs this page if that is a mistake.", more)
 }
 
 pub fn sign_in_failed() -> Page {
     let text = "Please try again. If it goes on failing, whoever runs this page can find the cause in its log.";
-    notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on("/sign-in", "Sign in"))
+    notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on(&sign_in_afresh(""), "Sign in"))
 }
 
 pub fn samples(samples: &[SampleReviewer], next: &str) -> Page {

@@ -1,9 +1,10 @@
 //! The routes, and what guards every one of them.
 
+mod cookies;
 mod oidc;
 mod routes;
-mod session;
 mod sign_in;
+mod visitor;
 
 pub use sign_in::{SampleReviewer, SignIn};
 
@@ -17,8 +18,8 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use cookies::Cookies;
 use openidconnect::url::Url;
-use session::Cookies;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 use tower_http::set_header::SetResponseHeaderLayer;
 
@@ -59,7 +60,7 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
         .route("/sign-in", get(sign_in::begin).post(sign_in::pick_sample))
         .route("/sign-in/callback", get(sign_in::finish))
         .route("/sign-out", post(sign_in::sign_out))
-        .route("/signed-out", get(async || pages::notices::signed_out().alone()))
+        .route("/signed-out", get(sign_in::signed_out))
         .route("/style.css", asset("text/css; charset=utf-8", include_str!("../pages/style.css")))
         .route("/script.js", asset("text/javascript; charset=utf-8", include_str!("../pages/script.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("../pages/icon.svg")))

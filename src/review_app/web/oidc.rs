@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreGenderClaim, CoreProviderMetadata};
+use openidconnect::core::{CoreAuthPrompt, CoreAuthenticationFlow, CoreClient, CoreGenderClaim, CoreProviderMetadata};
 use openidconnect::{
     AdditionalClaims, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
@@ -36,6 +36,8 @@ struct ProviderAccess {
 #[derive(Serialize, Deserialize)]
 pub struct Attempt {
     pub state: String,
+    /// Whether the provider was told to ask who they are, though it may know already.
+    pub is_fresh: bool,
     nonce: Nonce,
     verifier: PkceCodeVerifier,
 }
@@ -66,15 +68,15 @@ impl Provider {
     }
 
     /// Where to send the browser.
-    pub fn begin(&self) -> (String, Attempt) {
+    pub fn begin(&self, is_fresh: bool) -> (String, Attempt) {
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let (url, state, nonce) = self
+        let request = self
             .client
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
             .add_scopes(self.access.config.scopes.iter().filter(|scope| *scope != "openid").cloned().map(Scope::new))
-            .set_pkce_challenge(challenge)
-            .url();
-        (url.into(), Attempt { state: state.into_secret(), nonce, verifier })
+            .set_pkce_challenge(challenge);
+        let (url, state, nonce) = if is_fresh { request.add_prompt(CoreAuthPrompt::Login) } else { request }.url();
+        (url.into(), Attempt { state: state.into_secret(), is_fresh, nonce, verifier })
     }
 
     /// Who came back with `code`.

@@ -6,7 +6,7 @@ use axum::Form;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::session::Me;
+use super::visitor::Me;
 use super::{Site, SiteState};
 use crate::contract::Address;
 use crate::review_app::ReviewApp;
@@ -131,7 +131,7 @@ async fn respond(
     me: Me,
     work: impl FnOnce(&ReviewApp, &Address) -> Response + Send + 'static,
 ) -> Response {
-    let response = tokio::task::spawn_blocking(move || work(&site.app, &me.0)).await;
+    let response = tokio::task::spawn_blocking(move || me.serve(&site.app, work)).await;
     response.unwrap_or_else(|_| notices::broken().alone())
 }
 

@@ -5,3 +5,4 @@ mod guards;
 mod lasting;
 mod mirroring;
 mod overseeing;
+mod sessions;

@@ -1,27 +1,31 @@
-//! Sessions. Each is a sealed cookie, so any replica can read it and a restart ends none.
+//! Sealed cookies. Any replica can read them, and a restart loses none.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use axum::extract::FromRequestParts;
-use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::http::HeaderMap;
 use axum_extra::extract::cookie::{Cookie, Key, PrivateCookieJar};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha512};
 
-use super::Site;
 use crate::clock::now;
 use crate::config::ReviewConfig;
-use crate::contract::{Address, Timestamp};
-use crate::review_app::pages::{self, link};
+use crate::contract::Timestamp;
+use crate::review_app::session::Session;
 
 pub const SESSION: &str = "session";
 
 const LEAST_SECRET_CHARS: usize = 32;
+
+/// What the session cookie holds.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Held {
+    Session(Session),
+    /// The last person at this browser signed out.
+    SignedOut,
+}
 
 pub struct Cookies {
     key: Key,
@@ -59,6 +63,10 @@ impl Cookies {
         (now() < end).then_some(value)
     }
 
+    pub fn session(&self, jar: &PrivateCookieJar) -> Option<Held> {
+        self.get(jar, SESSION)
+    }
+
     pub fn remove(&self, jar: PrivateCookieJar, name: &str) -> PrivateCookieJar {
         jar.remove(self.blank(name))
     }
@@ -68,22 +76,5 @@ impl Cookies {
         let name = format!("{}precedent-{name}", if self.is_https { "__Host-" } else { "" });
         let cookie = Cookie::build((name, "")).path("/").http_only(true).secure(self.is_https);
         cookie.same_site(axum_extra::extract::cookie::SameSite::Lax).build()
-    }
-}
-
-/// Whoever is signed in. A route that takes this runs for nobody else.
-pub struct Me(pub Address);
-
-impl FromRequestParts<Arc<Site>> for Me {
-    type Rejection = Response;
-
-    async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Response> {
-        site.cookies.get(&site.cookies.jar(&parts.headers), SESSION).map(Self).ok_or_else(|| {
-            let sign_in = link("/sign-in", &[("next", parts.uri.path_and_query().map_or("/", |it| it.as_str()))]);
-            match parts.method {
-                Method::POST => pages::notices::session_over(&sign_in).alone(),
-                _ => Redirect::to(&sign_in).into_response(),
-            }
-        })
     }
 }
