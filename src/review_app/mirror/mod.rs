@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::authority::{CLOCK_SKEW, Circumstances, Rules};
+use crate::authority::{CLOCK_SKEW, Circumstances, Rules, closing_answer};
 use crate::contract::{
     AnswerOutcome, Capability, CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Timestamp,
 };
@@ -150,7 +150,7 @@ impl Mirror {
             && !request.constraints.as_ref().is_some_and(|asked| asked.window.has_expired(now))
     }
 
-    /// An echo or an unsigned approval closes nothing, or whoever could write one could hide a request from its human.
+    /// What has taken an escalation out of its human's hands, if anything has.
     pub fn closed(&self, escalation: &KnownEscalation) -> Option<Closed<'_>> {
         let (id, request) = (escalation.id, escalation.request());
         // An escalation's id leaves out its parties, so a decision under that id may be somebody else's.
@@ -159,26 +159,27 @@ impl Mirror {
         if let Some(decision) = decided(id).filter(|it| it.reopened_at.is_none() && grant.is_none()) {
             return Some(Closed::ByMachine(decision));
         }
-        // If the agent asked several times, one of them got the grant. The others stay closed after a withdrawal.
-        let resting = self.decisions.resting_on(&request.namespace_id, &request.id);
-        let mut since = resting.take_while(|entry| entry.decided_at >= request.requested_at);
-        let serves = |entry: &&LedgerEntry| {
-            entry.approver().is_some()
-                && entry.basis.key_digest == request.key_digest()
-                && entry.basis.last_answered_at >= Some(request.requested_at)
-        };
-        let (grant, evidence) = (grant.or_else(|| since.find(serves)), self.evidence());
-        let answer = match evidence.standing(&request.namespace_id, &request.id) {
-            Standing::Sure(answer) => Some(answer),
-            Standing::Absent | Standing::Doubtful(_) => None,
-        };
-        let answer = answer.filter(|answer| {
-            answer.decided_at >= request.requested_at
-                && answer.outcome != AnswerOutcome::Withdrawn
+        let grant = grant.or_else(|| self.grant_for_later_asking(request));
+        let circumstances = self.circumstances(crate::clock::now());
+        // A withdrawal, a tie and an answer to another question all stop the machine, so the human must still answer.
+        let answer = closing_answer(request, &circumstances).filter(|answer| {
+            answer.outcome != AnswerOutcome::Withdrawn
                 && is_to(answer, request)
-                && evidence.is_word(answer)
+                && matches!(circumstances.evidence().standing(&request.namespace_id, &request.id), Standing::Sure(_))
         });
         (answer.is_some() || grant.is_some()).then_some(Closed::ByHuman(answer, grant))
+    }
+
+    /// If the agent asked several times, one asking got the grant. The earlier ones stay closed after a withdrawal.
+    fn grant_for_later_asking(&self, request: &CapabilityRequest) -> Option<&LedgerEntry> {
+        // A request may be dated ahead of its answer, and that ahead of its grant.
+        let earliest = request.requested_at.minus(2 * CLOCK_SKEW);
+        let resting = self.decisions.resting_on(&request.namespace_id, &request.id);
+        resting.take_while(|entry| entry.decided_at >= earliest).find(|entry| {
+            entry.approver().is_some()
+                && entry.basis.requested_at >= request.requested_at
+                && entry.basis.key_digest == request.key_digest()
+        })
     }
 
     fn fresh_from(&self, now: Timestamp) -> Timestamp {

@@ -1,11 +1,12 @@
 //! What takes a request out of an inbox, and what the page keeps of replaced answers.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::cluster::RESOLVED;
-use crate::support::records::{ask, stamp, with};
+use crate::support::records::{ask, now_millis, stamp, with};
 use crate::support::review::Office;
-use crate::support::wait_until;
+use crate::support::signing::{given_by, jwk, signed};
+use crate::support::{precedent, wait_until};
 
 #[test]
 fn a_decision_between_other_parties_leaves_a_request_with_its_owner() {
@@ -23,6 +24,55 @@ fn a_decision_between_other_parties_leaves_a_request_with_its_owner() {
     let ann = office.signed_in("ann");
     ann.sees("1 request").open(&office.url(&path));
     ann.click("Refuse").click("Refuse this request").sees("Refused by you");
+}
+
+#[test]
+fn an_answer_that_names_its_escalation_closes_that_one_and_no_later_one() {
+    let (office, now) = (Office::new(), now_millis());
+    let cluster = &office.cluster;
+    let (_processes, ann) = ((cluster.spawn(&[]), office.start(0, "", &[])), office.signed_in("ann"));
+    let minutes = |minutes: i64| stamp(now + minutes * 60_000);
+    let raise = |path, at| office.raise(&with(ask(path).again(), "/request/requestedAt", minutes(at)));
+    let naming = |answer, directions: Value| with(answer, "/metadata", json!({"precedent": directions}));
+
+    raise("ahead", 2);
+    ann.sees("files/ahead");
+    cluster.answer(&naming(ask("ahead").refused(), json!({"closes": minutes(2)})));
+    ann.sees("Nothing needs you here.");
+
+    // This agent's clock is behind, so its next asking is dated before the approval.
+    raise("behind", -3);
+    cluster.answer(&naming(ask("behind").approved(), json!({"grantFor": minutes(-3), "once": true})));
+    cluster.wait_commands("grant.issue", 1);
+    let next = raise("behind", -2);
+    assert!(!ann.sees("files/behind").text().contains("Asked 2 times"));
+    ann.open(&office.url(&next));
+    ann.click("Approve once").sees("The agent has been given its grant.");
+    cluster.wait_commands("grant.issue", 2);
+}
+
+#[test]
+fn an_answer_that_does_not_count_closes_nothing() {
+    let office = Office::new();
+    let (cluster, pem) = (&office.cluster, office.files.pem("review"));
+    let mut vouching = precedent(&["public-key", &pem, "--vouch-for-humans"]).ok().stdout.parse::<Value>().unwrap();
+    let keys = office.files.keys(&[vouching["keys"][0].take(), jwk("ann", "ann"), jwk("eve", "eve")]);
+    let _review = office.start(0, &format!("key = '{pem}'"), &["--trust", "signatures", "--keys", &keys]);
+    for path in ["unsigned", "echo", "stranger", "good"] {
+        office.raise(&ask(path).again());
+    }
+    let ann = office.signed_in("ann");
+    ann.sees("4 requests");
+
+    let marker = json!({"autoDecided": {"matcher": "exact-v1", "citedRequestIds": ["old"], "match": "exact"}});
+    cluster.answer(&given_by("ann", ask("unsigned").approved()));
+    cluster.answer(&with(ask("echo").refused(), "/metadata", marker));
+    cluster.answer(&signed("eve", "eve", ask("stranger").approved()));
+    cluster.answer(&signed("ann", "ann", ask("good").approved()));
+    // A form makes the page read to the topics' ends.
+    assert_eq!(ann.post("/decisions/none", json!({})).0, 404);
+    ann.click("Inbox").sees("3 requests");
+    assert!(!ann.text().contains("files/good"));
 }
 
 /// `REWRITES=1000000` with `--nocapture` measures it at another size.
