@@ -29,6 +29,8 @@ pub enum Stall {
     Control,
     /// The consumer group to give this instance its share of the partitions.
     Group,
+    /// A partition of this instance's to be read further.
+    Partition,
     /// The ledger of newly assigned partitions to be restored.
     Ledger,
     /// A transaction to commit.

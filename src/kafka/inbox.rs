@@ -1,17 +1,21 @@
 //! The consumer of proposals, or of bare requests. It holds each record until what was made of it is committed.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::mem::take;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem::{replace, take};
 use std::sync::{Mutex, PoisonError};
+use std::thread;
 use std::time::Duration;
 
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance};
 use rdkafka::error::KafkaError;
+use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::connection::Reporter;
+use super::end_watcher::{EndWatcher, Ends, Question};
+use super::progress::{Place, Progress};
 use super::tuning::{CLIENT_ID, CONSUMING, FETCHING, JOINING, MAX_BATCH_RECORDS};
 use super::{Connection, native};
 use crate::engine::Offsets;
@@ -38,7 +42,9 @@ impl ClientContext for Rebalances {
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        self.reporter.error(error, reason);
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::PartitionEOF) {
+            self.reporter.error(error, reason);
+        }
     }
 }
 
@@ -62,6 +68,7 @@ pub struct Inbox {
     consumer: BaseConsumer<Rebalances>,
     connection: Connection,
     topic: String,
+    client_id: String,
     owned: BTreeSet<i32>,
     revoked: BTreeSet<i32>,
     joined: bool,
@@ -69,33 +76,52 @@ pub struct Inbox {
     pending: VecDeque<Record>,
     /// How many of `pending` were read before the last [`Self::seal`].
     sealed: usize,
+    /// Each partition's high watermark when the consumer last found nothing more to read in it.
+    exhausted_at: Offsets,
+    watcher: EndWatcher,
+    ends: Ends,
+    progress: Progress,
 }
 
 impl Inbox {
     /// Joins the consumer group. Kafka's list of its members shows `instance` in the client id.
     pub fn join(connection: &Connection, topic: &str, instance: Option<&str>) -> Result<Self, Fault> {
         let client_id = instance.map_or_else(|| CLIENT_ID.into(), |name| format!("{CLIENT_ID}-{name}"));
-        let own = [("group.id", connection.group()), ("client.id", &client_id)];
-        let context = Rebalances { reporter: connection.reporter(), changes: Mutex::default() };
-        let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, JOINING, &own], context)?;
-        consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
         Ok(Self {
-            consumer,
+            consumer: subscribe(connection, topic, &client_id)?,
             connection: connection.clone(),
             topic: topic.to_owned(),
+            client_id,
             owned: BTreeSet::new(),
             revoked: BTreeSet::new(),
             joined: false,
             paused: false,
             pending: VecDeque::new(),
             sealed: 0,
+            exhausted_at: Offsets::new(),
+            watcher: EndWatcher::start(connection, topic)?,
+            ends: Ends::default(),
+            progress: Progress::default(),
         })
     }
 
     /// Serves rebalances and takes what has been fetched, waiting at most `wait` for the first record.
     ///
-    /// It must be called during a stall too, or the group would evict this instance.
-    pub fn poll(&mut self, mut wait: Duration) -> Result<(), Fault> {
+    /// It must be called during a stall too, or the group would evict this instance. If a partition has stopped for
+    /// long enough, it gives up all of them and joins the group anew.
+    pub fn poll(&mut self, wait: Duration) -> Result<(), Fault> {
+        let had_room = self.receive(wait)?;
+        self.watch_progress(had_room);
+        if self.progress.needs_rejoin() { self.rejoin() } else { Ok(()) }
+    }
+
+    /// Fails with a wait while a partition does not move. The others can still be worked on.
+    pub fn check_progress(&self) -> Result<(), Fault> {
+        self.progress.check()
+    }
+
+    /// Returns whether it would have taken more records.
+    fn receive(&mut self, mut wait: Duration) -> Result<bool, Fault> {
         let mut bytes: usize = self.pending.iter().map(Record::size).sum();
         let is_full = |records: usize, bytes: usize| records >= MAX_BATCH_RECORDS || bytes >= MAX_BYTES;
         // Pausing drops what was fetched ahead, so it is kept for when a full batch could not be handled.
@@ -105,13 +131,16 @@ impl Inbox {
             let polled = polled.map(|it| it.map(|it| native::to_record(&it)));
             self.apply_rebalances();
             match polled {
-                None => return Ok(()),
+                None => return Ok(!self.paused),
                 Some(Ok(record)) => {
                     bytes += record.size();
                     self.pending.push_back(record);
                     if is_full(self.pending.len(), bytes) {
-                        return Ok(());
+                        return Ok(false);
                     }
+                }
+                Some(Err(KafkaError::PartitionEOF(partition))) => {
+                    self.exhausted_at.insert(partition, self.last_fetched_end(partition));
                 }
                 Some(Err(error)) => self.report(&error)?,
             }
@@ -182,14 +211,14 @@ impl Inbox {
         found.elements().iter().map(offset).collect()
     }
 
-    /// How many offsets our partitions are behind, as of the last fetch.
-    pub fn lag(&self, committed: &Offsets) -> i64 {
-        let position = self.consumer.position().unwrap_or_default();
-        let behind = |&partition: &i32| {
-            let waiting = self.pending.iter().find(|record| record.partition == partition).map(|it| it.offset);
-            let read = position.find_partition(&self.topic, partition).and_then(|entry| entry.offset().to_raw());
-            let next = waiting.or(read.filter(|&read| read >= 0)).or(committed.get(&partition).copied())?;
-            Some((native::last_fetched_end(self.consumer.client(), &self.topic, partition)? - next).max(0))
+    /// How many offsets our partitions are behind the brokers' ends.
+    pub fn lag(&self) -> i64 {
+        let read = self.read();
+        let behind = |partition: &i32| {
+            let waiting = self.pending.iter().find(|record| record.partition == *partition).map(|it| &it.offset);
+            let next = waiting.or(read.get(partition)).or(self.ends.beginnings.get(partition))?;
+            let end = self.last_fetched_end(*partition).max(self.stable_end(*partition).unwrap_or(0));
+            Some((end - next).max(0))
         };
         self.owned.iter().filter_map(behind).sum()
     }
@@ -213,8 +242,72 @@ impl Inbox {
         Ok(Membership { metadata, offsets: list })
     }
 
+    /// How far each partition has been read, if reading has begun.
+    fn read(&self) -> Offsets {
+        let positions = self.consumer.position().unwrap_or_default();
+        let read = |&partition: &i32| {
+            let position = positions.find_partition(&self.topic, partition).and_then(|it| it.offset().to_raw());
+            // The position is unset until the first record, and does not pass a tail that compaction has removed.
+            let exhausted =
+                self.exhausted_at.get(&partition).map(|&at| at.min(self.stable_end(partition).unwrap_or(at)));
+            Some((partition, position.filter(|&offset| offset >= 0).max(exhausted)?))
+        };
+        self.owned.iter().filter_map(read).collect()
+    }
+
+    fn stable_end(&self, partition: i32) -> Option<i64> {
+        self.ends.stable.get(&partition).copied()
+    }
+
+    fn last_fetched_end(&self, partition: i32) -> i64 {
+        native::last_fetched_end(self.consumer.client(), &self.topic, partition).unwrap_or(0)
+    }
+
+    fn watch_progress(&mut self, had_room: bool) {
+        match self.watcher.take_reply() {
+            Some(Ok(ends)) if self.joined => {
+                self.ends = ends;
+                self.progress.note(&self.topic, self.places(), had_room);
+            }
+            Some(Err(fault)) => self.progress.note_failure(fault),
+            _ => {}
+        }
+        if self.joined && self.watcher.is_due() {
+            let read = self.read();
+            let not_begun = self.owned.iter().copied().filter(|partition| !read.contains_key(partition)).collect();
+            self.watcher.ask(Question { partitions: self.owned.clone(), not_begun });
+        }
+    }
+
+    fn places(&self) -> BTreeMap<i32, Place> {
+        let read = self.read();
+        let place = |partition| match read.get(&partition) {
+            None => Place::NotBegun,
+            Some(&offset) if offset < self.stable_end(partition).unwrap_or(0) => Place::Behind(offset),
+            Some(&offset) if offset < self.last_fetched_end(partition) => Place::AtOpenTransaction(offset),
+            Some(_) => Place::AtEnd,
+        };
+        self.owned.iter().map(|&partition| (partition, place(partition))).collect()
+    }
+
+    /// Replaces the consumer. To the caller that is an eviction, so nothing that the old one read can be committed.
+    ///
+    /// librdkafka never starts a partition whose committed offset it failed to fetch. Assigning it again by hand
+    /// could be taken for the reply to a rebalance, and would mend only that one cause.
+    fn rejoin(&mut self) -> Result<(), Fault> {
+        if let Err(stall) = self.progress.check() {
+            tracing::warn!("joining the group {} anew: {stall}", self.connection.group());
+        }
+        let old = replace(&mut self.consumer, subscribe(&self.connection, &self.topic, &self.client_id)?);
+        // Leaving the group waits for a broker. If no thread can be had, it is done here.
+        _ = thread::Builder::new().name("leaving".into()).spawn(move || drop(old));
+        self.release(&Vec::from_iter(self.owned.iter().copied()));
+        self.progress.note_rejoin();
+        Ok(())
+    }
+
     fn report(&self, error: &KafkaError) -> Result<(), Fault> {
-        use rdkafka::types::RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure};
+        use RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure};
         let cause = self.consumer.context().reporter.explain(error);
         match error {
             KafkaError::MessageConsumptionFatal(_) => return Err(Fault::Stop(cause)),
@@ -236,13 +329,19 @@ impl Inbox {
                 // A partition keeps its pause across assignments, so every one is set again.
                 self.send_pause();
             } else {
-                // The broker would let any member commit these partitions' offsets, so their records must go.
-                self.discard(|record| partitions.contains(&record.partition));
-                self.owned.retain(|partition| !partitions.contains(partition));
-                self.revoked.extend(partitions);
-                self.joined &= !self.owned.is_empty();
+                self.release(&partitions);
             }
         }
+    }
+
+    fn release(&mut self, partitions: &[i32]) {
+        // The broker would let any member commit these partitions' offsets, so their records must go.
+        self.discard(|record| partitions.contains(&record.partition));
+        self.owned.retain(|partition| !partitions.contains(partition));
+        self.exhausted_at.retain(|partition, _| !partitions.contains(partition));
+        self.progress.forget(partitions);
+        self.revoked.extend(partitions);
+        self.joined &= !self.owned.is_empty();
     }
 
     fn discard(&mut self, is_done: impl Fn(&Record) -> bool) {
@@ -251,7 +350,7 @@ impl Inbox {
     }
 
     fn set_paused(&mut self, paused: bool) {
-        if std::mem::replace(&mut self.paused, paused) != paused {
+        if replace(&mut self.paused, paused) != paused {
             self.send_pause();
         }
     }
@@ -262,6 +361,14 @@ impl Inbox {
             tracing::warn!("can't pause or resume {}: {error}", self.topic);
         }
     }
+}
+
+fn subscribe(connection: &Connection, topic: &str, client_id: &str) -> Result<BaseConsumer<Rebalances>, Fault> {
+    let own = [("group.id", connection.group()), ("client.id", client_id), ("enable.partition.eof", "true")];
+    let context = Rebalances { reporter: connection.reporter(), changes: Mutex::default() };
+    let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, JOINING, &own], context)?;
+    consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
+    Ok(consumer)
 }
 
 fn evicted() -> Fault {

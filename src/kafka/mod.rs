@@ -3,6 +3,7 @@
 mod broker_clock;
 mod connection;
 mod creation;
+mod end_watcher;
 mod fencing;
 mod follower;
 mod inbox;
@@ -10,6 +11,7 @@ mod msk;
 mod native;
 mod panel;
 mod probe;
+mod progress;
 mod properties;
 mod publisher;
 mod topics;

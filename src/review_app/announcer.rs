@@ -14,7 +14,7 @@ use super::mirror::RecordPlace;
 use super::webhook::{Announcement, Webhook};
 use crate::config::{Config, WebhookConfig};
 use crate::engine::Offsets;
-use crate::fault::Fault;
+use crate::fault::{Fault, Stall};
 use crate::kafka::{Inbox, Topic};
 use crate::service::Signals;
 
@@ -44,6 +44,7 @@ impl<'a> Announcer<'a> {
             inboxes
                 .push((topic, Inbox::join(&own.connection()?, config.topics.name(topic).unwrap_or_default(), None)?));
         }
+        let mut was_stalled = false;
         while !signals.stop.load(Ordering::Relaxed) {
             let mut has_progressed = false;
             for (topic, inbox) in &mut inboxes {
@@ -55,6 +56,12 @@ impl<'a> Announcer<'a> {
                     has_progressed |= !done.is_empty();
                     inbox.commit(&done);
                 }
+            }
+            let progress = inboxes.iter().try_for_each(|(_, inbox)| inbox.check_progress());
+            match (std::mem::replace(&mut was_stalled, progress.is_err()), progress) {
+                (false, Err(stall)) => tracing::warn!(reason = %Stall::Partition, "announcements are waiting: {stall}"),
+                (true, Ok(())) => tracing::info!("announcements are no longer waiting"),
+                _ => {}
             }
             std::thread::sleep(if has_progressed { Duration::ZERO } else { REST });
         }

@@ -94,6 +94,13 @@ impl Processor {
     }
 
     pub fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        let pace = self.work(signals)?;
+        // Last, so that a partition that has stopped holds up neither the others nor undoing.
+        self.inbox.iter().try_for_each(Inbox::check_progress)?;
+        Ok(pace)
+    }
+
+    fn work(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
         self.transactions.let_settle();
         self.receive(if self.has_work() { Duration::ZERO } else { IDLE_WAIT })?;
@@ -291,7 +298,7 @@ impl Processor {
             self.gauges.report_ledger(&self.engine, metrics);
             if let Some(inbox) = &self.inbox {
                 metrics.assigned_partitions.set(inbox.owned().len() as i64);
-                metrics.proposal_lag.set(inbox.lag(self.transactions.committed()));
+                metrics.proposal_lag.set(inbox.lag());
             }
         }
         Ok(())

@@ -48,10 +48,6 @@ impl Transactions {
         self.max_bytes
     }
 
-    pub fn committed(&self) -> &Offsets {
-        &self.committed
-    }
-
     /// Makes sure of a producer, if we own a partition. A new one first ends the transaction that its id had open.
     pub fn connect(&mut self, sources: &Sources) -> Result<(), Fault> {
         self.publisher.take_if(|publisher| publisher.is_outdated());

@@ -26,6 +26,7 @@ mod replica;
 mod review;
 mod secured;
 mod slow;
+mod stopped_reader;
 mod topic_ids;
 mod undo;
 mod upgrade;

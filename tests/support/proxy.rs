@@ -1,5 +1,6 @@
 //! A loopback proxy between one instance and the brokers, which a test can make slow or fail.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -8,6 +9,8 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 pub const PRODUCE: i16 = 0;
+pub const FETCH: i16 = 1;
+pub const OFFSET_FETCH: i16 = 9;
 pub const JOIN_GROUP: i16 = 11;
 pub const HEARTBEAT: i16 = 12;
 pub const INIT_PRODUCER_ID: i16 = 22;
@@ -25,6 +28,16 @@ pub enum Fate {
     LoseReply,
     /// It waits until the rule changes its mind.
     Delay,
+    /// For an OffsetFetch: the reply is that of a broker which is no longer the group's coordinator.
+    NotCoordinator,
+}
+
+/// What is to become of one connection's replies.
+#[derive(Default)]
+struct Tampering {
+    muted: AtomicBool,
+    /// The version of each OffsetFetch that is to fail, by its correlation id.
+    failing: Mutex<HashMap<Vec<u8>, u8>>,
 }
 
 type Rule = Arc<dyn Fn(i16, &[u8]) -> Fate + Send + Sync>;
@@ -116,15 +129,15 @@ fn relay(client: &TcpStream, broker_port: u16, shared: &Shared) -> io::Result<()
     let broker = &TcpStream::connect(("127.0.0.1", broker_port))?;
     client.set_nodelay(true)?;
     broker.set_nodelay(true)?;
-    let muted = &AtomicBool::new(false);
+    let tampering = &Tampering::default();
     let hang_up = || _ = [client, broker].map(|stream| stream.shutdown(Shutdown::Both));
     std::thread::scope(|scope| {
         let [from_client, from_broker] = [client, broker].map(|stream| arrivals(scope, stream, shared));
         scope.spawn(move || {
-            _ = replies(from_broker, client, shared, muted);
+            _ = replies(from_broker, client, shared, tampering);
             hang_up();
         });
-        _ = requests(from_client, broker, shared, muted);
+        _ = requests(from_client, broker, shared, tampering);
         hang_up();
     });
     Ok(())
@@ -152,7 +165,7 @@ fn requests(
     frames: impl Iterator<Item = Vec<u8>>,
     mut broker: &TcpStream,
     shared: &Shared,
-    muted: &AtomicBool,
+    Tampering { muted, failing }: &Tampering,
 ) -> io::Result<()> {
     for request in frames {
         let judge = || {
@@ -165,6 +178,10 @@ fn requests(
             match judge() {
                 Fate::Delay => std::thread::sleep(Duration::from_millis(10)),
                 Fate::Cut => return Ok(()),
+                Fate::NotCoordinator => {
+                    failing.lock().unwrap().insert(request[8..12].to_vec(), request[7]);
+                    break;
+                }
                 fate => {
                     muted.fetch_or(fate == Fate::LoseReply, Ordering::SeqCst);
                     break;
@@ -181,7 +198,7 @@ fn replies(
     frames: impl Iterator<Item = Vec<u8>>,
     mut client: &TcpStream,
     shared: &Shared,
-    muted: &AtomicBool,
+    Tampering { muted, failing }: &Tampering,
 ) -> io::Result<()> {
     const EDGE: usize = 256;
     let address = |port: u16| [&b"127.0.0.1"[..], &i32::from(port).to_be_bytes()].concat();
@@ -194,9 +211,22 @@ fn replies(
         if index == 0 && shared.hides_topic_ids.load(Ordering::SeqCst) {
             cap_versions(&mut reply);
         }
+        if let Some(version) = failing.lock().unwrap().remove(&reply[4..8]) {
+            fail_offset_fetch(&mut reply, version);
+        }
         client.write_all(&reply)?;
     }
     Ok(())
+}
+
+/// Leaves an OffsetFetch reply of version 6 or later with no topics, and the error NOT_COORDINATOR.
+fn fail_offset_fetch(reply: &mut Vec<u8>, version: u8) {
+    // From version 8 they are in a list of groups, after the group's name.
+    let (topics_at, tags) = if version >= 8 { (14 + usize::from(reply[14]), 2) } else { (13, 1) };
+    reply.truncate(topics_at);
+    reply.extend([1, 0, 16].into_iter().chain(vec![0; tags]));
+    let size = reply.len() as u32 - 4;
+    reply[..4].copy_from_slice(&size.to_be_bytes());
 }
 
 fn replace(bytes: &mut [u8], old: &[u8], new: &[u8]) {

@@ -21,7 +21,6 @@ use super::{Broker, Signals};
 use crate::clock::now;
 use crate::codec::Codec;
 use crate::config::{Config, RulesSource};
-use crate::engine::Offsets;
 use crate::fault::{Fault, Stall};
 use crate::kafka::{Connection, Inbox, LEAST_PUBLISHED_BYTES, Topics, Writer};
 use crate::lineup::Lineup;
@@ -103,6 +102,13 @@ impl<'a> Proposer<'a> {
     }
 
     fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        let pace = self.work(signals)?;
+        // Last, so that a partition that has stopped holds up no other.
+        self.inbox.iter().try_for_each(Inbox::check_progress)?;
+        Ok(pace)
+    }
+
+    fn work(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
         let wait = if self.has_work() { Duration::ZERO } else { IDLE_WAIT };
         self.inbox.iter_mut().try_for_each(|inbox| inbox.poll(wait))?;
@@ -189,7 +195,7 @@ impl<'a> Proposer<'a> {
             self.gauges.report_replica(&mut self.answers.replica, &self.topics.resolved, metrics);
             if let Some(inbox) = &self.inbox {
                 metrics.assigned_partitions.set(inbox.owned().len() as i64);
-                self.metrics.request_lag.set(inbox.lag(&Offsets::new()));
+                self.metrics.request_lag.set(inbox.lag());
             }
         }
         Ok(())
