@@ -10,7 +10,7 @@ use super::rules::RulesArgs;
 use super::run::serve;
 use crate::config::{Config, LogFormat};
 use crate::contract::MatcherName;
-use crate::lineup::{Lineup, Program};
+use crate::lineup::{Lineup, Program, end_programs_before_exit};
 use crate::matcher::Builtin;
 use crate::service::{self, Broker};
 
@@ -108,8 +108,11 @@ impl MatchArgs {
             authority: self.rules.over(config.authority),
             ..config
         };
-        serve(config, |config, telemetry, signals| {
+        let served = serve(config, |config, telemetry, signals| {
             service::run_matchers(config, lineup, Broker::Real, telemetry, signals)
-        })
+        });
+        // A stop does not wait long for a turn, which may still be waiting for the program.
+        end_programs_before_exit();
+        served
     }
 }

@@ -1,12 +1,14 @@
-//! Runs a long-lived command's work on a thread, and passes the process's signals on to it.
+//! The process's signals. A long-lived command's work runs on a thread, and has them passed on to it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use crate::lineup::end_programs_before_exit;
 use crate::service::Signals;
 
 /// Leaving a group politely needs a broker. Past this, an open transaction is left to be aborted.
@@ -48,4 +50,16 @@ impl Supervisor {
         }
         Ok(())
     }
+}
+
+/// For a command that Ctrl-C or SIGTERM simply ends. They still do, and take the program of `--exec` with it.
+pub(super) fn end_programs_on_interrupt() -> Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    std::thread::Builder::new().name("signals".into()).spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            end_programs_before_exit();
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    })?;
+    Ok(())
 }

@@ -2,8 +2,10 @@
 //!
 //! `match` and `replay` both propose through a [`Lineup`], so they can't differ.
 
+mod process_group;
 mod program;
 
+pub use process_group::end_programs_before_exit;
 pub use program::{Failure, FailureKind, Program};
 
 use crate::authority::Rules;

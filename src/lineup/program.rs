@@ -1,12 +1,12 @@
 //! A matcher that is another program: a line of JSON to its standard input, and a line back.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender, channel, sync_channel};
 use std::thread;
 use std::time::Duration;
 
+use super::process_group::ProcessGroup;
 use crate::authority::Rules;
 use crate::codec::{MAX_RECORD_BYTES, too_large};
 use crate::contract::{CapabilityRequest, Invalid, MatcherName, Proposal};
@@ -44,7 +44,7 @@ impl Program {
         let parts = shlex::split(command).ok_or_else(|| Fault::Stop("--exec has an unclosed quote".into()))?;
         let (executable, arguments) = parts.split_first().ok_or_else(|| Fault::Stop("--exec is empty".into()))?;
         let mut command = Command::new(executable);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         // Our settings may hold Kafka's credentials, which a matcher has no use for.
         for (variable, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PRECEDENT_"))
         {
@@ -87,8 +87,10 @@ impl Program {
             }
             RecvTimeoutError::Disconnected => failure(FailureKind::Crashed, "ended without replying".into()),
         })?;
-        let proposal = reply.and_then(|reply| briefing.read_reply(&reply, &self.name));
-        let proposal = proposal.map_err(|it| failure(FailureKind::InvalidReply, format!("wrote a bad reply: {it}")))?;
+        let bad = |why: String| failure(FailureKind::InvalidReply, format!("wrote a bad reply: {why}"));
+        let reply = reply.map_err(|invalid| bad(invalid.to_string()))?;
+        let proposal = briefing.read_reply(&reply, &self.name);
+        let proposal = proposal.map_err(|invalid| bad(format!("{invalid}, in the line {}", quote(&reply))))?;
         self.running = Some(running);
         Ok(proposal)
     }
@@ -96,21 +98,19 @@ impl Program {
 
 /// One life of the program. Each pipe has a thread, so that a program that stops reading or writing can't block us.
 struct Running {
-    child: Child,
+    _processes: ProcessGroup,
     briefings: Sender<Vec<u8>>,
     replies: Receiver<Result<Vec<u8>, Invalid>>,
 }
 
 impl Running {
     fn start(command: &mut Command) -> io::Result<Self> {
-        let mut child = command.spawn()?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
+        let mut processes = ProcessGroup::start(command)?;
+        let (stdin, stdout) = processes.take_pipes().ok_or(io::ErrorKind::BrokenPipe)?;
         let ((briefings, to_write), (read, replies)) = (channel(), sync_channel(0));
-        let running = Self { child, briefings, replies };
-        let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         thread::Builder::new().spawn(move || write_lines(stdin, &to_write))?;
         thread::Builder::new().spawn(move || read_lines(stdout, &read))?;
-        Ok(running)
+        Ok(Self { _processes: processes, briefings, replies })
     }
 
     fn ask(&self, mut line: Vec<u8>, timeout: Duration) -> Result<Result<Vec<u8>, Invalid>, RecvTimeoutError> {
@@ -120,17 +120,13 @@ impl Running {
     }
 }
 
-impl Drop for Running {
-    /// Ends its whole process group, since a launcher such as `uv run` would leave the real program behind.
-    #[expect(unsafe_code, reason = "the standard library can signal only the child itself")]
-    fn drop(&mut self) {
-        if let Ok(group) = self.child.id().try_into() {
-            // SAFETY: it takes no pointer. The group is the child's own, which was started as its leader.
-            unsafe { libc::killpg(group, libc::SIGKILL) };
-        }
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
+/// The start of a line, in quotes, with whatever a terminal would act on or hide written as an escape.
+fn quote(line: &[u8]) -> String {
+    const MOST_CHARS: usize = 80;
+    let line = String::from_utf8_lossy(line);
+    let mut chars = line.trim_end_matches(['\r', '\n']).chars();
+    let start: String = chars.by_ref().take(MOST_CHARS).collect();
+    format!("{start:?}{}", if chars.next().is_some() { "..." } else { "" })
 }
 
 fn write_lines(mut stdin: ChildStdin, lines: &Receiver<Vec<u8>>) {

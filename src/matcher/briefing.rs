@@ -94,11 +94,13 @@ impl<'a> Briefing<'a> {
             contains: within::contains(answer, self.request),
         };
         let (request, answers) = (self.request, self.answers.iter().map(show).collect());
-        to_json(&BriefingFields { version: V1::V1, id: request.escalation_id(), request, answers })
+        escape_line_breaks(to_json(&BriefingFields { version: V1::V1, id: request.escalation_id(), request, answers }))
     }
 
     /// The proposal in `matcher`'s reply, if it makes one.
     pub fn read_reply(&self, reply: &[u8], matcher: &MatcherName) -> Result<Option<Proposal>, Invalid> {
+        // Some runtimes start their output with a byte-order mark.
+        let reply = reply.strip_prefix("\u{feff}".as_bytes()).unwrap_or(reply);
         let ReplyFields { id, cited_request_ids, proposed } = from_json(reply)?;
         // A stray line would otherwise shift every later reply on to the wrong request.
         if id != self.request.escalation_id() {
@@ -125,4 +127,13 @@ impl<'a> Briefing<'a> {
             proposed_at: None,
         }))
     }
+}
+
+/// JSON allows these three unescaped in a string, but some readers of lines split at them.
+fn escape_line_breaks(json: Vec<u8>) -> Vec<u8> {
+    if json.is_ascii() {
+        return json;
+    }
+    let text = String::from_utf8_lossy(&json);
+    text.replace('\u{85}', r"\u0085").replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029").into_bytes()
 }

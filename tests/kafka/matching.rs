@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, Cluster, DEAD_LETTERS, PROPOSALS, REQUESTED, VERDICTS};
 use crate::support::history::{History, pick};
-use crate::support::instance::Instance;
+use crate::support::instance::{Instance, has_ended};
 use crate::support::records::{ask, hours_ago, with};
 use crate::support::wire::{Registry, clients};
-use crate::support::{Ran, gist, json_lines, precedent, project, wait_until};
+use crate::support::{Ran, gist, json_lines, precedent, project, wait_for, wait_until};
 
 fn start_match(cluster: &Cluster, args: &[&str]) -> Instance {
     let instance = Instance::spawn(cluster.command(&[&["match"], args].concat()));
@@ -52,6 +52,22 @@ fn two_instances_lose_no_request_when_one_is_killed_with_some_in_hand() {
         grants.iter().map(|it| it["grant"]["metadata"]["basis"]["requestId"].to_string()).collect();
     assert_eq!((grants.len(), asked.len()), (300, 300));
     assert_eq!(survivor.metric(r#"match_proposals_total{matcher="builtin-within-v1"}"#), 300.0);
+}
+
+#[test]
+fn a_stop_ends_a_program_that_hangs_and_leaves_its_request_for_the_next_start() {
+    let (cluster, scratch, docs) = (Cluster::new(), History::new(&[], &[]), ask("docs"));
+    cluster.answer(&docs.approved());
+    let hangs = format!("sh -c 'read line; echo $$ > {}; exec sleep 600'", scratch.path("pid"));
+    let shared = ["--builtin", "exact", "--match-group", &cluster.name("matchers")];
+    let mut matching =
+        start_match(&cluster, &[&shared[..], &["--exec", &hangs, "--name", "m", "--exec-timeout", "60s"]].concat());
+    request(&cluster, &docs.request());
+    let pid: u32 = wait_for("it to hang", || std::fs::read_to_string(scratch.path("pid")).ok()?.trim().parse().ok());
+    matching.stop();
+    wait_until("the program to end", || has_ended(pid));
+    let _next = start_match(&cluster, &shared);
+    assert_eq!(cluster.wait_for(PROPOSALS, 1).len(), 1);
 }
 
 #[test]

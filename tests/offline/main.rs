@@ -20,6 +20,7 @@ mod generate;
 mod holds;
 mod manual;
 mod matchers;
+mod outside_matchers;
 mod pages;
 mod policy;
 mod policy_diff;

@@ -151,3 +151,8 @@ impl Drop for Instance {
         }
     }
 }
+
+/// Whether a process has ended, even if nothing has reaped it. Linux only.
+pub fn has_ended(pid: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).ok().is_none_or(|stat| stat.contains(") Z"))
+}

@@ -14,6 +14,7 @@ use limits::ThresholdArgs;
 use super::cluster::ClusterArgs;
 use super::r#match::MatcherChoice;
 use super::rules::{RulesArgs, policy_file};
+use super::supervisor::end_programs_on_interrupt;
 use super::{Exit, output};
 use crate::config::AuthorityConfig;
 use crate::lineup::Lineup;
@@ -126,6 +127,7 @@ impl ReplayArgs {
         let baseline_rules = baseline_rules.as_ref().map(AuthorityConfig::rules).transpose()?;
 
         let every_builtin = || (!self.requests.is_empty()).then(|| Lineup::new(Builtin::VARIANTS.to_vec(), None));
+        end_programs_on_interrupt()?;
         let mut to_run = self.to_run.start()?.or_else(every_builtin);
         ensure!(
             to_run.is_some() || self.outputs.save_proposals.is_none(),
