@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
 use crate::contract::{Address, Constraints, Count, Timestamp, Window};
-use crate::operate::{Reply, answer, read_proposals, read_signer};
+use crate::operate::{Asked, Reply, answer, read_asked, read_signer};
 use crate::review::{Choice, Seen};
 use crate::terminal::{self, printable};
 
@@ -22,10 +22,10 @@ pub(super) struct AnswerArgs {
     /// What the reviewer chose
     choice: Choice,
 
-    /// The proposal that was explained; - reads standard input
-    proposal: PathBuf,
+    /// The request or proposal that was explained; - reads standard input
+    file: PathBuf,
 
-    /// The proposal's line, if the file holds several
+    /// Its line, if the file holds several
     #[arg(long, value_name = "N")]
     line: Option<u64>,
 
@@ -49,6 +49,10 @@ pub(super) struct AnswerArgs {
     #[arg(long, value_name = "N")]
     max_uses: Option<u64>,
 
+    /// Let the approval back later requests whatever purpose they give [default: only this request's]
+    #[arg(long)]
+    any_purpose: bool,
+
     /// Have the service issue the agent's grant. Leave it out if your host issues its humans' grants itself
     #[arg(long)]
     grant: bool,
@@ -66,13 +70,13 @@ impl AnswerArgs {
             ..Constraints::default()
         };
         // Read first: waiting on standard input must not age the answers.
-        let proposals = read_proposals(&self.proposal, self.line)?;
-        let [proposal] = &*proposals else {
-            bail!("the file holds {} proposals; pick one with --line", proposals.len())
+        let asked = read_asked(&self.file, self.line)?;
+        let [Asked { proposal, .. }] = &*asked else {
+            bail!("the file holds {} requests or proposals; pick one with --line", asked.len())
         };
-        let mut snapshot = self.snapshot.read(Some(&self.proposal))?;
-        let Self { reviewer, choice, seen, grant, .. } = self;
-        let reply = Reply { reviewer, choice, part: None, seen, bounds, grant, once: false, note: None };
+        let mut snapshot = self.snapshot.read(Some(&self.file))?;
+        let Self { reviewer, choice, seen, any_purpose, grant, .. } = self;
+        let reply = Reply { reviewer, choice, part: None, seen, bounds, any_purpose, grant, once: false, note: None };
         let mut notes = terminal::stderr();
         match answer(&mut snapshot, proposal, reply, signer.as_ref())? {
             Ok(answer) => {

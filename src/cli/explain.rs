@@ -3,17 +3,21 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
+use crate::authority::Hold;
 use crate::clock::now;
-use crate::contract::{Address, Capability, Parties, Proposal, Proposed, Timestamp};
+use crate::contract::{
+    Address, Approval, Capability, CapabilityRequest, EscalationId, Id, Parties, Proposal, Proposed, Timestamp,
+};
 use crate::decision::{Outcome, Verdict, decide};
-use crate::operate::read_proposals;
-use crate::review::{Control, Review, ReviewedVerdict};
+use crate::operate::{Asked, for_its_purpose, read_asked};
+use crate::review::{Control, Review, ReviewedVerdict, UNSEEN_OBJECTION, holds_for};
 use crate::terminal::printable;
 
-/// Show why a proposal gets its verdict, and what its human can choose
+/// Show what a human can choose for a request, and why a proposal for it gets its verdict
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -21,14 +25,14 @@ Example:
 
 Exit status: 0, or 2 if it could not run.")]
 pub(super) struct ExplainArgs {
-    /// The proposals; - reads standard input
-    proposals: PathBuf,
+    /// The requests or proposals; - reads standard input
+    file: PathBuf,
 
-    /// Explain only the proposal on this line
+    /// Explain only the one on this line
     #[arg(long, value_name = "N")]
     line: Option<u64>,
 
-    /// Whose choices to show, as KIND:ID [default: the request's owner]
+    /// Whose choices to show, as KIND:ID. Answers that they may not see are left out [default: the request's owner]
     #[arg(long, value_name = "ADDRESS")]
     reviewer: Option<Address>,
 
@@ -40,7 +44,7 @@ pub(super) struct ExplainArgs {
     #[arg(long)]
     full: bool,
 
-    /// Print each verdict with its review, as JSON
+    /// Print each review as JSON. The owner's review of a proposal comes with its whole verdict
     #[arg(long)]
     json: bool,
 
@@ -50,34 +54,70 @@ pub(super) struct ExplainArgs {
 
 impl ExplainArgs {
     pub fn run(self) -> Result<Exit> {
-        let proposals = read_proposals(&self.proposals, self.line)?;
-        let mut snapshot = self.snapshot.read(Some(&self.proposals))?;
-        let parties: HashSet<Parties> = proposals.iter().map(|proposal| (&proposal.request).into()).collect();
+        let asked = read_asked(&self.file, self.line)?;
+        let mut snapshot = self.snapshot.read(Some(&self.file))?;
+        let parties: HashSet<Parties> = asked.iter().map(|it| (&it.proposal.request).into()).collect();
         snapshot.read_ledger(|entry| parties.contains(&entry.parties()))?;
         let now = self.now.unwrap_or_else(now);
         let mut out = output::stdout();
         let mut gap = "";
-        for proposal in proposals {
-            let reviewer = self.reviewer.as_ref().unwrap_or(&proposal.request.owner);
-            let (verdict, review) = snapshot.judge((&proposal.request).into(), now, |circumstances| {
-                let verdict = decide(&proposal, circumstances);
-                let review = Review::new(&proposal, &verdict, reviewer, circumstances);
+        for Asked { proposal, is_proposed } in &asked {
+            let request = &proposal.request;
+            let reviewer = self.reviewer.as_ref().unwrap_or(&request.owner);
+            let (verdict, review) = snapshot.judge(request.into(), now, |circumstances| {
+                let verdict = decide(proposal, circumstances);
+                let review = Review::new(proposal, &verdict, reviewer, circumstances);
                 (verdict, review)
             });
+            let verdict = is_proposed.then_some(&verdict);
             if self.json {
-                output::json_line(&mut out, &ReviewedVerdict { verdict: &verdict, review: Some(Box::new(review)) })?;
+                print_json(&mut out, request, verdict, review)?;
                 continue;
             }
-            let brief = !self.full && is_small(&proposal, &verdict, &review);
-            writeln!(out, "{gap}{}", printable(&headline(&proposal, &verdict)))?;
+            let brief = !self.full && verdict.is_some_and(|verdict| is_small(proposal, verdict, &review));
+            writeln!(out, "{gap}{}", printable(&headline(proposal, verdict, reviewer)))?;
             if !brief {
-                lay_out(&mut out, &proposal, &verdict, &review)?;
+                lay_out_verdict(&mut out, proposal, verdict, &review)?;
+                lay_out_review(&mut out, request, &review)?;
+                writeln!(out, "\nTo record one, run `precedent answer` with --seen {}", review.version)?;
             }
             gap = if brief { "" } else { "\n" };
         }
         out.flush()?;
         Ok(Exit::Success)
     }
+}
+
+/// A review without a whole verdict: a bare request has none, and one tells of answers that only their owner may see.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReviewAlone<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<&'static str>,
+    escalation_id: EscalationId,
+    request_id: &'a Id,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    holds: Vec<Hold>,
+    review: Review,
+}
+
+fn print_json(
+    out: &mut impl Write,
+    request: &CapabilityRequest,
+    verdict: Option<&Verdict>,
+    review: Review,
+) -> Result<()> {
+    if let Some(verdict) = verdict.filter(|_| review.reviewer == request.owner) {
+        return Ok(output::json_line(out, &ReviewedVerdict { verdict, review: Some(Box::new(review)) })?);
+    }
+    let alone = ReviewAlone {
+        outcome: verdict.map(|verdict| verdict.outcome.name()),
+        escalation_id: request.escalation_id(),
+        request_id: &request.id,
+        holds: verdict.map(|verdict| holds_for(&review.reviewer, request, verdict)).unwrap_or_default(),
+        review,
+    };
+    Ok(output::json_line(out, &alone)?)
 }
 
 /// The disclosure rates what was asked, so it vouches only for a grant inside that.
@@ -91,12 +131,15 @@ fn is_small(proposal: &Proposal, verdict: &Verdict, review: &Review) -> bool {
     })
 }
 
-fn headline(proposal: &Proposal, verdict: &Verdict) -> String {
+fn headline(proposal: &Proposal, verdict: Option<&Verdict>, reviewer: &Address) -> String {
     let request = &proposal.request;
     let (requester, asked) = (&request.requester, &request.capabilities);
-    let Outcome::Decided(decision) = &verdict.outcome else {
+    let Some(verdict @ Verdict { outcome: Outcome::Decided(decision), .. }) = verdict else {
         return format!("For {} to decide: may {requester} {asked}?", request.owner);
     };
+    if *reviewer != request.owner {
+        return format!("The request of {requester} to {asked} is {} automatically.", verdict.outcome.name());
+    }
     let cited: Vec<_> = proposal.citations().iter().map(|id| output::short(id)).collect();
     let grounds = format!("by {}, on {}'s answer to {}", verdict.matcher.handle(), request.owner, cited.join(", "));
     match &decision.grant {
@@ -105,17 +148,27 @@ fn headline(proposal: &Proposal, verdict: &Verdict) -> String {
     }
 }
 
-fn lay_out(out: &mut impl Write, proposal: &Proposal, verdict: &Verdict, review: &Review) -> io::Result<()> {
+fn lay_out_verdict(
+    out: &mut impl Write,
+    proposal: &Proposal,
+    verdict: Option<&Verdict>,
+    review: &Review,
+) -> io::Result<()> {
+    writeln!(out)?;
+    let Some(verdict) = verdict else { return field(out, "Proposed", ["nothing"], "") };
     let proposed = match &proposal.proposed {
         Proposed::Allow(width) => format!("allow {width}"),
         Proposed::Deny => "deny".into(),
     };
-    let why = match verdict.outcome.holds() {
-        [] if matches!(verdict.outcome, Outcome::Decided(_)) => Vec::new(),
-        [] => vec![verdict.why()],
-        holds => holds.iter().map(|hold| format!("{}: {}", hold.layer, hold.message)).collect(),
+    let why = match (&*holds_for(&review.reviewer, &proposal.request, verdict), &verdict.outcome) {
+        ([], Outcome::Decided(_)) => Vec::new(),
+        // The whole of it would give the limits of the cited approvals.
+        ([], Outcome::Shadowed(would_be)) if review.reviewer != proposal.request.owner => {
+            vec![format!("would be {}", would_be.name())]
+        }
+        ([], _) => vec![verdict.why()],
+        (holds, _) => holds.iter().map(|hold| format!("{}: {}", hold.layer, hold.message)).collect(),
     };
-    writeln!(out)?;
     field(out, "Proposed", [format!("{proposed}, by {} ({})", verdict.matcher.handle(), verdict.outcome.name())], "")?;
     field(out, "Judgment", &review.judgment_points, "none is needed")?;
     field(out, "Because", why, "every layer passes")?;
@@ -128,7 +181,10 @@ fn lay_out(out: &mut impl Write, proposal: &Proposal, verdict: &Verdict, review:
         });
         output::table(out, ["ACTION", "CAPABILITY", "PERMISSION", "DELEGATION", "APPROVAL", "VALIDITY"], rows)?;
     }
+    Ok(())
+}
 
+fn lay_out_review(out: &mut impl Write, request: &CapabilityRequest, review: &Review) -> io::Result<()> {
     let disclosure = &review.disclosure;
     let risks = disclosure.risks.iter().map(|(dimension, rating)| match rating.limit {
         Some(limit) => format!("{dimension} {} (limit {limit})", rating.level),
@@ -143,19 +199,25 @@ fn lay_out(out: &mut impl Write, proposal: &Proposal, verdict: &Verdict, review:
     field(out, "Reversibility", &disclosure.reversibility, unstated)?;
     field(out, "Notifies", &disclosure.notifications, unstated)?;
     field(out, "Verify", &disclosure.verification, unstated)?;
-    field(out, "Evidence", &disclosure.evidence, "none")?;
+    let unseen = disclosure.has_unseen_objection.then(|| UNSEEN_OBJECTION.to_owned());
+    let none = if review.reviewer == request.owner { "none" } else { "none that you may see" };
+    field(out, "Evidence", disclosure.evidence.iter().map(ToString::to_string).chain(unseen), none)?;
     field(out, "Alternatives", &disclosure.alternatives, "none")?;
 
     writeln!(out, "\nChoices for {}", printable(&review.reviewer.to_string()))?;
     for control in &review.controls {
-        field(out, &format!("  {}", control.choice), describe(control), "allowed")?;
+        field(out, &format!("  {}", control.choice), describe(control, request), "allowed")?;
     }
-    writeln!(out, "\nTo record one, run `precedent answer` with --seen {}", review.version)
+    Ok(())
 }
 
-fn describe(control: &Control) -> Vec<String> {
+fn describe(control: &Control, request: &CapabilityRequest) -> Vec<String> {
+    let by_default = |approval: &Approval| match for_its_purpose(&approval.constraints, request) {
+        Some(constraints) => format!("allowed: {}", Approval { constraints, ..approval.clone() }),
+        None => format!("allowed with --any-purpose: {approval}"),
+    };
     match control.allowed {
-        true => control.approves.iter().map(|approval| format!("allowed: {approval}")).collect(),
+        true => control.approves.iter().map(by_default).collect(),
         false => control.reasons.iter().map(|reason| format!("not allowed: {reason}")).collect(),
     }
 }

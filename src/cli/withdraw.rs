@@ -6,7 +6,6 @@ use anyhow::Result;
 use super::operator::Operator;
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::authority::CLOCK_SKEW;
 use crate::clock::now;
 use crate::contract::Id;
 use crate::operate::{Withdrawal, read_signer, withdraw};
@@ -20,7 +19,7 @@ Example:
 
 The withdrawal is published to the resolved topic and printed. With --resolved FILE it is only printed.
 It ends the grants that cite the answer, and any other between the same two parties that overlaps its question.
-Exit status: 0, or 2 if there is no such answer or it could not run.")]
+Exit status: 0, or 2 if no such answer counts, it is dated over 5 minutes ahead, or the command could not run.")]
 pub(super) struct WithdrawArgs {
     /// The id of the request that the answer resolved
     request_id: Id,
@@ -51,14 +50,6 @@ impl WithdrawArgs {
         };
         if snapshot.is_live() {
             writeln!(terminal::stderr(), "Published to {}.", snapshot.config.topics.resolved)?;
-        }
-        if withdrawn.decided_at > now().plus(CLOCK_SKEW) {
-            writeln!(
-                terminal::stderr(),
-                "The answer was dated in the future, so its withdrawal is too: {}. Allows that overlap it are held \
-                 until then, or until both records are deleted.",
-                withdrawn.decided_at
-            )?;
         }
         output::json_line(&mut terminal::stdout(), &withdrawn)?;
         Ok(Exit::Success)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Snapshot;
-use crate::authority::Circumstances;
+use crate::authority::{CLOCK_SKEW, Circumstances};
 use crate::codec::{Codec, Output, lacks_a_setting};
 use crate::config::Config;
 use crate::contract::{
@@ -22,6 +22,8 @@ use crate::review::{Choice, Review, Seen};
 use crate::signing::Signer;
 use crate::store::read_resolved;
 
+const PURPOSE_LEFT_OUT: &str = "The request's own limits leave out its purpose, so a grant would be of no use.";
+
 /// What a reviewer said to a review.
 pub struct Reply {
     pub reviewer: Address,
@@ -32,6 +34,8 @@ pub struct Reply {
     pub seen: Seen,
     /// Tightens an approval.
     pub bounds: Constraints,
+    /// Whether an approval holds for any purpose. Otherwise it is only for the request's.
+    pub any_purpose: bool,
     /// Whether an approval asks the service for its grant.
     pub grant: bool,
     /// See [`Directions::once`].
@@ -59,8 +63,8 @@ pub fn answer(
     ensure!(!reply.bounds.window.has_expired(now), "--expires-at is in the past");
     ensure!(
         matches!(reply.choice, Choice::Approve | Choice::Narrow)
-            || (reply.bounds == Constraints::default() && !reply.grant),
-        "only an approval takes --expires-at, --max-uses or --grant"
+            || (reply.bounds == Constraints::default() && !reply.any_purpose && !reply.grant),
+        "only an approval takes --expires-at, --max-uses, --any-purpose or --grant"
     );
     let starts_in_time = |asked: &Constraints| asked.intersection(&reply.bounds).is_some();
     ensure!(proposal.request.constraints.iter().all(starts_in_time), "--expires-at is before the request starts");
@@ -78,7 +82,7 @@ pub fn compose(
     signer: Option<&Signer>,
     circumstances: &Circumstances,
 ) -> Result<Answer, Vec<String>> {
-    let Reply { reviewer, choice, part, seen, bounds, grant, once, note } = reply;
+    let Reply { reviewer, choice, part, seen, bounds, any_purpose, grant, once, note } = reply;
     let (request, refuse) = (&proposal.request, |reason: String| vec![reason]);
     let review = Review::new(proposal, &decide(proposal, circumstances), &reviewer, circumstances);
     let mut answer = match part {
@@ -89,6 +93,10 @@ pub fn compose(
     if let AnswerOutcome::Approved(approval) = &mut answer.outcome {
         let tightest = approval.constraints.intersection(&bounds);
         approval.constraints = tightest.ok_or_else(|| refuse("Those limits leave nothing of the request.".into()))?;
+        if !any_purpose {
+            let limited = for_its_purpose(&approval.constraints, request);
+            approval.constraints = limited.ok_or_else(|| refuse(PURPOSE_LEFT_OUT.into()))?;
+        }
         if let Some(reason) = grant.then(|| against_granting(request, circumstances)).flatten() {
             return Err(refuse(reason.into()));
         }
@@ -104,6 +112,12 @@ pub fn compose(
     }
 }
 
+/// `bounds`, and only for the purpose that the request gives. `None` if they leave that out.
+pub fn for_its_purpose(bounds: &Constraints, request: &CapabilityRequest) -> Option<Constraints> {
+    let purposes = Some(vec![request.purpose.clone()].try_into().ok()?);
+    bounds.intersection(&Constraints { purposes, ..Constraints::default() })
+}
+
 /// Why the service would issue no grant for this escalation, whatever was approved.
 fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<&'static str> {
     let (id, Circumstances { rules, ledger, now, .. }) = (request.escalation_id(), *circumstances);
@@ -114,7 +128,7 @@ fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) 
         // Dating the approval ahead to match would let it outrank a refusal that is given meanwhile.
         Some("The request is dated in the future. It can be approved once that time has come.")
     } else if request.constraints.as_ref().is_some_and(|asked| !asked.serves(&request.purpose)) {
-        Some("The request's own limits leave out its purpose, so a grant would be of no use.")
+        Some(PURPOSE_LEFT_OUT)
     } else if decision(id.for_human_grant()).is_some() {
         Some("A human's grant has been issued for this escalation already.")
     } else {
@@ -135,8 +149,9 @@ pub struct Withdrawal {
 /// the topic may say no, so there is no review. `None` if the answer is withdrawn already.
 pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> Result<Option<Answer>> {
     let Withdrawal { request_id, namespace_id, by, signer } = withdrawal;
-    let namespaces = namespace_id.map_or_else(|| snapshot.answers.namespaces_of(&request_id), |named| vec![named]);
+    let mut namespaces = namespace_id.map_or_else(|| snapshot.answers.namespaces_of(&request_id), |named| vec![named]);
     let evidence = Evidence::new(&snapshot.answers, snapshot.rules.keys.as_deref());
+    namespaces.retain(|it| evidence.standing(it, &request_id).answer().is_some_and(|answer| evidence.is_word(answer)));
     let standing = match &*namespaces {
         [] => Standing::Absent,
         [only] => evidence.standing(only, &request_id),
@@ -148,11 +163,13 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
             )
         }
     };
-    let answer = standing.answer().with_context(|| format!("there is no answer to the request {:?}", &*request_id))?;
+    let answer = standing
+        .answer()
+        .with_context(|| format!("there is no answer to the request {:?} that counts", &*request_id))?;
     if matches!(standing, Standing::Sure(_)) && answer.outcome == AnswerOutcome::Withdrawn {
         return Ok(None);
     }
-    let mut withdrawal = withdrawal_of(answer, &by, now);
+    let mut withdrawal = withdrawal_of(answer, &by, now).map_err(anyhow::Error::msg)?;
     if let Some(signer) = signer {
         withdrawal = signer.sign(withdrawal, &by)?;
     }
@@ -162,18 +179,27 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
     Ok(Some(withdrawal))
 }
 
-/// The unsigned record that takes `answer` back.
-pub fn withdrawal_of(answer: &Answer, by: &Address, now: Timestamp) -> Answer {
-    Answer {
+/// The unsigned record that takes `answer` back, or why none can.
+pub fn withdrawal_of(answer: &Answer, by: &Address, now: Timestamp) -> Result<Answer, String> {
+    // It must outrank the answer even if that one's clock was ahead of ours.
+    let decided_at = now.max(answer.decided_at.plus(Duration::from_millis(1)));
+    // Dated further ahead, it would also outrank every good answer until then.
+    if decided_at > now.plus(CLOCK_SKEW) {
+        return Err(format!(
+            "The answer is dated {}, over 5 minutes ahead, so no withdrawal can outrank it. \
+             To be rid of it sooner, have its record deleted from the resolved topic.",
+            answer.decided_at
+        ));
+    }
+    Ok(Answer {
         request_id: answer.request_id.clone(),
         key: answer.key.clone(),
         outcome: AnswerOutcome::Withdrawn,
-        // It must outrank the answer even if that one's clock was ahead of ours.
-        decided_at: now.max(answer.decided_at.plus(Duration::from_millis(1))),
+        decided_at,
         decided_by: Some(by.clone()),
         attestation: None,
         metadata: None,
-    }
+    })
 }
 
 /// Writes a tombstone over the record at this place, if that is still its key's last and is unreadable.

@@ -10,7 +10,8 @@ mod rechecking;
 mod snapshot;
 
 pub use answering::{
-    Reply, Withdrawal, answer, answer_record, compose, delete_unreadable, read_signer, withdraw, withdrawal_of,
+    Reply, Withdrawal, answer, answer_record, compose, delete_unreadable, for_its_purpose, read_signer, withdraw,
+    withdrawal_of,
 };
 pub use deletions::confirm_deletions;
 pub use group::change_group;
@@ -18,4 +19,4 @@ pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
 pub use orders::{Waiting, new_suspension, order_enabling, order_revocation, order_rollback, wait_for};
 pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};
-pub use snapshot::{Snapshot, read_proposals};
+pub use snapshot::{Asked, Snapshot, read_asked};

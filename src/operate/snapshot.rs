@@ -7,10 +7,10 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::authority::{Circumstances, GrantCounts, MissingAnswers, Rules};
 use crate::config::Config;
-use crate::contract::{EscalationId, LedgerEntry, Parties, Proposal, Timestamp};
+use crate::contract::{CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Proposed, Timestamp};
 use crate::engine::{ControlState, parties_home};
 use crate::evidence::Answers;
-use crate::files::{FileError, RecordFile, read_answers};
+use crate::files::{FileError, InvalidLine, Line, RecordFile, read_answers};
 use crate::store::{LedgerView, read_control, read_resolved};
 
 pub struct Snapshot {
@@ -81,20 +81,52 @@ impl Snapshot {
     }
 }
 
-/// The proposals of a file: all of them, or the one that starts on `only`.
-pub fn read_proposals(path: &Path, only: Option<u64>) -> Result<Vec<Proposal>> {
+/// A proposal, or a request that no matcher has proposed an answer to.
+pub struct Asked {
+    /// For a bare request, this cites nothing and has no matcher.
+    pub proposal: Proposal,
+    pub is_proposed: bool,
+}
+
+impl Asked {
+    fn read(line: &Line, file: &str) -> Result<Self, InvalidLine> {
+        match line.proposal(file) {
+            Ok(saved) => Ok(Self { proposal: saved.content, is_proposed: true }),
+            Err(as_proposal) => match line.request(file) {
+                Ok(saved) => Ok(Self::bare(saved.content)),
+                Err(as_request) => Err(if names_a_requester(line) { as_request } else { as_proposal }),
+            },
+        }
+    }
+
+    fn bare(request: CapabilityRequest) -> Self {
+        let (cited_request_ids, marker, trace_id, proposed_at, cited_versions) = Default::default();
+        let proposed = Proposed::Deny;
+        let proposal = Proposal { request, cited_request_ids, proposed, marker, trace_id, proposed_at, cited_versions };
+        Self { proposal, is_proposed: false }
+    }
+}
+
+/// Whether a line that is neither was meant as a request.
+fn names_a_requester(line: &Line) -> bool {
+    let json = line.unwrapped().0.ok().and_then(|json| serde_json::from_slice::<serde_json::Value>(&json).ok());
+    json.is_some_and(|json| json.get("requester").is_some())
+}
+
+/// The requests and proposals of a file: all of them, or the one that starts on `only`.
+pub fn read_asked(path: &Path, only: Option<u64>) -> Result<Vec<Asked>> {
     let file = RecordFile::open(path)?;
     let name = file.name().to_owned();
-    let mut proposals = Vec::new();
+    let mut asked = Vec::new();
     for line in file {
         let line = line?;
         if only.is_none_or(|only| only == line.number) {
-            proposals.push(line.proposal(&name).map_err(FileError::Invalid)?.content);
+            asked.push(Asked::read(&line, &name).map_err(FileError::Invalid)?);
         }
     }
     match only {
-        _ if !proposals.is_empty() => Ok(proposals),
-        Some(line) => Err(anyhow!("no proposal starts on line {line} of {name}")),
-        None => Err(anyhow!("{name} holds no proposal")),
+        _ if !asked.is_empty() => Ok(asked),
+        Some(line) => Err(anyhow!("no request or proposal starts on line {line} of {name}")),
+        None => Err(anyhow!("{name} holds no request or proposal")),
     }
 }

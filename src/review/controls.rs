@@ -1,18 +1,23 @@
 //! The allowed action set. It is worked out afresh each time, and is never a standing right.
 
+use std::rc::Rc;
 use std::slice;
 
 use serde::Serialize;
 
 use super::layers::actions_of;
+use super::may_see;
 use crate::authority::{Applicant, Binds, Circumstances, Hold, Rules, against_grant};
-use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width};
+use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width, to_json};
 use crate::evidence::Recorded;
 use crate::policy::Policy;
 
 /// How many ways of cutting a request down are tried, widest first.
 const MOST_PARTS_TRIED: usize = 256;
 const MOST_CAPABILITIES: usize = 64;
+/// Of an answer's question and approval, as JSON. Kafka's clients take a record of 1,000,000 bytes, and the rest of
+/// that is left for a note, a signature and the headers.
+const MOST_ANSWER_BYTES: usize = 950_000;
 
 /// What a reviewer can do with an escalation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -47,8 +52,7 @@ pub struct Control {
 }
 
 pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> Vec<Control> {
-    let standing = circumstances.evidence().standing(&request.namespace_id, &request.id);
-    let reviewing = Reviewing { request, reviewer, standing: standing.answer().map(|answer| &**answer), circumstances };
+    let reviewing = Reviewing::new(request, reviewer, circumstances);
     let against_all = reviewing.against_answering();
     let control = |choice, approves, reasons: Vec<String>| {
         let reasons = if against_all.is_empty() { reasons } else { against_all.clone() };
@@ -56,17 +60,19 @@ pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstanc
     };
 
     let constraints = request.constraints.clone().unwrap_or_default();
-    let ended = ended(request, circumstances);
     let as_asked = Approval { capabilities: request.capabilities.clone(), constraints: constraints.clone() };
-    let against_asked = reviewing.against(&request.capabilities, Binds::Everyone).into_iter().map(|hold| hold.message);
-    let against_asked = against_asked.chain(ended.clone()).collect();
+    let against_asked = reviewing.against_approving(&as_asked);
     let (part, against_part) = match reviewing.narrowed() {
-        Ok(part) => (part.try_into().ok().map(|capabilities| Approval { capabilities, constraints }), ended),
-        Err(reason) => (None, Some(reason.to_owned())),
+        Ok(part) => {
+            let part = part.try_into().ok().map(|capabilities| Approval { capabilities, constraints });
+            let against_part = part.iter().flat_map(|part| reviewing.against_approving(part)).collect();
+            (part, against_part)
+        }
+        Err(reason) => (None, vec![reason.to_owned()]),
     };
     vec![
         control(Choice::Approve, Some(as_asked), against_asked),
-        control(Choice::Narrow, part, against_part.into_iter().collect()),
+        control(Choice::Narrow, part, against_part),
         control(Choice::Refuse, None, reviewing.against_refusing().into_iter().collect()),
         control(Choice::Withdraw, None, reviewing.against_withdrawing().into_iter().collect()),
     ]
@@ -93,18 +99,22 @@ pub fn has_a_say(request: &CapabilityRequest, reviewer: &Address, rules: &Rules)
 pub(super) fn against_part(
     request: &CapabilityRequest,
     reviewer: &Address,
-    part: &[Capability],
+    part: &Approval,
     circumstances: &Circumstances,
 ) -> Vec<String> {
-    let standing = circumstances.evidence().standing(&request.namespace_id, &request.id);
-    let reviewing = Reviewing { request, reviewer, standing: standing.answer().map(|answer| &**answer), circumstances };
+    let reviewing = Reviewing::new(request, reviewer, circumstances);
     let mut reasons = reviewing.against_answering();
-    if !Capability::all_within(part, &request.capabilities, &request.owner) {
+    if !Capability::all_within(&part.capabilities, &request.capabilities, &request.owner) {
         reasons.push("That is more than was asked for.".into());
     }
-    reasons.extend(reviewing.against(part, Binds::Everyone).into_iter().map(|hold| hold.message));
-    reasons.extend(ended(request, circumstances));
+    reasons.extend(reviewing.against_approving(part));
     reasons
+}
+
+/// The answer that stands for the request's id, if it counts. Whoever can write the topic could have written any other.
+pub(super) fn standing_word(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<Rc<Recorded>> {
+    let evidence = circumstances.evidence();
+    evidence.standing(&request.namespace_id, &request.id).answer().filter(|it| evidence.is_word(it)).cloned()
 }
 
 pub(super) fn ended(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<String> {
@@ -112,14 +122,25 @@ pub(super) fn ended(request: &CapabilityRequest, circumstances: &Circumstances) 
     Some(format!("What was asked for ended at {end}."))
 }
 
+fn too_large(bytes: usize) -> String {
+    format!("The answer would be {} kB, and the limit is {} kB.", bytes.div_ceil(1000), MOST_ANSWER_BYTES / 1000)
+}
+
 struct Reviewing<'a> {
     request: &'a CapabilityRequest,
     reviewer: &'a Address,
-    standing: Option<&'a Recorded>,
+    standing: Option<Rc<Recorded>>,
+    /// Every answer repeats the question.
+    question_bytes: usize,
     circumstances: &'a Circumstances<'a>,
 }
 
-impl Reviewing<'_> {
+impl<'a> Reviewing<'a> {
+    fn new(request: &'a CapabilityRequest, reviewer: &'a Address, circumstances: &'a Circumstances<'a>) -> Self {
+        let (standing, question_bytes) = (standing_word(request, circumstances), to_json(&request.key()).len());
+        Self { request, reviewer, standing, question_bytes, circumstances }
+    }
+
     fn against_answering(&self) -> Vec<String> {
         let Self { request, reviewer, .. } = self;
         let mut reasons = Vec::new();
@@ -130,13 +151,30 @@ impl Reviewing<'_> {
         } else if **reviewer == request.requester && **reviewer != request.owner {
             reasons.push(format!("{reviewer} made this request, and so may not answer it."));
         }
-        if let Some(standing) = self.standing {
+        if self.question_bytes > MOST_ANSWER_BYTES {
+            reasons.push(format!("This request is too large to answer. {}", too_large(self.question_bytes)));
+        }
+        if let Some(standing) = &self.standing {
             if (&standing.key.owner, &standing.key.requester) != (&request.owner, &request.requester) {
                 reasons
                     .push("This request id has an answer between other parties, which a new one would replace.".into());
-            } else if standing.is_human() && standing.decided_at >= self.circumstances.now {
-                reasons.push(format!("The answer dated {} would outrank one given now.", standing.decided_at));
+            } else if standing.decided_at >= self.circumstances.now {
+                reasons.push(match may_see(reviewer, standing) {
+                    true => format!("The answer dated {} would outrank one given now.", standing.decided_at),
+                    false => "An answer that you may not see would outrank one given now.".into(),
+                });
             }
+        }
+        reasons
+    }
+
+    fn against_approving(&self, approval: &Approval) -> Vec<String> {
+        let holds = self.against(&approval.capabilities, Binds::Everyone);
+        let mut reasons = Vec::from_iter(holds.into_iter().map(|hold| hold.message));
+        reasons.extend(ended(self.request, self.circumstances));
+        let bytes = self.question_bytes + to_json(approval).len();
+        if bytes > MOST_ANSWER_BYTES {
+            reasons.push(format!("This is too large to approve in one answer. {}", too_large(bytes)));
         }
         reasons
     }
@@ -192,12 +230,14 @@ impl Reviewing<'_> {
     }
 
     fn against_withdrawing(&self) -> Option<String> {
-        let Some(standing) = self.standing.filter(|standing| standing.outcome != AnswerOutcome::Withdrawn) else {
+        let Some(standing) = self.standing.as_ref().filter(|standing| standing.outcome != AnswerOutcome::Withdrawn)
+        else {
             return Some("There is no answer to withdraw.".into());
         };
-        let has_a_say = *self.reviewer == self.request.owner
-            || standing.decided_by.as_ref() == Some(self.reviewer)
-            || standing.key.capabilities.iter().all(|asked| self.may_approve(asked) == ActionSet::all(asked));
+        // A withdrawal repeats its question, so one of another question would show that to the reviewer.
+        let may_approve_all = standing.key_digest() == self.request.key_digest()
+            && standing.key.capabilities.iter().all(|asked| self.may_approve(asked) == ActionSet::all(asked));
+        let has_a_say = may_see(self.reviewer, standing) || may_approve_all;
         (!has_a_say).then(|| {
             format!("{} is not the owner, did not give the answer and may not approve all of it.", self.reviewer)
         })

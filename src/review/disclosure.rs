@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Choice, Control};
+use super::{Choice, Control, UNSEEN_OBJECTION, may_see};
 use crate::authority::Circumstances;
 use crate::contract::{
     Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Region, Scope, Timestamp, abridged,
 };
-use crate::evidence::{Stance, Standing};
+use crate::evidence::{Slot, Stance, Standing};
 use crate::policy::{Dimension, Level, Policy, Risk};
 
 /// The consequences of approving a request as asked. An empty list means that nothing says.
@@ -35,6 +35,12 @@ pub struct Disclosure {
     pub verification: Vec<String>,
     /// The answers that bear on it, cited or not.
     pub evidence: Vec<ShownAnswer>,
+    /// Whether an answer that the reviewer may not see speaks against the request.
+    #[serde(skip)]
+    pub has_unseen_objection: bool,
+    /// When each answer that they may not see was given, so that a new one makes their review stale.
+    #[serde(skip)]
+    pub(super) unseen_times: Vec<Timestamp>,
 }
 
 /// The request's level in one risk dimension.
@@ -90,13 +96,31 @@ pub struct ShownAnswer {
     /// Why it can't back a decision, if it is no human's or is not signed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
+    /// Its row in the table that it was read from.
+    #[serde(skip)]
+    pub slot: Slot,
+    /// Whether it is somebody's word.
+    #[serde(skip)]
+    pub(super) counts: bool,
+}
+
+impl ShownAnswer {
+    /// Whether it said no to some of the request, or may have.
+    pub fn speaks_against(&self) -> bool {
+        self.counts && (self.outcome != "approved" || self.relation == Relation::OverlappingRefusal)
+    }
 }
 
 /// More citations than this would bury the answers that the matcher left out.
 const CITATIONS_SHOWN: usize = 16;
 
 impl Disclosure {
-    pub(super) fn new(proposal: &Proposal, controls: &[Control], circumstances: &Circumstances) -> Self {
+    pub(super) fn new(
+        proposal: &Proposal,
+        reviewer: &Address,
+        controls: &[Control],
+        circumstances: &Circumstances,
+    ) -> Self {
         let request = &proposal.request;
         let policy = circumstances.rules.policy.as_deref();
         let mut rules: Vec<&Risk> = Vec::new();
@@ -107,6 +131,10 @@ impl Disclosure {
         let rated = [(Dimension::Irreversibility, "Irreversibility"), (Dimension::RecoveryCost, "Recovery cost")]
             .into_iter()
             .filter_map(|(dimension, name)| Some(format!("{name} is rated {}.", risks.get(&dimension)?.level)));
+        let (evidence, unseen) = evidence(proposal, reviewer, circumstances);
+        let has_unseen_objection = unseen.iter().any(ShownAnswer::speaks_against);
+        let leave_it = has_unseen_objection.then(|| format!("Leave it to {}. {UNSEEN_OBJECTION}", request.owner));
+        let alternatives = controls.iter().filter(|control| control.allowed).filter_map(alternative);
         Self {
             affected: request.capabilities.iter().map(Capability::to_string).collect(),
             preserved: preserved(request),
@@ -119,9 +147,11 @@ impl Disclosure {
             ),
             reversibility: rated.chain(distinct(rules.iter().flat_map(|rule| &rule.recovery))).collect(),
             notifications: distinct(rules.iter().flat_map(|rule| &rule.notifies)),
-            alternatives: controls.iter().filter(|control| control.allowed).filter_map(alternative).collect(),
+            alternatives: alternatives.chain(leave_it).collect(),
             verification: distinct(rules.iter().flat_map(|rule| &rule.verify)),
-            evidence: evidence(proposal, circumstances),
+            evidence,
+            has_unseen_objection,
+            unseen_times: unseen.iter().filter(|it| it.counts).map(|it| it.decided_at).collect(),
             risks,
         }
     }
@@ -172,7 +202,12 @@ fn alternative(control: &Control) -> Option<String> {
     }
 }
 
-fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<ShownAnswer> {
+/// The answers that bear on a proposal: those that `reviewer` may see, and the rest.
+fn evidence(
+    proposal: &Proposal,
+    reviewer: &Address,
+    circumstances: &Circumstances,
+) -> (Vec<ShownAnswer>, Vec<ShownAnswer>) {
     let (request, answers) = (&proposal.request, circumstances.evidence());
     let standing = |id: &Id| answers.standing(&request.namespace_id, id);
     let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
@@ -191,15 +226,16 @@ fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<ShownAnsw
         .chain(same.map(|it| (it, Relation::SameQuestion)))
         .chain(refused.map(|it| (it, Relation::OverlappingRefusal)));
 
-    let mut shown: Vec<ShownAnswer> = Vec::new();
+    let (mut shown, mut unseen) = (Vec::<ShownAnswer>::new(), Vec::<ShownAnswer>::new());
     for (standing, relation) in all {
         // Citing another owner's answer must not be a way to read it.
         let Some(answer) = standing.answer().filter(|answer| answer.key.owner == request.owner) else { continue };
-        if shown.iter().any(|it| it.request_id == answer.request_id) {
+        let list = if may_see(reviewer, answer) { &mut shown } else { &mut unseen };
+        if list.iter().any(|it| it.request_id == answer.request_id) {
             continue;
         }
         let unsigned = || answers.verify(answer).err().map(|fault| format!("It {fault}."));
-        shown.push(ShownAnswer {
+        list.push(ShownAnswer {
             request_id: answer.request_id.clone(),
             relation: if proposal.cited_request_ids.contains(&answer.request_id) { Relation::Cited } else { relation },
             outcome: if matches!(standing, Standing::Doubtful(_)) { "doubtful" } else { answer.outcome.name() },
@@ -211,9 +247,11 @@ fn evidence(proposal: &Proposal, circumstances: &Circumstances) -> Vec<ShownAnsw
             decided_at: answer.decided_at,
             version: answer.version(),
             caveat: if answer.is_human() { unsigned() } else { Some("No human gave it.".into()) },
+            slot: answer.slot(),
+            counts: answers.is_word(answer),
         });
     }
-    shown
+    (shown, unseen)
 }
 
 impl std::fmt::Display for ShownAnswer {

@@ -8,6 +8,7 @@ mod findings;
 mod judgment;
 mod layers;
 mod seen;
+mod visibility;
 
 pub use controls::{Choice, Control, has_a_say, objections};
 pub use disclosure::{Disclosure, Rating, Relation, ShownAnswer};
@@ -15,6 +16,7 @@ pub use findings::{LayerFinding, findings};
 pub use judgment::JudgmentPoint;
 pub use layers::{LayerRow, LayerStatus};
 pub use seen::Seen;
+pub use visibility::{UNSEEN_OBJECTION, holds_for, may_see};
 
 use serde::Serialize;
 
@@ -70,7 +72,7 @@ impl Review {
     pub fn new(proposal: &Proposal, verdict: &Verdict, reviewer: &Address, circumstances: &Circumstances) -> Self {
         let request = &proposal.request;
         let controls = controls::offer(request, reviewer, circumstances);
-        let disclosure = Disclosure::new(proposal, &controls, circumstances);
+        let disclosure = Disclosure::new(proposal, reviewer, &controls, circumstances);
         Self {
             version: Seen::of(request, &disclosure, &controls),
             judgment_points: judgment::points(verdict),
@@ -95,8 +97,8 @@ impl Review {
         let mut reasons = self.version.changes_since(seen, self);
         reasons.extend(control.iter().flat_map(|control| &control.reasons).cloned());
         let request = &proposal.request;
-        let standing = circumstances.evidence().standing(&request.namespace_id, &request.id);
-        let (outcome, key) = match (choice, control.and_then(|it| it.approves.clone()), standing.answer()) {
+        let standing = controls::standing_word(request, circumstances);
+        let (outcome, key) = match (choice, control.and_then(|it| it.approves.clone()), standing) {
             _ if !reasons.is_empty() => return Err(reasons),
             (Choice::Approve | Choice::Narrow, Some(approval), _) => (AnswerOutcome::Approved(approval), request.key()),
             (Choice::Refuse, ..) => (AnswerOutcome::Refused, request.key()),
@@ -115,11 +117,11 @@ impl Review {
         circumstances: &Circumstances,
     ) -> Result<Answer, Vec<String>> {
         let mut reasons = self.version.changes_since(seen, self);
-        reasons.extend(controls::against_part(request, &self.reviewer, &part, circumstances));
+        let approval = Approval { capabilities: part, constraints: request.constraints.clone().unwrap_or_default() };
+        reasons.extend(controls::against_part(request, &self.reviewer, &approval, circumstances));
         if !reasons.is_empty() {
             return Err(reasons);
         }
-        let approval = Approval { capabilities: part, constraints: request.constraints.clone().unwrap_or_default() };
         Ok(self.saying(request, request.key(), AnswerOutcome::Approved(approval), circumstances))
     }
 

@@ -1,5 +1,6 @@
 //! The version of a review: what was material in front of the reviewer.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -25,14 +26,19 @@ impl Seen {
         let mut evidence: Vec<_> = disclosure
             .evidence
             .iter()
+            .filter(|it| it.counts)
             .map(|it| (&it.request_id, it.version, it.outcome, it.caveat.is_some()))
             .collect();
         evidence.sort_unstable();
+        let evidence = match &*disclosure.unseen_times {
+            [] => Digest::of_json(&evidence),
+            unseen => Digest::of_json(&(evidence, BTreeSet::from_iter(unseen))),
+        };
         let part = controls.iter().find(|it| it.choice == Choice::Narrow).and_then(|it| it.approves.as_ref());
         let Disclosure { risks, reversibility, notifications, verification, .. } = disclosure;
         Self {
             request: Digest::of_json(&(request.escalation_id(), request.key_digest(), bounds)).half(),
-            evidence: short(Digest::of_json(&evidence)),
+            evidence: short(evidence),
             policy: short(Digest::of_json(&(part, risks, reversibility, notifications, verification))),
         }
     }
@@ -49,7 +55,8 @@ impl Seen {
         }
         let mut changes = Vec::new();
         if self.evidence != seen.evidence {
-            changes.push(match disclosure.evidence.iter().max_by_key(|it| it.decided_at) {
+            changes.push(match disclosure.evidence.iter().filter(|it| it.counts).max_by_key(|it| it.decided_at) {
+                _ if !disclosure.unseen_times.is_empty() => "The answers have changed since the review.".to_owned(),
                 Some(latest) => format!("The answers have changed since the review. The latest is now {latest}"),
                 None => "The answers that were shown in the review are gone.".to_owned(),
             });

@@ -70,7 +70,7 @@ impl ReviewApp {
                     _ => Err(declined("This answer was replaced while you were looking at it. This is the new one.")),
                 };
             }
-            let withdrawal = withdrawal_of(answer, me, view.now);
+            let withdrawal = withdrawal_of(answer, me, view.now).map_err(|reason| declined(&reason))?;
             // A withdrawal counts without a signature, so nothing about a key may stand in its way.
             let signed = self.signer.as_ref().and_then(|signer| signer.sign(withdrawal.clone(), me).ok());
             Ok(Publication::Answer(signed.unwrap_or(withdrawal).into()))

@@ -51,6 +51,7 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Resul
         part: None,
         seen: fields.get("seen").parse().map_err(|_| damaged())?,
         bounds: Constraints::default(),
+        any_purpose: false,
         grant: false,
         once: false,
         note: None,
@@ -58,15 +59,12 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Resul
     let (bounds, once) = match fields.get("choice") {
         "refuse" => return Ok(Reply { note: note(fields.get("note"))?, ..refusal }),
         "once" => (Constraints { max_uses: Some(Count::LEAST), ..Constraints::default() }, true),
-        "preview" | "remember" => {
-            let purpose = vec![case.escalation.request().purpose.clone()];
-            let purposes = purpose.try_into().ok().filter(|_| fields.get("purpose") == "same");
-            (Constraints { purposes, window: until(fields, view.now)?, ..Constraints::default() }, false)
-        }
+        "preview" | "remember" => (Constraints { window: until(fields, view.now)?, ..Constraints::default() }, false),
         _ => return Err(damaged()),
     };
     let part = (!fields.get("part").is_empty()).then(|| part(case, fields)).transpose()?;
-    Ok(Reply { choice: Choice::Approve, part, bounds, once, grant: view.config.issue_grants, ..refusal })
+    let any_purpose = !once && fields.get("purpose") != "same";
+    Ok(Reply { choice: Choice::Approve, part, bounds, any_purpose, once, grant: view.config.issue_grants, ..refusal })
 }
 
 fn note(text: &str) -> Result<Option<String>, String> {

@@ -14,8 +14,8 @@ use crate::contract::{
 };
 use crate::decision::{Verdict, decide};
 use crate::evidence::{Answers, Recorded, Standing};
-use crate::operate::{MatcherSummary, summarise_matchers, withdrawal_of};
-use crate::review::{Review, has_a_say};
+use crate::operate::{MatcherSummary, summarise_matchers};
+use crate::review::{Review, has_a_say, may_see};
 
 pub const PAGE_SIZE: usize = 25;
 
@@ -67,11 +67,11 @@ impl<'a> ReviewerView<'a> {
         Some(CaseFile { escalation, review: Review::new(proposal, &verdict, self.me, &circumstances), verdict })
     }
 
-    /// The answer that stands for a request id, if it is in their name. It may be a withdrawal.
+    /// The answer that stands for a request id, if it counts and is in their name. It may be a withdrawal.
     pub fn answer(&self, namespace_id: &str, request_id: &str) -> Option<Standing> {
-        let standing = self.mirror.evidence().standing(namespace_id, request_id);
-        let is_theirs = |it: &Rc<Recorded>| it.key.owner == *self.me || it.decided_by.as_ref() == Some(self.me);
-        standing.answer().is_some_and(is_theirs).then_some(standing)
+        let evidence = self.mirror.evidence();
+        let standing = evidence.standing(namespace_id, request_id);
+        standing.answer().is_some_and(|it| may_see(self.me, it) && evidence.is_word(it)).then_some(standing)
     }
 
     /// A page of their answers that stand as precedents, and where the next page starts.
@@ -83,8 +83,7 @@ impl<'a> ReviewerView<'a> {
             }
             last = Some(cursor);
             let row = index.answers().answer_at(slot);
-            let row =
-                row.filter(|it| it.outcome != AnswerOutcome::Withdrawn && !it.is_echo() && search.finds_answer(it));
+            let row = row.filter(|it| it.outcome != AnswerOutcome::Withdrawn && search.finds_answer(it));
             let standing = row.and_then(|row| self.answer(&row.key.namespace_id, &row.request_id));
             page.extend(standing.and_then(|it| it.answer().cloned()).filter(|answer| answer.slot() == slot));
         }
@@ -104,28 +103,27 @@ impl<'a> ReviewerView<'a> {
         resting.filter(|entry| self.is_theirs(entry)).collect()
     }
 
-    /// The grants that withdrawing `answer` would end, and the denials that it would reopen: theirs, and how many more.
+    /// The grants that a withdrawal would end, and the denials that it would reopen: theirs, and how many more.
     ///
     /// Each is judged again as the service will judge it, by the answers that it cites and the withdrawal.
-    pub fn going_with(&self, answer: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
-        let (Mirror { rules, decisions, .. }, parties) = (self.mirror, Parties::from(&answer.key));
+    pub fn going_with(&self, withdrawal: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
+        let (Mirror { rules, decisions, .. }, parties) = (self.mirror, Parties::from(&withdrawal.key));
         let can_be_undone = |entry: &&LedgerEntry| match entry.state(self.now) {
             DecisionState::Live => true,
             DecisionState::Denied => entry.can_reopen(self.now.minus(rules.max_request_age)),
             DecisionState::Expired | DecisionState::Revoked => false,
         };
-        let cites = |entry: &LedgerEntry| entry.cited_request_ids().contains(&answer.request_id);
-        let withdrawal = withdrawal_of(answer, self.me, self.now);
+        let cites = |entry: &LedgerEntry| entry.cited_request_ids().contains(&withdrawal.request_id);
         // Signatures were checked when each was decided, and would be most of the work.
         let rules = Rules { keys: None, ..rules.clone() };
-        let left_out = Vec::from_iter(answer.key.capabilities.iter().map(|it| Region::refused(it, parties.owner)));
-        let key_digest = answer.key.digest();
+        let left_out = Vec::from_iter(withdrawal.key.capabilities.iter().map(|it| Region::refused(it, parties.owner)));
+        let key_digest = withdrawal.key.digest();
         // Judging again is slow, and a withdrawal bears only on its own question and on what that overlaps.
         let is_near = |entry: &LedgerEntry| {
             let granted = entry.granted.iter().flat_map(|granted| granted.capabilities.iter());
             let mut regions = granted.map(|granted| Region::of(granted, parties.owner));
             entry.basis.key_digest == key_digest
-                || entry.basis.request_id == answer.request_id
+                || entry.basis.request_id == withdrawal.request_id
                 || regions.any(|region| left_out.iter().any(|it| !it.overlap(&region).is_empty()))
         };
         let falls = |entry: &LedgerEntry| {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::records::{ask, hours_ago, with};
-use crate::support::signing::{Files, given_by, jwk, sign_py};
+use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
+use crate::support::signing::{Files, given_by, jwk, sign_py, signed};
 use crate::support::{Ran, check, precedent};
 
 const POLICY: &str = r#"
@@ -161,9 +161,9 @@ fn each_choice_becomes_its_answer() {
         assert_eq!((&answer["key"], &answer["decidedBy"]), (&ask("ledger").key(), &review["reviewer"]));
         json!([answer["outcome"], answer["capabilities"], answer["constraints"]])
     };
-    assert_eq!(said("approve", &[]), json!(["approved", ask("ledger").asked(), {}]));
+    assert_eq!(said("approve", &[]), json!(["approved", ask("ledger").asked(), {"purposes": ["run the shop"]}]));
     assert_eq!(
-        said("narrow", &["--max-uses", "2"]),
+        said("narrow", &["--max-uses", "2", "--any-purpose"]),
         json!(["approved", ask("ledger").width(&["read"]), {"maxUses": 2}])
     );
     assert_eq!(said("refuse", &[]), json!(["refused", null, null]));
@@ -221,4 +221,85 @@ fn a_first_request_is_not_said_to_leave_a_scope_that_nobody_set() {
     let answers = files.text("answers.jsonl", ask("mail").approved().to_string());
     let said = precedent(&["explain", &first, "--resolved", &answers]).ok().stdout;
     assert!(said.contains("no earlier answer or rule lets it be decided automatically"), "{said}");
+}
+
+#[test]
+fn a_bare_request_is_explained_and_answered() {
+    let situation = Situation { proposal: ask("docs").request(), answers: Vec::new(), ..Situation::new("docs") };
+    let text = situation.run(&["explain"], &[]).ok().stdout;
+    assert!(text.contains("Proposed       nothing") && text.contains("(to \"run the shop\")"), "{text}");
+    let explained = situation.run(&["explain"], &["--json"]).ok().json().remove(0);
+    assert!(explained.get("outcome").is_none() && explained["requestId"] == "docs", "{explained}");
+    let answer = situation.answer("approve", &explained["review"], &[]).ok().json().remove(0);
+    assert_eq!((&answer["key"], &answer["constraints"]), (&ask("docs").key(), &json!({"purposes": ["run the shop"]})));
+
+    let broken = Situation { proposal: with(ask("docs").request(), "/purpose", " "), ..situation };
+    let ran = broken.run(&["explain"], &[]);
+    assert!(ran.status == 2 && ran.stderr.contains("$.purpose: is blank"), "{ran:#?}");
+}
+
+#[test]
+fn a_reviewer_sees_only_the_answers_that_they_gave() {
+    let mut situation = Situation::new("ledger");
+    let limited = with(situation.answers[0].clone(), "/constraints", json!({"maxUses": 7777777}));
+    situation.answers = vec![limited, given_by("ann", ask("ledger/salaries").refused())];
+    let shown = |situation: &Situation, reviewer| {
+        [&[][..], &["--json"]].map(|json| situation.run(&["explain", "--reviewer", reviewer], json).ok().stdout)
+    };
+    for text in shown(&situation, "human:ann") {
+        assert!(text.contains("salaries") && text.contains("7777777") && !text.contains("may not see"), "{text}");
+    }
+    for text in shown(&situation, "human:bo") {
+        assert!(!text.contains("salaries") && !text.contains("7777777"), "{text}");
+        assert!(text.contains("that you may not see speaks against") && text.contains("is rated high"), "{text}");
+    }
+
+    // An answer that they may not see still makes their review stale, and is not quoted for that.
+    let review = situation.review("human:bo");
+    situation.answers.push(given_by("ann", ask("ledger/bonuses").refused()));
+    let stale = situation.answer("narrow", &review, &[]);
+    assert_declined(&stale, "The answers have changed");
+    assert!(!stale.stderr.contains("bonuses"), "{stale:#?}");
+
+    situation.answers.push(given_by("bo", ask("ledger/2026/may").refused()));
+    assert_eq!(situation.review("human:bo")["disclosure"]["evidence"][0]["requestId"], "ledger/2026/may");
+}
+
+#[test]
+fn an_answer_that_does_not_count_is_ignored() {
+    let mut situation = Situation { answers: Vec::new(), ..Situation::new("docs") };
+    let (review, pem) = (situation.review("human:ann"), situation.files.pem("ann"));
+    let trust = ["--trust", "signatures", "--keys", &situation.files.keys(&[jwk("ann", "ann")]), "--key", &pem];
+    for unsigned in [ask("docs").approved(), ask("docs").of("cy").approved()] {
+        situation.answers = vec![with(unsigned, "/decidedAt", "2099-01-01T00:00:00Z")];
+        _ = ["approve", "refuse"].map(|choice| situation.answer(choice, &review, &trust).ok());
+        assert_declined(&situation.answer("withdraw", &review, &trust), "There is no answer to withdraw.");
+    }
+    let withdraw = |answer: Value| {
+        let answers = situation.files.lines("answers.jsonl", &[answer]);
+        precedent(&[&["withdraw", "docs", "--by", "human:ann", "--resolved", &answers], &trust[..]].concat())
+    };
+    let dated = |ahead| with(ask("docs").approved(), "/decidedAt", stamp(now_millis() + ahead));
+    for (answer, why) in [(dated(0), "that counts"), (signed("ann", "ann", dated(3_600_000)), "over 5 minutes ahead")] {
+        let ran = withdraw(answer);
+        assert!(ran.status == 2 && ran.stdout.is_empty() && ran.stderr.contains(why), "{ran:#?}");
+    }
+    let soon = dated(120_000);
+    let withdrawal = withdraw(signed("ann", "ann", soon.clone())).ok().json().remove(0);
+    assert!(withdrawal["decidedAt"].as_str() > soon["decidedAt"].as_str());
+}
+
+#[test]
+fn a_request_whose_answer_would_not_fit_a_record_says_so_when_it_is_read() {
+    let of_size = |segments: usize| {
+        let place = |n: usize| ask(&vec![format!("{n:0>250}"); segments].join("/")).asked()[0].take();
+        let request = with(ask("docs").request(), "/capabilities", Value::from_iter((0..64).map(place)));
+        Situation { proposal: request, ..Situation::new("mail") }
+    };
+    assert_eq!(allowed(&of_size(28).review("human:ann")), ["approve", "refuse"]);
+    let (large, largest) = (of_size(40), of_size(64));
+    let review = large.review("human:ann");
+    assert_eq!(allowed(&review), ["refuse"]);
+    assert_declined(&large.answer("approve", &review, &[]), "too large to approve in one answer");
+    assert_declined(&largest.answer("refuse", &largest.review("human:ann"), &[]), "too large to answer");
 }

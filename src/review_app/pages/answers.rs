@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::frame::Tab;
 use super::lists::{empty, paged, search_box, turner};
-use super::words::{ago, bounds, count, deeds, deeds_in_brief, moment, name, party, said, span, visible, you_or};
+use super::words::{ago, bounds, count, deeds, deeds_in_brief, moment, name, party, said, span, you_or};
 use super::{Page, decisions, link};
 use crate::contract::{Answer, AnswerOutcome, Capability, DecisionState, LedgerEntry};
 use crate::evidence::{Recorded, Standing};
@@ -98,9 +98,6 @@ pub fn one(view: &ReviewerView, query: &FormFields) -> Option<Page> {
                 (outcome_tag(if is_in_doubt { "doubtful" } else { answer.outcome.name() }))
                 " by " (you_or(answer.decided_by.as_ref().unwrap_or(&answer.key.owner), view.me)) ", " (moment(answer.decided_at))
                 @if is_in_doubt { p { "A different answer has the very same time, so this counts as a refusal." } }
-                @if let Some(Err(fault)) = answer.outcome.approval().map(|_| view.mirror.evidence().verify(answer)) {
-                    p { "It " (visible(&fault.to_string())) ", so nothing is granted on it." }
-                }
             }
             @if width(answer).len() > 1 { dt { "All of it" } dd { (deeds(width(answer))) } }
             dt { "Its reason" } dd { q { (said(&answer.key.purpose)) } }

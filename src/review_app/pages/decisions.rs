@@ -82,7 +82,7 @@ pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
                     @for standing in cited {
                         @match standing.as_ref().and_then(|standing| standing.answer()) {
                             Some(answer) => p { a href=(path_of("/answer", answer)) { (gist(answer)) } },
-                            None => p { "An answer that is gone, or is somebody else's." },
+                            None => p { "An answer that is gone, no longer counts, or is somebody else's." },
                         }
                     }
                 }

@@ -7,7 +7,7 @@ use super::words::{ago, bounds, count, deeds_in_brief, objections, said, sentenc
 use crate::authority::Layer;
 use crate::decision::Outcome;
 use crate::policy::{Dimension, Level};
-use crate::review::{LayerFinding, LayerStatus, Relation, ShownAnswer, findings};
+use crate::review::{LayerFinding, LayerStatus, Relation, ShownAnswer, UNSEEN_OBJECTION, findings, holds_for};
 use crate::review_app::view::{CaseFile, ReviewerView};
 
 /// The consequences, unless they are slight, and the earlier answers, if one of them said no.
@@ -33,10 +33,10 @@ pub fn further(view: &ReviewerView, case: &CaseFile) -> Markup {
                 }
                 (fold("The five checks", &if held == 0 { "No rule objects".into() } else { count(held, "objection") }, checks(&findings)))
                 @if !was_refused(case) {
-                    (fold("Earlier answers", &if disclosure.evidence.is_empty() { "None".into() } else { disclosure.evidence.len().to_string() }, evidence(view, case)))
+                    (fold("Earlier answers", &if disclosure.evidence.is_empty() { "None to show".into() } else { disclosure.evidence.len().to_string() }, evidence(view, case)))
                 }
                 (fold("What stays out of its reach", "", html! { ul { @for it in &disclosure.preserved { li { (visible(&it.replace("other resource namespace", "other system"))) } } } }))
-                (fold("Why you are asked", "", why(case)))
+                (fold("Why you are asked", "", why(view, case)))
             }
         }
     }
@@ -48,11 +48,8 @@ fn is_weighty(case: &CaseFile) -> bool {
 }
 
 fn was_refused(case: &CaseFile) -> bool {
-    case.review
-        .disclosure
-        .evidence
-        .iter()
-        .any(|it| it.outcome != "approved" || it.relation == Relation::OverlappingRefusal)
+    let disclosure = &case.review.disclosure;
+    disclosure.has_unseen_objection || disclosure.evidence.iter().any(ShownAnswer::speaks_against)
 }
 
 fn consequences(case: &CaseFile) -> Markup {
@@ -136,25 +133,28 @@ fn checks(findings: &[LayerFinding]) -> Markup {
 }
 
 fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
-    let (shown, evidence) = (&case.review.disclosure.evidence, view.mirror.evidence());
-    let in_full = |it: &ShownAnswer| evidence.standing(&case.escalation.request().namespace_id, &it.request_id);
+    let (disclosure, request, index) = (&case.review.disclosure, case.escalation.request(), &view.mirror.answer_index);
     html! {
-        @if shown.is_empty() { p { "No earlier answer bears on this request." } }
-        @for it in shown {
-            @if let Some(answer) = in_full(it).answer() {
+        @if disclosure.has_unseen_objection {
+            p { (UNSEEN_OBJECTION) }
+        } @else if disclosure.evidence.is_empty() {
+            p { "No earlier answer " @if request.owner != *view.me { "that you may see " } "bears on this request." }
+        }
+        @for it in &disclosure.evidence {
+            @if let Some(answer) = index.answers().answer_at(it.slot) {
                 div.earlier {
                     p {
                         (outcome_tag(it.outcome)) " "
                         (deeds_in_brief(answer.outcome.approval().map_or(&answer.key.capabilities, |it| &it.capabilities)))
                         ", for " q { (said(&it.purpose)) }
                     }
-                    @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
+                    @if let Some(note) = index.note(it.slot) { p { "Note: " q { (said(note)) } } }
                     p.faint {
                         "By " (you_or(it.decided_by.as_ref().unwrap_or(&answer.key.owner), view.me)) ", " (ago(it.decided_at, view.now)) ". "
                         @if let Some(approval) = answer.outcome.approval() { (bounds(&approval.constraints)) }
                         @match it.relation {
                             Relation::Cited => "A matcher pointed to it. ",
-                            Relation::SameQuestion if answer.key_digest() != case.escalation.request().key_digest() => "It has the same id, but was a different question. ",
+                            Relation::SameQuestion if answer.key.digest() != request.key_digest() => "It has the same id, but was a different question. ",
                             Relation::SameQuestion => "It was the same question. ",
                             Relation::OverlappingRefusal => "It said no to part of this. ",
                         }
@@ -166,7 +166,7 @@ fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
     }
 }
 
-fn why(case: &CaseFile) -> Markup {
+fn why(view: &ReviewerView, case: &CaseFile) -> Markup {
     let verdict = &case.verdict;
     html! {
         @if case.escalation.is_proposed() {
@@ -175,7 +175,7 @@ fn why(case: &CaseFile) -> Markup {
                 p { "Nothing speaks against that now, but it has not been decided automatically." }
             }
             @for point in &case.review.judgment_points { p { "It needs a person because " (point) "." } }
-            (objections(&Vec::from_iter(verdict.outcome.holds().iter().map(|hold| hold.message.clone()))))
+            (objections(&Vec::from_iter(holds_for(view.me, case.escalation.request(), verdict).into_iter().map(|hold| hold.message))))
         } @else {
             p { "No matcher has proposed an answer. A matcher is a program that looks for earlier answers which fit a request." }
         }

@@ -8,6 +8,7 @@ use super::words::{ago, deeds, said, sentences, you_or};
 use crate::authority::human_grant;
 use crate::contract::LedgerEntry;
 use crate::evidence::Recorded;
+use crate::review::may_see;
 use crate::review_app::mirror::{Closed, KnownEscalation};
 use crate::review_app::view::ReviewerView;
 
@@ -26,16 +27,14 @@ pub fn of(view: &ReviewerView, escalation: &KnownEscalation) -> Option<Markup> {
                 @if view.decision(entry.id).is_some() { p { (fate(view, entry)) " " a href={ "/decisions/" (entry.id) } { "See the decision" } } }
             },
         ),
-        Some(Closed::ByHuman(None, grant)) => (
+        Some(Closed::ByHuman(None, Some(grant))) if view.decision(grant.id).is_some() => (
             false,
-            html! {
-                p.lead { "This was approved, and that answer no longer stands." }
-                @if let Some(grant) = grant { p { (fate(view, grant)) } }
-            },
+            html! { p.lead { "This was approved, and that answer no longer stands." } p { (fate(view, grant)) } },
         ),
-        Some(Closed::ByHuman(Some(answer), grant)) => {
+        Some(Closed::ByHuman(Some(answer), grant)) if may_see(view.me, &answer) => {
             (answer.outcome.approval().is_some(), answered(view, escalation, &answer, grant))
         }
+        Some(Closed::ByHuman(..)) => (false, html! { p.lead { "Somebody else has answered this." } }),
     };
     Some(html! { div.notice.good[is_approved] { (body) p { a.button href="/" { "Back to the inbox" } } } })
 }
@@ -58,9 +57,13 @@ fn answered(
         }
         @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
         @match (grant, (asks && grant.is_none()).then(|| human_grant(answer, &view.circumstances()))) {
-            (Some(grant), _) => p { "The agent has been given its grant. " (fate(view, grant)) },
+            (Some(grant), _) => p { "The agent has been given its grant. " @if view.decision(grant.id).is_some() { (fate(view, grant)) } },
             (None, Some(Ok(_))) => p { "The answer is recorded, and the agent's grant is on its way." },
-            (None, Some(Err(reasons))) => { p { "The agent has not been given a grant." } (sentences(&reasons)) },
+            (None, Some(Err(reasons))) => {
+                p { "The agent has not been given a grant." }
+                // The reasons may quote any of the owner's answers.
+                @if answer.key.owner == *view.me { (sentences(&reasons)) } @else { p { "Only the owner is shown why." } }
+            },
             (None, None) => {},
         }
         @if view.answer(&answer.key.namespace_id, &answer.request_id).is_some() {

@@ -8,17 +8,25 @@ use super::lists::paged;
 use super::words::count;
 use super::{Page, decisions};
 use crate::contract::AnswerOutcome;
+use crate::operate::withdrawal_of;
 use crate::review_app::form::FormFields;
 use crate::review_app::view::{ReviewerView, seen_answer};
 
 pub fn page(view: &ReviewerView, query: &FormFields) -> Option<Page> {
     let standing = view.answer(query.get("namespace"), query.get("request"))?;
     let answer = standing.answer()?;
-    let (going, others) = view.going_with(answer);
+    let back = html! { p.back { a href=(path_of("/answer", answer)) { "← Back to the answer" } } };
+    let (going, others) = match withdrawal_of(answer, view.me, view.now) {
+        Ok(withdrawal) => view.going_with(&withdrawal),
+        Err(reason) => {
+            let title = "This answer can't be withdrawn yet";
+            return Some(Page::new(title, Tab::Answers, html! { (back) h1 { (title) } p { (reason) } }));
+        }
+    };
     let grants = going.iter().filter(|entry| entry.granted.is_some()).count();
     let (shown, turner) = paged(going.iter().copied(), "/withdraw", query, &["namespace", "request"]);
     let body = html! {
-        p.back { a href=(path_of("/answer", answer)) { "← Back to the answer" } }
+        (back)
         h1 { "Withdraw this answer?" }
         form.card.weighty method="post" action=(path_of("/withdraw", answer)) {
             p.lead { (gist(answer)) }

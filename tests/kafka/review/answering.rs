@@ -1,12 +1,13 @@
 //! Answering a request.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::cluster::{AUDIT, COMMANDS, RESOLVED};
+use crate::support::cluster::{AUDIT, COMMANDS, PROPOSALS, RESOLVED};
 use crate::support::instance::Instance;
 use crate::support::precedent;
 use crate::support::records::{ask, now_millis, stamp, with};
 use crate::support::review::Office;
+use crate::support::signing::given_by;
 
 #[test]
 fn the_whole_loop_with_signatures() {
@@ -22,8 +23,8 @@ fn the_whole_loop_with_signatures() {
     ann.sees("Nothing needs you here.").inspect("inbox-empty");
     office.raise(&docs.again());
     office.raise(&docs.again());
-    // Anyone who can write the topic could have written this, so it must not close the request.
-    cluster.answer(&docs.approved());
+    // Anyone who can write the topic could have written this, so it must neither close the request nor block it.
+    cluster.answer(&with(docs.approved(), "/decidedAt", "2099-01-01T00:00:00Z"));
     ann.sees("Asked 2 times").sees("ops-agent asks to read and write files/docs").press("ops-agent asks to");
     ann.sees("Your answer")
         .press("Approve and remember")
@@ -135,7 +136,7 @@ fn two_reviewers_on_two_replicas_give_the_agent_one_grant() {
 
     both_open(&first);
     ann.click("Approve once").sees("Approved once by you");
-    bo.sees("Approved once by ann").click("Refuse").click("Refuse this request");
+    bo.sees("Somebody else has answered this.").click("Refuse").click("Refuse this request");
     bo.sees("This request was decided while you were looking at it.");
     assert_eq!(cluster.read(RESOLVED).len(), 1);
 
@@ -144,7 +145,7 @@ fn two_reviewers_on_two_replicas_give_the_agent_one_grant() {
     let at = ann.evaluate("Date.now() + 500");
     let click = format!("void setTimeout(() => document.querySelector('[value=once]').click(), {at} - Date.now())");
     _ = (ann.evaluate(&click), bo.evaluate(&click));
-    _ = (ann.sees("The agent has been given its grant."), bo.sees("The agent has been given its grant."));
+    _ = (ann.sees("The agent has been given its grant."), bo.sees("Back to the inbox"));
     bo.click("Inbox").sees("Nothing needs you here.");
     cluster.turn();
     let grants = cluster.commands("grant.issue");
@@ -152,4 +153,51 @@ fn two_reviewers_on_two_replicas_give_the_agent_one_grant() {
         grants.iter().map(|it| it["grant"]["metadata"]["basis"]["requestId"].as_str().unwrap()).collect();
     requests.sort_unstable();
     assert_eq!(requests, ["docs", "plans"]);
+}
+
+/// `bo` may approve only orders.
+const ROLES: &str = "[roles.owners]\nmay = [{ namespace = 'files' }, { namespace = 'orders' }]\n\
+    may_approve = [{ namespace = 'files' }, { namespace = 'orders' }]\n\
+    members = [{ kind = 'agent', agentId = 'ops-agent' }, { kind = 'human', userId = 'ann' }]\n\
+    [roles.sales]\nmay_approve = [{ namespace = 'orders' }]\nmembers = [{ kind = 'human', userId = 'bo' }]";
+
+#[test]
+fn a_role_that_covers_a_part_shows_none_of_the_owners_answers() {
+    let office = Office::new();
+    let (cluster, policy) = (&office.cluster, ["--policy", &office.files.text("policy.toml", ROLES)]);
+    let _review = office.start(0, "", &policy);
+    let order = json!({"resource": {"namespace": "orders", "path": ["42"]}, "actions": ["read"], "scope": "exact"});
+    let mut proposal = with(ask("hr").again(), "/request/capabilities", json!([order, ask("hr").asked()[0]]));
+    proposal["citedRequestIds"] = json!(["old"]);
+    cluster.answer(&given_by("ann", with(ask("hr").approved(), "/requestId", "old")));
+    cluster
+        .answer(&given_by("ann", with(ask("hr/layoffs").refused(), "/metadata", json!({"note": "Not before May."}))));
+    cluster.put(PROPOSALS, None, None, Some(proposal.to_string().as_bytes()));
+    let (ann, bo) = (office.signed_in("ann"), office.signed_in("bo"));
+
+    ann.click("asks to").sees("files/hr/layoffs").sees("Not before May.");
+    bo.click("asks to").sees("An earlier answer that you may not see speaks against this.");
+    let whole_page = || bo.evaluate("document.documentElement.outerHTML").to_string();
+    let page = whole_page();
+    assert!(page.contains("Something that you may not see speaks against the proposal."), "{page}");
+    assert!(!page.contains("layoffs") && !page.contains("Not before May"), "{page}");
+
+    ann.click("Refuse").fill("A note", "Bo must not know.").click("Refuse this request").sees("Refused by you");
+    bo.sees("Somebody else has answered this.");
+    assert!(!whole_page().contains("Bo must not know"));
+}
+
+#[test]
+fn a_request_too_large_to_approve_whole_says_so_and_can_be_approved_in_part() {
+    let office = Office::new();
+    let _processes = (office.cluster.spawn(&[]), office.start(0, "", &[]));
+    let place = |n: usize| ask(&vec![format!("{n:0>250}"); 40].join("/")).asked()[0].take();
+    let path = office.raise(&with(ask("docs").again(), "/request/capabilities", Value::from_iter((0..64).map(place))));
+    let ann = office.signed_in("ann");
+    ann.click("asks to").sees("This is too large to approve in one answer.");
+    assert!(!ann.can_use("Approve once"));
+    let seen = ann.evaluate("document.querySelector('[name=seen]').value");
+    assert_eq!(ann.post(&path, json!({"seen": seen, "choice": "once", "part": "picked", "action3": "read"})).0, 200);
+    let grant = office.cluster.wait_commands("grant.issue", 1).remove(0)["grant"].take();
+    assert_eq!(grant["capabilities"], json!([with(place(3), "/actions", json!(["read"]))]));
 }
