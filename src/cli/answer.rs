@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::contract::{Address, Constraints, Count, Timestamp, Window};
+use crate::contract::{Address, Constraints, Count, Id, Timestamp, Window};
 use crate::operate::{Asked, Reply, answer, read_asked, read_signer};
 use crate::review::{Choice, Seen};
 use crate::terminal::{self, printable};
@@ -16,7 +16,8 @@ use crate::terminal::{self, printable};
 Example:
   precedent answer narrow proposal.json --reviewer human:ann --seen VERSION --key ann.pem --config precedent.toml
 
-The answer is published to the resolved topic and printed. With --resolved FILE it is only printed.
+The answer is published to the resolved topic and printed, after any withdrawals. With --resolved FILE it is only printed.
+An approval lifts no refusal that it takes in, so --grant needs a --take-back for each.
 Exit status: 0, or 1 if the choice is stale or not allowed and nothing was published, or 2 if it could not run.")]
 pub(super) struct AnswerArgs {
     /// What the reviewer chose
@@ -57,6 +58,10 @@ pub(super) struct AnswerArgs {
     #[arg(long)]
     grant: bool,
 
+    /// Withdraw this refusal, which the approval takes in, and then approve. `explain` lists them. Repeat it for each
+    #[arg(long, value_name = "REQUEST_ID")]
+    take_back: Vec<Id>,
+
     #[command(flatten)]
     snapshot: SnapshotArgs,
 }
@@ -75,15 +80,33 @@ impl AnswerArgs {
             bail!("the file holds {} requests or proposals; pick one with --line", asked.len())
         };
         let mut snapshot = self.snapshot.read(Some(&self.file))?;
-        let Self { reviewer, choice, seen, any_purpose, grant, .. } = self;
-        let reply = Reply { reviewer, choice, part: None, seen, bounds, any_purpose, grant, once: false, note: None };
+        let Self { reviewer, choice, seen, any_purpose, grant, take_back, .. } = self;
+        let reply = Reply {
+            reviewer,
+            choice,
+            part: None,
+            seen,
+            bounds,
+            any_purpose,
+            grant,
+            once: false,
+            take_back,
+            note: None,
+        };
         let mut notes = terminal::stderr();
         match answer(&mut snapshot, proposal, reply, signer.as_ref())? {
-            Ok(answer) => {
+            Ok(composed) => {
                 if snapshot.is_live() {
                     writeln!(notes, "Published to {}.", snapshot.config.topics.resolved)?;
                 }
-                output::json_line(&mut terminal::stdout(), &answer)?;
+                if composed.leaves_a_refusal {
+                    writeln!(
+                        notes,
+                        "It takes in a refusal, which stays: nothing that overlaps that is granted on it."
+                    )?;
+                }
+                let mut records = composed.withdrawals.iter().chain([&composed.answer]);
+                records.try_for_each(|record| output::json_line(&mut terminal::stdout(), record))?;
                 Ok(Exit::Success)
             }
             Err(reasons) => {

@@ -13,7 +13,7 @@ use crate::contract::{
     Address, Approval, Capability, CapabilityRequest, EscalationId, Id, Parties, Proposal, Proposed, Timestamp,
 };
 use crate::decision::{Outcome, Verdict, decide};
-use crate::operate::{Asked, for_its_purpose, read_asked};
+use crate::operate::{Asked, Refusals, for_its_purpose, read_asked};
 use crate::review::{Control, Review, ReviewedVerdict, UNSEEN_OBJECTION, holds_for};
 use crate::terminal::printable;
 
@@ -64,10 +64,10 @@ impl ExplainArgs {
         for Asked { proposal, is_proposed } in &asked {
             let request = &proposal.request;
             let reviewer = self.reviewer.as_ref().unwrap_or(&request.owner);
-            let (verdict, review) = snapshot.judge(request.into(), now, |circumstances| {
+            let (verdict, review, refusals) = snapshot.judge(request.into(), now, |circumstances| {
                 let verdict = decide(proposal, circumstances);
                 let review = Review::new(proposal, &verdict, reviewer, circumstances);
-                (verdict, review)
+                (verdict, review, Refusals::inside_request(request, reviewer, circumstances))
             });
             let verdict = is_proposed.then_some(&verdict);
             if self.json {
@@ -79,6 +79,7 @@ impl ExplainArgs {
             if !brief {
                 lay_out_verdict(&mut out, proposal, verdict, &review)?;
                 lay_out_review(&mut out, request, &review)?;
+                lay_out_refusals(&mut out, &refusals)?;
                 writeln!(out, "\nTo record one, run `precedent answer` with --seen {}", review.version)?;
             }
             gap = if brief { "" } else { "\n" };
@@ -209,6 +210,18 @@ fn lay_out_review(out: &mut impl Write, request: &CapabilityRequest, review: &Re
         field(out, &format!("  {}", control.choice), describe(control, request), "allowed")?;
     }
     Ok(())
+}
+
+fn lay_out_refusals(out: &mut impl Write, refusals: &Refusals) -> io::Result<()> {
+    if refusals.is_empty() {
+        return Ok(());
+    }
+    let shown = refusals.shown.iter().map(|refusal| match refusal.withdrawal {
+        Ok(_) => format!("{refusal}. To lift it, approve with --take-back and that request id."),
+        Err(reason) => format!("{refusal}. {reason}"),
+    });
+    writeln!(out, "\nRefusals that an approval does not lift, and that stop its grant")?;
+    field(out, "", shown.chain(refusals.has_unseen.then(|| Refusals::UNSEEN.to_owned())), "")
 }
 
 fn describe(control: &Control, request: &CapabilityRequest) -> Vec<String> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Snapshot;
-use crate::authority::{CLOCK_SKEW, Circumstances};
+use super::{Refusals, Snapshot};
+use crate::authority::{CLOCK_SKEW, Circumstances, Rules};
 use crate::codec::{Codec, Output, lacks_a_setting};
 use crate::config::Config;
 use crate::contract::{
@@ -40,8 +40,19 @@ pub struct Reply {
     pub grant: bool,
     /// See [`Directions::once`].
     pub once: bool,
+    /// The request ids of the refusals that they chose to take back, if the approval takes those in.
+    pub take_back: Vec<Id>,
     /// For the answer's `metadata.note`.
     pub note: Option<String>,
+}
+
+/// The signed records that a reply amounts to.
+pub struct Composed {
+    /// Of the refusals that are taken back. They are dated before the answer, and published before it.
+    pub withdrawals: Vec<Answer>,
+    pub answer: Answer,
+    /// Whether it is an approval that takes in a refusal, and leaves that standing. It then asks for no grant.
+    pub leaves_a_refusal: bool,
 }
 
 pub fn read_signer(path: &Path) -> Result<Signer> {
@@ -49,13 +60,13 @@ pub fn read_signer(path: &Path) -> Result<Signer> {
     Signer::from_pem(&pem).with_context(|| path.display().to_string())
 }
 
-/// The answer that a reply amounts to, published if the snapshot is live. The inner error says why it may not be given.
+/// The records that a reply amounts to, published if the snapshot is live. The inner error says why it may not be given.
 pub fn answer(
     snapshot: &mut Snapshot,
     proposal: &Proposal,
     reply: Reply,
     signer: Option<&Signer>,
-) -> Result<Result<Answer, Vec<String>>> {
+) -> Result<Result<Composed, Vec<String>>> {
     if reply.grant {
         snapshot.read_ledger(|entry| entry.escalation().id == proposal.request.escalation_id())?;
     }
@@ -63,51 +74,76 @@ pub fn answer(
     ensure!(!reply.bounds.window.has_expired(now), "--expires-at is in the past");
     ensure!(
         matches!(reply.choice, Choice::Approve | Choice::Narrow)
-            || (reply.bounds == Constraints::default() && !reply.any_purpose && !reply.grant),
-        "only an approval takes --expires-at, --max-uses, --any-purpose or --grant"
+            || (reply.bounds == Constraints::default()
+                && !reply.any_purpose
+                && !reply.grant
+                && reply.take_back.is_empty()),
+        "only an approval takes --expires-at, --max-uses, --any-purpose, --take-back or --grant"
     );
     let starts_in_time = |asked: &Constraints| asked.intersection(&reply.bounds).is_some();
     ensure!(proposal.request.constraints.iter().all(starts_in_time), "--expires-at is before the request starts");
-    let composed = snapshot.judge((&proposal.request).into(), now, |it| compose(proposal, reply, signer, it));
-    if let Some(answer) = composed.as_ref().ok().filter(|_| snapshot.is_live()) {
-        publish(&snapshot.config, answer)?;
+    let named = reply.take_back.clone();
+    let composed = match snapshot.judge((&proposal.request).into(), now, |it| compose(proposal, reply, signer, it)) {
+        Ok(composed) => composed,
+        declined => return Ok(declined),
+    };
+    if let Some(stray) = named.iter().find(|&id| !composed.withdrawals.iter().any(|it| it.request_id == *id)) {
+        return Ok(Err(vec![format!("No refusal of the request {stray} is in the way of this approval.")]));
     }
-    Ok(composed)
+    if snapshot.is_live() {
+        publish(&snapshot.config, &composed.withdrawals, &composed.answer)?;
+    }
+    Ok(Ok(composed))
 }
 
-/// The signed answer that a reply amounts to in these circumstances, or why it may not be given.
+/// What a reply amounts to in these circumstances, or why it may not be given.
 pub fn compose(
     proposal: &Proposal,
     reply: Reply,
     signer: Option<&Signer>,
     circumstances: &Circumstances,
-) -> Result<Answer, Vec<String>> {
-    let Reply { reviewer, choice, part, seen, bounds, any_purpose, grant, once, note } = reply;
-    let (request, refuse) = (&proposal.request, |reason: String| vec![reason]);
+) -> Result<Composed, Vec<String>> {
+    let Reply { reviewer, choice, part, seen, bounds, any_purpose, grant, once, take_back, note } = reply;
+    let (request, refuse) = (&proposal.request, |reason: &str| vec![reason.to_owned()]);
     let review = Review::new(proposal, &decide(proposal, circumstances), &reviewer, circumstances);
     let mut answer = match part {
         Some(part) => review.answer_for_part(request, part, &seen, circumstances)?,
         None => review.answer(proposal, choice, &seen, circumstances)?,
     };
     answer.metadata = note.map(|note| Metadata::from_iter([("note".into(), note.into())]));
+    // Naming the escalation closes it whatever the clocks say, so no answer need be dated ahead.
+    let mut directions = Directions { closes: Some(request.requested_at), ..Directions::default() };
     if let AnswerOutcome::Approved(approval) = &mut answer.outcome {
         let tightest = approval.constraints.intersection(&bounds);
-        approval.constraints = tightest.ok_or_else(|| refuse("Those limits leave nothing of the request.".into()))?;
+        approval.constraints = tightest.ok_or_else(|| refuse("Those limits leave nothing of the request."))?;
         if !any_purpose {
             let limited = for_its_purpose(&approval.constraints, request);
-            approval.constraints = limited.ok_or_else(|| refuse(PURPOSE_LEFT_OUT.into()))?;
+            approval.constraints = limited.ok_or_else(|| refuse(PURPOSE_LEFT_OUT))?;
         }
-        if let Some(reason) = grant.then(|| against_granting(request, circumstances)).flatten() {
-            return Err(refuse(reason.into()));
+        if grant {
+            against_granting(request, circumstances).map_or(Ok(()), |reason| Err(refuse(reason)))?;
+            directions.grant_for = directions.closes.take();
         }
-        answer =
-            answer.with_directions(Directions { grant_for: grant.then_some(request.requested_at), closes: None, once });
+        directions.once = once;
     }
+    let refusals = Refusals::inside(&answer, &reviewer, circumstances);
+    let must_lift = grant || !take_back.is_empty();
+    let leaves_a_refusal = !must_lift && !refusals.is_empty();
+    let withdrawals = if must_lift { refusals.taken_back(&take_back)? } else { Vec::new() };
+    let sign = |answer| signed(answer, &reviewer, signer, circumstances.rules).map_err(|reason| vec![reason]);
+    Ok(Composed {
+        answer: sign(answer.with_directions(directions))?,
+        withdrawals: withdrawals.into_iter().map(sign).collect::<Result<_, _>>()?,
+        leaves_a_refusal,
+    })
+}
+
+fn signed(mut answer: Answer, reviewer: &Address, signer: Option<&Signer>, rules: &Rules) -> Result<Answer, String> {
     if let Some(signer) = signer {
-        answer = signer.sign(answer, &reviewer).map_err(|fault| refuse(fault.to_string()))?;
+        answer = signer.sign(answer, reviewer).map_err(|fault| fault.to_string())?;
     }
-    match circumstances.rules.keys.as_ref().map(|keys| keys.verify(&answer)) {
-        Some(Err(fault)) => Err(refuse(format!("The answer {fault}, so it could back no decision."))),
+    match rules.keys.as_ref().map(|keys| keys.verify(&answer)) {
+        Some(Err(fault)) => Err(format!("The answer {fault}, so it could back no decision.")),
         _ => Ok(answer),
     }
 }
@@ -124,9 +160,6 @@ fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) 
     let decision = |id| ledger.and_then(|ledger| ledger.get(&id));
     if request.requested_at < now.minus(rules.max_request_age) {
         Some("The request is too old to be granted.")
-    } else if request.requested_at > now {
-        // Dating the approval ahead to match would let it outrank a refusal that is given meanwhile.
-        Some("The request is dated in the future. It can be approved once that time has come.")
     } else if request.constraints.as_ref().is_some_and(|asked| !asked.serves(&request.purpose)) {
         Some(PURPOSE_LEFT_OUT)
     } else if decision(id.for_human_grant()).is_some() {
@@ -174,7 +207,7 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
         withdrawal = signer.sign(withdrawal, &by)?;
     }
     if snapshot.is_live() {
-        publish(&snapshot.config, &withdrawal)?;
+        publish(&snapshot.config, &[], &withdrawal)?;
     }
     Ok(Some(withdrawal))
 }
@@ -224,15 +257,32 @@ pub fn delete_unreadable(config: &Config, partition: i32, offset: i64, force: bo
 }
 
 /// An answer's record. It has a key of its own, so that compaction keeps the answers before it.
-pub fn answer_record(codec: &Codec, answer: &Answer) -> Result<Record, Fault> {
+fn answer_record(codec: &Codec, answer: &Answer) -> Result<Record, Fault> {
     let key =
         format!("{}/{}/{}/{:.12}", answer.key.namespace_id, answer.request_id, answer.decided_at, answer.version());
     Ok(codec.encode(Output::Answer(answer), None)?.keyed(key))
 }
 
-fn publish(config: &Config, answer: &Answer) -> Result<()> {
-    let record = answer_record(&config.codec()?, answer)?;
+/// Queues an answer once Kafka has the withdrawals that it depends on. Those approve nothing if it then fails.
+pub fn write_answer(
+    writer: &Writer,
+    codec: &Codec,
+    topic: &str,
+    withdrawals: &[Answer],
+    answer: &Answer,
+) -> Result<(), Fault> {
+    let record = answer_record(codec, answer)?;
+    for withdrawal in withdrawals {
+        writer.send(topic, None, &answer_record(codec, withdrawal)?)?;
+    }
+    if !withdrawals.is_empty() {
+        writer.flush()?;
+    }
+    writer.send(topic, None, &record)
+}
+
+fn publish(config: &Config, withdrawals: &[Answer], answer: &Answer) -> Result<()> {
     let writer = Writer::new(&config.connection()?)?;
-    writer.send(&config.topics.resolved, None, &record)?;
+    write_answer(&writer, &config.codec()?, &config.topics.resolved, withdrawals, answer)?;
     Ok(writer.flush()?)
 }

@@ -7,11 +7,12 @@ mod matchers;
 mod orders;
 mod previewing;
 mod rechecking;
+mod refusals;
 mod snapshot;
 
 pub use answering::{
-    Reply, Withdrawal, answer, answer_record, compose, delete_unreadable, for_its_purpose, read_signer, withdraw,
-    withdrawal_of,
+    Composed, Reply, Withdrawal, answer, compose, delete_unreadable, for_its_purpose, read_signer, withdraw,
+    withdrawal_of, write_answer,
 };
 pub use deletions::confirm_deletions;
 pub use group::change_group;
@@ -19,4 +20,5 @@ pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
 pub use orders::{Waiting, new_suspension, order_enabling, order_revocation, order_rollback, wait_for};
 pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};
+pub use refusals::Refusals;
 pub use snapshot::{Asked, Snapshot, read_asked};

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::layers::actions_of;
 use super::may_see;
-use crate::authority::{Applicant, Binds, Circumstances, Hold, Rules, against_grant};
+use crate::authority::{Applicant, Binds, CLOCK_SKEW, Circumstances, Hold, Rules, against_grant};
 use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width, to_json};
 use crate::evidence::Recorded;
 use crate::policy::Policy;
@@ -117,9 +117,14 @@ pub(super) fn standing_word(request: &CapabilityRequest, circumstances: &Circums
     evidence.standing(&request.namespace_id, &request.id).answer().filter(|it| evidence.is_word(it)).cloned()
 }
 
-pub(super) fn ended(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<String> {
-    let end = request.constraints.as_ref()?.window.expires_at().filter(|&end| end <= circumstances.now)?;
-    Some(format!("What was asked for ended at {end}."))
+/// Why nobody may approve any of a request just now.
+pub(super) fn lapses(request: &CapabilityRequest, circumstances: &Circumstances) -> Vec<String> {
+    let end =
+        request.constraints.as_ref().and_then(|it| it.window.expires_at()).filter(|&end| end <= circumstances.now);
+    let suspended =
+        [&request.requester, &request.owner].into_iter().filter(|it| circumstances.orders.suspension_of(it).is_some());
+    let suspended = suspended.map(|party| format!("An operator has suspended {party}, so this can't be approved."));
+    end.map(|end| format!("What was asked for ended at {end}.")).into_iter().chain(suspended).collect()
 }
 
 fn too_large(bytes: usize) -> String {
@@ -151,6 +156,13 @@ impl<'a> Reviewing<'a> {
         } else if **reviewer == request.requester && **reviewer != request.owner {
             reasons.push(format!("{reviewer} made this request, and so may not answer it."));
         }
+        if self.circumstances.orders.suspension_of(reviewer).is_some() {
+            reasons.push(format!("An operator has suspended {reviewer}, who may not answer until resumed."));
+        }
+        // An answer closes every asking up to the one that it names, so this one would hide all until then.
+        if request.requested_at > self.circumstances.now.plus(CLOCK_SKEW) {
+            reasons.push(format!("The request is dated {}, over 5 minutes ahead.", request.requested_at));
+        }
         if self.question_bytes > MOST_ANSWER_BYTES {
             reasons.push(format!("This request is too large to answer. {}", too_large(self.question_bytes)));
         }
@@ -171,7 +183,7 @@ impl<'a> Reviewing<'a> {
     fn against_approving(&self, approval: &Approval) -> Vec<String> {
         let holds = self.against(&approval.capabilities, Binds::Everyone);
         let mut reasons = Vec::from_iter(holds.into_iter().map(|hold| hold.message));
-        reasons.extend(ended(self.request, self.circumstances));
+        reasons.extend(lapses(self.request, self.circumstances));
         let bytes = self.question_bytes + to_json(approval).len();
         if bytes > MOST_ANSWER_BYTES {
             reasons.push(format!("This is too large to approve in one answer. {}", too_large(bytes)));

@@ -1,7 +1,7 @@
 //! What each of the five layers says of a human approving the request as asked. It needs no proposal.
 
 use super::LayerStatus;
-use super::controls::{ended, objections};
+use super::controls::{lapses, objections};
 use super::layers::{LAYERS, unopposed};
 use crate::authority::{Binds, Circumstances, Layer};
 use crate::contract::{Address, CapabilityRequest};
@@ -24,9 +24,9 @@ pub fn findings(request: &CapabilityRequest, reviewer: &Address, circumstances: 
     let holds = objections(request, reviewer, &request.capabilities, circumstances.rules);
     LAYERS.map(|layer| {
         let holds = holds.iter().filter(|hold| hold.layer == layer);
-        let ended = ended(request, circumstances).filter(|_| layer == Layer::Validity);
-        let binds = ended.is_some() || holds.clone().any(|hold| hold.code.binds() == Binds::Everyone);
-        let objections: Vec<_> = holds.map(|hold| hold.message.clone()).chain(ended).collect();
+        let lapses = if layer == Layer::Validity { lapses(request, circumstances) } else { Vec::new() };
+        let binds = !lapses.is_empty() || holds.clone().any(|hold| hold.code.binds() == Binds::Everyone);
+        let objections: Vec<_> = holds.map(|hold| hold.message.clone()).chain(lapses).collect();
         let status = if objections.is_empty() { unopposed(layer, circumstances.rules) } else { LayerStatus::Held };
         LayerFinding { layer, status, binds, objections }
     })

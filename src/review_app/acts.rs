@@ -1,4 +1,4 @@
-//! What a person can do. Each act is judged on a mirror that has just been brought up to date, and is one record.
+//! What a person can do. Each act is judged on a mirror that has just been brought up to date.
 
 use std::sync::PoisonError;
 
@@ -11,7 +11,9 @@ use crate::contract::{Address, Answer, AnswerOutcome, DecisionState, EscalationI
 use crate::engine::ControlRecord;
 use crate::fault::Fault;
 use crate::kafka::Writer;
-use crate::operate::{answer_record, compose, order_enabling, order_revocation, order_rollback, withdrawal_of};
+use crate::operate::{
+    Composed, compose, order_enabling, order_revocation, order_rollback, withdrawal_of, write_answer,
+};
 use crate::record::Record;
 
 /// Why an act was not carried out.
@@ -27,7 +29,8 @@ pub enum Setback {
 }
 
 enum Publication {
-    Answer(Box<Answer>),
+    /// An answer, after the withdrawals that it depends on.
+    Answer(Vec<Answer>, Box<Answer>),
     Order(ControlRecord),
     /// It is so already.
     Nothing,
@@ -42,8 +45,8 @@ impl ReviewApp {
         look(&ReviewerView { mirror: &self.mirror(), config: &self.config.review, me, now: crate::clock::now() })
     }
 
-    /// The answer that a form would publish now.
-    pub fn draft(&self, view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Result<Answer, Vec<String>> {
+    /// What a form would publish now.
+    pub fn draft(&self, view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Result<Composed, Vec<String>> {
         if view.mirror.closed(case.escalation).is_some() {
             return Err(vec!["This request was decided while you were looking at it.".into()]);
         } else if !view.mirror.is_timely(case.escalation.request(), view.now) {
@@ -56,7 +59,8 @@ impl ReviewApp {
     pub fn answer(&self, me: &Address, id: EscalationId, fields: &FormFields) -> Result<(), Setback> {
         self.act(me, |view| {
             let case = view.case(id).ok_or(Setback::NotFound)?;
-            self.draft(view, &case, fields).map(|answer| Publication::Answer(answer.into())).map_err(Setback::Declined)
+            let Composed { withdrawals, answer, .. } = self.draft(view, &case, fields).map_err(Setback::Declined)?;
+            Ok(Publication::Answer(withdrawals, answer.into()))
         })
     }
 
@@ -73,7 +77,7 @@ impl ReviewApp {
             let withdrawal = withdrawal_of(answer, me, view.now).map_err(|reason| declined(&reason))?;
             // A withdrawal counts without a signature, so nothing about a key may stand in its way.
             let signed = self.signer.as_ref().and_then(|signer| signer.sign(withdrawal.clone(), me).ok());
-            Ok(Publication::Answer(signed.unwrap_or(withdrawal).into()))
+            Ok(Publication::Answer(Vec::new(), signed.unwrap_or(withdrawal).into()))
         })
     }
 
@@ -126,8 +130,9 @@ impl ReviewApp {
         }
         let sent = match self.view(me, judge)? {
             Publication::Nothing => return Ok(()),
-            Publication::Answer(answer) => answer_record(&self.codec, &answer)
-                .and_then(|record| writer.send(&self.config.topics.resolved, None, &record)),
+            Publication::Answer(withdrawals, answer) => {
+                write_answer(&writer, &self.codec, &self.config.topics.resolved, &withdrawals, &answer)
+            }
             Publication::Order(order) => self.send_order(&writer, &order),
         };
         sent.and_then(|()| writer.flush()).map_err(|fault| {

@@ -1,11 +1,14 @@
 //! What a person chose on a request's page.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::view::{CaseFile, ReviewerView};
-use crate::contract::{Capabilities, Capability, Constraints, Count, Resource, Timestamp, Violation, Window};
+use crate::contract::{
+    Answer, Capabilities, Capability, Constraints, Count, Digest, Id, Resource, Timestamp, Violation, Window,
+};
 use crate::operate::Reply;
 use crate::review::Choice;
 
@@ -54,6 +57,7 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Resul
         any_purpose: false,
         grant: false,
         once: false,
+        take_back: Vec::new(),
         note: None,
     };
     let (bounds, once) = match fields.get("choice") {
@@ -64,7 +68,19 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Resul
     };
     let part = (!fields.get("part").is_empty()).then(|| part(case, fields)).transpose()?;
     let any_purpose = !once && fields.get("purpose") != "same";
-    Ok(Reply { choice: Choice::Approve, part, bounds, any_purpose, once, grant: view.config.issue_grants, ..refusal })
+    let (grant, take_back) = (view.config.issue_grants, take_back(case, fields));
+    Ok(Reply { choice: Choice::Approve, part, bounds, any_purpose, once, grant, take_back, ..refusal })
+}
+
+/// Names a refusal as it was shown. A request id may hold characters that a form would change.
+pub fn refusal_token(refusal: &Answer) -> String {
+    format!("{:.32}", Digest::of_json(&(&refusal.request_id, refusal.version(), refusal.decided_at)))
+}
+
+fn take_back(case: &CaseFile, fields: &FormFields) -> Vec<Id> {
+    let ticked: HashSet<_> = fields.get("take_back").split(',').collect();
+    let refusals = case.refusals.shown.iter().map(|refusal| &refusal.answer);
+    refusals.filter(|it| ticked.contains(&*refusal_token(it))).map(|it| it.request_id.clone()).collect()
 }
 
 fn note(text: &str) -> Result<Option<String>, String> {

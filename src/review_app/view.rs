@@ -14,7 +14,7 @@ use crate::contract::{
 };
 use crate::decision::{Verdict, decide};
 use crate::evidence::{Answers, Recorded, Standing};
-use crate::operate::{MatcherSummary, summarise_matchers};
+use crate::operate::{MatcherSummary, Refusals, summarise_matchers};
 use crate::review::{Review, has_a_say, may_see};
 
 pub const PAGE_SIZE: usize = 25;
@@ -34,6 +34,8 @@ pub struct CaseFile<'a> {
     pub escalation: &'a KnownEscalation,
     pub verdict: Verdict,
     pub review: Review,
+    /// Those in the way of approving all of it.
+    pub refusals: Refusals,
 }
 
 impl<'a> ReviewerView<'a> {
@@ -64,7 +66,9 @@ impl<'a> ReviewerView<'a> {
             self.mirror.escalation(id).filter(|it| has_a_say(it.request(), self.me, &self.mirror.rules))?;
         let (proposal, circumstances) = (&escalation.proposal, self.circumstances());
         let verdict = decide(proposal, &circumstances);
-        Some(CaseFile { escalation, review: Review::new(proposal, &verdict, self.me, &circumstances), verdict })
+        let review = Review::new(proposal, &verdict, self.me, &circumstances);
+        let refusals = Refusals::inside_request(&proposal.request, self.me, &circumstances);
+        Some(CaseFile { escalation, verdict, review, refusals })
     }
 
     /// The answer that stands for a request id, if it counts and is in their name. It may be a withdrawal.

@@ -4,11 +4,11 @@ use std::slice::from_ref;
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER};
+use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER, RESOLVED};
 use crate::support::proxy::{END_TXN, Fate, Proxy};
-use crate::support::records::{ask, hours_ago, now, with};
+use crate::support::records::{ask, hours_ago, now, now_millis, stamp, with};
 use crate::support::signing::{Files, given_by, jwk, signed};
-use crate::support::wait_until;
+use crate::support::{Ran, wait_until};
 
 /// `approval`, given now, asking for the grant of the escalation that `proposal` names.
 fn granting(approval: Value, proposal: &Value) -> Value {
@@ -19,6 +19,44 @@ fn granting(approval: Value, proposal: &Value) -> Value {
 fn humans_grants(cluster: &Cluster) -> Vec<Value> {
     let grants = cluster.commands("grant.issue").into_iter().map(|mut command| command["grant"].take());
     grants.filter(|grant| grant["metadata"].get("autoDecided").is_none()).collect()
+}
+
+/// Has `ann` answer a bare request, on a review made just now.
+fn answer(cluster: &Cluster, request: &Value, choice: &str, more: &[&str]) -> Ran {
+    let files = Files::new();
+    let file = files.lines("request.json", from_ref(request));
+    let seen = cluster.cli(&["explain", &file, "--json"]).ok().json().remove(0)["review"]["version"].take();
+    cluster
+        .cli(&[&["answer", choice, &file, "--reviewer", "human:ann", "--seen", seen.as_str().unwrap()], more].concat())
+}
+
+#[test]
+fn a_request_dated_ahead_that_takes_in_a_refusal_is_granted_once_that_is_taken_back() {
+    let cluster = Cluster::new();
+    let _instance = cluster.start(&[]);
+    cluster.answer(&ask("docs/pay").refused());
+    let request = with(ask("docs").request(), "/requestedAt", stamp(now_millis() + 240_000));
+    assert_eq!((answer(&cluster, &request, "approve", &["--grant"]).status, cluster.read(RESOLVED).len()), (1, 1));
+    answer(&cluster, &request, "approve", &["--grant", "--take-back", "docs/pay"]).ok();
+    assert_eq!(cluster.wait_commands("grant.issue", 1)[0]["grant"]["capabilities"], ask("docs").asked());
+    assert_eq!(cluster.judge(&ask("docs/pay/may").allow(&ask("docs"))), "allowed");
+}
+
+#[test]
+fn a_suspended_reviewer_answers_nothing_and_a_suspended_agents_request_can_only_be_refused() {
+    let (cluster, request) = (Cluster::new(), ask("docs").request());
+    let _instance = cluster.start(&[]);
+    let declined = |choice, why| {
+        let ran = answer(&cluster, &request, choice, &[]);
+        assert!(ran.status == 1 && ran.stderr.contains(why), "{ran:#?}");
+    };
+    cluster.cli(&["suspend", "human:ann", "--in-advance", "--yes"]).ok();
+    declined("refuse", "has suspended human:ann, who may not answer");
+    cluster.cli(&["resume", "human:ann", "--yes"]).ok();
+    cluster.cli(&["suspend", "agent:ops-agent", "--in-advance", "--yes"]).ok();
+    declined("approve", "has suspended agent:ops-agent, so this can't be approved");
+    answer(&cluster, &request, "refuse", &[]).ok();
+    assert_eq!(cluster.read(RESOLVED).len(), 1);
 }
 
 #[test]

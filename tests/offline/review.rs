@@ -303,3 +303,58 @@ fn a_request_whose_answer_would_not_fit_a_record_says_so_when_it_is_read() {
     assert_declined(&large.answer("approve", &review, &[]), "too large to approve in one answer");
     assert_declined(&largest.answer("refuse", &largest.review("human:ann"), &[]), "too large to answer");
 }
+
+#[test]
+fn every_answer_names_its_escalation_and_none_is_dated_ahead() {
+    let dated = |ahead| Situation {
+        proposal: with(ask("docs").request(), "/requestedAt", stamp(now_millis() + ahead)),
+        ..Situation::new("docs")
+    };
+    let soon = dated(240_000);
+    let (review, asked_at) = (soon.review("human:ann"), &soon.proposal["requestedAt"]);
+    for (choice, args, field) in
+        [("refuse", &[][..], "closes"), ("approve", &[], "closes"), ("approve", &["--grant"], "grantFor")]
+    {
+        let answer = soon.answer(choice, &review, args).ok().json().remove(0);
+        assert_eq!(answer["metadata"], json!({"precedent": {field: asked_at}}));
+        assert!(answer["decidedAt"].as_str() <= Some(&stamp(now_millis())));
+    }
+    let far = dated(3_600_000);
+    assert_declined(&far.answer("refuse", &far.review("human:ann"), &[]), "over 5 minutes ahead");
+}
+
+#[test]
+fn a_grant_that_takes_in_a_refusal_needs_the_choice_to_take_that_back() {
+    let mut situation = Situation::new("docs");
+    situation.answers = vec![given_by("ann", with(ask("docs/pay").refused(), "/decidedAt", hours_ago(1)))];
+    let text = situation.run(&["explain"], &[]).ok().stdout;
+    assert!(text.contains("files:/docs/pay/** (request docs/pay). To lift it"), "{text}");
+    let review = situation.review("human:ann");
+    let approve = |args: &[&str]| situation.answer("approve", &review, args);
+    assert_declined(&approve(&["--grant"]), "refusal that stands: read,write files:/docs/pay/** (request docs/pay)");
+    assert_declined(&approve(&["--take-back", "docs/pay", "--take-back", "mail"]), "No refusal of the request mail");
+    let (kept, lifted) = (approve(&[]).ok(), approve(&["--grant", "--take-back", "docs/pay"]).ok());
+    assert!(kept.stderr.contains("which stays") && !lifted.stderr.contains("which stays"));
+
+    let policy = situation.files.text("policy.toml", POLICY);
+    for (ran, outcome) in [(kept, "held"), (lifted, "allowed")] {
+        let answers = [situation.answers.clone(), ran.json()].concat();
+        assert_eq!(check(&[ask("docs").again()], &answers, &["--policy", &policy])[0]["outcome"], outcome);
+    }
+}
+
+#[test]
+fn a_refusal_is_taken_back_only_by_one_who_may_see_it_and_approve_all_of_it() {
+    let mut situation = Situation::new("ledger/2026");
+    let refused = |by, hours| given_by(by, with(ask("ledger/2026/may").refused(), "/decidedAt", hours_ago(hours)));
+    for (refusal, reviewer, choice, why) in [
+        (refused("ann", 1), "human:bo", "narrow", "A refusal that you may not see stands against"),
+        (refused("bo", 1), "human:bo", "narrow", "Only someone who may approve all of it"),
+        (refused("ann", -1), "human:ann", "approve", "It is dated ahead"),
+    ] {
+        situation.answers = vec![refusal];
+        let ran = situation.answer(choice, &situation.review(reviewer), &["--grant", "--take-back", "ledger/2026/may"]);
+        assert_declined(&ran, why);
+        assert_eq!(ran.stderr.contains("2026/may"), !why.contains("may not see"), "{ran:#?}");
+    }
+}

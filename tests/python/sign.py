@@ -56,12 +56,14 @@ def version(answer: Json) -> str:
 
 
 def claims(answer: Json) -> Json:
+    directions = answer.get("metadata", {}).get("precedent")
     return {
         "sub": f"human:{answer['decidedBy']['userId']}",
         "namespaceId": answer["key"]["namespaceId"],
         "requestId": answer["requestId"],
         "version": version(answer),
         "decidedAt": answer["decidedAt"],
+        **({"precedent": directions} if directions else {}),
     }
 
 

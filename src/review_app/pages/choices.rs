@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::answers::{gist, path_of};
+use super::refusals;
 use super::words::{action, count, place, span, visible};
 use crate::contract::{Capability, DecisionState, Scope};
 use crate::review::Choice;
@@ -21,7 +22,10 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
     let earlier = view.answer(&request.namespace_id, &request.id).and_then(|standing| standing.answer().cloned());
     let not_theirs =
         || earlier.is_none().then(|| "Only the owner, or whoever gave it, can withdraw it here.".to_owned());
-    let is_blocked = against(Choice::Approve).is_some();
+    // The id of the notice that says why.
+    let blocked_by =
+        against(Choice::Approve).map(|_| "against").or(refusals::block_the_whole(view, case).then_some("refusals"));
+    let is_blocked = blocked_by.is_some();
     let live = earlier
         .iter()
         .flat_map(|it| view.resting_on(it))
@@ -47,11 +51,16 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
             @if live > 0 {
                 p.faint { "This replaces the earlier answer, which " (count(live, "live grant")) " rested on. Those end unless the new answer covers them." }
             }
-            (post(approvals(view, is_blocked)))
+            (refusals::notice(view, case))
+            (post(html! {
+                @if !is_blocked { (refusals::tick_box(case, form, false)) }
+                (approvals(view, blocked_by))
+            }))
             div.folds {
                 (fold("Approve only a part", against_part, !form.get("part").is_empty() || (is_blocked && !suggested(case).is_empty()), post(html! {
                     input type="hidden" name="part" value="picked";
                     @for (row, offered) in pickable(case).into_iter().enumerate() { (picker(row, offered, case, form)) }
+                    (refusals::tick_box(case, form, true))
                     div.buttons {
                         button.primary name="choice" value="once" { "Approve this part once" }
                         button name="choice" value="preview" { "Approve this part and remember…" }
@@ -71,8 +80,8 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
     }
 }
 
-fn approvals(view: &ReviewerView, is_blocked: bool) -> Markup {
-    let described_by = |hint| if is_blocked { "against" } else { hint };
+fn approvals(view: &ReviewerView, blocked_by: Option<&'static str>) -> Markup {
+    let (is_blocked, described_by) = (blocked_by.is_some(), |hint| blocked_by.unwrap_or(hint));
     html! {
         div.pair {
             div {

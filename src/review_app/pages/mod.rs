@@ -13,6 +13,7 @@ mod lists;
 pub mod matchers;
 pub mod notices;
 mod outcome;
+mod refusals;
 pub mod remember;
 pub mod withdrawal;
 mod words;

@@ -5,15 +5,16 @@ use maud::html;
 use super::Page;
 use super::frame::Tab;
 use super::words::{self, bounds, deeds, name, said, span};
-use crate::contract::{Answer, Constraints};
+use crate::contract::Constraints;
+use crate::operate::Composed;
 use crate::review::objections;
 use crate::review_app::form::FormFields;
 use crate::review_app::view::{CaseFile, ReviewerView};
 
-/// `answer` is what the form would publish as it stands.
-pub fn page(view: &ReviewerView, case: &CaseFile, answer: &Answer, form: &FormFields) -> Page {
+/// `composed` is what the form would publish as it stands.
+pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &FormFields) -> Page {
     let (request, rules) = (case.escalation.request(), &view.mirror.rules);
-    let width = answer.outcome.approval().map_or(&[][..], |approval| &approval.capabilities);
+    let width = composed.answer.outcome.approval().map_or(&[][..], |approval| &approval.capabilities);
     let asked = request.constraints.clone().unwrap_or_default();
     let still_asked = Vec::from_iter(objections(request, view.me, width, rules).into_iter().map(|hold| hold.message));
     let policy = rules.policy.as_deref();
@@ -27,11 +28,15 @@ pub fn page(view: &ReviewerView, case: &CaseFile, answer: &Answer, form: &FormFi
             h2 { "Without asking you again, " (name(&request.requester)) " could be allowed to" }
             (deeds(width))
             p {
-                "That includes any smaller part of it, each time that it asks. When it asks for all of this, it gets all "
-                "of it, even a part that you have refused before. Each grant lasts up to "
+                "That includes any smaller part of it, each time that it asks. Each grant lasts up to "
                 (span(rules.max_grant_lifetime)) ". No other agent gains anything. "
                 @if asked != Constraints::default() { "The request's own limits stay. " (bounds(&asked)) }
                 @if let Some(age) = policy.and_then(|policy| policy.max_answer_age()) { "After " (span(age)) " you are asked again." }
+            }
+            @if composed.leaves_a_refusal { p { strong { "What has been refused stays refused, so a request that takes it in is not granted on this." } } }
+            @if !composed.withdrawals.is_empty() {
+                p { strong { "This also takes back the refusal to" } }
+                @for withdrawal in &composed.withdrawals { (deeds(&withdrawal.key.capabilities)) }
             }
             @if is_counted { p { strong { "This request limits its uses, so it will not be repeated without you." } } }
             @if !still_asked.is_empty() {

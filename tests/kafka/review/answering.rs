@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::cluster::{AUDIT, COMMANDS, PROPOSALS, RESOLVED};
 use crate::support::instance::Instance;
 use crate::support::precedent;
-use crate::support::records::{ask, now_millis, stamp, with};
+use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
 use crate::support::review::Office;
 use crate::support::signing::given_by;
 
@@ -65,8 +65,9 @@ fn a_stale_control_publishes_nothing_and_each_choice_publishes_what_it_says() {
     cluster.answer(&ask("docs/payroll").refused());
     ann.click("Approve once").sees("Nothing was recorded.").sees("The answers have changed since the review");
     ann.sees("Earlier answers speak against this").inspect("request-stale");
+    ann.click("Approve once").sees("This takes in a refusal that stands: read,write files/docs/payroll");
     assert_eq!(cluster.read(RESOLVED).len(), 1);
-    ann.click("Approve once").sees("Approved once by you");
+    ann.tick("Take back the 1 refusal", true).click("Approve once").sees("Approved once by you");
     assert_eq!(cluster.wait_commands("grant.issue", 1)[0]["grant"]["constraints"]["maxUses"], 1);
     // Once is once, though this policy lets counted approvals be repeated.
     assert_eq!(cluster.judge(&docs.again()), "held approval_counted");
@@ -99,20 +100,23 @@ fn a_stale_control_publishes_nothing_and_each_choice_publishes_what_it_says() {
         .sees("Refused by you")
         .sees("Ask Bo first.");
     let refusal = cluster.read(RESOLVED).into_iter().find(|answer| answer["requestId"] == "plans").unwrap();
-    assert_eq!((&refusal["outcome"], &refusal["metadata"]), (&json!("refused"), &json!({"note": "Ask Bo first."})));
-    assert_eq!((cluster.read(RESOLVED).len(), cluster.read(COMMANDS).len()), (4, 2));
+    assert_eq!((&refusal["outcome"], &refusal["metadata"]["note"]), (&json!("refused"), &json!("Ask Bo first.")));
+    assert_eq!((cluster.read(RESOLVED).len(), cluster.read(COMMANDS).len()), (5, 2));
 }
 
 #[test]
 fn an_agent_gains_nothing_by_dating_a_request_ahead_or_reusing_an_id() {
     let office = Office::new();
-    let _review = office.start(0, "", &[]);
-    let ahead = office.raise(&with(ask("docs").again(), "/request/requestedAt", stamp(now_millis() + 280_000)));
+    let _processes = (office.cluster.spawn(&[]), office.start(0, "", &[]));
+    let dated_ahead = |path| with(ask(path).again(), "/request/requestedAt", stamp(now_millis() + 280_000));
+    let [approved, refused] = ["docs", "mail"].map(|path| office.raise(&dated_ahead(path)));
     let [first, second] = ["plans", "payroll"].map(|path| office.raise(&with(ask(path).again(), "/request/id", "one")));
     let ann = office.signed_in("ann");
-    ann.sees("3 requests").open(&office.url(&ahead));
-    ann.click("Approve once").sees("The request is dated in the future.");
-    assert!(office.cluster.read(RESOLVED).is_empty());
+    ann.sees("4 requests").open(&office.url(&approved));
+    ann.click("Approve once").sees("The agent has been given its grant.").open(&office.url(&refused));
+    ann.click("Refuse").click("Refuse this request").sees("Refused by you").click("Inbox").sees("2 requests");
+    let (answers, now) = (office.cluster.read(RESOLVED), stamp(now_millis()));
+    assert!(answers.len() == 2 && answers.iter().all(|it| it["decidedAt"].as_str() <= Some(&now)), "{answers:#?}");
 
     ann.open(&office.url(&first));
     ann.click("Approve once").sees("Approved once by you").open(&office.url(&second));
@@ -175,8 +179,9 @@ fn a_role_that_covers_a_part_shows_none_of_the_owners_answers() {
     cluster.put(PROPOSALS, None, None, Some(proposal.to_string().as_bytes()));
     let (ann, bo) = (office.signed_in("ann"), office.signed_in("bo"));
 
-    ann.click("asks to").sees("files/hr/layoffs").sees("Not before May.");
+    ann.click("asks to").sees("Take back the 1 refusal").sees("files/hr/layoffs").sees("Not before May.");
     bo.click("asks to").sees("An earlier answer that you may not see speaks against this.");
+    bo.sees("A refusal that you may not see stands against some of this.");
     let whole_page = || bo.evaluate("document.documentElement.outerHTML").to_string();
     let page = whole_page();
     assert!(page.contains("Something that you may not see speaks against the proposal."), "{page}");
@@ -200,4 +205,34 @@ fn a_request_too_large_to_approve_whole_says_so_and_can_be_approved_in_part() {
     assert_eq!(ann.post(&path, json!({"seen": seen, "choice": "once", "part": "picked", "action3": "read"})).0, 200);
     let grant = office.cluster.wait_commands("grant.issue", 1).remove(0)["grant"].take();
     assert_eq!(grant["capabilities"], json!([with(place(3), "/actions", json!(["read"]))]));
+}
+
+#[test]
+fn a_signed_page_takes_back_only_the_refusals_that_were_shown_and_that_the_part_takes_in() {
+    let office = Office::new();
+    let (cluster, pem) = (&office.cluster, office.files.pem("review"));
+    let keys = office.files.text("keys.json", precedent(&["public-key", &pem, "--vouch-for-humans"]).ok().stdout);
+    let trust = ["--trust", "signatures", "--keys", &keys];
+    let _processes = (cluster.spawn(&trust), office.start(0, &format!("key = '{pem}'"), &trust));
+    ["docs/hr/pay", "docs/legal"].into_iter().for_each(|path| cluster.answer(&ask(path).refused()));
+    let path = office.raise(&ask("docs").again());
+    let ann = office.signed_in("ann");
+    ann.click("asks to").sees("Take back the 2 refusals");
+
+    // This one is older than those that the review's version covers.
+    cluster.answer(&with(ask("docs/board").refused(), "/decidedAt", hours_ago(1)));
+    ann.tick("Take back the 2 refusals", true)
+        .click("Approve once")
+        .sees("refusal that stands: read,write files/docs/board");
+    assert_eq!(cluster.read(RESOLVED).len(), 3);
+
+    ann.open(&office.url(&path));
+    ann.click("Approve only a part")
+        .tick("read", true)
+        .fill("Only this place", "hr")
+        .tick("Withdraw any refusal", true);
+    ann.click("Approve this part and remember").sees("This also takes back the refusal to").inspect("remember-refusal");
+    ann.click("Approve and remember").sees("The agent has been given its grant.");
+    let withdrawn = cluster.read(RESOLVED).into_iter().filter(|it| it["outcome"] == "withdrawn");
+    assert_eq!(Vec::from_iter(withdrawn.map(|mut it| it["requestId"].take())), ["docs/hr/pay"]);
 }

@@ -48,13 +48,14 @@ fn an_owner_pages_searches_and_ends_a_grant_and_an_operator_rolls_back() {
 fn a_host_that_issues_its_own_grants_gets_only_the_answer() {
     let office = Office::new();
     let (service, _review) = (office.cluster.spawn(&[]), office.start(0, "issue_grants = false", &[]));
-    office.raise(&ask("docs").again());
+    let proposal = ask("docs").again();
+    office.raise(&proposal);
     let ann = office.signed_in("ann");
     ann.click("asks to").click("Approve and remember").click("Approve and remember").sees("Approved by you");
     service.wait_ready();
     office.cluster.turn();
     assert_eq!(
-        (office.cluster.read(RESOLVED)[0].get("metadata"), office.cluster.read(COMMANDS)),
-        (None, Vec::<Value>::new())
+        (office.cluster.read(RESOLVED)[0]["metadata"].clone(), office.cluster.read(COMMANDS)),
+        (json!({"precedent": {"closes": proposal["request"]["requestedAt"]}}), Vec::<Value>::new())
     );
 }
