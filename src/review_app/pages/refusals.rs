@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::answers::path_of;
-use super::words::{ago, count, deeds, you_or};
+use super::words::{ago, deeds, you_or};
 use crate::operate::Refusals;
 use crate::review_app::form::{FormFields, refusal_token};
 use crate::review_app::view::{CaseFile, ReviewerView};
@@ -53,7 +53,8 @@ pub fn tick_box(case: &CaseFile, form: &FormFields, is_for_part: bool) -> Markup
                 label {
                     input type="checkbox" name="take_back" value=(value) checked[was_ticked];
                     @if is_for_part { "Withdraw any refusal above that this part takes in" }
-                    @else { "Take back the " (count(tokens.len(), "refusal")) " above" }
+                    @else if tokens.len() == 1 { "Take back the refusal above" }
+                    @else { "Take back the " (tokens.len()) " refusals above" }
                 }
             }
         }

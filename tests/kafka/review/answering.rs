@@ -67,7 +67,7 @@ fn a_stale_control_publishes_nothing_and_each_choice_publishes_what_it_says() {
     ann.sees("Earlier answers speak against this").inspect("request-stale");
     ann.click("Approve once").sees("This takes in a refusal that stands: read,write files/docs/payroll");
     assert_eq!(cluster.read(RESOLVED).len(), 1);
-    ann.tick("Take back the 1 refusal", true).click("Approve once").sees("Approved once by you");
+    ann.tick("Take back the refusal", true).click("Approve once").sees("Approved once by you");
     assert_eq!(cluster.wait_commands("grant.issue", 1)[0]["grant"]["constraints"]["maxUses"], 1);
     // Once is once, though this policy lets counted approvals be repeated.
     assert_eq!(cluster.judge(&docs.again()), "held approval_counted");
@@ -179,7 +179,7 @@ fn a_role_that_covers_a_part_shows_none_of_the_owners_answers() {
     cluster.put(PROPOSALS, None, None, Some(proposal.to_string().as_bytes()));
     let (ann, bo) = (office.signed_in("ann"), office.signed_in("bo"));
 
-    ann.click("asks to").sees("Take back the 1 refusal").sees("files/hr/layoffs").sees("Not before May.");
+    ann.click("asks to").sees("Take back the refusal").sees("files/hr/layoffs").sees("Not before May.");
     bo.click("asks to").sees("An earlier answer that you may not see speaks against this.");
     bo.sees("A refusal that you may not see stands against some of this.");
     let whole_page = || bo.evaluate("document.documentElement.outerHTML").to_string();
