@@ -52,7 +52,7 @@ services:
 
   match:
     <<: *precedent
-    command: [match, --builtin, "exact,within"]
+    command: [match, --builtin, "exact,within,refused"]
     volumes: ["match-state:/var/lib/precedent"]
     depends_on:
       topics: {condition: service_completed_successfully}

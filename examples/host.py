@@ -5,7 +5,7 @@ With Kafka on localhost:9092:
     pip install confluent-kafka
     precedent topics create --brokers localhost:9092
     precedent run --brokers localhost:9092 --trust topic-acl &
-    precedent match --brokers localhost:9092 --builtin exact,within &
+    precedent match --brokers localhost:9092 --builtin exact,within,refused &
     python examples/host.py --brokers localhost:9092
 """
 

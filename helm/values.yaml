@@ -27,7 +27,7 @@ replicas: 2
 # `precedent match`, which proposes for the bare requests on escalation.requested. See docs/matchers.md.
 match:
   enabled: false
-  builtin: [exact, within]
+  builtin: [exact, within, refused]
   # A program in the image, and its name as a matcher.
   exec: ""
   name: ""

@@ -33,7 +33,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// How many of the first benchmarks run when none is named.
 const BY_DEFAULT: usize = 4;
 
-const BENCHMARKS: [(&str, fn()); 11] = [
+const BENCHMARKS: [(&str, fn()); 12] = [
     ("small", || throughput::versus(100_000)),
     ("large", || throughput::versus(1_000_000)),
     ("conflicts", throughput::conflicts),
@@ -42,6 +42,7 @@ const BENCHMARKS: [(&str, fn()); 11] = [
     ("check", files::check_versus_jq),
     ("audit", auditing::million),
     ("rollback", undoing::rollback),
+    ("suspension", undoing::suspension),
     ("prohibition", undoing::prohibition),
     ("one-answer", undoing::one_answer),
     ("registry-down", undoing::while_the_registry_is_down),

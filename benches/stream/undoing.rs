@@ -35,6 +35,20 @@ pub fn rollback() {
     report.print();
 }
 
+pub fn suspension() {
+    const OWNED: usize = 10_000;
+    let mut report = Report::default();
+    for _ in 0..rounds() {
+        let Topics(cluster) = &Topics::new();
+        let _instance = with_grants_for(cluster, OWNED, |n| ask(&format!("docs/{n}")), &[]);
+        let began = Instant::now();
+        let done = cluster.cli(&["suspend", "human:ann", "--yes"]).ok();
+        assert!(done.stdout.contains(&format!("{OWNED} grants revoked")), "{done:#?}");
+        report.add("precedent", "seconds for `suspend` of the owner of 10,000 grants", began.elapsed().as_secs_f64());
+    }
+    report.print();
+}
+
 pub fn prohibition() {
     let rule =
         |folder| format!("[[prohibitions]]\nname = \"no\"\non = {{ namespace = \"files\", path = [\"{folder}\"] }}\n");
@@ -128,10 +142,14 @@ fn folder(n: usize) -> Ask {
 }
 
 fn with_live_grants(cluster: &Cluster, args: &[&str]) -> Instance {
+    with_grants_for(cluster, GRANTS, folder, args)
+}
+
+fn with_grants_for(cluster: &Cluster, grants: usize, folder: fn(usize) -> Ask, args: &[&str]) -> Instance {
     let answer = |n| (folder(n).id, with(folder(n).approved(), "/decidedAt", hours_ago(1)));
-    cluster.put_all(RESOLVED, (0..GRANTS).map(answer));
-    cluster.propose_all((0..GRANTS).map(|n| with(folder(n).again(), "/request/requestedAt", stamp(now_millis()))));
+    cluster.put_all(RESOLVED, (0..grants).map(answer));
+    cluster.propose_all((0..grants).map(|n| with(folder(n).again(), "/request/requestedAt", stamp(now_millis()))));
     let instance = cluster.start(args);
-    instance.wait_metric("ledger_entries", GRANTS as u32);
+    instance.wait_metric("ledger_entries", grants as u32);
     instance
 }

@@ -38,9 +38,10 @@ pub(super) fn could_have_approved(answer: &Answer, rules: &Rules) -> bool {
 pub(super) fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
     let Parties { owner, requester, .. } = Parties::from(&cited.key);
     let decider = cited.decided_by.as_ref().filter(|decider| *decider != owner)?;
+    let is_another_person = matches!((owner, decider), (Address::Human(_), Address::Human(_)));
     let message = if decider.folded() == requester.folded() {
         format!("{decider} approved their own request, {}.", cited.request_id)
-    } else if !rules.has_roles() && (matches!(owner, Address::Human(_)) || rules.keys.is_some()) {
+    } else if !rules.has_roles() && (is_another_person || rules.keys.is_some()) {
         // A person answers for themselves. Nor is a key permission: anyone who has one could approve for every group.
         format!("{decider} is not the owner, and no policy names other reviewers.")
     } else {

@@ -77,6 +77,11 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
         revoked: None,
         reopened_at: None,
     };
+    // Lifting a suspension must not hand out what was approved before, perhaps by whoever had taken the account over.
+    let resumed_at = entry.people().filter_map(|party| circumstances.orders.resumed_at.get(&party.folded())).max();
+    if resumed_at.is_some_and(|&at| answer.decided_at <= at) {
+        return Err("The approval is from before a suspension was lifted.");
+    }
     entry.after_suspensions = circumstances.orders.suspensions_about(&entry).map(|it| it.id).collect();
     Ok(entry)
 }

@@ -61,8 +61,8 @@ pub struct Orders {
     pub revocations: BTreeMap<EscalationId, GrantRevocation>,
     /// Each party's latest suspension, lifted or not.
     pub suspensions: BTreeMap<FoldedAddress, Suspension>,
-    /// The parties whose latest suspension has not been lifted.
-    pub suspended: BTreeSet<FoldedAddress>,
+    /// When each party's latest suspension was lifted, if it has been.
+    pub resumed_at: BTreeMap<FoldedAddress, Timestamp>,
     /// Says which control record can't be read, if one can't. It may be an order to switch a matcher off.
     pub unreadable: Option<String>,
 }
@@ -80,7 +80,7 @@ impl Orders {
 
     /// The order that keeps `party` suspended.
     pub fn suspension_of(&self, party: &Address) -> Option<&Suspension> {
-        self.latest_suspension(party).filter(|_| self.suspended.contains(&party.folded()))
+        self.latest_suspension(party).filter(|_| !self.resumed_at.contains_key(&party.folded()))
     }
 
     /// The latest suspension of each of a decision's people who has had one.

@@ -134,7 +134,12 @@ impl ResumeArgs {
                 writeln!(out, "{name} is not suspended.")?;
                 return Ok(Exit::Success);
             }
-            let suspended: Vec<_> = orders.suspended.iter().map(|party| party.to_string()).collect();
+            let suspended: Vec<_> = orders
+                .suspensions
+                .keys()
+                .filter(|it| !orders.resumed_at.contains_key(it))
+                .map(|it| it.to_string())
+                .collect();
             let suspended = if suspended.is_empty() { "nobody".into() } else { suspended.join(", ") };
             bail!("{name} has never been suspended, so nothing was changed. Suspended now: {}", printable(&suspended))
         };

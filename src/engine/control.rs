@@ -207,9 +207,11 @@ impl ControlState {
     /// Works out anew the order that `changed` is about, now that it has come or gone.
     fn update_orders(&mut self, changed: &ControlRecord) {
         let Self { records, orders, .. } = self;
-        let is_lifted = |key: String, id: Uuid| match records.get(&key) {
-            Some(ControlRecord::EnableMatcher { lifts, .. } | ControlRecord::Resume { lifts, .. }) => *lifts == id,
-            _ => false,
+        let lifted_at = |key: String, id: Uuid| match records.get(&key)? {
+            ControlRecord::EnableMatcher { lifts, at, .. } | ControlRecord::Resume { lifts, at, .. } => {
+                (*lifts == id).then_some(*at)
+            }
+            _ => None,
         };
         match changed {
             ControlRecord::RevokeMatcher(Rollback { matcher, .. }) | ControlRecord::EnableMatcher { matcher, .. } => {
@@ -217,7 +219,7 @@ impl ControlState {
                 orders.switched_off.remove(matcher);
                 if let Some(ControlRecord::RevokeMatcher(rollback)) = records.get(&rollback_key(matcher)) {
                     orders.rollbacks.insert(matcher.clone(), rollback.clone());
-                    if !is_lifted(enabling_key(matcher), rollback.id) {
+                    if lifted_at(enabling_key(matcher), rollback.id).is_none() {
                         orders.switched_off.insert(matcher.clone());
                     }
                 }
@@ -225,11 +227,11 @@ impl ControlState {
             ControlRecord::Suspend(Suspension { party, .. }) | ControlRecord::Resume { party, .. } => {
                 let party = party.folded();
                 orders.suspensions.remove(&party);
-                orders.suspended.remove(&party);
+                orders.resumed_at.remove(&party);
                 if let Some(ControlRecord::Suspend(suspension)) = records.get(&suspension_key(&party)) {
                     orders.suspensions.insert(party.clone(), suspension.clone());
-                    if !is_lifted(resumption_key(&party), suspension.id) {
-                        orders.suspended.insert(party);
+                    if let Some(at) = lifted_at(resumption_key(&party), suspension.id) {
+                        orders.resumed_at.insert(party, at);
                     }
                 }
             }

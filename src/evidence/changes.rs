@@ -1,8 +1,8 @@
 //! What has changed in the table, so that only the grants that depend on it are judged again.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash};
 
-use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
 use super::row::{Fingerprint, request_fingerprint};
@@ -47,8 +47,8 @@ pub enum Changes {
     /// Too many to list, as in a new table.
     #[default]
     Everything,
-    /// These and no others.
-    Only(HashSet<Subject>),
+    /// These and no others. They are in order, so that the same input always gives the same plan.
+    Only(BTreeSet<Subject>),
 }
 
 impl Changes {
@@ -56,7 +56,7 @@ impl Changes {
 
     /// No changes.
     pub fn none() -> Self {
-        Self::Only(HashSet::default())
+        Self::Only(BTreeSet::new())
     }
 
     /// Whether nothing has changed.

@@ -236,6 +236,8 @@ impl Row {
         let terms: usize = capabilities.map(|it| 1 + it.resource.path.len() + it.actions.len()).sum();
         let immaterial = (&answer.decided_by, &answer.attestation, answer.directions());
         let signer = foldhash::quality::FixedState::default().hash_one(immaterial);
+        let is_attested = u32::from(answer.attestation.is_some());
+        let is_the_owners = u32::from(answer.decided_by.as_ref().is_none_or(|decider| *decider == key.owner));
         let key_digest = key.digest();
         Self {
             source,
@@ -243,7 +245,7 @@ impl Row {
             question: Subject::question(key_digest),
             decided_at: answer.decided_at.millis(),
             version: answer.version_under(key_digest).0.first_chunk().copied().map_or(0, u64::from_be_bytes),
-            preference: (voice as u32) << 30 | u32::from(answer.attestation.is_some()) << 29 | signer as u32 >> 3,
+            preference: (voice as u32) << 30 | is_attested << 29 | is_the_owners << 28 | signer as u32 >> 4,
             terms: terms.try_into().unwrap_or(u16::MAX),
             kind: Kind::Answer(voice, said),
             body: pack(origin, strings.pack(answer)),

@@ -90,6 +90,15 @@ pub struct Question {
     pub asked: Vec<Cap>,
 }
 
+/// A question with a purpose from this on is written in another spelling of its paths and its requester.
+pub const RESPELLED: u8 = 2;
+pub const SPELLINGS: [fn(&str) -> String; 4] = [
+    |name| name.to_uppercase(),
+    |name| format!("{name}."),
+    |name| format!("%{:x}", name.as_bytes()[0]),
+    |name| format!("{name}::$DATA"),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
     Approved(Vec<Cap>),
@@ -99,9 +108,16 @@ pub enum Reply {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Giver {
+    /// The owner.
     Human,
+    /// Another human, whom no role lets approve.
+    Colleague,
     Service,
     Echo,
+    /// Nobody can tell. The record names the owner, and `ends_grants` if it may be a "no" to this requester.
+    Unreadable {
+        ends_grants: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -121,7 +137,7 @@ pub struct Ask {
     pub granted: Option<Vec<Cap>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expected {
     Inadmissible,
     Held,
@@ -138,7 +154,20 @@ impl Said {
     }
 
     fn counts(&self) -> bool {
-        self.by == Giver::Human || (self.by == Giver::Service && self.approved().is_empty())
+        self.is_a_humans() || (self.by == Giver::Service && self.approved().is_empty())
+    }
+
+    fn is_a_humans(&self) -> bool {
+        matches!(self.by, Giver::Human | Giver::Colleague)
+    }
+
+    pub fn unreadable(ends_grants: bool) -> Self {
+        let question = Question { purpose: 0, asked: Vec::new() };
+        Self { id: u8::MAX, question, reply: Reply::Withdrawn, time: 0, by: Giver::Unreadable { ends_grants } }
+    }
+
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self.by, Giver::Unreadable { .. })
     }
 }
 
@@ -150,7 +179,7 @@ impl<'a> World<'a> {
     /// The answer that stands for a request id, and whether it is in doubt.
     fn standing(self, id: u8) -> Option<(&'a Said, bool)> {
         let rows = || self.0.iter().filter(move |it| it.id == id);
-        let best = rows().max_by_key(|it| (it.counts(), it.time, it.by == Giver::Human))?;
+        let best = rows().max_by_key(|it| (it.counts(), it.time, it.is_a_humans(), it.by == Giver::Human))?;
         let mut tied = rows().filter(|it| (it.counts(), it.time) == (best.counts(), best.time));
         Some((best, tied.any(|it| (&it.question, &it.reply) != (&best.question, &best.reply))))
     }
@@ -180,6 +209,7 @@ impl<'a> World<'a> {
         let is_similar = self.cited(ask).is_some_and(|cited| cited.iter().any(|it| it.question != ask.question));
         match &ask.granted {
             Some(granted) if is_similar && !fits(granted, &ask.question.asked) => Expected::Inadmissible,
+            Some(_) if self.0.iter().any(Said::is_unreadable) => self.judge_again(ask).min(Expected::Held),
             _ => self.judge_again(ask),
         }
     }
@@ -192,7 +222,10 @@ impl<'a> World<'a> {
             Some(granted) => self.conflicts_with_allow(ask, granted, &cited),
             None => self.conflicts_with_deny(ask, &cited),
         };
-        if conflicts || cited.iter().any(|it| it.by != Giver::Human) { Expected::Held } else { Expected::Decided }
+        let may_back = |it: &&Said| if ask.granted.is_some() { it.by == Giver::Human } else { it.is_a_humans() };
+        let may_be_refused =
+            ask.granted.is_some() && self.0.iter().any(|it| it.by == Giver::Unreadable { ends_grants: true });
+        if conflicts || may_be_refused || !cited.iter().all(may_back) { Expected::Held } else { Expected::Decided }
     }
 
     pub fn cited(self, ask: &Ask) -> Option<Vec<&'a Said>> {
@@ -202,9 +235,10 @@ impl<'a> World<'a> {
 
     fn conflicts_with_allow(self, ask: &Ask, granted: &[Cap], cited: &[&Said]) -> bool {
         let (width, since) = (points(granted), cited.iter().map(|it| it.time).max().unwrap());
-        let questions = cited.iter().map(|it| &it.question).chain([&ask.question]);
-        let first =
-            questions.flat_map(|it| self.latest_to(it)).any(|it| self.is_in_doubt(it) || !fits(granted, it.approved()));
+        let still_matters = |it: &&Said| it.time >= since || it.reply == Reply::Refused || self.is_in_doubt(it);
+        let others = cited.iter().filter(|it| it.question != ask.question).flat_map(|it| self.latest_to(&it.question));
+        let mut latest = self.latest_to(&ask.question).filter(still_matters).chain(others);
+        let first = latest.any(|it| self.is_in_doubt(it) || !fits(granted, it.approved()));
 
         let left_out = |it: &Said| match self.is_in_doubt(it) {
             true => points(&it.question.asked),
@@ -219,11 +253,15 @@ impl<'a> World<'a> {
                 let later = cited.iter().filter(|it| it.time > refusal.time).flat_map(|it| it.approved());
                 let lifted =
                     later.filter(|cap| cap.path.len() >= refused.path.len()).fold(0, |all, cap| all | cap.points);
-                refused.points & width & !lifted != 0
+                // A grant of the folder above reaches the other spelling too, and no approval names that.
+                let reaches_its_spelling = refusal.question.purpose >= RESPELLED
+                    && granted
+                        .iter()
+                        .any(|cap| cap.path.len() < refused.path.len() && cap.points & refused.points != 0);
+                reaches_its_spelling || refused.points & width & !lifted != 0
             })
         };
-        let is_similar = cited.iter().any(|it| it.question != ask.question);
-        first || second || (is_similar && self.0.iter().filter(is_refusal).any(outlasts))
+        first || second || self.0.iter().filter(is_refusal).any(outlasts)
     }
 
     fn conflicts_with_deny(self, ask: &Ask, cited: &[&Said]) -> bool {
@@ -258,7 +296,11 @@ impl Pair {
                 Reply::Withdrawn => AnswerOutcome::Withdrawn,
             },
             decided_at: Timestamp::from_millis(EPOCH + said.time),
-            decided_by: (said.by == Giver::Service).then(|| "service:offboarding".parse().unwrap()),
+            decided_by: match said.by {
+                Giver::Service => Some("service:offboarding".parse().unwrap()),
+                Giver::Colleague => Some("human:intern".parse().unwrap()),
+                _ => None,
+            },
             attestation: None,
             metadata: (said.by == Giver::Echo).then(|| marker().as_object().unwrap().clone()),
         }
@@ -290,18 +332,38 @@ impl Pair {
         }
     }
 
+    pub fn owner(self) -> Address {
+        format!("human:owner-{}", self.owner).parse().unwrap()
+    }
+
+    pub fn requester(self) -> Address {
+        format!("agent:bot-{}", self.requester).parse().unwrap()
+    }
+
     fn request_id(self, id: u8) -> String {
         format!("{}-{}-{id}", self.owner, self.requester)
     }
 
     fn key(self, question: &Question) -> PrecedentKey {
-        PrecedentKey {
+        let mut key = PrecedentKey {
             namespace_id: "shop".parse().unwrap(),
-            owner: Address::Human(self.owner.to_string().parse().unwrap()),
-            requester: Address::Agent(self.requester.to_string().parse().unwrap()),
-            purpose: ["report", "audit"][usize::from(question.purpose)].parse().unwrap(),
+            owner: self.owner(),
+            requester: self.requester(),
+            purpose: if question.purpose == 0 { "report" } else { "audit" }.parse().unwrap(),
             capabilities: real(&question.asked),
+        };
+        if let Some(spelling) = question.purpose.checked_sub(RESPELLED) {
+            let respell = |mut capability: Capability| {
+                let path =
+                    capability.resource.path.iter().map(|it| SPELLINGS[usize::from(spelling)](it).parse().unwrap());
+                capability.resource.path = path.collect::<Vec<_>>().try_into().unwrap();
+                capability
+            };
+            key.capabilities = key.capabilities.iter().cloned().map(respell).collect::<Vec<_>>().try_into().unwrap();
+            key.requester = format!("agent:BOT-{}", self.requester).parse().unwrap();
+            key.purpose = format!("spelling {spelling}").parse().unwrap();
         }
+        key
     }
 }
 
@@ -318,7 +380,12 @@ pub fn any_answer(rng: &mut Rng, caps: &[Cap], ids: u8, time: i64) -> Said {
         7 => Reply::Withdrawn,
         _ => Reply::Refused,
     };
-    let by = [Giver::Service, Giver::Echo].get(rng.usize(..14)).copied().unwrap_or(Giver::Human);
+    let by = [Giver::Service, Giver::Echo, Giver::Colleague].get(rng.usize(..18)).copied().unwrap_or(Giver::Human);
+    if reply == Reply::Refused && rng.u8(..4) == 0 {
+        // Under a request id of its own, so that no approval takes over the question.
+        let purpose = RESPELLED + rng.u8(..SPELLINGS.len() as u8);
+        return Said { id: ids + rng.u8(..2), question: Question { purpose, ..question }, reply, time, by };
+    }
     Said { id: rng.u8(..ids), question, reply, time, by }
 }
 
@@ -328,8 +395,11 @@ pub fn any_ask(rng: &mut Rng, caps: &[Cap], answers: &[Said]) -> Ask {
     let around = if first.approved().is_empty() { &first.question.asked } else { first.approved() };
     let inside: Vec<_> = caps.iter().copied().filter(|cap| fits(&[*cap], around) || rng.u8(..50) == 0).collect();
     let part = some_of(rng, &inside, 2);
-    let question =
-        if rng.bool() { first.question.clone() } else { Question { purpose: rng.u8(..2), asked: part.clone() } };
+    let question = if rng.bool() && first.question.purpose < RESPELLED {
+        first.question.clone()
+    } else {
+        Question { purpose: rng.u8(..2), asked: part.clone() }
+    };
     let second = (rng.u8(..5) == 0).then(|| answers[rng.usize(..answers.len())].id).filter(|&id| id != first.id);
     let granted = (first.reply != Reply::Refused).then_some(part);
     Ask { question, cited: [first.id].into_iter().chain(second).collect(), granted }

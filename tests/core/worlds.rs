@@ -9,8 +9,8 @@ use precedent::evidence::{Answers, Entry, Origin};
 
 use crate::for_seeds;
 use crate::model::{
-    Ask, Cap, EPOCH, EVERY, Expected, Giver, Pair, Question, READ, Reply, Said, WRITE, World, any_answer, any_ask,
-    points,
+    Ask, Cap, EPOCH, EVERY, Expected, Giver, Pair, Question, READ, RESPELLED, Reply, SPELLINGS, Said, WRITE, World,
+    any_answer, any_ask, points,
 };
 
 const PAIR: Pair = Pair { owner: 0, requester: 0 };
@@ -104,7 +104,12 @@ fn containment_and_overlap_are_exact() {
 #[test]
 fn every_world_of_two_answers() {
     let (caps, mut tally) = (Cap::all(), Tally::default());
-    let others = others(&caps, &[(1, 0), (1, 1), (0, 0)], |asked, width| asked.points & width.points != 0);
+    let mut others = others(&caps, &[(1, 0), (1, 1), (0, 0)], |asked, width| asked.points & width.points != 0);
+    for (&asked, time) in caps.iter().flat_map(|cap| [1, 2, 3].map(|time| (cap, time))) {
+        let spellings = RESPELLED..RESPELLED + SPELLINGS.len() as u8;
+        others.extend(spellings.map(|spelling| said(1, spelling, asked, Reply::Refused, time)));
+        others.push(Said { by: Giver::Colleague, ..said(0, 0, asked, Reply::Approved(vec![asked]), time) });
+    }
     for approved in Cap::each(&["", "a", "aa"], &[READ, READ | WRITE, EVERY]) {
         for asked in [approved, Cap::new("", true, EVERY)] {
             let cited = said(0, 0, asked, Reply::Approved(vec![approved]), 2);

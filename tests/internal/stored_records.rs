@@ -54,6 +54,17 @@ fn the_control_topic_of_format_2_means_what_it_meant() {
     assert!(control.confirmation().unwrap().shown_missing.iter().all(|&(_, count)| count > 0));
 }
 
+#[test]
+fn the_control_topic_of_format_4_means_what_it_meant() {
+    let (mut control, mut suspended) = (ControlState::default(), Vec::new());
+    for (key, bytes, _) in stored(4, "control") {
+        control.apply(key.as_bytes(), bytes.as_deref());
+        suspended.push(control.orders().suspension_of(&"human:ann".parse().unwrap()).is_some());
+    }
+    assert_eq!((suspended, &control.orders().unreadable), (vec![true, true, false, true], &None));
+    assert!(control.sign_out_of(&"human:bo".parse().unwrap()).is_some());
+}
+
 /// Format 2 keeps decisions where this says, so it may never change.
 #[test]
 fn the_parties_of_a_stored_claim_hash_as_they_did() {

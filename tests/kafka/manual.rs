@@ -34,6 +34,7 @@ fn follow(page: &Page) {
         ("examples/host.py", format!("examples/host.py --topic-prefix {}", cluster.prefix)),
         ("VERSION", "$(precedent explain proposal.json --config precedent.toml | awk 'END { print $NF }')".into()),
         ("--by human:on-call", "--by human:on-call --yes".into()),
+        ("suspend agent:analyst", "suspend agent:ops-agent".into()),
     ]);
     let registry = page.runs("--registry-url").then(|| Registry::stub(json!({})));
     shell.stand_ins.extend(registry.as_ref().map(|registry| ("http://localhost:8081", registry.url.clone())));

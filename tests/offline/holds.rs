@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::records::{ask, hours_ago, with};
+use crate::support::records::{ask, hours_ago, now, now_millis, stamp, with};
 use crate::support::signing::Files;
 use crate::support::{check, data, gist, precedent, project};
 
@@ -22,10 +22,10 @@ fn judge(proposal: Value, answers: &[Value]) -> String {
 #[test]
 fn the_labelled_cases_come_out_as_labelled() {
     let (cases, policy) = (
-        [data("authority/cases.jsonl"), data("authority/latest-word.jsonl")].concat(),
+        ["cases", "latest-word", "safe-defaults"].map(|name| data(&format!("authority/{name}.jsonl"))).concat(),
         project("tests/data/authority/policy.toml"),
     );
-    assert_eq!(cases.len(), 85);
+    assert_eq!(cases.len(), 97);
     for case in cases {
         let mut args = vec!["--now", case["now"].as_str().unwrap()];
         if case["policy"] == true {
@@ -85,6 +85,7 @@ fn reported_inputs_are_held_or_refused_with_their_cause() {
         ("dead-prohibition", 2, "policy.toml:6: this prohibition names the namespace \"file\""),
         ("letter-case", 0, "prohibited"),
         ("unicode-form", 0, "evidence_conflict"),
+        ("asked-limits-ignored", 0, "(until 2026-10-03T12:15:00.000Z, 1 use)"),
     ] {
         let file = |name| project("tests/data/reports").join(folder).join(name).to_str().unwrap().to_owned();
         let [proposals, answers, policy] = ["proposals.jsonl", "answers.jsonl", "policy.toml"].map(file);
@@ -141,8 +142,9 @@ fn a_refusal_is_not_taken_back_by_someone_who_could_not_approve_it_or_by_a_bad_c
     let by = |name| move |answer| with(answer, "/decidedBy/userId", name);
     let files = Files::new();
     let roles = files.text("policy.toml", ROLES);
-    assert_eq!([after(&by("cy"), &[]), after(&by("ann"), &["--policy", &roles])], ["allowed"; 2]);
+    assert_eq!([after(&by("ann"), &[]), after(&by("ann"), &["--policy", &roles])], ["allowed"; 2]);
     for (what, verdict) in [
+        ("a colleague, with no roles", after(&by("cy"), &[])),
         ("the requester", after(&by("bo"), &[])),
         ("someone without the role", after(&by("cy"), &["--policy", &roles])),
         ("another owner", after(&|answer| with(by("cy")(answer), "/key/owner/userId", "cy"), &[])),
@@ -190,4 +192,86 @@ fn a_refusal_whose_marker_cites_nothing_is_no_echo() {
     let marker = json!({"autoDecided": {"matcher": "m", "citedRequestIds": [], "match": "exact"}});
     let answers = [ask("docs").approved(), with(ask("docs/plan").refused(), "/metadata", marker)];
     assert_eq!(judge(ask("docs").again(), &answers), "held evidence_conflict");
+}
+
+#[test]
+fn a_refusal_or_prohibition_stops_every_other_spelling_of_its_path() {
+    let files = Files::new();
+    let rule =
+        "[[prohibitions]]\nname = \"no\"\non = { namespace = \"files\", path = [\"home\", \"keys\", \"main\"] }\n";
+    let policy = files.text("policy.toml", rule);
+    let spellings = [
+        "keys./main",
+        "keys/main%20",
+        "%6beys/main",
+        "%256beys/main",
+        "keys/main::$DATA",
+        "keys%2Fmain",
+        "keys/%2e/main",
+    ];
+    for spelling in spellings.map(|spelling| ask(&format!("home/{spelling}"))) {
+        let (plain, home) = (ask("home/keys/main"), ask("home"));
+        for (refused, asked) in [(&plain, &spelling), (&spelling, &plain)] {
+            for answers in [[refused.refused(), home.approved()], [home.approved(), refused.refused()]] {
+                assert_eq!(judge(asked.allow(&home), &answers), "held evidence_conflict", "{}", spelling.id);
+            }
+        }
+        let answers = [home.approved()];
+        assert_eq!(gist(&check(&[spelling.allow(&home)], &answers, &["--policy", &policy])[0]), "held prohibited");
+    }
+    let answers = [ask("orders/order:1").refused(), ask("orders").approved()];
+    assert_eq!(judge(ask("orders/order:2").allow(&ask("orders")), &answers), "allowed");
+}
+
+#[test]
+fn an_encoded_slash_does_not_pass_for_the_part_that_was_approved() {
+    let only_the_folder = with(ask("hr").approved(), "/capabilities/0/scope", "exact");
+    let everything = with(ask("all").approved(), "/capabilities/0/resource/path", json!([]));
+    let answers = [everything, with(only_the_folder, "/decidedAt", now())];
+    let mut proposal = ask("hr%2Fpay").allow(&ask("all"));
+    for width in ["/request/capabilities/0/scope", "/proposed/capabilities/0/scope"] {
+        proposal = with(proposal, width, "exact");
+    }
+    assert_eq!(judge(proposal, &answers), "held evidence_conflict");
+}
+
+#[test]
+fn a_path_that_may_climb_is_granted_only_as_its_human_read_it_and_where_nothing_is_refused() {
+    let (public, climbing) = (ask("api/public"), ask("api/public/x%2f%2E%2e/admin"));
+    let answers = [public.approved()];
+    assert_eq!(judge(climbing.allow(&public), &answers), "held ambiguous_path");
+    let exact_match = with(public.again(), "/proposed/capabilities", climbing.asked());
+    assert_eq!(judge(exact_match, &answers), "held ambiguous_path");
+    let answers = [climbing.approved()];
+    assert_eq!(judge(climbing.again(), &answers), "allowed");
+    let answers = [climbing.approved(), ask("api/admin").refused()];
+    assert_eq!(judge(climbing.again(), &answers), "held ambiguous_path");
+}
+
+#[test]
+fn bounds_that_the_request_and_the_approval_do_not_share_hold_it() {
+    let answers = [with(ask("docs").approved(), "/constraints/purposes", json!(["run the shop"]))];
+    let asking = |bounds| judge(with(ask("docs").again(), "/request/constraints", bounds), &answers);
+    assert_eq!(asking(json!({"purposes": ["another"]})), "held grant_unusable");
+    assert_eq!(asking(json!({"notBefore": hours_ago(-48)})), "held grant_unusable");
+    assert_eq!(asking(json!({"notBefore": hours_ago(1), "maxUses": 2})), "allowed");
+}
+
+#[test]
+fn an_answer_that_names_its_escalation_closes_that_one_and_no_later_one() {
+    let minutes = |minutes: i64| stamp(now_millis() + minutes * 60_000);
+    let asked_at = |at: &str| with(ask("docs").deny(&ask("docs")), "/request/requestedAt", at);
+    for (named, later) in [(minutes(2), minutes(3)), (minutes(-2), minutes(-1))] {
+        let answers = [with(ask("docs").refused(), "/metadata", json!({"precedent": {"closes": named}}))];
+        assert_eq!(judge(asked_at(&named), &answers), "held already_answered");
+        assert_eq!(judge(asked_at(&later), &answers), "denied");
+    }
+}
+
+#[test]
+fn an_approval_that_does_not_count_answers_no_request() {
+    let next_century = with(ask("docs/plan").approved(), "/decidedAt", "2099-01-01T00:00:00Z");
+    let by_a_service = with(next_century, "/decidedBy", json!({"kind": "service", "serviceId": "sync"}));
+    let answers = [ask("docs").approved(), by_a_service];
+    assert_eq!(judge(ask("docs/plan").allow(&ask("docs")), &answers), "allowed");
 }

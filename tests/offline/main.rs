@@ -27,6 +27,7 @@ mod policy_diff;
 mod prepare;
 mod properties;
 mod recheck;
+mod refused_matcher;
 mod replay;
 mod replay_output;
 mod review;

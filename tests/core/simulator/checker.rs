@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use fastrand::Rng;
-use precedent::contract::{Cause, EscalationId, Instruction};
+use precedent::contract::{Address, Cause, EscalationId, Instruction};
 use precedent::decision::{Outcome, Verdict};
 use precedent::engine::{ControlRecord, Step};
 use uuid::Uuid;
@@ -22,6 +22,8 @@ pub struct Sent {
     pub ask: Ask,
     pub matcher: &'static str,
     pub requested_at: i64,
+    /// The request's own `expiresAt`.
+    pub wanted_until: Option<i64>,
 }
 
 struct Proposal {
@@ -29,6 +31,8 @@ struct Proposal {
     /// How many states its pair's answers, and its matcher, had been through when it was sent.
     answers_seen: usize,
     orders_seen: usize,
+    /// How many parties had been suspended or resumed.
+    suspensions_seen: usize,
     is_judged: bool,
 }
 
@@ -39,6 +43,7 @@ struct Decision {
     expires_at: Option<i64>,
     /// How many states its matcher had been through when it was committed.
     orders_by_then: usize,
+    suspensions_by_then: usize,
     is_revoked: bool,
     is_reopened: bool,
     is_ordered_revoked: bool,
@@ -56,6 +61,8 @@ pub struct Checker {
     pairs: HashMap<Pair, History>,
     /// Each matcher's states in turn: the rollback in force, or none.
     matchers: HashMap<String, Vec<Option<Uuid>>>,
+    /// Each suspension, with its id, and each lifting of one.
+    suspensions: Vec<(Address, Option<Uuid>)>,
     prohibited: Points,
     prohibited_path: Option<&'static str>,
     pub races: Races,
@@ -83,6 +90,21 @@ impl Checker {
         *self.orders(matcher).last()?
     }
 
+    pub fn any_suspension_in_force(&self) -> Option<(Address, Uuid)> {
+        let is_latest =
+            |(at, (party, _)): &(usize, &(Address, _))| self.suspensions[at + 1..].iter().all(|it| it.0 != *party);
+        self.suspensions.iter().enumerate().filter(is_latest).find_map(|(_, (party, id))| Some((party.clone(), (*id)?)))
+    }
+
+    /// Whether either of a pair was suspended, in each state from the `seen`th order on.
+    fn suspended_since(&self, pair: Pair, seen: usize) -> impl Iterator<Item = bool> {
+        let parties = [pair.owner(), pair.requester()];
+        (seen..=self.suspensions.len()).map(move |count| {
+            let latest = |party: &Address| self.suspensions[..count].iter().rfind(|it| it.0 == *party);
+            parties.iter().filter_map(latest).any(|(_, id)| id.is_some())
+        })
+    }
+
     pub fn any_grant(&self, rng: &mut Rng) -> Option<EscalationId> {
         let mut grants = self.decisions.iter().filter(|(_, it)| it.expires_at.is_some() && !it.is_revoked);
         grants.nth(rng.usize(..30)).map(|(id, _)| *id)
@@ -102,7 +124,8 @@ impl Checker {
     pub fn note_proposal(&mut self, sent: Sent) {
         let (answers_seen, orders_seen) = (self.pairs[&sent.pair].states.len(), self.orders(sent.matcher).len());
         self.named_for.entry(sent.requested_at).or_insert(Some(sent.pair)).take_if(|pair| *pair != sent.pair);
-        self.proposals.push(Proposal { sent, answers_seen, orders_seen, is_judged: false });
+        let suspensions_seen = self.suspensions.len();
+        self.proposals.push(Proposal { sent, answers_seen, orders_seen, suspensions_seen, is_judged: false });
         self.count("proposals");
     }
 
@@ -113,7 +136,9 @@ impl Checker {
             ControlRecord::RevokeGrant(it) => {
                 return self.decisions.get_mut(&it.escalation).unwrap().is_ordered_revoked = true;
             }
-            _ => return,
+            ControlRecord::Suspend(it) => return self.suspensions.push((it.party.clone(), Some(it.id))),
+            ControlRecord::Resume { party, .. } => return self.suspensions.push((party.clone(), None)),
+            ControlRecord::SignOut(_) | ControlRecord::Confirm(_) | ControlRecord::Layout(_) => return,
         };
         self.matchers.entry(matcher.clone()).or_insert_with(|| vec![None]).push(state);
     }
@@ -163,13 +188,15 @@ impl Checker {
     pub fn assert_settled(&self, now: i64) {
         assert!(self.proposals.iter().all(|proposal| proposal.is_judged), "a proposal was lost");
         for (id, decision) in &self.decisions {
-            let Sent { pair, ask, matcher, requested_at } = &self.proposals[decision.proposal].sent;
+            let Sent { pair, ask, matcher, requested_at, .. } = &self.proposals[decision.proposal].sent;
             let (world, is_rolled_back) =
                 (World(self.answers(*pair)), self.orders(matcher).len() > decision.orders_by_then);
             if let Some(granted) =
                 ask.granted.as_ref().filter(|_| decision.expires_at > Some(now) && !decision.is_revoked)
             {
                 assert!(!is_rolled_back && !decision.is_ordered_revoked, "{id} has outlived an order");
+                let was_suspended = self.suspended_since(*pair, decision.suspensions_by_then).any(|it| it);
+                assert!(!was_suspended, "{id} has outlived a suspension");
                 assert_eq!(points(granted) & self.prohibited, 0, "{id} is live under a prohibition");
                 assert_eq!(world.judge_again(ask), Expected::Decided, "{id} is live: {ask:?} {:#?}", world.0);
             } else if ask.granted.is_none() && !decision.is_reopened && *requested_at > now - 19_000 {
@@ -192,20 +219,23 @@ impl Checker {
     fn see_verdict(&mut self, number: usize, verdict: &Verdict, now: i64) {
         self.proposals[number].is_judged = true;
         let (proposal, id) = (&self.proposals[number], verdict.escalation_id);
-        let Sent { pair, ask, matcher, requested_at } = &proposal.sent;
+        let Sent { pair, ask, matcher, requested_at, wanted_until } = &proposal.sent;
         let orders = &self.orders(matcher)[proposal.orders_seen - 1..];
         let (live, budgeted) = self.counts(*pair, now);
         let granted = ask.granted.as_deref().map_or(0, points);
         let uses_budget = writes(ask);
+        let suspended: Vec<_> = self.suspended_since(*pair, proposal.suspensions_seen).collect();
         match &verdict.outcome {
             Outcome::Decided(decision) => {
                 let is_backed = self.worlds_since(proposal).any(|world| world.judge(ask) == Expected::Decided);
                 assert!(is_backed, "{id} is stale, or wider than its answers: {ask:?}");
                 assert!(orders.contains(&None), "{id} was decided by a matcher that was off");
+                assert!(suspended.contains(&false), "{id} was decided for a suspended party");
                 assert_eq!(granted & self.prohibited, 0, "{id} is prohibited");
                 assert!(granted == 0 || live < MAX_LIVE, "{id} passes the limit on live grants");
                 assert!(!uses_budget || budgeted < BUDGET_GRANTS, "{id} passes the budget");
                 let expires_at = decision.grant.as_ref().map(|it| it.constraints.window.expires_at().unwrap().millis());
+                assert!(wanted_until.is_none() || expires_at <= *wanted_until, "{id} lasts longer than was asked");
                 let (is_revoked, is_reopened, is_ordered_revoked, pair) = (false, false, false, *pair);
                 let orders_by_then = self.orders(matcher).len();
                 let decision = Decision {
@@ -213,6 +243,7 @@ impl Checker {
                     at: now,
                     expires_at,
                     orders_by_then,
+                    suspensions_by_then: self.suspensions.len(),
                     is_revoked,
                     is_reopened,
                     is_ordered_revoked,
@@ -233,7 +264,8 @@ impl Checker {
                         "over_budget" => uses_budget && budgeted >= BUDGET_GRANTS,
                         "prohibited" => granted & self.prohibited != 0,
                         "matcher_revoked" => orders.iter().any(Option::is_some),
-                        "request_stale" => *requested_at < now - 20_000,
+                        "party_suspended" => suspended.contains(&true),
+                        "request_stale" => *requested_at < now - 20_000 || wanted_until.is_some_and(|end| end <= now),
                         "evidence_missing" => true,
                         _ => self.worlds_since(proposal).any(|world| world.judge(ask) != Expected::Decided),
                     };
@@ -266,6 +298,10 @@ impl Checker {
                 self.orders(proposal.sent.matcher)[proposal.orders_seen..].iter().any(Option::is_some)
             }
             Cause::OperatorRevoked => decision.is_ordered_revoked,
+            Cause::PartySuspended => {
+                ask.granted.is_some()
+                    && self.suspended_since(proposal.sent.pair, proposal.suspensions_seen).any(|it| it)
+            }
             Cause::PolicyChanged => ask.granted.as_deref().map_or(0, points) & self.prohibited != 0,
             // A denial is also reopened when an approval that it cites beside its refusal changes.
             Cause::AnswerApproved if ask.cited.len() > 1 => self.worlds_since(proposal).count() > 1,

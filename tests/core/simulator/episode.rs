@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use precedent::authority::{GrantRevocation, Rollback, Rules};
-use precedent::contract::Timestamp;
+use precedent::authority::{GrantRevocation, Rollback, Rules, Suspension};
+use precedent::contract::{Constraints, Timestamp, Window};
 use precedent::engine::{Confirmation, ControlRecord, LedgerRecord, Progress};
 use precedent::evidence::{Entry, Unreadable};
 use precedent::policy::Policy;
@@ -16,7 +16,7 @@ use super::checker::{BUDGET_GRANTS, BUDGET_MILLIS, Checker, MAX_LIVE, Sent, Tota
 use super::cluster::{Cluster, PARTITIONS, Proposed, RESOLVED_PARTITIONS};
 use super::humans::Move;
 use super::instance::{Instance, Surroundings, UNDOINGS_PER_TURN};
-use crate::model::{Cap, EPOCH, Pair, Reply, any_answer, any_ask};
+use crate::model::{Cap, EPOCH, Pair, Reply, Said, any_answer, any_ask};
 
 pub const PROPOSALS_PER_EPISODE: u64 = 5000;
 const INSTANCES: usize = 3;
@@ -36,6 +36,8 @@ pub struct Episode<'a> {
     proposals_wait_until: i64,
     /// The request id and time of the last proposal.
     last_escalation: (String, i64),
+    /// The pair whose key holds an unreadable record now.
+    unreadable: Option<Pair>,
 }
 
 impl<'a> Episode<'a> {
@@ -48,8 +50,18 @@ impl<'a> Episode<'a> {
         };
         let (cluster, instances) = (Cluster::default(), (0..INSTANCES).map(Instance::new).collect());
         let (caps, checker, last_escalation) = (Cap::all(), Checker::default(), ("first".into(), 0));
-        let mut episode =
-            Self { rng, caps, cluster, checker, instances, rules, time: 0, proposals_wait_until: 0, last_escalation };
+        let mut episode = Self {
+            rng,
+            caps,
+            cluster,
+            checker,
+            instances,
+            rules,
+            time: 0,
+            proposals_wait_until: 0,
+            last_escalation,
+            unreadable: None,
+        };
         episode.set_policy(None);
         (0..PARTITIONS as usize).for_each(|partition| episode.cluster.hand_over(partition, partition % INSTANCES));
         (0..60).for_each(|_| episode.answer());
@@ -85,6 +97,8 @@ impl<'a> Episode<'a> {
                 self.set_policy(prohibited);
             }
             1994 if self.rng.u8(..4) == 0 => (0..8).for_each(|_| self.delete_answer()),
+            1995 | 1996 => self.suspend_or_resume(),
+            1997 | 1998 => self.write_or_delete_unreadable_refusal(),
             _ => self.write_junk(),
         }
     }
@@ -175,17 +189,21 @@ impl<'a> Episode<'a> {
     /// One proposal in eight names the last one's escalation, mostly with other parties. All go to any partition.
     fn propose(&mut self) {
         let pair = self.any_pair();
-        let answers = self.checker.answers(pair);
+        let answers: Vec<_> = self.checker.answers(pair).iter().filter(|it| !it.is_unreadable()).cloned().collect();
         if answers.is_empty() {
             return;
         }
-        let (ask, number) = (any_ask(self.rng, &self.caps, answers), self.checker.sent());
+        let (ask, number) = (any_ask(self.rng, &self.caps, &answers), self.checker.sent());
         if self.rng.u8(..8) > 0 {
             self.last_escalation = (format!("ask-{number}"), self.time);
         }
         let matcher = MATCHERS[self.rng.usize(..MATCHERS.len())];
-        let proposal = Rc::new(pair.proposal(&ask, &self.last_escalation.0, self.last_escalation.1, matcher));
-        self.checker.note_proposal(Sent { pair, ask, matcher, requested_at: EPOCH + self.last_escalation.1 });
+        let mut proposal = pair.proposal(&ask, &self.last_escalation.0, self.last_escalation.1, matcher);
+        let wanted_until = (self.rng.u8(..10) == 0).then(|| EPOCH + self.time + self.rng.i64(0..9000));
+        let window = Window::new(None, wanted_until.map(Timestamp::from_millis)).unwrap();
+        proposal.request.constraints = Some(Constraints { window, ..Constraints::default() });
+        let (proposal, requested_at) = (Rc::new(proposal), EPOCH + self.last_escalation.1);
+        self.checker.note_proposal(Sent { pair, ask, matcher, requested_at, wanted_until });
         self.cluster.proposals[self.rng.usize(..PARTITIONS as usize)].push(Proposed { number, proposal, proof: None });
     }
 
@@ -238,6 +256,39 @@ impl<'a> Episode<'a> {
         };
         let (pair, key) = (Pair { owner: OWNERS + self.rng.usize(..2), requester: 0 }, self.rng.u8(..3));
         self.write(pair, key, Entry::Unreadable(junk));
+    }
+
+    /// The record names an owner. It may name a requester too, and may plainly say `approved`.
+    fn write_or_delete_unreadable_refusal(&mut self) {
+        const KEY: u8 = 200;
+        let owners_pairs = |pair: Pair| (0..REQUESTERS).map(move |requester| Pair { requester, ..pair });
+        if let Some(pair) = self.unreadable.take() {
+            self.write(pair, KEY, Entry::Deleted);
+            return owners_pairs(pair).for_each(|pair| self.checker.note_answer(pair, KEY, None));
+        }
+        let (named, names_requester, says_approved) = (self.any_pair(), self.rng.bool(), self.rng.u8(..4) == 0);
+        let (owner, requester) = (Some(named.owner()), names_requester.then(|| named.requester()));
+        let record = Unreadable { owner, requester, request: None, says_approved, cause: "a mistyped date".into() };
+        self.write(named, KEY, Entry::Unreadable(record));
+        for pair in owners_pairs(named) {
+            let ends_grants = !says_approved && (pair == named || !names_requester);
+            self.checker.note_answer(pair, KEY, Some(Said::unreadable(ends_grants)));
+        }
+        self.unreadable = Some(named);
+    }
+
+    /// Some suspensions are lifted at once, so that no instance sees them in force.
+    fn suspend_or_resume(&mut self) {
+        let (by, at) = ("human:on-call".parse().unwrap(), self.now());
+        if let Some((party, lifts)) = self.checker.any_suspension_in_force() {
+            return self.instruct(ControlRecord::Resume { party, lifts, by, at });
+        }
+        let (pair, id) = (self.any_pair(), Uuid::from_u128(self.cluster.control.len() as u128));
+        let party = if self.rng.u8(..4) == 0 { pair.requester() } else { pair.owner() };
+        self.instruct(ControlRecord::Suspend(Suspension { id, party, by, reason: "Ordered.".into(), at }));
+        if self.rng.bool() {
+            self.suspend_or_resume();
+        }
     }
 
     /// A pair's answers share a partition, so that they have one history.

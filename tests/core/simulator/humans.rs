@@ -25,6 +25,7 @@ struct Race {
     answered_at: i64,
     machine_decided: bool,
     machine_stands: bool,
+    machine_allows: bool,
     /// The id, actions and end of the human's grant.
     grant: Option<(String, usize, i64)>,
     is_revoked: bool,
@@ -75,26 +76,35 @@ impl Races {
             approval
         };
         let mut request = key.clone();
-        (request["id"], request["requestedAt"]) = (json!(name), json!(now));
+        // Some hosts' clocks are two minutes fast.
+        let requested_at = Timestamp::from_millis(now.millis() + if rng.u8(..4) == 0 { 120_000 } else { 0 });
+        (request["id"], request["requestedAt"]) = (json!(name), json!(requested_at));
         let allows = rng.bool();
         let mut precedent = if allows { approval(2) } else { said("refused") };
         precedent["decidedAt"] = json!(Timestamp::from_millis(now.millis() - 1));
+        // A denial may rest on the answer to another request, and the human may then approve less under a key of its own.
+        let is_keyed_on_part = !allows && rng.bool();
+        let cited = if is_keyed_on_part { format!("{name}-earlier") } else { name.clone() };
+        precedent["requestId"] = json!(cited);
         let proposed =
             if allows { json!({"allowed": true, "capabilities": width(2)}) } else { json!({"allowed": false}) };
         let proposal =
-            json!({"request": request, "citedRequestIds": [name], "proposed": proposed, "marker": {"matcher": "m1"}});
+            json!({"request": request, "citedRequestIds": [cited], "proposed": proposed, "marker": {"matcher": "m1"}});
 
         let mut moves = vec![proposal.clone(), proposal];
         for _ in 0..rng.u8(1..=2) {
             let mut click = approval(rng.usize(1..=2));
-            click["metadata"] = json!({"precedent": {"grantFor": now}});
+            click["metadata"] = json!({"precedent": {"grantFor": requested_at}});
+            if is_keyed_on_part {
+                click["key"]["capabilities"] = click["capabilities"].clone();
+            }
             moves.push(click);
         }
         rng.shuffle(&mut moves);
         moves.extend((rng.u8(..3) == 0).then(|| said("withdrawn")));
-        let id = EscalationId::of("races", &name, now);
+        let id = EscalationId::of("races", &name, requested_at);
         self.moves.extend([precedent].into_iter().chain(moves).map(|record| (id, record)));
-        self.races.insert(id, Race { path, ..Race::default() });
+        self.races.insert(id, Race { path, machine_allows: allows, ..Race::default() });
     }
 
     /// Checks a committed step if it belongs to a race, and says what happened in it.
@@ -141,7 +151,8 @@ impl Races {
                 assert!(!race.is_withdrawn && race.approvals.last() >= Some(actions), "{id} has outlived its approval");
             }
             let is_owed = race.answered_at >= calm_from && race.path == "z" && !race.is_withdrawn;
-            assert!(!is_owed || race.machine_stands || race.grant.is_some(), "the approval of {id} got no grant");
+            let has_machines_grant = race.machine_stands && race.machine_allows;
+            assert!(!is_owed || has_machines_grant || race.grant.is_some(), "the approval of {id} got no grant");
         }
     }
 }

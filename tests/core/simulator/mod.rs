@@ -36,6 +36,8 @@ fn every_promise_holds_in_every_episode() {
         "policy_changed",
         "matcher_revoked",
         "operator_revoked",
+        "party_suspended",
+        "answer_unreadable",
         "overruled",
         "answer_deleted",
         "reopened denial",
