@@ -6,12 +6,10 @@ use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order, declined};
 use crate::clock::now;
-use crate::config::Config;
 use crate::contract::{Address, Cause, DecisionState, LedgerEntry};
 use crate::engine::{ControlRecord, Progress};
-use crate::evidence::{Evidence, Slot};
 use crate::operate::{Waiting, new_suspension};
-use crate::store::{LedgerView, check_control_readable, publish_control, read_control, read_resolved};
+use crate::store::{LedgerView, check_control_readable, publish_control, read_control};
 use crate::terminal::{self, count, printable};
 
 /// Stop a person or an agent: end every grant that they hold, own or approved, and issue none until `resume`
@@ -31,7 +29,7 @@ pub(super) struct SuspendArgs {
     #[arg(long)]
     reason: Option<String>,
 
-    /// Suspend a party that no grant or answer names. Without this, such a party is taken for a typing mistake
+    /// Suspend a party that has had no part in any recent decision. Without this, such a party is taken for a typing mistake
     #[arg(long)]
     in_advance: bool,
 
@@ -58,7 +56,7 @@ pub(super) struct ResumeArgs {
     #[arg(long, short)]
     yes: bool,
 
-    /// Only show what would count again
+    /// Only show the suspension
     #[arg(long)]
     dry_run: bool,
 
@@ -81,8 +79,8 @@ impl SuspendArgs {
         let name = printable(&party.to_string());
         let is_known = in_advance || view.entries().next().is_some() || orders.suspensions.contains_key(&folded);
         ensure!(
-            is_known || answers_naming(&party, &config)?.all > 0,
-            "no grant or answer names {name}, so nothing was changed. Check the kind and the id, or pass --in-advance"
+            is_known,
+            "no decision in the ledger names {name}, so nothing was changed. If the kind and the id are right, pass --in-advance"
         );
 
         let remaining = |view: &LedgerView| {
@@ -146,8 +144,7 @@ impl ResumeArgs {
 
         let since = format!("at {} by {}: {}", suspension.at, suspension.by, suspension.reason);
         writeln!(out, "{name} was suspended {}", printable(&since))?;
-        let approvals = count(answers_naming(&party, &config)?.standing_approvals, "approval");
-        writeln!(out, "{approvals} by, for or to them will count again. What was revoked stays revoked.")?;
+        writeln!(out, "The approvals that they gave or were given will count again. What was revoked stays revoked.")?;
         if let Some(exit) = declined(dry_run, yes, "Go on?")? {
             return Ok(exit);
         }
@@ -161,27 +158,4 @@ impl ResumeArgs {
 fn revoked_by_suspension(view: &LedgerView) -> usize {
     let revocations = view.entries().chain(view.forgotten()).filter_map(|entry| entry.revoked);
     revocations.filter(|revoked| revoked.cause == Cause::PartySuspended).count()
-}
-
-/// How many answers name a party as their owner, requester or decider.
-#[derive(Default)]
-struct Naming {
-    all: usize,
-    standing_approvals: usize,
-}
-
-fn answers_naming(party: &Address, config: &Config) -> Result<Naming> {
-    let answers = read_resolved(&config.connection()?, &config.topics.resolved, &config.codec()?)?;
-    let (party, mut naming) = (party.folded(), Naming::default());
-    for slot in 0..answers.rows().len() as Slot {
-        let Some(answer) = answers.answer_at(slot) else { continue };
-        let mut people = [&answer.key.owner, &answer.key.requester].into_iter().chain(&answer.decided_by);
-        if people.any(|person| person.folded() == party) {
-            let standing = Evidence::new(&answers, None).standing(&answer.key.namespace_id, &answer.request_id);
-            let stands = standing.answer().is_some_and(|standing| standing.slot() == slot);
-            naming.all += 1;
-            naming.standing_approvals += usize::from(stands && answer.outcome.approval().is_some());
-        }
-    }
-    Ok(naming)
 }

@@ -70,7 +70,7 @@ fn a_suspension_ends_what_the_party_holds_owns_or_approved_until_it_is_lifted() 
 
     assert_eq!(cluster.cli(&["resume", "human:anne", "--yes"]).status, 2);
     let resumed = cluster.cli(&["resume", "human:ann", "--yes"]).ok();
-    assert!(resumed.stdout.contains("4 approvals"), "{resumed:#?}");
+    assert!(resumed.stdout.contains("by human:on-call: has left"), "{resumed:#?}");
     assert_eq!(cluster.judge(&for_a_group(ask("approved").again(), "/request")), "allowed");
     assert_eq!(revoked(&cluster).len(), 3, "a grant from after the suspension stays");
     assert_eq!(cluster.commands("grant.issue").len(), 5, "an approval that was given meanwhile gets no grant");
