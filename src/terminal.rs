@@ -2,6 +2,9 @@
 
 use std::io::{self, ErrorKind, Write};
 
+use icu_properties::props::{DefaultIgnorableCodePoint, GeneralCategory};
+use icu_properties::{CodePointMapData, CodePointSetData};
+
 /// Standard output. Once its reader has gone, as `head` does, the rest is dropped.
 ///
 /// The command then still finishes its job, and its exit status says how that went.
@@ -17,8 +20,23 @@ pub fn strict_stdout() -> impl Write {
 }
 
 /// Standard error, with the same treatment as [`stdout`]. `eprintln!` would panic at a closed pipe.
+///
+/// It is only ever for people, and any error may quote a record, so each line is made [`printable`].
 pub fn stderr() -> impl Write {
-    IgnoreClosedPipe(io::stderr())
+    PrintableLines(IgnoreClosedPipe(io::stderr()))
+}
+
+struct PrintableLines<W>(W);
+
+impl<W: Write> Write for PrintableLines<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let lines: Vec<_> = String::from_utf8_lossy(bytes).split('\n').map(printable).collect();
+        self.0.write_all(lines.join("\n").as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 struct IgnoreClosedPipe<W>(W);
@@ -37,14 +55,30 @@ fn unless_closed<T>(result: io::Result<T>, if_closed: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(if_closed) } else { Err(error) })
 }
 
-/// Text from a record made safe for a terminal: control characters are shown as escapes.
+/// Whether a reader can't see this character, can't tell it from a space, or would find text turned around by it.
+pub fn is_invisible(c: char) -> bool {
+    use GeneralCategory::{Control, Format, PrivateUse, Unassigned};
+    const BLANK_BRAILLE: char = '\u{2800}';
+    !matches!(c, ' '..='~')
+        && (c.is_whitespace()
+            || c == BLANK_BRAILLE
+            || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
+            || matches!(CodePointMapData::<GeneralCategory>::new().get(c), Control | Format | PrivateUse | Unassigned))
+}
+
+/// Text from a record made safe for a terminal: invisible characters are shown as escapes.
 pub fn printable(text: &str) -> String {
-    let reorders_text = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || reorders_text(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+        if is_invisible(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe
+}
+
+/// A writer of CSV that starts with a byte-order mark, without which Excel does not take it for UTF-8.
+pub fn spreadsheet<W: Write>(mut out: W) -> io::Result<csv::Writer<W>> {
+    out.write_all("\u{feff}".as_bytes())?;
+    Ok(csv::Writer::from_writer(out))
 }
 
 /// Text from a record as a cell that no spreadsheet will run as a formula.

@@ -12,7 +12,7 @@ use crate::contract::{CapabilityRequest, Proposal, to_json};
 use crate::fault::Fault;
 use crate::files::{FileError, Line, RecordFile};
 use crate::kafka::{Follower, Writer};
-use crate::terminal::printable;
+use crate::terminal::{is_invisible, printable};
 
 /// See the proposals and requests that could not be read, and send them again
 #[derive(clap::Args)]
@@ -157,8 +157,10 @@ fn show(out: &mut impl Write, config: &Config, id: String) -> Result<Exit> {
         match c {
             '\r' => {}
             '\n' | '\t' => write!(out, "{c}")?,
-            c if printable(c.encode_utf8(&mut [0; 4])).starts_with(c) => write!(out, "{c}")?,
-            c => write!(out, "\\u{:04x}", u32::from(c))?,
+            c if is_invisible(c) => {
+                c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?
+            }
+            c => write!(out, "{c}")?,
         }
     }
     writeln!(out)?;

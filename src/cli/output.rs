@@ -18,7 +18,7 @@ pub(super) fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Res
     out.write_all(b"\n")
 }
 
-/// Aligned columns. Cells may hold text from records, so control characters are escaped.
+/// Aligned columns. Cells may hold text from records, so invisible characters are escaped.
 pub(super) fn table<const N: usize>(
     out: &mut impl Write,
     header: [&str; N],

@@ -10,7 +10,7 @@ use super::input::{HumanAnswer, SpooledProposal};
 use super::score::{Assessment, Score};
 use super::spool::{Span, Spool};
 use crate::contract::{EscalationId, Id, Proposal, Timestamp, V1, to_json};
-use crate::terminal::spreadsheet_text;
+use crate::terminal::{spreadsheet, spreadsheet_text};
 
 /// Where rows go: either, both or neither.
 #[derive(Default)]
@@ -73,7 +73,7 @@ const COLUMNS: [&str; 20] = [
 impl<'a> Rows<'a> {
     /// Writes the CSV's header at once.
     pub fn new(json: Option<&'a mut dyn Write>, csv: Option<&'a mut dyn Write>) -> io::Result<Self> {
-        let mut csv = csv.map(csv::Writer::from_writer);
+        let mut csv = csv.map(spreadsheet).transpose()?;
         csv.iter_mut().try_for_each(|csv| csv.write_record(COLUMNS))?;
         Ok(Self { json, csv })
     }

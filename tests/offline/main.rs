@@ -18,6 +18,7 @@ mod evidence;
 mod files;
 mod generate;
 mod holds;
+mod invisible;
 mod manual;
 mod matchers;
 mod outside_matchers;

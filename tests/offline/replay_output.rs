@@ -72,6 +72,7 @@ fn text_from_records_stays_text_in_a_spreadsheet_and_is_exact_in_json() {
     let history = awkward_history();
     history.run(&["--csv", &history.path("rows.csv"), "--rows", &history.path("rows.jsonl")]).ok();
     let json = json_lines(&std::fs::read_to_string(history.path("rows.jsonl")).unwrap()).remove(0);
+    assert!(std::fs::read_to_string(history.path("rows.csv")).unwrap().starts_with('\u{feff}'));
     let mut csv = csv::Reader::from_path(history.path("rows.csv")).unwrap();
     let row: BTreeMap<String, String> = csv.deserialize().next().unwrap().unwrap();
 

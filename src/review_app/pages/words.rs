@@ -3,31 +3,20 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use icu_properties::props::{DefaultIgnorableCodePoint, GeneralCategory};
-use icu_properties::{CodePointMapData, CodePointSetData};
 use maud::{Markup, html};
 
 use crate::contract::{Address, Capability, Constraints, Scope, Timestamp};
 pub use crate::terminal::count;
+use crate::terminal::is_invisible;
 
 /// Text in which every character can be seen. One that is invisible, or changes the direction of writing, is
 /// replaced by its number.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_hidden(c) { _ = write!(shown, "⟦U+{:04X}⟧", u32::from(c)) } else { shown.push(c) }
+        if is_invisible(c) { _ = write!(shown, "⟦U+{:04X}⟧", u32::from(c)) } else { shown.push(c) }
     }
     shown
-}
-
-fn is_hidden(c: char) -> bool {
-    use GeneralCategory::{Control, Format, PrivateUse, Unassigned};
-    const BLANK_BRAILLE: char = '\u{2800}';
-    !matches!(c, ' '..='~')
-        && (c.is_whitespace()
-            || c == BLANK_BRAILLE
-            || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
-            || matches!(CodePointMapData::<GeneralCategory>::new().get(c), Control | Format | PrivateUse | Unassigned))
 }
 
 /// Somebody else's text. Written right to left, it does not carry our words around it along.
