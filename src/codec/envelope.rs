@@ -52,9 +52,14 @@ pub fn read_record<T: DeserializeOwned>(json: &[u8]) -> Result<T, Unopened<'_>> 
 }
 
 /// Whether this is how Kafka Connect may write a tombstone: its envelope around `null`.
-pub(super) fn is_wrapped_null(json: &[u8]) -> bool {
+fn is_wrapped_null(json: &[u8]) -> bool {
     json.trim_ascii_start().starts_with(b"{")
         && serde_json::from_slice::<Connect>(json).is_ok_and(|connect| connect.payload.get() == "null")
+}
+
+/// Whether a value of the resolved topic deletes its key's answer.
+pub fn is_deletion(json: &[u8]) -> bool {
+    matches!(json.trim_ascii(), b"" | b"null") || is_wrapped_null(json)
 }
 
 struct Wrapping {
@@ -117,10 +122,12 @@ fn outer_layer(json: &[u8]) -> Option<Wrapping> {
 }
 
 fn cloud_event(event_type: Option<&str>, data: Vec<u8>) -> Wrapping {
-    let is_approval = || {
-        serde_json::from_slice::<serde_json::Value>(&data)
-            .is_ok_and(|it| it.get("outcome").is_some_and(|it| it == "approved"))
-    };
+    // Only this field is read, so that no depth of the others can hide it.
+    #[derive(Deserialize)]
+    struct Said {
+        outcome: String,
+    }
+    let is_approval = || serde_json::from_slice::<Said>(&data).is_ok_and(|it| it.outcome == "approved");
     let refused = (event_type.is_some_and(announces_an_end) && is_approval()).then_some(ENDED);
     Wrapping { inside: data, refused }
 }

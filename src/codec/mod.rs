@@ -13,7 +13,7 @@ mod schema;
 pub use avro::Container;
 pub use config::{Encoding, PublicTopics, RegistryConfig, RegistryUrl, WireConfig};
 pub use dead_letter::{CLAIM_HEADER, DeadLetter, REROUTED_HEADER, dead_letter};
-pub use envelope::{DUMP, read_record};
+pub use envelope::{DUMP, is_deletion, read_record};
 pub use records::{Codec, Output};
 pub use registry::http_agent;
 pub use schema::Public;

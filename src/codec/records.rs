@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::avro::{self, Fingerprints};
-use super::envelope::{ENDED, Unopened, announces_an_end, is_wrapped_null, read_record};
+use super::envelope::{ENDED, Unopened, announces_an_end, is_deletion, read_record};
 use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
 use super::registry::{BodyFormat, Registered, Registry};
@@ -134,13 +134,12 @@ impl Codec {
         let has_ended = || record.header("ce_type").is_some_and(|it| announces_an_end(&String::from_utf8_lossy(it)));
         Ok(match self.json(record)? {
             Err(invalid) => Entry::Unreadable(Unreadable::of(b"", &invalid)),
-            Ok(json) if matches!(json.trim_ascii(), b"" | b"null") => Entry::Deleted,
             Ok(json) => match read_record::<Answer>(&json) {
                 Ok(answer) if answer.outcome.approval().is_some() && has_ended() => {
                     Entry::Unreadable(Unreadable::of(&to_json(&answer), &Invalid::whole(ENDED)))
                 }
                 Ok(answer) => Entry::Answer(answer),
-                Err(_) if is_wrapped_null(&json) => Entry::Deleted,
+                Err(_) if is_deletion(&json) => Entry::Deleted,
                 Err(Unopened { json, invalid }) => Entry::Unreadable(Unreadable::of(&json, &invalid)),
             },
         })

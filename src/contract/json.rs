@@ -1,10 +1,32 @@
 //! Strict JSON reading, with errors that name the field.
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 
 /// A host's own data: the one place where any field is allowed.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
+
+const TOO_DEEP: &str = "is nested too deep: a record may have 128 levels, so its metadata may have 127";
+
+/// Reads a record's `metadata` as JSON of its own, for which serde_json takes 127 levels.
+///
+/// What lies around it then does not count, so a request that can be read alone can be read inside a proposal.
+pub(super) fn metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Metadata>, D::Error> {
+    let Some(json) = Option::<Box<RawValue>>::deserialize(deserializer)? else { return Ok(None) };
+    serde_json::from_str(json.get()).map_err(|error| D::Error::custom(cause(&error)))
+}
+
+/// What went wrong, without where.
+fn cause(error: &serde_json::Error) -> String {
+    let full = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    match full.strip_suffix(&position).unwrap_or(&full) {
+        "recursion limit exceeded" => TOO_DEEP,
+        cause => cause,
+    }
+    .to_owned()
+}
 
 /// The `version` field of a record in its first format. Any other value is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,15 +86,13 @@ impl Invalid {
     }
 
     fn located(path: &str, error: &serde_json::Error) -> Self {
-        let full = error.to_string();
-        let position = format!(" at line {} column {}", error.line(), error.column());
-        let message = full.strip_suffix(&position).unwrap_or(&full);
+        let message = &*cause(error);
         let mut field = match path.trim_end_matches(['?', '.']) {
             "" => "$".to_owned(),
             path if path.starts_with('[') => format!("${path}"),
             path => format!("$.{path}"),
         };
-        if !error.is_data() {
+        if !error.is_data() && message != TOO_DEEP {
             let line = if error.line() > 1 { format!("line {} of the JSON, ", error.line()) } else { String::new() };
             return Self::new(&field, &format!("not valid JSON: {message} ({line}column {})", error.column()));
         }

@@ -27,7 +27,7 @@ pub struct CapabilityRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub constraints: Option<Constraints>,
     /// The host's own data.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "super::json::metadata", skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Metadata>,
 }
 json_object!(CapabilityRequest);

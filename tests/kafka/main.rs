@@ -10,6 +10,7 @@ mod authority;
 mod clock;
 mod clusters;
 mod counts;
+mod depth;
 mod doctor;
 mod encodings;
 mod envelopes;

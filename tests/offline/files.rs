@@ -147,6 +147,6 @@ fn a_record_past_a_limit_is_refused_and_the_next_is_judged() {
         let ran = check(text.as_bytes());
         assert_eq!(gists(&ran), ["invalid", "invalid", "allowed", "allowed"]);
         let message = |index: usize| ran.json()[index]["error"]["message"].to_string();
-        assert!(message(0).contains("over 4194304 bytes") && message(1).contains("recursion limit"), "{}", ran.stdout);
+        assert!(message(0).contains("over 4194304 bytes") && message(1).contains("128 levels"), "{}", ran.stdout);
     }
 }

@@ -13,6 +13,7 @@ mod commands;
 mod config;
 mod conformance;
 mod demo;
+mod depth;
 mod envelopes;
 mod evidence;
 mod files;
