@@ -17,6 +17,7 @@ pub enum Log {
     Audit,
     Ledger,
     Resolved,
+    Proposals,
 }
 
 /// Where a record is in its log.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, send};
 use crate::support::decisions::{Made, made, ocsf_faults};
-use crate::support::records::now_millis;
+use crate::support::records::{ask, now_millis};
 use crate::support::signing::Files;
 use crate::support::{PATIENCE, Ran, free_port, json_lines, project, wait_for, wait_until};
 
@@ -105,9 +105,46 @@ fn a_checkpoint_moves_only_past_what_was_delivered_and_never_over_a_gap() {
     cluster.create_topic(COMMANDS, 3, &[]);
     wait_until("the new topic", || run(&cluster).stderr.contains("for another topic"));
 
-    // As the first release with checkpoints wrote it.
-    std::fs::copy(project("tests/data/formats/2/trail.checkpoint"), &checkpoint).unwrap();
-    assert!(run(&cluster).stderr.contains("for another topic"));
+    for stored in ["trail.checkpoint", "trail-with-refusals.checkpoint"] {
+        std::fs::copy(project("tests/data/formats/2").join(stored), &checkpoint).unwrap();
+        assert!(run(&cluster).stderr.contains("for another topic"));
+    }
+}
+
+#[test]
+fn it_follows_refusals_and_what_denials_asked_and_repeats_neither() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let (_service, checkpoint) = (cluster.start(&[]), files.0.path().join("checkpoint"));
+    let export = ["audit", "export", "--checkpoint", checkpoint.to_str().unwrap()];
+    let mut follow = cluster.command(&[&export[..], &["--follow"]].concat());
+    let following = Running(follow.stdout(File::create(files.0.path().join("trail")).unwrap()).spawn().unwrap());
+    let trail = |count: usize| {
+        let read = || std::fs::read_to_string(files.0.path().join("trail")).ok().filter(|text| text.ends_with('\n'));
+        wait_for("the next lines", || read().map(|text| json_lines(&text)).filter(|lines| lines.len() == count))
+    };
+    for (done, question) in [(0, ask("hr")), (2, ask("mail"))] {
+        cluster.answer(&question.refused());
+        assert_eq!(trail(done + 1)[done]["type"], "refusal");
+        assert_eq!(cluster.judge(&question.deny(&question)), "denied");
+        let lines = trail(done + 2).split_off(done);
+        assert_eq!(ids(&lines, "/type"), ["refusal", "denial"]);
+        assert!(lines.iter().all(|line| line["asked"] == question.asked()), "{lines:?}");
+    }
+    drop(following);
+    // The kill may have come between a delivery and its checkpoint.
+    cluster.cli(&export).ok();
+    cluster.delete_answer("unused");
+    assert_eq!(cluster.cli(&export).ok().stdout, "");
+
+    let folder = files.0.path().join("saved").display().to_string();
+    cluster.cli(&["export", &folder, "--audit"]).ok();
+    assert_eq!(cluster.cli(&["audit", "export", "--from", &folder]).ok().json(), trail(4));
+
+    // A checkpoint that has no place among the answers gets every refusal, and nothing else again.
+    let mut older: Value = serde_json::from_slice(&std::fs::read(&checkpoint).unwrap()).unwrap();
+    older.as_object_mut().unwrap().remove("resolved").unwrap();
+    files.lines("checkpoint", &[older]);
+    assert_eq!(ids(&cluster.cli(&export).ok().json(), "/type"), ["refusal", "refusal"]);
 }
 
 #[test]

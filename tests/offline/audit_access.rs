@@ -144,3 +144,36 @@ fn a_list_that_may_lack_something_does_not_exit_with_0() {
     let ran = audit(&Files::new(), &["access"]);
     assert!(ran.status == 2 && ran.stderr.contains("has no commands.jsonl"), "{ran:?}");
 }
+
+#[test]
+fn a_misspelt_namespace_is_named_and_never_reads_as_nobody() {
+    let files = saved(&[made(0, T0).issue()], &[made(0, T0).event()]);
+    for format in [&[][..], &["--json"], &["--csv"]] {
+        let ran = audit(&files, &[&["access", "--resource", "file:/docs"], format].concat());
+        assert!(ran.status == 2 && ran.stdout.is_empty(), "{ran:?}");
+        assert!(ran.stderr.contains("namespace \"file\". Its grants are in: files"), "{ran:?}");
+    }
+    assert_eq!(listed(&files, &["--resource", "Files:/docs"]).len(), 1);
+    // The namespace is known, though the other filters leave none of its grants.
+    assert!(listed(&files, &["--resource", "files:/hr", "--owner", "human:bo"]).is_empty());
+}
+
+#[test]
+fn it_shows_the_instant_that_it_used() {
+    let grant = made(0, T0 + HOUR);
+    let files = saved(&[grant.issue()], &[grant.event()]);
+    let run = |args: &[&str]| audit(&files, &[&["access"], args].concat()).ok();
+    let nobody = "No such grant was live at the instant 2026-01-01T00:00:00.000Z. For a whole day, give --since";
+    assert!(run(&["--at", "2026-01-01"]).stdout.starts_with(nobody));
+    let ran = run(&["--at", "2026-01-01", "--json"]);
+    assert!(ran.stdout.is_empty() && ran.stderr.starts_with(nobody), "{ran:?}");
+    let day = run(&["--since", "2026-01-01", "--until", "2026-01-02"]).stdout;
+    assert!(day.contains("from 2026-01-01T00:00:00.000Z and before 2026-01-02T00:00:00.000Z:"), "{day}");
+}
+
+#[test]
+fn the_csv_tells_excel_that_it_is_utf8() {
+    let files = saved(&[Made { owner: "zoë", ..made(0, T0) }.issue()], &[]);
+    let csv = audit(&files, &["access", "--csv"]).ok().stdout;
+    assert!(csv.starts_with("\u{feff}grantId,") && csv.contains("human:zoë"), "{csv}");
+}

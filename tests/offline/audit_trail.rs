@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::decisions::{HOUR, audit, made, ocsf_faults, saved};
-use crate::support::records::with;
-use crate::support::signing::Files;
+use crate::support::history::exported;
+use crate::support::records::{ask, by, stamp, with};
+use crate::support::signing::{Files, given_by};
 
 const T0: i64 = 1_767_225_600_000;
 
@@ -62,4 +63,51 @@ fn it_goes_past_an_unreadable_record_only_when_told_to() {
     assert!(ran.status == 2 && ran.stderr.contains("commands at line 2"), "{ran:?}");
     let ran = audit(&files, &["export", "--skip-unreadable"]).ok();
     assert!(ran.json().len() == 1 && ran.stderr.contains("commands at line 2"), "{ran:?}");
+}
+
+#[test]
+fn a_refusal_has_a_line_and_no_other_answer_has() {
+    let (files, refusal) = (saved(&[], &[]), given_by("bo", ask("hr").refused()));
+    let marker = json!({"autoDecided": {"matcher": "m", "citedRequestIds": ["hr"], "match": "exact"}});
+    let answers = [
+        ask("docs").approved(),
+        exported(0, 0, "hr", json!({"value": refusal})),
+        with(ask("echo").refused(), "/metadata", marker),
+        exported(1, 0, "docs", json!({"deleted": true})),
+        ask("mail").refused(),
+    ];
+    files.lines("resolved.jsonl", &answers);
+    let trail = audit(&files, &["export"]).ok().json();
+    assert_eq!(column(&trail, "/type"), json!(["refusal", "refusal"]));
+    assert_eq!(column(&trail, "/by/userId"), json!(["bo", "ann"]));
+    assert_eq!(column(&trail, "/asked"), json!([ask("hr").asked(), ask("mail").asked()]));
+    assert!(trail[0]["at"] == refusal["decidedAt"] && trail[0]["id"] != trail[1]["id"], "{trail:?}");
+
+    let events = audit(&files, &["export", "--format", "ocsf"]).ok().json();
+    assert_eq!(column(&events, "/metadata/uid"), column(&trail, "/id"));
+    assert_eq!(json!([events[0]["status_id"], events[0]["privileges"]]), json!([2, ["read,write files:/hr/**"]]));
+    assert!(ocsf_faults(&events).iter().all(Value::is_null));
+
+    files.lines("resolved.jsonl", &[json!({"outcome": "no"}), refusal]);
+    let ran = audit(&files, &["export"]);
+    assert!(ran.status == 3 && ran.json().len() == 1 && ran.stderr.contains("resolved at line 1"), "{ran:?}");
+    audit(&files, &["export", "--skip-unreadable"]).ok();
+}
+
+#[test]
+fn a_denial_says_what_its_own_proposal_asked_and_never_guesses() {
+    let files = saved(&[], &[0, 1, 2].map(|n| made(n, T0 + n as i64).denial()));
+    let ran = audit(&files, &["export"]).ok();
+    assert!(ran.stderr.contains("no proposals.jsonl") && ran.stderr.contains("no resolved.jsonl"), "{ran:?}");
+
+    let deny = |n: i64, path: &str| {
+        let proposal = with(ask(path).deny(&ask("docs")), "/request/id", format!("request-{n}"));
+        with(proposal, "/request/requestedAt", stamp(T0 + n - 50))
+    };
+    let others = [by("other", deny(0, "mail")), with(deny(0, "mail"), "/request/owner/userId", "bo")];
+    let own = [deny(0, "hr"), deny(0, "hr"), deny(1, "hr"), deny(1, "mail"), deny(1, "hr")];
+    files.lines("proposals.jsonl", &[&others[..], &own].concat());
+    assert_eq!(column(&audit(&files, &["export"]).ok().json(), "/asked"), json!([ask("hr").asked(), null, null]));
+    let events = audit(&files, &["export", "--format", "ocsf"]).ok().json();
+    assert_eq!(column(&events, "/privileges"), json!([["read,write files:/hr/**"], [], []]));
 }

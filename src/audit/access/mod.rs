@@ -6,7 +6,7 @@ mod life;
 pub use filter::AccessFilter;
 pub use life::GrantLife;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::archive::{Archive, read_together};
 use super::beginning::{Backing, Beginning};
@@ -14,7 +14,7 @@ use super::cuts::Cut;
 use super::found::{Found, Log};
 use super::key::{DecisionKey, has_borrowed_id};
 use super::shelf::Shelf;
-use crate::contract::{AuditEvent, Instruction, Invalid, Timestamp, Undoing};
+use crate::contract::{AuditEvent, Id, Instruction, Invalid, Timestamp, Undoing};
 use crate::engine::Span;
 use crate::fault::Fault;
 
@@ -31,6 +31,8 @@ pub struct AccessHistory<'a> {
 struct Gathered {
     shelf: Shelf,
     items: Vec<Shelved>,
+    /// The resource namespaces of all grants, kept or not.
+    namespaces: BTreeSet<Id>,
     unreadable: u64,
     first_unreadable: Option<String>,
 }
@@ -56,6 +58,7 @@ impl<'a> AccessHistory<'a> {
                 Err(invalid) => issues.cannot_read(Log::Commands, &found, &invalid),
                 Ok((id, Instruction::Issue { grant })) => {
                     let grant = Beginning::from(grant);
+                    issues.note_namespaces(&grant);
                     if filter.may_keep(&grant) {
                         let span = issues.shelf.put(&grant)?;
                         issues.items.push(Shelved::new(&id, &grant, span));
@@ -70,7 +73,8 @@ impl<'a> AccessHistory<'a> {
             Ok(())
         };
         let mut event = |found: Found| {
-            match found.parse::<AuditEvent>().map(|event| (event.id.clone(), Beginning::from(event))) {
+            let event = found.parse::<AuditEvent>().map(|event| (event.id.clone(), Beginning::from(event)));
+            match event.inspect(|(_, grant)| events.note_namespaces(grant)) {
                 Err(invalid) => events.cannot_read(Log::Audit, &found, &invalid),
                 Ok((_, grant)) if !filter.may_keep(&grant) => {}
                 Ok((id, grant)) => {
@@ -104,6 +108,11 @@ impl<'a> AccessHistory<'a> {
                 it.first_unreadable.as_ref()?
             ))
         })
+    }
+
+    /// Every resource namespace in which anything was granted, whatever the filter.
+    pub fn namespaces(&self) -> BTreeSet<&Id> {
+        self.issues.namespaces.union(&self.events.namespaces).collect()
     }
 
     /// The grants, oldest first.
@@ -140,7 +149,18 @@ impl Shelved {
 
 impl Gathered {
     fn new() -> Result<Self, Fault> {
-        Ok(Self { shelf: Shelf::new()?, items: Vec::new(), unreadable: 0, first_unreadable: None })
+        Ok(Self {
+            shelf: Shelf::new()?,
+            items: Vec::new(),
+            namespaces: BTreeSet::new(),
+            unreadable: 0,
+            first_unreadable: None,
+        })
+    }
+
+    fn note_namespaces(&mut self, grant: &Beginning) {
+        let capabilities = grant.granted.iter().flat_map(|granted| granted.capabilities.iter());
+        self.namespaces.extend(capabilities.map(|it| it.resource.namespace.clone()));
     }
 
     fn cannot_read(&mut self, log: Log, found: &Found, invalid: &Invalid) {

@@ -75,6 +75,11 @@ impl Archive<'_> {
         }
     }
 
+    /// Whether it is a folder that has no file for `log`.
+    pub(super) fn lacks(&self, log: Log) -> bool {
+        matches!(self, Self::Folder(folder, _) if file::find(folder, log).is_err())
+    }
+
     pub(super) fn open(&self, log: Log) -> Result<LogReader, Fault> {
         let (medium, extent) = match self {
             Self::Topics(config) => {

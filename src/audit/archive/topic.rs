@@ -25,6 +25,7 @@ impl TopicReader {
             Log::Audit => &config.topics.audit,
             Log::Ledger => &config.topics.ledger,
             Log::Resolved => &config.topics.resolved,
+            Log::Proposals => &config.topics.proposals,
         };
         let connection = config.connection()?;
         let probe = Probe::new(&connection)?;

@@ -21,6 +21,8 @@ pub(super) struct TrailCheckpoint {
     pub version: V1,
     pub commands: Bookmark,
     pub audit: Bookmark,
+    /// Without it, refusals are delivered from the start of their topic.
+    pub resolved: Option<Bookmark>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,8 +8,8 @@ use crate::audit::beginning::Beginning;
 use crate::audit::key::DecisionKey;
 use crate::audit::shelf::Shelf;
 use crate::contract::{
-    Address, Approval, AuditEvent, Cause, Command, Decided, Digest, EvidenceRef, Id, Instruction, MatcherName, Purpose,
-    Timestamp, Undoing, V1,
+    Address, Answer, Approval, AuditEvent, Capabilities, Cause, Command, Decided, Digest, EvidenceRef, Id, Instruction,
+    MatcherName, Purpose, Timestamp, Undoing, V1, to_json,
 };
 use crate::engine::Span;
 use crate::fault::Fault;
@@ -20,6 +20,7 @@ use crate::fault::Fault;
 pub(super) enum Happening {
     Grant,
     Denial,
+    Refusal,
     Revocation,
     Reopening,
 }
@@ -29,7 +30,7 @@ pub(super) enum Happening {
 #[serde(rename_all = "camelCase")]
 pub(super) struct TrailEntry {
     pub version: V1,
-    /// The id of the audit event or command that it comes from.
+    /// The id of the audit event or command that it comes from. A refusal's derives from what it says.
     pub id: String,
     pub r#type: Happening,
     pub at: Timestamp,
@@ -44,6 +45,7 @@ pub(super) struct TrailEntry {
     pub request_id: Option<Id>,
     pub requested_at: Option<Timestamp>,
     pub purpose: Option<Purpose>,
+    pub asked: Option<Capabilities>,
     pub granted: Option<Approval>,
     pub matcher: Option<MatcherName>,
     pub answers: Vec<EvidenceRef>,
@@ -59,6 +61,23 @@ impl TrailEntry {
         let happening = if event.outcome == Decided::Allowed { Happening::Grant } else { Happening::Denial };
         Self::bare(event.id.clone(), happening, event.at, event.namespace_id.clone(), event.actor.clone())
             .about(event.into())
+    }
+
+    pub fn of_refusal(refusal: Answer) -> Self {
+        let version = refusal.version();
+        let Answer { request_id, key, decided_at, decided_by, .. } = refusal;
+        let by = decided_by.unwrap_or_else(|| key.owner.clone());
+        let answer = EvidenceRef { request_id: request_id.clone(), version, decided_by: Some(by.clone()), decided_at };
+        let id = DecisionKey(Digest::of(&to_json(&answer)).half()).id("refusal");
+        Self {
+            owner: Some(key.owner),
+            requester: Some(key.requester),
+            request_id: Some(request_id),
+            purpose: Some(key.purpose),
+            asked: Some(key.capabilities),
+            answers: vec![answer],
+            ..Self::bare(id, Happening::Refusal, decided_at, key.namespace_id, by)
+        }
     }
 
     fn of_undoing(id: String, happening: Happening, undoing: Undoing, grant: Option<Beginning>) -> Self {
@@ -85,6 +104,7 @@ impl TrailEntry {
             request_id: None,
             requested_at: None,
             purpose: None,
+            asked: None,
             granted: None,
             matcher: None,
             answers: Vec::new(),

@@ -1,10 +1,11 @@
-//! Grants, denials, revocations and reopenings as one trail.
+//! Grants, denials, refusals, revocations and reopenings as one trail.
 //!
 //! It goes in rounds: gather what is new, deliver it, and only then note how far that was. So a crash repeats some
 //! lines, under the same ids, and loses none.
 
 mod batch;
 mod checkpoint;
+mod denied;
 mod entry;
 mod ocsf;
 
@@ -15,15 +16,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::archive::{Archive, TopicReader};
-use super::cuts::Cut;
 use super::found::{Found, Log, RecordPosition};
+use crate::codec::is_deletion;
 use crate::config::Config;
-use crate::contract::{Invalid, V1};
+use crate::contract::{Answer, AnswerOutcome, AuditEvent, Decided, Invalid, V1};
 use crate::engine::Offsets;
 use crate::fault::Fault;
 use crate::terminal::{self, printable};
 use batch::TrailBatch;
 use checkpoint::{Bookmark, TrailCheckpoint};
+use denied::DeniedRequests;
 use entry::{IssuedGrants, TrailEntry};
 
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(500);
@@ -35,18 +37,25 @@ pub struct TrailExport<'a> {
 }
 
 impl TrailExport<'_> {
-    /// Delivers all that there is. Returns where retention has cut that.
-    pub fn all(&mut self, archive: &Archive) -> Result<Vec<Cut>, Fault> {
+    /// Delivers all that there is. Returns whether the trail is whole.
+    pub fn all(&mut self, archive: &Archive) -> Result<bool, Fault> {
         let (mut commands, mut events) = (archive.open(Log::Commands)?, archive.open(Log::Audit)?);
-        let mut round = self.round(IssuedGrants::new()?, Offsets::new())?;
-        commands.read(&mut |found| round.command(&found))?;
-        events.read(&mut |found| round.event(&found))?;
-        round.batch.deliver(&mut self.to)?;
-        Ok(commands.cuts().chain(events.cuts()).collect())
+        let mut answers = (!archive.lacks(Log::Resolved)).then(|| archive.open(Log::Resolved)).transpose()?;
+        let mut lines = self.gatherer(archive, Offsets::new())?;
+        commands.read(&mut |found| lines.command(&found))?;
+        events.read(&mut |found| lines.event(&found))?;
+        match &mut answers {
+            Some(answers) => answers.read(&mut |found| lines.answer(&found))?,
+            None => warn("The folder has no resolved.jsonl, so the trail has no refusals."),
+        }
+        lines.deliver(self.format, &mut self.to)?;
+        let cuts = commands.cuts().chain(events.cuts()).chain(answers.iter().flat_map(|it| it.cuts()));
+        Ok(cuts.inspect(|cut| warn(&cut.to_string())).count() == 0 && lines.is_whole)
     }
 
     /// Delivers what has come since `checkpoint` was written and then, if it `follows`, whatever comes. Returns
-    /// whether the trail is whole, which it is not if it had to start from topics that retention has cut.
+    /// whether the trail is whole, which it is not if retention had cut a topic at its start, or an answer was
+    /// unreadable.
     pub fn resume(&mut self, config: &Config, checkpoint: Option<&Path>, follows: bool) -> Result<bool, Fault> {
         let mut done = checkpoint.map(TrailCheckpoint::read).transpose()?.flatten();
         let mut has_run = false;
@@ -76,54 +85,74 @@ impl TrailExport<'_> {
     ) -> Result<bool, Fault> {
         let (told, events_from) =
             from.as_ref().map(|it| (it.commands.next.clone(), it.audit.next.clone())).unwrap_or_default();
+        let answers_from = from.as_ref().and_then(|it| it.resolved.as_ref());
         // Commands are always read from their start, for the grants that later ones revoke.
         let mut commands = TopicReader::open(config, Log::Commands, &Offsets::new())?;
         let mut events = TopicReader::open(config, Log::Audit, &events_from)?;
-        from.iter().try_for_each(|it| it.commands.check(&commands).and_then(|()| it.audit.check(&events)))?;
-        let mut is_whole = true;
-        for reader in [&commands, &events].into_iter().filter(|_| from.is_none()) {
-            if reader.extent()?.is_cut() {
-                is_whole = false;
-                let topic = &reader.topic().name;
-                _ = writeln!(
-                    terminal::stderr(),
-                    "warning: Retention has cut {topic}: the trail starts with what is left."
-                );
+        let mut answers =
+            TopicReader::open(config, Log::Resolved, answers_from.map_or(&Offsets::new(), |it| &it.next))?;
+        let archive = Archive::Topics(config);
+        let mut lines = self.gatherer(&archive, told)?;
+        for (reader, bookmark) in [
+            (&commands, from.as_ref().map(|it| &it.commands)),
+            (&events, from.as_ref().map(|it| &it.audit)),
+            (&answers, answers_from),
+        ] {
+            if let Some(bookmark) = bookmark {
+                bookmark.check(reader)?;
+            } else if reader.extent()?.is_cut() {
+                lines.is_whole = false;
+                warn(&format!("Retention has cut {}: the trail starts with what is left.", reader.topic().name));
             }
         }
-        let mut issued = IssuedGrants::new()?;
         loop {
-            let mut round = self.round(issued, told.clone())?;
             // Commands first: a revocation that is read then has its grant's event in this round or an earlier one.
-            commands.read(|found| round.command(&found))?;
-            events.read(|found| round.event(&found))?;
-            round.batch.deliver(&mut self.to)?;
-            issued = round.issued;
+            commands.read(|found| lines.command(&found))?;
+            events.read(|found| lines.event(&found))?;
+            answers.read(|found| lines.answer(&found))?;
+            lines.deliver(self.format, &mut self.to)?;
             if !delivered(TrailCheckpoint {
                 version: V1::V1,
                 commands: Bookmark::of(&commands),
                 audit: Bookmark::of(&events),
+                resolved: Some(Bookmark::of(&answers)),
             })? {
-                return Ok(is_whole);
+                return Ok(lines.is_whole);
             }
             std::thread::sleep(BETWEEN_ROUNDS);
         }
     }
 
-    fn round(&self, issued: IssuedGrants, told: Offsets) -> Result<TrailRound, Fault> {
-        Ok(TrailRound { batch: TrailBatch::new(self.format)?, issued, told, skips_unreadable: self.skips_unreadable })
+    fn gatherer<'a>(&self, archive: &'a Archive, told: Offsets) -> Result<Gatherer<'a>, Fault> {
+        Ok(Gatherer {
+            batch: TrailBatch::new(self.format)?,
+            issued: IssuedGrants::new()?,
+            denied: DeniedRequests::new(archive)?,
+            told,
+            skips_unreadable: self.skips_unreadable,
+            is_whole: true,
+        })
     }
 }
 
-struct TrailRound {
+/// Turns records into lines.
+struct Gatherer<'a> {
     batch: TrailBatch,
     issued: IssuedGrants,
+    denied: DeniedRequests<'a>,
     /// The commands below these offsets have been delivered before.
     told: Offsets,
     skips_unreadable: bool,
+    is_whole: bool,
 }
 
-impl TrailRound {
+impl Gatherer<'_> {
+    /// Ends a round.
+    fn deliver(&mut self, format: TrailFormat, to: &mut Destination) -> Result<(), Fault> {
+        self.denied.start_round();
+        std::mem::replace(&mut self.batch, TrailBatch::new(format)?).deliver(to)
+    }
+
     fn command(&mut self, found: &Found) -> Result<(), Fault> {
         let is_told = matches!(found.position, RecordPosition::Topic { partition, offset } if Some(&offset) < self.told.get(&partition));
         match found.command() {
@@ -134,18 +163,40 @@ impl TrailRound {
     }
 
     fn event(&mut self, found: &Found) -> Result<(), Fault> {
-        match found.parse() {
-            Ok(event) => self.batch.add(&TrailEntry::of_event(event)),
+        match found.parse::<AuditEvent>() {
+            Ok(event) => {
+                let asked = if event.outcome == Decided::Denied { self.denied.asked(&event)? } else { None };
+                self.batch.add(&TrailEntry { asked, ..TrailEntry::of_event(event) })
+            }
             Err(invalid) => self.cannot_read(Log::Audit, found, &invalid),
         }
     }
 
-    fn cannot_read(&self, log: Log, found: &Found, invalid: &Invalid) -> Result<(), Fault> {
+    fn answer(&mut self, found: &Found) -> Result<(), Fault> {
+        match found.parse::<Answer>() {
+            // An echo repeats a denial, which has its own line.
+            Ok(answer) if answer.outcome == AnswerOutcome::Refused && !answer.is_echo() => {
+                self.batch.add(&TrailEntry::of_refusal(answer))
+            }
+            Ok(_) => Ok(()),
+            Err(_) if found.json.as_ref().is_ok_and(|json| is_deletion(json)) => Ok(()),
+            Err(invalid) => self.cannot_read(Log::Resolved, found, &invalid),
+        }
+    }
+
+    fn cannot_read(&mut self, log: Log, found: &Found, invalid: &Invalid) -> Result<(), Fault> {
         let what = printable(&format!("the record in {log} at {} can't be read ({invalid})", found.position));
-        if !self.skips_unreadable {
+        // A host's bad answer must not keep the service's revocations out of the trail.
+        if !self.skips_unreadable && log != Log::Resolved {
             return Err(Fault::Stop(format!("{what}; --skip-unreadable leaves it out of the trail")));
         }
+        self.is_whole &= self.skips_unreadable;
         _ = writeln!(terminal::stderr(), "skipped: {what}");
         Ok(())
     }
+}
+
+/// Says on standard error what the trail may lack.
+fn warn(sentence: &str) {
+    _ = writeln!(terminal::stderr(), "warning: {sentence}");
 }

@@ -10,15 +10,17 @@ const VERSION: &str = "1.3.0";
 const CLASS: u32 = 3005;
 
 pub(super) fn event(entry: &TrailEntry) -> Value {
-    // The class has no activity for a denial, which is an assignment that failed, nor for a reopening.
+    // The class has no activity for a denial or a refusal, which is an assignment that failed, nor for a reopening.
     let ((activity, activity_name), (status, status_name), did) = match entry.r#type {
         Happening::Grant => ((1, "Assign Privileges"), (1, "Success"), "granted access to"),
         Happening::Denial => ((1, "Assign Privileges"), (2, "Failure"), "denied a request of"),
+        Happening::Refusal => ((1, "Assign Privileges"), (2, "Failure"), "refused a request of"),
         Happening::Revocation => ((2, "Revoke Privileges"), (1, "Success"), "revoked a grant of"),
         Happening::Reopening => ((99, "Reopen Escalation"), (1, "Success"), "reopened a request of"),
     };
     let type_name = if activity == 99 { "Other" } else { activity_name };
-    let capabilities = entry.granted.as_ref().map_or(&[][..], |granted| &granted.capabilities);
+    let granted = entry.granted.as_ref().map(|granted| &granted.capabilities);
+    let capabilities = granted.or(entry.asked.as_ref()).map_or(&[][..], |capabilities| capabilities);
     let requester = entry.requester.as_ref().map_or_else(|| "an unknown requester".to_owned(), Address::to_string);
     without_nulls(json!({
         "category_uid": 3,
@@ -56,6 +58,7 @@ pub(super) fn event(entry: &TrailEntry) -> Value {
             "request_id": entry.request_id,
             "requested_at": entry.requested_at,
             "purpose": entry.purpose,
+            "asked": entry.asked,
             "granted": entry.granted,
             "matcher": entry.matcher,
             "answers": entry.answers,

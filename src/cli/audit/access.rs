@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{ArchiveArgs, warn};
 use crate::audit::{AccessFilter, AccessHistory, GrantLife};
@@ -9,9 +9,9 @@ use crate::cli::moment::moment;
 use crate::cli::resource::everything_under;
 use crate::cli::{Exit, output};
 use crate::clock::now;
-use crate::contract::{Action, Address, Capability, EvidenceRef, Id, MatcherName, Timestamp};
+use crate::contract::{Action, Address, Capability, EvidenceRef, Id, MatcherName, Timestamp, fold};
 use crate::fault::Fault;
-use crate::terminal::spreadsheet_text;
+use crate::terminal::{self, spreadsheet, spreadsheet_text};
 
 /// A table is laid out in memory, so a long one comes in parts.
 const ROWS_IN_A_TABLE: usize = 10_000;
@@ -23,8 +23,9 @@ Examples:
   precedent audit access --brokers localhost:9092 --resource files:/hr --at 2026-12-01T09:00:00Z
   precedent audit access --from history/ --decided-by human:ann --since 2026-10-01 --until 2027-01-01 --csv
 
-A time is a timestamp, a date in UTC such as 2026-12-01, or how long ago, such as 1d.
-Exit status: 0, or 3 if the list may lack grants because history is gone or unreadable, or 2 if it could not run.")]
+A time is a timestamp, the start of a date in UTC such as 2026-12-01, or how long ago, such as 1d.
+Exit status: 0, or 3 if the list may lack grants because history is gone or unreadable, or 2 if it could not run
+or no grant was ever in the namespace of --resource.")]
 pub(super) struct AccessArgs {
     /// Only grants that reach this resource or anything beneath it, such as files:/hr/payroll
     #[arg(long, value_name = "NAMESPACE:/PATH", value_parser = everything_under)]
@@ -74,7 +75,7 @@ pub(super) struct AccessArgs {
     #[arg(long)]
     json: bool,
 
-    /// Print CSV, in which no cell is a formula
+    /// Print CSV for a spreadsheet: UTF-8 with a byte-order mark, and no cell is a formula
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 
@@ -102,21 +103,6 @@ impl AccessArgs {
         };
         self.archive.with(|archive, _| {
             let history = AccessHistory::read(archive, &filter)?;
-            let (mut lives, mut out) =
-                (history.lives(archive.saved_at().unwrap_or_else(now)).peekable(), output::stdout());
-            if let Some(root) =
-                filter.resource.as_ref().filter(|it| it.resource.path.is_empty() && lives.peek().is_none())
-            {
-                let name = &root.resource.namespace;
-                warn(format!("--resource is read as the namespace {name}. For a path, write it as in files:/{name}."));
-            }
-            match (json, csv) {
-                (true, _) => lives.try_for_each(|life| anyhow::Ok(output::json_line(&mut out, &life?)?))?,
-                (_, true) => write_csv(&mut out, lives)?,
-                _ => write_tables(&mut out, lives)?,
-            }
-            out.flush()?;
-
             history.cuts.iter().for_each(warn);
             let saved_too_soon =
                 archive.saved_at().filter(|&saved_at| until.or(since.map(|since| since.max(now()))) > Some(saved_at));
@@ -124,9 +110,54 @@ impl AccessArgs {
                 history.unreadable().chain(saved_too_soon.map(|at| format!("The files hold nothing after {at}.")));
             let is_whole =
                 gaps.inspect(|gap| warn(gap)).count() == 0 && !history.cuts.iter().any(|cut| cut.may_hide(since));
+            filter.resource.iter().try_for_each(|it| check_namespace(it, &history))?;
+
+            let (mut lives, mut out) =
+                (history.lives(archive.saved_at().unwrap_or_else(now)).peekable(), output::stdout());
+            if let Some(heading) = heading(at, &filter, lives.peek().is_none()) {
+                if json || csv { writeln!(terminal::stderr(), "{heading}") } else { writeln!(out, "{heading}") }?;
+            }
+            match (json, csv) {
+                (true, _) => lives.try_for_each(|life| anyhow::Ok(output::json_line(&mut out, &life?)?))?,
+                (_, true) => write_csv(&mut out, lives)?,
+                _ => write_tables(&mut out, lives)?,
+            }
+            out.flush()?;
             Ok(if is_whole { Exit::Success } else { Exit::Incomplete })
         })
     }
+}
+
+/// An empty list for a misspelt namespace would read as "nobody had access".
+fn check_namespace(wanted: &Capability, history: &AccessHistory) -> Result<()> {
+    const MOST_NAMED: usize = 20;
+    let (name, known) = (&wanted.resource.namespace, history.namespaces());
+    if known.iter().any(|it| fold(it) == fold(name)) {
+        return Ok(());
+    }
+    let mut named: Vec<&str> = known.iter().take(MOST_NAMED).map(|it| &***it).collect();
+    named.extend((known.len() > MOST_NAMED).then_some("and more"));
+    let others = match named.first() {
+        Some(first) if wanted.resource.path.is_empty() => {
+            format!("Its grants are in: {}. For a path, write it as in {first}:/{name}", named.join(", "))
+        }
+        Some(_) => format!("Its grants are in: {}", named.join(", ")),
+        None => "It has no grants at all".to_owned(),
+    };
+    bail!("no grant in this history is in the resource namespace \"{name}\". {others}")
+}
+
+/// Says how the times that were typed have been read.
+fn heading(at: Option<Timestamp>, filter: &AccessFilter, is_empty: bool) -> Option<String> {
+    let when = match (at, filter.since, filter.until) {
+        (Some(at), ..) if is_empty => format!("at the instant {at}. For a whole day, give --since and --until"),
+        (Some(at), ..) => format!("at the instant {at}"),
+        (None, Some(since), Some(until)) => format!("at some instant from {since} and before {until}"),
+        (None, Some(since), None) => format!("at some instant from {since} on"),
+        (None, None, Some(until)) => format!("at some instant before {until}"),
+        (None, None, None) => return None,
+    };
+    Some(if is_empty { format!("No such grant was live {when}.") } else { format!("Grants that were live {when}:") })
 }
 
 fn write_tables(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife, Fault>>) -> Result<()> {
@@ -187,7 +218,7 @@ const CSV_COLUMNS: [CsvColumn; 23] = [
 ];
 
 fn write_csv(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife, Fault>>) -> Result<()> {
-    let mut csv = csv::Writer::from_writer(out);
+    let mut csv = spreadsheet(out)?;
     csv.write_record(CSV_COLUMNS.map(|(name, _)| name))?;
     for life in lives {
         let life = life?;

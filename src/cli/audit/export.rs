@@ -3,13 +3,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{ArchiveArgs, warn};
+use super::ArchiveArgs;
 use crate::audit::{Destination, TrailExport, TrailFormat};
 use crate::cli::{Exit, output};
 use crate::kafka::{Probe, Writer};
 use crate::terminal;
 
-/// Write grants, denials, revocations and reopenings as one trail, for a SIEM or a warehouse
+/// Write grants, denials, refusals, revocations and reopenings as one trail, for a SIEM or a warehouse
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,8 +17,8 @@ Examples:
   precedent audit export --brokers localhost:9092 --format ocsf --follow --checkpoint trail.checkpoint --to siem.access
 
 After a crash it may repeat lines, under the same ids, and it loses none.
-Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or 2 if it could not run or
-met a record that it can't read.")]
+Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or an answer can't be read,
+or 2 if it could not run or met a command or event that it can't read.")]
 pub(super) struct TrailArgs {
     /// How to write each line
     #[arg(long, default_value = "json")]
@@ -64,7 +64,7 @@ impl TrailArgs {
             let mut export = TrailExport { format: self.format, to, skips_unreadable: self.skip_unreadable };
             let is_whole = match keeps_its_place {
                 true => export.resume(config, self.checkpoint.as_deref(), self.follow)?,
-                false => export.all(archive)?.iter().inspect(|cut| warn(cut)).count() == 0,
+                false => export.all(archive)?,
             };
             Ok(if is_whole { Exit::Success } else { Exit::Incomplete })
         })
