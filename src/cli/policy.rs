@@ -48,7 +48,7 @@ struct DiffArgs {
     #[arg(long)]
     json: bool,
 
-    /// Why the service believes answers. Under signatures, adding roles lets reviewers answer for an owner
+    /// Why the service believes answers, to judge live grants
     #[arg(long, env = "PRECEDENT_TRUST", value_name = "WHY")]
     trust: Option<Trust>,
 
@@ -79,7 +79,7 @@ impl PolicyArgs {
 
         let read = |path: &Path| AuthorityConfig { policy: policy_file(path), ..AuthorityConfig::default() }.rules();
         let (old, new) = (read(&args.old)?.policy, read(&args.new)?.policy);
-        let diff = PolicyDiff::between(old.as_deref(), new.as_deref(), authority.trust == Some(Trust::Signatures));
+        let diff = PolicyDiff::between(old.as_deref(), new.as_deref());
         let revokes = config.brokers.is_some().then(|| doomed_grants(config)).transpose()?;
 
         let (change, mut out) = (PolicyChange { diff, revokes }, output::stdout());

@@ -16,8 +16,9 @@ pub use risk::{Dimension, Level, Risk};
 
 use std::time::Duration;
 
+use foldhash::HashMap;
 use pattern::{listed, permitted};
-use sections::{MatcherRules, Mode, Role, Sections};
+use sections::{MatcherRules, Mode, Name, Role, Sections};
 
 use crate::contract::{ActionSet, Address, Capability, Digest, EscalationId, Purpose, Region};
 
@@ -33,6 +34,7 @@ use crate::contract::{ActionSet, Address, Capability, Digest, EscalationId, Purp
 #[derive(Clone, Debug)]
 pub struct Policy {
     sections: Sections,
+    roles_by_member: HashMap<Address, Vec<Name>>,
     digest: Digest,
 }
 
@@ -64,7 +66,17 @@ impl Policy {
                 message: "the policy has no section; to run without one, name no file".into(),
             });
         }
-        Ok(Self { sections, digest: Digest::of(text.as_bytes()) })
+        Ok(Self::new(sections, text))
+    }
+
+    fn new(sections: Sections, text: &str) -> Self {
+        let mut roles_by_member = HashMap::<_, Vec<_>>::default();
+        for (name, role) in sections.roles.iter().flatten() {
+            role.members
+                .iter()
+                .for_each(|member| roles_by_member.entry(member.clone()).or_default().push(name.clone()));
+        }
+        Self { sections, roles_by_member, digest: Digest::of(text.as_bytes()) }
     }
 
     /// The SHA-256 of its text, which every audit event names.
@@ -168,7 +180,8 @@ impl Policy {
         self.sections.matchers.as_ref()?.get(name)
     }
 
-    fn roles_of(&self, member: &Address) -> Option<impl Iterator<Item = &Role>> {
-        Some(self.sections.roles.as_ref()?.values().filter(move |role| role.members.contains(member)))
+    fn roles_of(&self, member: &Address) -> Option<impl Iterator<Item = &Role> + use<'_>> {
+        let roles = self.sections.roles.as_ref()?;
+        Some(self.roles_by_member.get(member).into_iter().flatten().filter_map(|name| roles.get(name)))
     }
 }

@@ -121,7 +121,9 @@ impl Trial {
     /// `draw` tells apart escalations that differ only in whether a sample takes them.
     fn of(example: &Example, capabilities: &Value, draw: i64) -> Self {
         let Example { requester, purpose, matcher, outcome, answered_by, twist, .. } = example;
-        let key = json!({"namespaceId": "shop", "owner": answered_by, "requester": requester, "purpose": purpose, "capabilities": capabilities});
+        let someone_else = "human:someone-else".parse().unwrap();
+        let owner = if matches!(twist, Some(Twist::OtherOwner)) { &someone_else } else { answered_by };
+        let key = json!({"namespaceId": "shop", "owner": owner, "requester": requester, "purpose": purpose, "capabilities": capabilities});
         let mut answer = json!({"outcome": "refused", "requestId": "earlier", "key": key, "decidedBy": answered_by, "decidedAt": at(NOW - HOUR)});
         let mut proposed = json!({"allowed": false});
         if *outcome == Decided::Allowed {
@@ -134,7 +136,7 @@ impl Trial {
         }
         let (mut earlier, mut answers) = (Vec::new(), Answers::default());
         match twist {
-            None | Some(Twist::Sampled) => {}
+            None | Some(Twist::Sampled | Twist::OtherOwner) => {}
             Some(Twist::CountedApproval) => answer["constraints"]["maxUses"] = json!(1),
             Some(Twist::OtherPurpose) => answer["key"]["purpose"] = json!("something else"),
             Some(Twist::OldApproval { older_than }) => {
@@ -152,7 +154,6 @@ impl Trial {
                     "capabilities": question, "constraints": {},
                 })));
             }
-            Some(Twist::OtherOwner) => panic!("these answers are not signed"),
             Some(Twist::Spent { earlier: grants, within }) => {
                 for grant in grants.iter().flat_map(|it| std::iter::repeat_n(&it.capability, it.count)) {
                     earlier.push(read(&json!({
@@ -210,6 +211,7 @@ fn trial(rng: &mut Rng) -> Trial {
             let by = pick(rng, &["human:ann", "human:ann", "human:bo"]).parse().unwrap();
             Some(Twist::TakenBack { by, question: question.map(|asked| read(&asked)).collect() })
         }
+        6 => Some(Twist::OtherOwner),
         _ => None,
     };
     let example = Example {
@@ -237,7 +239,7 @@ fn it_reports_no_loosening_just_when_there_is_none() {
         let policies =
             texts.each_ref().map(|text| (!text.is_empty()).then(|| Policy::parse(text).map(Arc::new)).transpose());
         let ([Ok(old), Ok(new)], true) = (policies, texts[0] != texts[1]) else { return };
-        let diff = PolicyDiff::between(old.as_deref(), new.as_deref(), false);
+        let diff = PolicyDiff::between(old.as_deref(), new.as_deref());
         let [old, new] = [old, new].map(|policy| Rules { policy, ..Rules::default() });
         let context = texts.join("\n-- became --\n");
 
@@ -258,5 +260,5 @@ fn it_reports_no_loosening_just_when_there_is_none() {
         }
     });
     println!("{seen:?}");
-    assert_eq!(seen.len(), 14, "some kind of difference never came up: {seen:?}");
+    assert_eq!(seen.len(), 15, "some kind of difference never came up: {seen:?}");
 }

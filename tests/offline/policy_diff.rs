@@ -9,7 +9,7 @@ use crate::support::{check, gist, precedent, project};
 
 fn loosened(old: &str, new: &str) -> Vec<String> {
     let [old, new] = [old, new].map(|text| Policy::parse(text).unwrap());
-    PolicyDiff::between(Some(&old), Some(&new), false).loosened.iter().map(|it| it.example.to_string()).collect()
+    PolicyDiff::between(Some(&old), Some(&new)).loosened.iter().map(|it| it.example.to_string()).collect()
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn budgets_that_together_cover_another_are_no_loosening() {
 }
 
 #[test]
-fn under_signatures_adding_roles_lets_a_reviewer_answer_for_the_owner() {
+fn adding_roles_lets_a_reviewer_answer_for_the_owner() {
     let files = Files::new();
     let roles = files.text(
         "roles.toml",
@@ -35,7 +35,7 @@ fn under_signatures_adding_roles_lets_a_reviewer_answer_for_the_owner() {
     );
     let diff =
         |trust| precedent(&["policy", "diff", "none", &roles, "--fail-on-loosening", "--json", "--trust", trust]);
-    assert_eq!([diff("topic-acl").status, diff("signatures").status], [0, 1]);
+    assert_eq!([diff("topic-acl").status, diff("signatures").status], [1, 1]);
     assert_eq!(diff("signatures").json()[0]["loosened"][0]["example"]["answeredBy"], human("bo"));
 
     let (answers, keys) = ([signed("bo", "bo", ask("docs").approved())], files.keys(&[jwk("bo", "bo")]));
@@ -61,4 +61,50 @@ fn the_command_gates_on_loosening_and_names_a_mistake() {
 
     let ran = gate(&sample, &files.text("broken.toml", "\n[adaptors]\n"));
     assert!(ran.status == 2 && ran.stderr.contains("broken.toml:2"), "{ran:?}");
+}
+
+/// Each team's role has its own folder, and one more role gives everyone the whole namespace to read.
+fn teams(count: usize, actions: impl Fn(usize) -> &'static str) -> String {
+    let members = |n| format!(r#"{{ kind = "agent", agentId = "a{n}" }}, {{ kind = "human", userId = "u{n}" }}"#);
+    let role = |n| {
+        let own = format!(r#"[{{ namespace = "files", path = ["t{n}"], actions = {} }}]"#, actions(n));
+        format!("[roles.t{n}]\nmembers = [{}]\nmay = {own}\nmay_approve = {own}\n", members(n))
+    };
+    let (everyone, all) =
+        ((0..count).map(members).collect::<Vec<_>>().join(", "), r#"[{ namespace = "files", actions = ["read"] }]"#);
+    format!("[roles.all]\nmembers = [{everyone}]\nmay = {all}\nmay_approve = {all}\n")
+        + &(0..count).map(role).collect::<String>()
+}
+
+#[test]
+fn it_finds_the_one_change_among_thousands_of_roles() {
+    let old = teams(3000, |_| r#"["write"]"#);
+    let found = loosened(&old, &teams(3000, |n| if n == 1234 { r#"["write", "delete"]"# } else { r#"["write"]"# }));
+    assert!(found.len() == 2, "one for `may`, and one for `may_approve`: {found:?}");
+    assert!(found.iter().all(|it| it.starts_with("agent:a1234 asks to delete files:/t1234 ")), "{found:?}");
+}
+
+#[test]
+fn a_first_policy_names_each_approver_once_and_not_at_every_path() {
+    let first = Policy::parse(&teams(50, |_| r#"["write"]"#)).unwrap();
+    let tightened = PolicyDiff::between(None, Some(&first)).tightened;
+    let approvals = tightened.iter().filter(|it| it.permits.contains("may approve") && it.permits.contains("files:/"));
+    assert_eq!(approvals.filter(|it| it.permits.contains("human:u7,")).count(), 1, "{tightened:?}");
+}
+
+#[test]
+fn it_tells_apart_more_actions_than_one_capability_holds() {
+    let policy = |last: usize| {
+        let actions: Vec<_> = (100..=last).map(|n| format!("a{n}")).collect();
+        let patterns = format!(
+            r#"{{ namespace = "f", actions = ["a100"] }}, {{ namespace = "f", path = ["x"], actions = {:?} }}"#,
+            &actions[40..]
+        );
+        format!(
+            "[adapters]\nf = {:?}\n[purposes.p]\ndelegates = [{patterns}]",
+            (100..200).map(|n| format!("a{n}")).collect::<Vec<_>>()
+        )
+    };
+    let found = loosened(&policy(180), &policy(181));
+    assert!(found.len() == 1 && found[0].contains("asks to a181 f:/x "), "{found:?}");
 }

@@ -4,32 +4,37 @@
 
 use std::collections::HashMap;
 
-use super::cast::{Alike, Cast, Player};
+use super::cast::{Alike, Player};
 use super::example::spelled;
+use super::places::is_above;
+use super::rights::{Rights, RightsTable};
 use super::{Difference, Example, Pair, Twist, budgets};
 use crate::contract::{ActionSet, Address, Capability, Decided, Region};
 use crate::policy::Policy;
 
-pub(super) fn differences(pair: &Pair) -> Vec<Difference> {
-    let mut list = DifferenceList::default();
+/// The differences and, for each place, an allow of every action that the looser policy can grant there.
+pub(super) fn differences(pair: &Pair) -> (Vec<Difference>, Vec<Vec<Example>>) {
+    let (mut list, mut grantable) = (DifferenceList::default(), Vec::new());
+    let mut tables = pair.cast.parts.each_ref().map(|part| RightsTable::new(pair, part));
+    let [.., matchers] = &pair.cast.parts;
+    let sampled = |(position, matcher)| Some((position, smaller_sample(pair, matcher, "allows")?));
+    let smaller_samples: Vec<_> = matchers.iter().enumerate().filter_map(sampled).collect();
     for asked in &pair.places.capabilities {
-        let mut comparison = PathComparison::new(pair, asked);
+        tables.iter_mut().for_each(|table| table.enter(asked));
+        let mut comparison = PathComparison::new(pair, asked, &tables);
+        grantable
+            .push(comparison.each(comparison.open).filter_map(|action| comparison.example(action, None)).collect());
         if !comparison.open.is_empty() {
             comparison.compare_obstacles(&mut list);
-            comparison.compare_players(&mut list);
+            comparison.compare_players(&mut list, &mut tables);
             comparison.compare_reuse(&mut list);
             comparison.compare_budgets(&mut list);
-            comparison.compare_samples(&mut list);
+            let [.., matchers] = &tables;
+            comparison.compare_samples(&mut list, matchers, &smaller_samples);
             comparison.compare_reviewers(&mut list);
         }
     }
-    list.differences
-}
-
-/// An allow of each action of `asked` that the looser policy can grant.
-pub(super) fn grantable(pair: &Pair, asked: &Capability) -> Vec<Example> {
-    let comparison = PathComparison::new(pair, asked);
-    comparison.each(comparison.open).filter_map(|action| comparison.example(action, None)).collect()
+    (list.differences, grantable)
 }
 
 #[derive(Default)]
@@ -46,11 +51,9 @@ impl DifferenceList {
             return actions;
         }
         let listed = self.listed.entry(rule).or_default();
-        let is_above = |it: &&Capability| {
-            it.resource.namespace == asked.resource.namespace && asked.resource.path.starts_with(&it.resource.path)
-        };
-        let known =
-            ActionSet::of(&asked.actions, |it| listed.iter().filter(is_above).any(|up| up.actions.contains(it)));
+        // The walk never returns to a path that it has left.
+        listed.retain(|it| is_above(it, asked));
+        let known = ActionSet::of(&asked.actions, |it| listed.iter().any(|up| up.actions.contains(it)));
         let unlisted = actions.without(known);
         listed.extend(unlisted.part_of(asked));
         unlisted
@@ -66,40 +69,23 @@ impl DifferenceList {
     }
 }
 
-/// What each policy permits to some players.
-struct Permitted<'a> {
-    alike: &'a Alike,
-    loose: ActionSet,
-    strict: ActionSet,
-}
-
-impl Permitted<'_> {
-    fn both(&self) -> ActionSet {
-        self.loose.and(self.strict)
-    }
-}
-
 /// The comparison at one path.
 struct PathComparison<'a> {
     pair: &'a Pair<'a>,
     asked: &'a Capability,
-    parts: [Vec<Permitted<'a>>; 4],
+    /// For each part, a few players who stand for all.
+    parts: [Vec<(&'a Alike, Rights)>; 4],
     /// The actions still to be compared. It starts as those that the looser policy can grant here, and loses each one
     /// that a rule of the stricter policy holds for everyone.
     open: ActionSet,
 }
 
 impl<'a> PathComparison<'a> {
-    fn new(pair: &'a Pair<'a>, asked: &'a Capability) -> Self {
-        let Cast { parts, .. } = pair.cast;
-        let permitted = |alike: &'a Alike| {
-            let [loose, strict] = [pair.loose, pair.strict].map(|policy| alike.player.may(policy, asked));
-            Permitted { alike, loose, strict }
-        };
-        let parts = parts.each_ref().map(|part| part.iter().map(permitted).collect::<Vec<_>>());
+    fn new(pair: &'a Pair<'a>, asked: &'a Capability, tables: &[RightsTable<'a>; 4]) -> Self {
+        let parts = tables.each_ref().map(RightsTable::few);
         let obstructed = any(obstacles(pair.loose, asked).into_iter().map(|(.., actions)| actions));
         let unobstructed = ActionSet::all(asked).without(obstructed);
-        let open = parts.iter().fold(unobstructed, |open, part| open.and(any(part.iter().map(|it| it.loose))));
+        let open = parts.iter().fold(unobstructed, |open, part| open.and(any(part.iter().map(|(_, it)| it.loose))));
         Self { pair, asked, parts, open }
     }
 
@@ -113,12 +99,17 @@ impl<'a> PathComparison<'a> {
         }
     }
 
-    fn compare_players(&mut self, list: &mut DifferenceList) {
-        for part in &self.parts {
+    fn compare_players(&mut self, list: &mut DifferenceList, tables: &mut [RightsTable; 4]) {
+        // Requesters and approvers share a section, so both are compared on the same actions. Otherwise each path that
+        // some role may ask for would list every approver again.
+        let before_roles = self.open;
+        for (part, table) in self.parts.iter().zip(tables) {
+            let is_role = part.iter().any(|(it, _)| matches!(it.player, Player::Requester(_) | Player::Approver(_)));
+            let open = if is_role { before_roles } else { self.open };
             let mut gains = Vec::<(ActionSet, &Player, Vec<&str>)>::new();
-            for Permitted { alike: Alike { player, names }, loose, strict } in part {
-                let gained = self.open.and(loose.without(*strict));
-                let unlisted = list.claim(format!("{names} {}", player.words().1), self.asked, gained);
+            let gained = table.having(|it| open.and(it.loose).without(it.strict).without(it.listed));
+            for (position, Alike { player, names }, unlisted) in gained {
+                table.change(position, |it| Rights { listed: it.listed.or(unlisted), ..it });
                 match gains.iter_mut().find(|(actions, ..)| *actions == unlisted) {
                     Some((.., all)) => all.push(names),
                     None => gains.push((unlisted, player, vec![names.as_str()])),
@@ -129,7 +120,7 @@ impl<'a> PathComparison<'a> {
                 let permits = |part: &Capability| format!("{} {may} {part}", names.join(", "));
                 list.differences.extend(self.difference(section, unlisted, Some(player), permits));
             }
-            self.open = self.open.and(any(part.iter().map(Permitted::both)));
+            self.open = self.open.and(any(part.iter().map(|(_, it)| it.both())));
         }
     }
 
@@ -167,37 +158,28 @@ impl<'a> PathComparison<'a> {
         }
     }
 
-    fn compare_samples(&self, list: &mut DifferenceList) {
-        let [.., matchers] = &self.parts;
-        for permitted in matchers {
-            if let Some(permits) = smaller_sample(self.pair, permitted.alike, "allows") {
-                let example = self.example(self.open.and(permitted.both()), Some(&permitted.alike.player));
-                list.once("matchers", permits, example, Twist::Sampled);
-            }
+    fn compare_samples(&self, list: &mut DifferenceList, matchers: &RightsTable, smaller: &[(usize, String)]) {
+        for (position, permits) in smaller {
+            let Some((matcher, rights)) = matchers.get(*position) else { continue };
+            let example = self.example(self.open.and(rights.both()), Some(&matcher.player));
+            list.once("matchers", permits.clone(), example, Twist::Sampled);
         }
     }
 
-    /// A key is not permission, so under signatures it takes roles for anyone to answer for another.
     fn compare_reviewers(&self, list: &mut DifferenceList) {
-        let Pair { loose, strict, answers_are_signed, .. } = self.pair;
-        if !answers_are_signed || strict.has_section("roles") || !loose.has_section("roles") {
+        if !self.pair.adds_reviewers() {
             return;
         }
         let [requesters, approvers, ..] = &self.parts;
-        let example = approvers.iter().find_map(|approver| {
-            let Player::Approver(reviewer) = &approver.alike.player else { return None };
-            let example = |requester: &Permitted| {
-                self.example(self.open.and(approver.loose).and(requester.loose), Some(&requester.alike.player))
+        let example = approvers.iter().find_map(|(approver, approves)| {
+            let Player::Approver(reviewer) = &approver.player else { return None };
+            let example = |(requester, asks): &(&Alike, Rights)| {
+                self.example(self.open.and(approves.loose).and(asks.loose), Some(&requester.player))
             };
             let example = requesters.iter().filter_map(example).find(|it| it.requester != *reviewer)?;
             Some(Example { answered_by: reviewer.clone(), ..example })
         });
-        list.once(
-            "roles",
-            "a signed approval may be cited though it is not the owner's".into(),
-            example,
-            Twist::OtherOwner,
-        );
+        list.once("roles", "an approval may be cited though it is not the owner's".into(), example, Twist::OtherOwner);
     }
 
     fn difference(
@@ -218,9 +200,8 @@ impl<'a> PathComparison<'a> {
     fn example(&self, actions: ActionSet, player: Option<&Player>) -> Option<Example> {
         let action = self.each(actions).next()?;
         let others = self.parts.iter().filter_map(|part| {
-            let able = part.iter().filter(|it| !it.loose.and(action).is_empty());
-            let is_odd = |it: &Permitted| matches!(it.alike.player, Player::Requester(Address::Human(_)));
-            able.min_by_key(|it| (it.strict.and(action).is_empty(), is_odd(it))).map(|it| &it.alike.player)
+            let able = part.iter().filter(|(_, it)| !it.loose.and(action).is_empty());
+            able.min_by_key(|(_, it)| (it.strict.and(action).is_empty(), it.is_odd)).map(|(alike, _)| &alike.player)
         });
         Some(self.pair.cast.example(Decided::Allowed, action.part_of(self.asked)?, others.chain(player)))
     }

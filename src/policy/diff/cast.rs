@@ -6,8 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Example, unnamed};
-use crate::contract::{ActionSet, Address, Capability, Decided, MatcherName, Purpose};
+use crate::contract::{Address, Capability, Decided, MatcherName, Purpose};
 use crate::policy::Policy;
+use crate::policy::pattern::Pattern;
+use crate::policy::sections::Sections;
 
 /// Something that a proposal names, and that a policy may permit some actions to.
 pub(super) enum Player {
@@ -93,16 +95,16 @@ impl Cast {
 }
 
 impl Player {
-    /// The actions of `capability` that `policy` permits to it.
-    pub fn may(&self, policy: &Policy, capability: &Capability) -> ActionSet {
-        let permitted = match self {
-            Self::Requester(requester) => policy.role_may(requester, capability),
-            Self::Approver(approver) => policy.may_approve(approver, capability),
-            Self::Purpose(purpose) => policy.purpose_delegates(purpose, capability),
-            Self::Matcher(_) if self.share_decided(policy) <= 0.0 => Some(ActionSet::NONE),
-            Self::Matcher(matcher) => policy.matcher_may_allow(matcher, capability),
-        };
-        permitted.unwrap_or_else(|| ActionSet::all(capability))
+    /// The patterns by which `policy` permits anything to it. `None` if it needs none.
+    pub fn patterns<'a>(&self, policy: &'a Policy) -> Option<Vec<&'a Pattern>> {
+        let Sections { purposes, matchers, .. } = &policy.sections;
+        Some(match self {
+            Self::Requester(requester) => policy.roles_of(requester)?.flat_map(|role| &role.may).collect(),
+            Self::Approver(approver) => policy.roles_of(approver)?.flat_map(|role| &role.may_approve).collect(),
+            Self::Purpose(name) => purposes.as_ref()?.get(&**name).iter().flat_map(|it| &it.delegates).collect(),
+            Self::Matcher(_) if self.share_decided(policy) <= 0.0 => Vec::new(),
+            Self::Matcher(name) => matchers.as_ref()?.get(&**name).iter().flat_map(|it| &it.may_allow).collect(),
+        })
     }
 
     /// How much of what it could decide is not left to humans by shadow mode or a review sample.

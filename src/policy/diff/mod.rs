@@ -1,7 +1,7 @@
 //! What one policy permits that another does not.
 //!
 //! A policy tells names apart only by its patterns, so a few cases stand for all: [`places`] and [`cast`] find them,
-//! and say why they are enough. Each is then put to the questions that the judgement itself asks of a [`Policy`].
+//! and say why they are enough. [`rights`] then follows what each of the cast may do from place to place.
 
 mod allows;
 mod budgets;
@@ -9,6 +9,7 @@ mod cast;
 mod denials;
 mod example;
 mod places;
+mod rights;
 mod take_backs;
 
 pub use example::{EarlierGrants, Example, Twist};
@@ -17,7 +18,6 @@ use serde::Serialize;
 
 use super::Policy;
 use super::sections::Sections;
-use crate::contract::Digest;
 use cast::Cast;
 use places::Places;
 
@@ -28,7 +28,7 @@ use places::Places;
 ///
 /// let old = Policy::parse("[adapters]\nfiles = [\"read\"]")?;
 /// let new = Policy::parse("[adapters]\nfiles = [\"read\", \"write\"]")?;
-/// let diff = PolicyDiff::between(Some(&old), Some(&new), false);
+/// let diff = PolicyDiff::between(Some(&old), Some(&new));
 /// assert_eq!(diff.loosened[0].example.capability.to_string(), "write files:/");
 /// assert!(diff.tightened.is_empty());
 /// # Ok::<(), precedent::policy::PolicyError>(())
@@ -53,15 +53,16 @@ pub struct Difference {
 }
 
 impl PolicyDiff {
-    /// `None` is no policy. Whether answers are signed matters, since only roles then let others answer for an owner.
-    pub fn between(old: Option<&Policy>, new: Option<&Policy>, answers_are_signed: bool) -> Self {
-        let none = Policy { sections: Sections::default(), digest: Digest::of(b"") };
+    /// `None` is no policy.
+    pub fn between(old: Option<&Policy>, new: Option<&Policy>) -> Self {
+        let none = Policy::new(Sections::default(), "");
         let both = [old.unwrap_or(&none), new.unwrap_or(&none)];
         let (cast, places) = (&Cast::of(both), &Places::of(both));
         let only_in = |loose, strict| {
-            let pair = Pair { loose, strict, cast, places, answers_are_signed };
-            let mut found =
-                [allows::differences(&pair), take_backs::differences(&pair), denials::differences(&pair)].concat();
+            let pair = Pair { loose, strict, cast, places };
+            let (mut found, grantable) = allows::differences(&pair);
+            found.extend(take_backs::differences(&pair, &grantable));
+            found.extend(denials::differences(&pair));
             found.sort_by_key(|difference| difference.section);
             found
         };
@@ -76,7 +77,13 @@ struct Pair<'a> {
     strict: &'a Policy,
     cast: &'a Cast,
     places: &'a Places,
-    answers_are_signed: bool,
+}
+
+impl Pair<'_> {
+    /// Whether only the looser policy has roles, without which nobody may answer for a human owner.
+    fn adds_reviewers(&self) -> bool {
+        self.loose.has_section("roles") && !self.strict.has_section("roles")
+    }
 }
 
 /// A name that starts with `stem`, to stand for all that neither policy mentions.

@@ -15,7 +15,7 @@ use crate::policy::pattern::Pattern;
 use crate::policy::sections::Sections;
 
 pub(super) struct Places {
-    /// Each has exact scope, and comes after those above its path.
+    /// Each has exact scope, and is followed at once by those beneath its path that have the same actions.
     pub capabilities: Vec<Capability>,
     pub other_namespace: Id,
     pub other_action: Action,
@@ -36,13 +36,17 @@ impl Places {
             actions.entry(fold(&namespace)).or_default().extend(named.iter().filter(|action| &***action != "*"));
             paths.extend([(namespace.clone(), Vec::new()), (namespace, path.to_vec())]);
         }
+        let mut forbidding = BTreeMap::<_, BTreeSet<&[Segment]>>::new();
+        for Pattern { region, path, .. } in sections.iter().flat_map(|it| compared_loosely(it)) {
+            forbidding.entry((region.namespace.clone(), region.path.to_vec())).or_default().insert(path);
+        }
         let mut respelled = Vec::new();
         for (namespace, start) in &paths {
-            let (folded_namespace, folded): (_, Vec<_>) = (fold(namespace), start.iter().map(|it| fold(it)).collect());
+            let folded: (_, Vec<_>) = (fold(namespace), start.iter().map(|it| fold(it)).collect());
             let beneath =
-                |it: &&Pattern| it.region.namespace == folded_namespace && it.region.path.starts_with(&folded);
-            for forbidden in sections.iter().flat_map(|it| compared_loosely(it)).filter(beneath) {
-                let path = start.iter().chain(forbidden.path.iter().skip(start.len()));
+                forbidding.range(&folded..).take_while(|(it, _)| it.0 == folded.0 && it.1.starts_with(&folded.1));
+            for forbidden in beneath.flat_map(|(_, spellings)| spellings) {
+                let path = start.iter().chain(forbidden.iter().skip(start.len()));
                 respelled.push((namespace.clone(), path.cloned().collect()));
             }
         }
@@ -51,11 +55,15 @@ impl Places {
         let other_action: Action =
             unnamed("other-action", |it: &Action| actions.values().flatten().any(|named| fold(named) == fold(it)));
         paths.extend(respelled);
+        let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+        paths.into_iter().for_each(|(namespace, path)| by_namespace.entry(namespace).or_default().push(path));
         let mut capabilities = Vec::new();
-        for (namespace, path) in paths.into_iter().chain([(other_namespace.clone(), Vec::new())]) {
+        for (namespace, paths) in by_namespace.into_iter().chain([(other_namespace.clone(), vec![Vec::new()])]) {
             let named = actions.get(&fold(&namespace)).into_iter().flatten().copied();
             let actions: Vec<_> = named.chain([&other_action]).cloned().collect();
-            capabilities.extend(actions.chunks(64).filter_map(|actions| exactly(&namespace, &path, actions)));
+            for actions in actions.chunks(64) {
+                capabilities.extend(paths.iter().filter_map(|path| exactly(&namespace, path, actions)));
+            }
         }
         Self { capabilities, other_namespace, other_action }
     }
@@ -80,4 +88,9 @@ fn compared_loosely(sections: &Sections) -> impl Iterator<Item = &Pattern> {
     // These permit, but also say which refusals can be taken back, and a refusal forbids.
     let approvable = sections.roles.iter().flatten().flat_map(|(_, role)| &role.may_approve);
     prohibitions.chain(risks).chain(budgets).map(toml::Spanned::get_ref).chain(approvable)
+}
+
+/// Whether `outer` is at the path of `inner`, or above it.
+pub(super) fn is_above(outer: &Capability, inner: &Capability) -> bool {
+    outer.resource.namespace == inner.resource.namespace && inner.resource.path.starts_with(&outer.resource.path)
 }
