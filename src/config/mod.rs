@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::{Codec, PublicTopics, WireConfig};
 use crate::fault::Fault;
+use crate::files::read_settings;
 use crate::kafka::{Connection, KafkaConfig, Topics};
+use crate::policy::too_much_toml;
 
 /// Every setting. `config/precedent.toml` explains each.
 #[derive(Clone, Serialize, Deserialize)]
@@ -97,12 +99,16 @@ impl Config {
     /// Reads a TOML file. An unknown key is an error.
     pub fn read(path: &Path) -> Result<Self, Fault> {
         let name = path.display();
-        let text = std::fs::read_to_string(path).map_err(|error| Fault::Stop(format!("can't read {name}: {error}")))?;
-        let config: Self = toml::from_str(&text).map_err(|error| {
-            // The error's own text quotes the line, which may hold a secret.
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            Fault::Stop(format!("{name}:{}: {}", before.matches('\n').count() + 1, error.message()))
-        })?;
+        let text = read_settings(path, |bytes| std::io::read_to_string(bytes)).map_err(Fault::Stop)?;
+        let mistake = |at: usize, message: &str| {
+            Fault::Stop(format!("{name}:{}: {message}", text.get(..at).unwrap_or_default().matches('\n').count() + 1))
+        };
+        if let Some((at, message)) = too_much_toml(&text) {
+            return Err(mistake(at, &message));
+        }
+        // The error's own text quotes the line, which may hold a secret.
+        let config: Self = toml::from_str(&text)
+            .map_err(|error| mistake(error.span().map_or(0, |span| span.start), error.message()))?;
         match config.version {
             1 => Ok(config),
             other => Err(Fault::Stop(format!("{name} has version = {other}, and this release reads version 1"))),

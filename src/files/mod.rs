@@ -1,10 +1,12 @@
-//! Files of records, and scratch files.
+//! Files of records, files of settings, and scratch files.
 
 mod export;
 mod records;
 mod scratch;
+mod settings;
 mod text;
 
 pub use export::{Place, Saved, export_json, read_answers};
 pub use records::{FileError, InvalidLine, Line, RecordFile};
 pub use scratch::ScratchFile;
+pub use settings::read_settings;

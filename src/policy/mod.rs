@@ -9,10 +9,12 @@ mod parts;
 mod pattern;
 mod risk;
 mod sections;
+mod size;
 
 pub use budget::Budget;
 pub use diff::{Difference, EarlierGrants, Example, PolicyDiff, Twist};
 pub use risk::{Dimension, Level, Risk};
+pub(crate) use size::too_much_toml;
 
 use std::time::Duration;
 
@@ -55,6 +57,9 @@ impl Policy {
             line: text.get(..at).unwrap_or_default().matches('\n').count() + 1,
             message,
         };
+        if let Some((at, message)) = too_much_toml(text) {
+            return Err(mistake(at, message));
+        }
         let sections: Sections = toml::from_str(text)
             .map_err(|error| mistake(error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
         if let Some((at, message)) = sections.dead_rule() {

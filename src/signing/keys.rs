@@ -7,6 +7,7 @@ use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk, KeyOperations, 
 use jsonwebtoken::{Algorithm, DecodingKey, Validation, decode, decode_header};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::{Claims, TYPE};
 use crate::contract::{Address, Answer, Invalid, Timestamp, from_json};
@@ -24,6 +25,19 @@ pub struct Keys {
 #[derive(Deserialize)]
 #[serde(try_from = "KeyFields")]
 struct Listed(Option<Key>);
+
+/// A key that is small enough to parse. That holds copies of all its fields, at many times their size.
+#[derive(Deserialize)]
+#[serde(try_from = "Box<RawValue>")]
+struct Small;
+
+impl TryFrom<Box<RawValue>> for Small {
+    type Error = &'static str;
+
+    fn try_from(json: Box<RawValue>) -> Result<Self, Self::Error> {
+        (json.get().len() <= 64 << 10).then_some(Self).ok_or("is too large: a key may take 64 KiB")
+    }
+}
 
 #[derive(Clone, Debug)]
 struct Key {
@@ -62,12 +76,13 @@ impl Keys {
     /// Reads a key set.
     pub fn parse(json: &str) -> Result<Self, Invalid> {
         #[derive(Deserialize)]
-        struct Set {
-            keys: Vec<Listed>,
+        struct Set<K> {
+            keys: Vec<K>,
         }
+        from_json::<Set<Small>>(json.as_bytes())?;
         let mut by_holder = BTreeMap::<_, Vec<_>>::new();
         let (mut seen, mut vouching) = (BTreeMap::new(), Vec::new());
-        for (index, Listed(key)) in from_json::<Set>(json.as_bytes())?.keys.into_iter().enumerate() {
+        for (index, Listed(key)) in from_json::<Set<Listed>>(json.as_bytes())?.keys.into_iter().enumerate() {
             let Some(key) = key else { continue };
             if let Some(first) = seen.insert(key.public.try_get_as_bytes().unwrap_or_default().to_vec(), index) {
                 let message = format!("is the same key as keys[{first}], and a key has one holder");

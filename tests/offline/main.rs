@@ -20,6 +20,7 @@ mod files;
 mod generate;
 mod holds;
 mod invisible;
+mod large_settings;
 mod manual;
 mod matchers;
 mod outside_matchers;

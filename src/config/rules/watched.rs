@@ -3,16 +3,14 @@
 //! The first half of a TOML file is often valid TOML. So a changed file is whole only if it was renamed into place,
 //! or swapped in by a symbolic link, or if the process has been sent SIGHUP. Any other change is a *draft*.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::renames::Renames;
+use crate::files::read_settings;
 use crate::terminal::printable;
-
-const MAX_BYTES: u64 = 16 << 20;
 
 /// Its error is printed after `FILE:`, so it starts with a line number or a space.
 pub(super) type Parser<T> = fn(&str) -> Result<T, String>;
@@ -101,14 +99,7 @@ fn parse_named<T>(path: &Path, text: &str, parse: Parser<T>) -> Result<T, String
 }
 
 fn read(path: &Path) -> Result<String, String> {
-    let read = || {
-        let (mut text, mut file) = (String::new(), File::open(path)?.take(MAX_BYTES));
-        DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(&mut file)
-            .read_to_string(&mut text)?;
-        if file.limit() == 0 { Err(io::Error::other("it is 16 MiB or more")) } else { Ok(text) }
-    };
-    read().map_err(|error| format!("can't read {}: {error}", path.display()))
+    read_settings(path, |bytes| {
+        io::read_to_string(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    })
 }
