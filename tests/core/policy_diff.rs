@@ -44,7 +44,7 @@ fn pick(rng: &mut Rng, options: &[&'static str]) -> &'static str {
 }
 
 fn pattern(rng: &mut Rng) -> String {
-    let path = some(rng, 0..=2, |rng| pick(rng, &["a", "a", "A", "b"]));
+    let path = some(rng, 0..=2, |rng| pick(rng, &["a", "a", "a", "a", "A", "A", "b", "b", "a%2Fb"]));
     let actions = pick(
         rng,
         &[

@@ -108,3 +108,13 @@ fn it_tells_apart_more_actions_than_one_capability_holds() {
     let found = loosened(&policy(180), &policy(181));
     assert!(found.len() == 1 && found[0].contains("asks to a181 f:/x "), "{found:?}");
 }
+
+#[test]
+fn it_reads_a_prohibitions_path_as_the_judgement_does() {
+    for (delegated, prohibited) in [(r#"["HR"]"#, r#"["hr%2Fpay"]"#), (r#"["hr%2Fpay"]"#, r#"["hr", "pay", "q3"]"#)] {
+        let new = format!("purposes.p.delegates = [{{ namespace = \"f\", path = {delegated} }}]\n");
+        let old =
+            format!("{new}prohibitions = [{{ name = \"no\", on = {{ namespace = \"f\", path = {prohibited} }} }}]");
+        assert_eq!(loosened(&old, &new).len(), 1, "{old}");
+    }
+}

@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::unnamed;
-use crate::contract::{Action, Capability, Id, Resource, Scope, Segment, fold};
+use crate::contract::{Action, Capability, Id, Resource, Scope, Segment, fold, fold_path};
 use crate::policy::Policy;
 use crate::policy::pattern::Pattern;
 use crate::policy::sections::Sections;
@@ -42,12 +42,11 @@ impl Places {
         }
         let mut respelled = Vec::new();
         for (namespace, start) in &paths {
-            let folded: (_, Vec<_>) = (fold(namespace), start.iter().map(|it| fold(it)).collect());
+            let folded: (_, Vec<_>) = (fold(namespace), fold_path(start).into_vec());
             let beneath =
                 forbidding.range(&folded..).take_while(|(it, _)| it.0 == folded.0 && it.1.starts_with(&folded.1));
             for forbidden in beneath.flat_map(|(_, spellings)| spellings) {
-                let path = start.iter().chain(forbidden.iter().skip(start.len()));
-                respelled.push((namespace.clone(), path.cloned().collect()));
+                respelled.push((namespace.clone(), [start.clone(), rest_of(forbidden, folded.1.len())].concat()));
             }
         }
 
@@ -66,6 +65,15 @@ impl Places {
             }
         }
         Self { capabilities, other_namespace, other_action }
+    }
+}
+
+/// What follows the first `names` folded names of `path`. One segment can hold several, as `hr%2Fpay` does.
+fn rest_of(path: &[Segment], names: usize) -> Vec<Segment> {
+    let mut splits = (0..=path.len()).filter_map(|at| path.split_at_checked(at));
+    match splits.find(|(start, _)| fold_path(start).len() == names) {
+        Some((_, rest)) => rest.to_vec(),
+        None => fold_path(path).iter().skip(names).filter_map(|name| name.parse().ok()).collect(),
     }
 }
 
