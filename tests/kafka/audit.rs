@@ -14,6 +14,12 @@ use crate::support::{Ran, data};
 const ISSUE: &str = "grant.issue";
 const REVOKE: &str = "grant.revoke";
 
+/// A policy under which Cy may answer for Ann.
+const REVIEWERS: &str = r#"[roles.all]
+members = [{ kind = "agent", agentId = "ops-agent" }, { kind = "human", userId = "ann" }, { kind = "human", userId = "cy" }]
+may = [{ namespace = "files" }]
+may_approve = [{ namespace = "files" }]"#;
+
 fn verify(cluster: &Cluster) -> Ran {
     cluster.cli(&["audit", "verify", "--json"])
 }
@@ -25,11 +31,13 @@ fn texts(records: &[Value], pointer: &str) -> BTreeSet<String> {
 #[test]
 fn what_the_service_wrote_in_avro_passes_and_its_export_answers_the_same() {
     let (cluster, files) = (Cluster::new(), Files::new());
-    let policy = files.text("policy.toml", "[adapters]\nfiles = [\"*\"]\n");
+    let policy = files.text("policy.toml", REVIEWERS);
     let _instance =
         cluster.start(&["--policy", &policy, "--encoding", "commands=avro-single-object,audit=avro-single-object"]);
     let (docs, mail, payroll) = (ask("docs"), ask("mail"), ask("payroll"));
-    [given_by("cy", docs.approved()), mail.approved(), payroll.refused()].iter().for_each(|it| cluster.answer(it));
+    [given_by("cy", docs.approved()), given_by("ann", mail.approved()), payroll.refused()]
+        .iter()
+        .for_each(|it| cluster.answer(it));
     for proposal in [docs.again(), by("bad", mail.again()), by("bad", payroll.deny(&payroll)), mail.again()] {
         cluster.verdict(&proposal);
     }
@@ -55,7 +63,7 @@ fn what_the_service_wrote_in_avro_passes_and_its_export_answers_the_same() {
 #[test]
 fn a_humans_own_grant_is_shown_and_held_against_their_answer() {
     let (cluster, files) = (Cluster::new(), Files::new());
-    let _instance = cluster.start(&[]);
+    let _instance = cluster.start(&["--policy", &files.text("policy.toml", REVIEWERS)]);
     let asking_for_a_grant = json!({"precedent": {"grantFor": now()}});
     cluster.answer(&with(given_by("cy", ask("docs").approved_for(&["read"])), "/metadata", asking_for_a_grant));
     let issue = cluster.wait_commands(ISSUE, 1).remove(0);
