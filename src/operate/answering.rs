@@ -165,7 +165,9 @@ fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) 
     } else if decision(id.for_human_grant()).is_some() {
         Some("A human's grant has been issued for this escalation already.")
     } else {
-        decision(id).filter(|it| !it.has_given_way()).map(|_| "This escalation has been decided automatically.")
+        // A decision between other parties gives way to the approval.
+        let standing = decision(id).filter(|it| it.parties() == request.into() && !it.has_given_way());
+        standing.map(|_| "This escalation has been decided automatically.")
     }
 }
 

@@ -199,8 +199,10 @@ fn one_grant_is_revoked_and_one_answer_withdrawn_by_their_ids_alone() {
     let cluster = Cluster::new();
     let _instance = cluster.start(&[]);
     two_grants(&cluster);
-    cluster.answer(&given_by("bo", ask("hr/pay").approved()));
-    let grant = cluster.verdict(&ask("hr/pay").again())["grant"]["id"].as_str().unwrap().to_owned();
+    let group = json!({"kind": "group", "conversationId": "hr"});
+    let again = || with(ask("hr/pay").again(), "/request/owner", group.clone());
+    cluster.answer(&given_by("bo", with(ask("hr/pay").approved(), "/key/owner", group.clone())));
+    let grant = cluster.verdict(&again())["grant"]["id"].as_str().unwrap().to_owned();
     let listed = |filter: &[&str]| {
         let rows = cluster.cli(&[&["grants", "--json"], filter].concat()).ok().json();
         rows.iter().map(|row| row["escalation"]["requestId"].as_str().unwrap()).collect::<Vec<_>>().join(" ")

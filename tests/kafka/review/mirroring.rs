@@ -23,7 +23,8 @@ fn a_decision_between_other_parties_leaves_a_request_with_its_owner() {
     office.signed_in("eve").click("In my name").sees("Automatically");
     let ann = office.signed_in("ann");
     ann.sees("1 request").open(&office.url(&path));
-    ann.click("Refuse").click("Refuse this request").sees("Refused by you");
+    ann.click("Approve once").sees("The agent has been given its grant.");
+    assert_eq!(cluster.wait_commands("grant.issue", 1)[0]["grant"]["issuer"]["userId"], "ann");
 }
 
 #[test]
