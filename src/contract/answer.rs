@@ -170,7 +170,7 @@ struct AnswerFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     attestation: Option<Text<8192>>,
     /// The host's own data.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "super::json::metadata", skip_serializing_if = "Option::is_none")]
     metadata: Option<Metadata>,
 }
 json_object!(AnswerFields);

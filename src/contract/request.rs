@@ -23,7 +23,7 @@ pub struct CapabilityRequest {
     pub purpose: Purpose,
     /// When it was asked.
     pub requested_at: Timestamp,
-    /// The bounds asked for. They never reach a grant, whose envelope comes from the precedents.
+    /// The bounds asked for. A grant is no looser than these, nor than its precedents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub constraints: Option<Constraints>,
     /// The host's own data.

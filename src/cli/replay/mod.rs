@@ -38,7 +38,7 @@ pub(super) struct ReplayArgs {
     #[arg(requires = "resolved")]
     proposals: Vec<PathBuf>,
 
-    /// Past requests to put to the matchers of --builtin or --exec; may be repeated [default matchers: exact,within]
+    /// Past requests to put to the matchers of --builtin or --exec; may be repeated [default matchers: every built-in]
     #[arg(long, value_name = "FILE", requires = "resolved")]
     requests: Vec<PathBuf>,
 
