@@ -1,4 +1,14 @@
-//! The `precedent` binary.
+//! The `precedent` binary. The library, in `core/`, is all that it decides by.
+
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic at a closed pipe; use `terminal`")]
+
+mod apps;
+mod cli;
+mod infra;
+
+#[cfg(test)]
+#[path = "../tests/internal/mod.rs"]
+mod internal;
 
 // Decoding and deciding make many small allocations.
 #[global_allocator]
@@ -9,5 +19,5 @@ fn main() -> std::process::ExitCode {
     openssl_sys::init();
     // Its default keeps what is freed for seconds, and a start frees a great deal.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 25);
-    precedent::main()
+    cli::main()
 }

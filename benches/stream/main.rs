@@ -4,11 +4,11 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-#[path = "../../src/codec/avro/encoder.rs"]
+#[path = "../../src/infra/codec/avro/encoder.rs"]
 mod encoder;
-#[path = "../../src/codec/avro/shape.rs"]
+#[path = "../../src/infra/codec/avro/shape.rs"]
 mod shape;
-#[path = "../../src/kafka/tuning.rs"]
+#[path = "../../src/infra/kafka/tuning.rs"]
 mod tuning;
 
 mod auditing;
@@ -22,9 +22,6 @@ mod production;
 mod report;
 mod throughput;
 mod undoing;
-
-// For `encoder`.
-use precedent::contract;
 
 /// As in the service, for the floor.
 #[global_allocator]

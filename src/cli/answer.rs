@@ -2,13 +2,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use precedent::contract::{Address, Constraints, Count, Id, Timestamp, Window};
+use precedent::review::{Choice, Seen};
 
+use super::one_of::one_of;
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::contract::{Address, Constraints, Count, Id, Timestamp, Window};
-use crate::operate::{Asked, Reply, answer, read_asked, read_signer};
-use crate::review::{Choice, Seen};
-use crate::terminal::{self, printable};
+use crate::apps::operate::{Asked, Reply, answer, read_asked, read_signer};
+use crate::infra::terminal::{self, printable};
 
 /// Record a reviewer's choice, unless something has changed since `explain` showed it to them
 #[derive(clap::Args)]
@@ -21,6 +22,7 @@ An approval lifts no refusal that it takes in, so --grant needs a --take-back fo
 Exit status: 0, or 1 if the choice is stale or not allowed and nothing was published, or 2 if it could not run.")]
 pub(super) struct AnswerArgs {
     /// What the reviewer chose
+    #[arg(value_parser = one_of::<Choice>())]
     choice: Choice,
 
     /// The request or proposal that was explained; - reads standard input

@@ -3,17 +3,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use precedent::authority::Circumstances;
+use precedent::contract::{Proposal, Timestamp};
+use precedent::decision::{Verdict, decide};
+use precedent::review::ReviewedVerdict;
 use serde::Serialize;
 
 use super::rules::RulesArgs;
 use super::{Exit, output};
-use crate::authority::Circumstances;
-use crate::clock::now;
-use crate::config::Config;
-use crate::contract::{Proposal, Timestamp};
-use crate::decision::{Verdict, decide};
-use crate::files::{InvalidLine, RecordFile, read_answers};
-use crate::review::ReviewedVerdict;
+use crate::infra::clock::now;
+use crate::infra::config::Config;
+use crate::infra::files::{InvalidLine, RecordFile, read_answers};
 
 /// Judge a file of proposals, each on its own, and publish nothing
 #[derive(clap::Args)]

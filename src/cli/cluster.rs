@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 
 use super::Cli;
-use crate::codec::RegistryUrl;
-use crate::config::Config;
-use crate::fault::Fault;
-use crate::secret::Secret;
+use crate::infra::codec::RegistryUrl;
+use crate::infra::config::Config;
+use crate::infra::fault::Fault;
+use crate::infra::secret::Secret;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]

@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::{Cli, Exit};
-use crate::terminal;
+use crate::infra::terminal;
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::run::ServiceArgs;
-use crate::terminal;
+use crate::infra::terminal;
 
 /// Print the settings that `run` would use, from the file, variables and flags, with secrets hidden
 #[derive(clap::Args)]

@@ -2,17 +2,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use precedent::contract::{CapabilityRequest, Proposal, to_json};
 use serde::Serialize;
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
-use crate::codec::DeadLetter;
-use crate::config::Config;
-use crate::contract::{CapabilityRequest, Proposal, to_json};
-use crate::fault::Fault;
-use crate::files::{FileError, Line, RecordFile};
-use crate::kafka::{Follower, Writer};
-use crate::terminal::{is_invisible, printable};
+use crate::infra::codec::DeadLetter;
+use crate::infra::config::Config;
+use crate::infra::fault::Fault;
+use crate::infra::files::{FileError, Line, RecordFile};
+use crate::infra::kafka::{Follower, Writer};
+use crate::infra::terminal::{is_invisible, printable};
 
 /// See the proposals and requests that could not be read, and send them again
 #[derive(clap::Args)]

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::Exit;
 use super::cluster::ClusterArgs;
-use crate::operate::delete_unreadable;
-use crate::terminal;
+use crate::apps::operate::delete_unreadable;
+use crate::infra::terminal;
 
 /// Delete a record of the resolved topic that can't be read, so that it stops holding allows
 #[derive(clap::Args)]

@@ -1,15 +1,15 @@
 use std::io::Write;
 
 use anyhow::Result;
+use precedent::engine::Progress;
 
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::Order;
-use crate::engine::Progress;
-use crate::kafka::Probe;
-use crate::operate::{Waiting, confirm_deletions};
-use crate::store::LedgerView;
-use crate::terminal;
+use crate::apps::operate::{Waiting, confirm_deletions};
+use crate::infra::kafka::Probe;
+use crate::infra::store::LedgerView;
+use crate::infra::terminal;
 
 /// Let allows resume after many answers vanished at once, or their topic was re-created
 #[derive(clap::Args)]

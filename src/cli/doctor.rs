@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::cluster::unread_variables;
 use super::run::ServiceArgs;
 use super::{Exit, output};
-use crate::doctor::{Depth, Finding, Status, examine};
-use crate::terminal::{self, printable};
+use crate::apps::doctor::{Depth, Finding, Status, examine};
+use crate::infra::terminal::{self, printable};
 
 /// Check the config, policy, Kafka, topics, registry and answers, and say how to mend each problem
 #[derive(clap::Args)]

@@ -3,19 +3,19 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use precedent::authority::Hold;
+use precedent::contract::{
+    Address, Approval, Capability, CapabilityRequest, EscalationId, Id, Parties, Proposal, Proposed, Timestamp,
+};
+use precedent::decision::{Outcome, Verdict, decide};
+use precedent::review::{Control, Review, ReviewedVerdict, UNSEEN_OBJECTION, holds_for};
 use serde::Serialize;
 
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::authority::Hold;
-use crate::clock::now;
-use crate::contract::{
-    Address, Approval, Capability, CapabilityRequest, EscalationId, Id, Parties, Proposal, Proposed, Timestamp,
-};
-use crate::decision::{Outcome, Verdict, decide};
-use crate::operate::{Asked, Refusals, for_its_purpose, read_asked};
-use crate::review::{Control, Review, ReviewedVerdict, UNSEEN_OBJECTION, holds_for};
-use crate::terminal::printable;
+use crate::apps::operate::{Asked, Refusals, for_its_purpose, read_asked};
+use crate::infra::clock::now;
+use crate::infra::terminal::printable;
 
 /// Show what a human can choose for a request, and why a proposal for it gets its verdict
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use tempfile::NamedTempFile;
 use super::cluster::ClusterArgs;
 use super::replay::PeriodArgs;
 use super::{Exit, output};
-use crate::audit::{SAVED_FILES, save};
-use crate::replay::{Export, Exported, count};
+use crate::apps::audit::{SAVED_FILES, save};
+use crate::apps::replay::{Export, Exported, count};
 
 /// Save the requests, proposals and answers as files that replay, check and audit read
 #[derive(clap::Args)]

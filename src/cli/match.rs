@@ -3,16 +3,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use precedent::contract::MatcherName;
+use precedent::matcher::Builtin;
 
 use super::Exit;
 use super::cluster::ClusterArgs;
+use super::one_of::one_of;
 use super::rules::RulesArgs;
 use super::run::serve;
-use crate::config::{Config, LogFormat};
-use crate::contract::MatcherName;
-use crate::lineup::{Lineup, Program, end_programs_before_exit};
-use crate::matcher::Builtin;
-use crate::service::{self, Broker};
+use crate::apps::proposer;
+use crate::infra::config::{Config, LogFormat};
+use crate::infra::lineup::{Lineup, Program, end_programs_before_exit};
+use crate::infra::worker::Broker;
 
 /// A turn that waits longer for a program would fail the liveness check.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -59,7 +61,7 @@ pub(super) struct MatchArgs {
 #[command(next_help_heading = "Matchers")]
 pub(super) struct MatcherChoice {
     /// Built-in matchers, separated by commas
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = one_of::<Builtin>())]
     builtin: Vec<Builtin>,
 
     /// A program that reads a request on each line and replies with a line. No shell runs it
@@ -109,7 +111,7 @@ impl MatchArgs {
             ..config
         };
         let served = serve(config, |config, telemetry, signals| {
-            service::run_matchers(config, lineup, Broker::Real, telemetry, signals)
+            proposer::run_matchers(config, lineup, Broker::Real, telemetry, signals)
         });
         // A stop does not wait long for a turn, which may still be waiting for the program.
         end_programs_before_exit();

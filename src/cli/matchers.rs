@@ -1,22 +1,22 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
+use precedent::contract::{DecisionState, LedgerEntry, MatcherName, Timestamp};
+use precedent::engine::Progress;
+use precedent::matcher::Builtin;
 use strum::VariantArray;
 use uuid::Uuid;
 
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order};
 use super::{Exit, output};
-use crate::clock::now;
-use crate::config::Config;
-use crate::contract::{DecisionState, LedgerEntry, MatcherName, Timestamp};
-use crate::engine::Progress;
-use crate::matcher::Builtin;
-use crate::operate::{
+use crate::apps::operate::{
     MatcherSummary, Waiting, check_matcher_is_known, order_enabling, order_rollback, summarise_matchers,
 };
-use crate::store::{LedgerView, check_control_readable, publish_control, read_control};
-use crate::terminal::{self, count, printable};
+use crate::infra::clock::now;
+use crate::infra::config::Config;
+use crate::infra::store::{LedgerView, check_control_readable, publish_control, read_control};
+use crate::infra::terminal::{self, count, printable};
 
 /// List matchers, roll one back, or switch it on again
 #[derive(clap::Args)]

@@ -17,6 +17,7 @@ mod grants;
 mod r#match;
 mod matchers;
 mod moment;
+mod one_of;
 mod operator;
 mod output;
 mod policy;
@@ -39,7 +40,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::terminal;
+use crate::infra::terminal;
 
 /// Answers agents' escalations from their owners' earlier answers, never wider than a human approved.
 #[derive(Parser)]

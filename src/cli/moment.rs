@@ -1,7 +1,8 @@
 //! A time as people type it.
 
-use crate::clock::now;
-use crate::contract::Timestamp;
+use precedent::contract::Timestamp;
+
+use crate::infra::clock::now;
 
 /// Reads an RFC 3339 timestamp, a date (its start, in UTC), or a span that counts back from now.
 pub(super) fn moment(text: &str) -> Result<Timestamp, &'static str> {

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use precedent::contract::Address;
 
 use super::Exit;
-use crate::config::Config;
-use crate::contract::Address;
-use crate::operate::{Waiting, wait_for};
-use crate::store::LedgerView;
-use crate::terminal;
+use crate::apps::operate::{Waiting, wait_for};
+use crate::infra::config::Config;
+use crate::infra::store::LedgerView;
+use crate::infra::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Operator {

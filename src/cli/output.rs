@@ -3,10 +3,10 @@
 use std::io::{self, BufWriter, Write};
 
 use comfy_table::{Table, presets};
+use precedent::contract::to_json;
 use serde::Serialize;
 
-use crate::contract::to_json;
-use crate::terminal::{self, printable};
+use crate::infra::terminal::{self, printable};
 
 /// Buffered standard output. Flush it before returning.
 pub(super) fn stdout() -> impl Write {

@@ -2,15 +2,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use precedent::policy::{Difference, PolicyDiff};
 use serde::Serialize;
 
 use super::cluster::ClusterArgs;
 use super::rules::policy_file;
 use super::{Exit, output};
-use crate::config::{AuthorityConfig, Trust};
-use crate::operate::{DoomedGrant, doomed_grants};
-use crate::policy::{Difference, PolicyDiff};
-use crate::terminal::printable;
+use crate::apps::operate::{DoomedGrant, doomed_grants};
+use crate::infra::config::{AuthorityConfig, Trust};
+use crate::infra::terminal::printable;
 
 /// Work with policy files
 #[derive(clap::Args)]

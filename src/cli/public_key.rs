@@ -2,11 +2,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use precedent::contract::Address;
 use serde_json::json;
 
 use super::{Exit, output};
-use crate::contract::Address;
-use crate::operate::read_signer;
+use crate::apps::operate::read_signer;
 
 /// Print the key set that lets a reviewer sign with their private key
 #[derive(clap::Args)]

@@ -2,12 +2,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use precedent::contract::Timestamp;
 
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::contract::Timestamp;
-use crate::operate::{GrantsToRecheck, RecheckRow};
-use crate::terminal::printable;
+use crate::apps::operate::{GrantsToRecheck, RecheckRow};
+use crate::infra::terminal::printable;
 
 /// Tell whether a grant may still be used, given the present answers and policy
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! A resource as people type it.
 
-use crate::contract::{Capability, Resource, Scope, Violation};
+use precedent::contract::{Capability, Resource, Scope, Violation};
 
 /// Reads `files:/hr/payroll` as every action on that path and all beneath it.
 pub(super) fn everything_under(text: &str) -> Result<Capability, Violation> {

@@ -6,9 +6,9 @@ use super::Exit;
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
 use super::supervisor::Supervisor;
-use crate::config::Config;
-use crate::review_app::{self, SignIn};
-use crate::telemetry;
+use crate::apps::web::{self, SignIn};
+use crate::infra::config::Config;
+use crate::infra::telemetry;
 
 /// Serve the pages on which a signed-in human answers, and sees what was decided in their name
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ impl ReviewArgs {
         let listener = TcpListener::bind(listen)
             .with_context(|| format!("can't serve HTTP on {listen}; choose another with --listen"))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let work = move |signals: &_| review_app::run(&config, listener, sign_in, signals);
+        let work = move |signals: &_| web::run(&config, listener, sign_in, signals);
         let result = runtime.block_on(async { Supervisor::listen()?.run(work).await });
         runtime.shutdown_background();
         result.map(|()| Exit::Success)

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::config::AuthorityConfig;
-use crate::config::Trust;
+use crate::infra::config::AuthorityConfig;
+use crate::infra::config::Trust;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Authority")]

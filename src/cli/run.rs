@@ -9,10 +9,11 @@ use super::Exit;
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
 use super::supervisor::Supervisor;
-use crate::config::{Config, LogFormat};
-use crate::fault::Fault;
-use crate::service::{self, Broker, Signals};
-use crate::telemetry::{self, Telemetry};
+use crate::apps::service;
+use crate::infra::config::{Config, LogFormat};
+use crate::infra::fault::Fault;
+use crate::infra::telemetry::{self, Telemetry};
+use crate::infra::worker::{Broker, Signals};
 
 /// Run the service: proposals in, grant commands and audit events out
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
-use crate::codec::Public;
+use crate::infra::codec::Public;
 
 /// Print the public records' schemas, or register them
 #[derive(clap::Args)]

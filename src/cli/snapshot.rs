@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
-use crate::config::Config;
-use crate::operate::Snapshot;
+use crate::apps::operate::Snapshot;
+use crate::infra::config::Config;
 
 #[derive(clap::Args)]
 pub(super) struct SnapshotArgs {

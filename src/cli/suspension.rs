@@ -1,16 +1,16 @@
 use std::io::Write;
 
 use anyhow::{Result, bail, ensure};
+use precedent::contract::{Address, Cause, DecisionState, LedgerEntry};
+use precedent::engine::{ControlRecord, Progress};
 
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order, declined};
-use crate::clock::now;
-use crate::contract::{Address, Cause, DecisionState, LedgerEntry};
-use crate::engine::{ControlRecord, Progress};
-use crate::operate::{Waiting, new_suspension};
-use crate::store::{LedgerView, check_control_readable, publish_control, read_control};
-use crate::terminal::{self, count, printable};
+use crate::apps::operate::{Waiting, new_suspension};
+use crate::infra::clock::now;
+use crate::infra::store::{LedgerView, check_control_readable, publish_control, read_control};
+use crate::infra::terminal::{self, count, printable};
 
 /// Stop a person or an agent: end every grant that they hold, own or approved, and issue none until `resume`
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
-use crate::kafka::{Probe, create_topics, risky_settings};
-use crate::operate::change_group;
-use crate::terminal::printable;
+use crate::apps::operate::change_group;
+use crate::infra::kafka::{Probe, create_topics, risky_settings};
+use crate::infra::terminal::printable;
 
 /// Create the topics, or hand them to another consumer group
 #[derive(clap::Args)]

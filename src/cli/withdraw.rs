@@ -2,14 +2,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use precedent::contract::Id;
 
 use super::operator::Operator;
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::clock::now;
-use crate::contract::Id;
-use crate::operate::{Withdrawal, read_signer, withdraw};
-use crate::terminal;
+use crate::apps::operate::{Withdrawal, read_signer, withdraw};
+use crate::infra::clock::now;
+use crate::infra::terminal;
 
 /// Take back the answer to a request, and with it every decision that rests on it
 #[derive(clap::Args)]

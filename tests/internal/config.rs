@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::support::project;
-use crate::config::Config;
+use crate::infra::config::Config;
 
 fn unset(settings: &Value) -> Vec<String> {
     let entries = settings.as_object().into_iter().flatten();

@@ -1,19 +1,19 @@
 //! The codec under other writers' schemas, and under damage.
 
-use crate::codec::{Codec, Output};
-use crate::config::Config;
-use crate::contract::{Answer, from_json, to_json};
-use crate::evidence::Entry;
-use crate::fault::{Fault, Stall};
-use crate::files::RecordFile;
-use crate::record::{Header, Record};
 use apache_avro::Schema;
 use apache_avro::types::Value as Avro;
 use apache_avro::writer::datum::GenericDatumWriter;
+use precedent::contract::{Answer, from_json, to_json};
+use precedent::evidence::Entry;
 use serde_json::{Value, json};
 
 use super::support::records::{ask, with};
 use super::support::wire::{Registry, answers_with_twins, avro_schema};
+use crate::infra::codec::{Codec, Output};
+use crate::infra::config::Config;
+use crate::infra::fault::{Fault, Stall};
+use crate::infra::files::RecordFile;
+use crate::infra::record::{Header, Record};
 
 fn codec(wire: &str) -> Codec {
     toml::from_str::<Config>(&format!("[wire]\n{wire}")).unwrap().codec().unwrap()

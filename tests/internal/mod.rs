@@ -1,4 +1,4 @@
-//! Tests of modules that are private to the crate. `src/lib.rs` includes them as unit tests.
+//! Tests of modules that are private to the binary. `src/main.rs` includes them as unit tests.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
 #![allow(clippy::print_stderr, reason = "tests")]
 
@@ -9,5 +9,4 @@ mod config;
 mod decoders;
 mod registry;
 mod reload;
-mod schemas;
 mod stored_records;

@@ -5,10 +5,10 @@ use serde_json::json;
 use super::support::records::{ask, now_millis};
 use super::support::wire::{Certificates, Registry};
 use super::support::{wait_for, wait_until};
-use crate::codec::Codec;
-use crate::config::Config;
-use crate::fault::{Fault, Stall};
-use crate::record::Record;
+use crate::infra::codec::Codec;
+use crate::infra::config::Config;
+use crate::infra::fault::{Fault, Stall};
+use crate::infra::record::Record;
 
 const FIRST_ID: [u8; 5] = [0, 0, 0, 0, 1];
 

@@ -2,16 +2,16 @@
 
 use std::os::unix::fs::symlink;
 
+use precedent::authority::{Circumstances, ending};
+use precedent::contract::{Answer, Digest, from_json};
+use precedent::decision::{Outcome, decide};
+use precedent::evidence::Answers;
 use serde_json::Value;
 
 use super::support::records::{ask, now};
 use super::support::signing::Files;
 use super::support::{project, wait_until};
-use crate::authority::{Circumstances, ending};
-use crate::config::{AuthorityConfig, RulesSource};
-use crate::contract::{Answer, Digest, from_json};
-use crate::decision::{Outcome, decide};
-use crate::evidence::Answers;
+use crate::infra::config::{AuthorityConfig, RulesSource};
 
 const LOOSE: &str = "[adapters]\nfiles = [\"*\"]\n";
 const STRICT: &str =
@@ -21,7 +21,7 @@ fn watch(path: impl Into<std::path::PathBuf>) -> RulesSource {
     RulesSource::watch(&AuthorityConfig { policy: Some(path.into()), ..AuthorityConfig::default() }).unwrap()
 }
 
-fn is(rules: Option<&crate::authority::Rules>, text: &str) -> bool {
+fn is(rules: Option<&precedent::authority::Rules>, text: &str) -> bool {
     rules.is_some_and(|rules| rules.policy.as_ref().unwrap().digest() == Digest::of(text.as_bytes()))
 }
 

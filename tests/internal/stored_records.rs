@@ -1,7 +1,7 @@
 //! Topic records as each released format stored them must open whole. Never edit the data; add a migration.
 
-use crate::contract::{AuditEvent, Command};
-use crate::engine::{ControlState, LedgerRecord};
+use precedent::contract::{AuditEvent, Command};
+use precedent::engine::{ControlState, LedgerRecord};
 use serde_json::{Value, from_slice, to_value};
 
 use super::support::data;

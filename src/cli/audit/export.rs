@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::ArchiveArgs;
-use crate::audit::{Destination, TrailExport, TrailFormat};
+use crate::apps::audit::{Destination, TrailExport, TrailFormat};
 use crate::cli::{Exit, output};
-use crate::kafka::{Probe, Writer};
-use crate::terminal;
+use crate::infra::kafka::{Probe, Writer};
+use crate::infra::terminal;
 
 /// Write grants, denials, refusals, revocations and reopenings as one trail, for a SIEM or a warehouse
 #[derive(clap::Args)]

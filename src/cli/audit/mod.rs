@@ -9,9 +9,9 @@ use anyhow::{Result, ensure};
 
 use super::Exit;
 use super::cluster::ClusterArgs;
-use crate::audit::Archive;
-use crate::config::Config;
-use crate::terminal::{self, printable};
+use crate::apps::audit::Archive;
+use crate::infra::config::Config;
+use crate::infra::terminal::{self, printable};
 
 /// Ask who had access, check that the records agree, or feed a SIEM
 #[derive(clap::Args)]

@@ -2,15 +2,15 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use precedent::contract::Timestamp;
 
 use super::ArchiveArgs;
-use crate::audit::{LiveGrants, Reconciliation, Soundness, verify};
+use crate::apps::audit::{LiveGrants, Reconciliation, Soundness, verify};
+use crate::apps::replay::count;
 use crate::cli::moment::moment;
 use crate::cli::{Exit, output};
-use crate::clock::now;
-use crate::contract::Timestamp;
-use crate::replay::count;
-use crate::terminal::printable;
+use crate::infra::clock::now;
+use crate::infra::terminal::printable;
 
 /// Check that commands, audit events and the ledger agree, and name each fault
 #[derive(clap::Args)]

@@ -1,8 +1,10 @@
 //! Which decisions to list.
 
+use precedent::contract::{Address, Capability, DecisionState, Id, LedgerEntry, LedgerFormat, MatcherName, Timestamp};
+
 use crate::cli::moment::moment;
+use crate::cli::one_of::one_of;
 use crate::cli::resource::everything_under;
-use crate::contract::{Address, Capability, DecisionState, Id, LedgerEntry, LedgerFormat, MatcherName, Timestamp};
 
 #[derive(clap::Args)]
 pub(super) struct Filter {
@@ -31,7 +33,7 @@ pub(super) struct Filter {
     resource: Option<Capability>,
 
     /// Only in this state
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<DecisionState>())]
     state: Option<DecisionState>,
 
     /// Only those whose escalation was reopened

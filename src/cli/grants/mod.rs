@@ -5,17 +5,17 @@ use std::io::Write;
 
 use anyhow::Result;
 use filter::Filter;
+use precedent::contract::{
+    Address, Approval, CapabilityGrant, Cause, DecisionState, EscalationRef, Id, LedgerEntry, Match, MatcherName,
+    Purpose, Revoked, Timestamp,
+};
 use revoke::RevokeGrantArgs;
 use serde::Serialize;
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
-use crate::clock::now;
-use crate::contract::{
-    Address, Approval, CapabilityGrant, Cause, DecisionState, EscalationRef, Id, LedgerEntry, Match, MatcherName,
-    Purpose, Revoked, Timestamp,
-};
-use crate::store::LedgerView;
+use crate::infra::clock::now;
+use crate::infra::store::LedgerView;
 
 /// List what was auto-decided, on whose behalf, and what it cited; or revoke one grant
 #[derive(clap::Args)]

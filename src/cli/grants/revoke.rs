@@ -1,15 +1,15 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
+use precedent::contract::{DecisionState, EscalationId};
 
+use crate::apps::operate::{Waiting, order_revocation};
 use crate::cli::Exit;
 use crate::cli::cluster::ClusterArgs;
 use crate::cli::operator::Order;
-use crate::clock::now;
-use crate::contract::{DecisionState, EscalationId};
-use crate::operate::{Waiting, order_revocation};
-use crate::store::{LedgerView, delete_control, publish_control};
-use crate::terminal::{self, printable};
+use crate::infra::clock::now;
+use crate::infra::store::{LedgerView, delete_control, publish_control};
+use crate::infra::terminal::{self, printable};
 
 /// Revoke one grant. The answers behind it still stand, so the agent may ask again and get another
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 //! The arguments that bound a replay's period and its figures.
 
 use anyhow::{Result, ensure};
+use precedent::contract::Timestamp;
 
+use crate::apps::replay::{ReplayPeriod, Thresholds};
 use crate::cli::moment::moment;
-use crate::contract::Timestamp;
-use crate::replay::{ReplayPeriod, Thresholds};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct PeriodArgs {

@@ -6,20 +6,19 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use strum::VariantArray;
-
 pub(super) use limits::PeriodArgs;
 use limits::ThresholdArgs;
+use precedent::matcher::Builtin;
+use strum::VariantArray;
 
 use super::cluster::ClusterArgs;
 use super::r#match::MatcherChoice;
 use super::rules::{RulesArgs, policy_file};
 use super::supervisor::end_programs_on_interrupt;
 use super::{Exit, output};
-use crate::config::AuthorityConfig;
-use crate::lineup::Lineup;
-use crate::matcher::Builtin;
-use crate::replay::{Export, Exported, Input, ProposalTime, ReplayPlan, Rows, page, replay};
+use crate::apps::replay::{Export, Exported, Input, ProposalTime, ReplayPlan, Rows, page, replay};
+use crate::infra::config::AuthorityConfig;
+use crate::infra::lineup::Lineup;
 
 /// Score matchers on past escalations against what the humans answered, and publish nothing
 #[derive(clap::Args)]

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
+use crate::apps::replay::{Figures, Rate, ReplayReport, count, percent};
 use crate::cli::output::table;
-use crate::replay::{Figures, Rate, ReplayReport, count, percent};
-use crate::terminal::printable;
+use crate::infra::terminal::printable;
 
 pub(super) fn write(out: &mut impl Write, report: &ReplayReport) -> io::Result<()> {
     for warning in &report.warnings {

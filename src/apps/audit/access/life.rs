@@ -1,0 +1,60 @@
+//! One grant, from its request to its end.
+
+use precedent::contract::{Timestamp, Undoing};
+use serde::Serialize;
+
+use crate::apps::audit::beginning::Beginning;
+use crate::apps::audit::cuts::CLOCKS_APART;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GrantLife {
+    pub state: LifeState,
+    /// The first instant at which it could be used.
+    pub live_from: Timestamp,
+    /// The first at which it could not. `None` is never.
+    pub live_until: Option<Timestamp>,
+    #[serde(flatten)]
+    pub beginning: Beginning,
+    /// What ended it before it expired.
+    pub revocation: Option<Undoing>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum LifeState {
+    Live,
+    Expired,
+    Revoked,
+    /// Its commands are cut away, or its revocation is dated before its issue. It ended by its expiry at the latest.
+    Unknown,
+}
+
+impl GrantLife {
+    /// `has_its_commands` says that a revocation would be known, if there was one.
+    pub(super) fn new(
+        beginning: Beginning,
+        revocation: Option<Undoing>,
+        has_its_commands: bool,
+        now: Timestamp,
+    ) -> Self {
+        let (live_from, expires_at) = window(&beginning);
+        let is_misdated = revocation.as_ref().is_some_and(|it| it.at < beginning.decided_at.minus(CLOCKS_APART));
+        let revocation = revocation.filter(|it| !is_misdated && expires_at.is_none_or(|end| it.at < end));
+        let state = match revocation {
+            Some(_) => LifeState::Revoked,
+            None if !has_its_commands || is_misdated => LifeState::Unknown,
+            None if expires_at.is_some_and(|end| end <= now) => LifeState::Expired,
+            None => LifeState::Live,
+        };
+        let live_until = revocation.as_ref().map(|it| it.at).or(expires_at);
+        Self { state, live_from, live_until, beginning, revocation }
+    }
+}
+
+/// When a grant begins, and when it ends unless it is revoked.
+pub(super) fn window(beginning: &Beginning) -> (Timestamp, Option<Timestamp>) {
+    let window = beginning.granted.as_ref().map(|granted| granted.constraints.window).unwrap_or_default();
+    (window.not_before().map_or(beginning.decided_at, |start| start.max(beginning.decided_at)), window.expires_at())
+}

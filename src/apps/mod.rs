@@ -1,0 +1,9 @@
+//! One folder for each process or job. None imports another.
+
+pub mod audit;
+pub mod doctor;
+pub mod operate;
+pub mod proposer;
+pub mod replay;
+pub mod service;
+pub mod web;

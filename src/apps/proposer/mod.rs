@@ -1,0 +1,200 @@
+//! `precedent match`: bare requests in, proposals out. It is a process of its own, and decides nothing.
+//!
+//! A request's offset is committed only once its proposals are acknowledged, so a crash repeats some and loses
+//! none. That needs no transaction: an escalation gets one decision, however often it is proposed.
+
+mod answers;
+mod batch;
+mod metrics;
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use answers::FreshAnswers;
+use batch::Batch;
+use metrics::MatchMetrics;
+
+use crate::infra::clock::now;
+use crate::infra::codec::Codec;
+use crate::infra::config::{Config, RulesSource};
+use crate::infra::fault::{Fault, Stall};
+use crate::infra::kafka::{Connection, Inbox, LEAST_PUBLISHED_BYTES, Topics, Writer};
+use crate::infra::lineup::Lineup;
+use crate::infra::telemetry::Telemetry;
+use crate::infra::worker::{Broker, Gauges, Pace, Signals, Stalls};
+
+const IDLE_WAIT: Duration = Duration::from_millis(100);
+/// How often an idle instance proves that it could still propose.
+const PROVE_EVERY: Duration = Duration::from_millis(500);
+const REPORT_EVERY: Duration = Duration::from_secs(1);
+/// How long one turn may spend matching, before it publishes and goes back to serve the group.
+const MATCH_BUDGET: Duration = Duration::from_millis(250);
+/// librdkafka's default. A larger record would trouble the topic's readers, whatever the broker takes.
+const MOST_RECORD_BYTES: usize = 1_000_000;
+
+/// Runs `lineup` on this thread, in the consumer group of `config`, until told to stop or a fault needs an operator.
+pub fn run_matchers(
+    config: &Config,
+    lineup: Lineup,
+    broker: Broker,
+    telemetry: &Telemetry,
+    signals: &Signals,
+) -> Result<(), Fault> {
+    let mut proposer = Proposer::new(config, lineup, broker, telemetry)?;
+    let mut stalls = Stalls::new(telemetry);
+    while !signals.stop.load(Ordering::Relaxed) {
+        match proposer.turn(signals) {
+            Ok(pace) => stalls.note_turn(pace),
+            Err(Fault::Wait(stall, cause)) => stalls.note_wait(stall, &cause),
+            Err(fault @ Fault::Stop(_)) => return Err(fault),
+        }
+    }
+    telemetry.health.set_readiness(Err("stopping".into()));
+    proposer.answers.replica.close()
+}
+
+struct Proposer<'a> {
+    topics: &'a Topics,
+    telemetry: &'a Telemetry,
+    metrics: MatchMetrics,
+    connection: Connection,
+    lineup: Lineup,
+    rules: RulesSource,
+    codec: Codec,
+    answers: FreshAnswers,
+    /// `None` until the replica is first fresh, so that a cold instance takes no one's partitions.
+    inbox: Option<Inbox>,
+    /// With the largest record that its topics take.
+    writer: Option<(Writer, usize)>,
+    /// Proposals that Kafka has not acknowledged. They are sent again, so that a program is asked only once.
+    unsent: Option<Batch<'a>>,
+    gauges: Gauges,
+    next_full_turn: Instant,
+    next_report: Instant,
+}
+
+impl<'a> Proposer<'a> {
+    fn new(config: &'a Config, lineup: Lineup, broker: Broker, telemetry: &'a Telemetry) -> Result<Self, Fault> {
+        let (connection, topics) = (config.connection()?, &config.topics);
+        if topics.iter().any(|(_, name)| name == topics.requested) {
+            return Err(Fault::Stop(format!("the topic {} is given two jobs; each needs its own", topics.requested)));
+        }
+        let metrics = MatchMetrics::register(&telemetry.metrics, &lineup.names());
+        Ok(Self {
+            metrics: metrics.map_err(|error| Fault::Stop(format!("can't set up the metrics: {error}")))?,
+            rules: RulesSource::watch(&config.authority)?,
+            codec: config.codec()?.without_blocking(),
+            answers: FreshAnswers::open(config, &connection, broker)?,
+            inbox: None,
+            writer: None,
+            unsent: None,
+            gauges: Gauges::default(),
+            next_full_turn: Instant::now(),
+            next_report: Instant::now(),
+            topics,
+            telemetry,
+            connection,
+            lineup,
+        })
+    }
+
+    fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        let pace = self.work(signals)?;
+        // Last, so that a partition that has stopped holds up no other.
+        self.inbox.iter().try_for_each(Inbox::check_progress)?;
+        Ok(pace)
+    }
+
+    fn work(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        self.housekeep(signals)?;
+        let wait = if self.has_work() { Duration::ZERO } else { IDLE_WAIT };
+        self.inbox.iter_mut().try_for_each(|inbox| inbox.poll(wait))?;
+        if !self.has_work() {
+            return Ok(Pace::Idle);
+        }
+        // Until this turn succeeds, the next one is due too.
+        self.next_full_turn = Instant::now();
+        let max_bytes = self.connect()?;
+        let batch = match self.unsent.take().filter(|unsent| unsent.max_bytes == max_bytes) {
+            Some(unsent) => unsent,
+            None => self.match_batch(max_bytes)?,
+        };
+        if let Err(fault) = self.writer.iter().try_for_each(|(writer, _)| batch.publish(writer)) {
+            (self.writer, self.unsent) = (None, Some(batch));
+            return Err(Stall::Broker.because(fault));
+        }
+        batch.report(&self.metrics);
+        self.inbox.iter_mut().for_each(|inbox| inbox.commit(&batch.offsets));
+        self.next_full_turn = Instant::now() + PROVE_EVERY;
+        Ok(Pace::Current)
+    }
+
+    fn has_work(&self) -> bool {
+        Instant::now() >= self.next_full_turn || self.inbox.as_ref().is_some_and(|inbox| !inbox.is_empty())
+    }
+
+    /// Makes sure of a writer, and returns the largest record that it may be given.
+    fn connect(&mut self) -> Result<usize, Fault> {
+        if let Some((_, max_bytes)) = self.writer {
+            return Ok(max_bytes);
+        }
+        let Topics { requested, proposals, dead_letters, .. } = self.topics;
+        self.answers.probe.describe([requested])?;
+        let mut max_bytes = MOST_RECORD_BYTES;
+        for topic in [proposals, dead_letters] {
+            max_bytes = max_bytes.min(self.answers.settings(topic)?.max_message_bytes());
+            if max_bytes < LEAST_PUBLISHED_BYTES {
+                let needs = format!("it needs at least {LEAST_PUBLISHED_BYTES}");
+                return Err(Fault::Stop(format!("{topic} has max.message.bytes={max_bytes}; {needs}")));
+            }
+        }
+        self.writer = Some((Writer::within(&self.connection, max_bytes)?, max_bytes));
+        Ok(max_bytes)
+    }
+
+    fn match_batch(&mut self, max_bytes: usize) -> Result<Batch<'a>, Fault> {
+        self.answers.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics)?;
+        let inbox = match &mut self.inbox {
+            Some(inbox) => inbox,
+            None => self.inbox.insert(Inbox::join(&self.connection, &self.topics.requested, None)?),
+        };
+        if !inbox.has_joined() {
+            return Err(Stall::Group.because("joining the consumer group"));
+        }
+        let (answers, rules) = (self.answers.replica.answers(), self.rules.current());
+        let (began, oldest) = (Instant::now(), now().minus(rules.max_request_age));
+        let mut batch = Batch::new(self.topics, max_bytes);
+        for record in inbox.batch().take_while(|_| began.elapsed() < MATCH_BUDGET) {
+            let added = self.codec.request(record).and_then(|request| {
+                match request {
+                    Err(invalid) => batch.add_dead_letter(record, &invalid),
+                    Ok(request) if request.requested_at < oldest => batch.add_stale(record),
+                    Ok(request) => batch.add(record, self.lineup.propose(&request, answers, rules), &self.codec)?,
+                }
+                Ok(())
+            });
+            match added {
+                // What came before it is published, and the wait is met again in the next turn.
+                Err(Fault::Wait(..)) if !batch.offsets.is_empty() => break,
+                added => added?,
+            }
+        }
+        Ok(batch)
+    }
+
+    fn housekeep(&mut self, signals: &Signals) -> Result<(), Fault> {
+        self.answers.replica.save_now_and_then()?;
+        let is_signalled = signals.reload.swap(false, Ordering::Relaxed);
+        if is_signalled || Instant::now() >= self.next_report {
+            self.next_report = Instant::now() + REPORT_EVERY;
+            self.rules.reload(is_signalled);
+            let metrics = &self.telemetry.metrics;
+            self.gauges.report_replica(&mut self.answers.replica, &self.topics.resolved, metrics);
+            if let Some(inbox) = &self.inbox {
+                metrics.assigned_partitions.set(inbox.owned().len() as i64);
+                self.metrics.request_lag.set(inbox.lag());
+            }
+        }
+        Ok(())
+    }
+}

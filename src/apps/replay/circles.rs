@@ -1,0 +1,55 @@
+//! Splits a history into parts that can't bear on each other, so that each is replayed apart, on a small table.
+//!
+//! A judgement reads answers by request id, or by a question or parties that name an owner, and a record replaces
+//! another by its key. So records are in one *circle* if a chain of request ids, owners and keys joins them.
+
+use foldhash::HashMap;
+use precedent::contract::Address;
+
+/// A request id, an owner or a key, numbered.
+pub(super) type Node = usize;
+
+/// A union-find over nodes.
+#[derive(Default)]
+pub(super) struct Circles {
+    /// No node's parent is greater than itself.
+    parents: Vec<Node>,
+    owners: HashMap<Address, Node>,
+}
+
+impl Circles {
+    pub fn add(&mut self) -> Node {
+        self.parents.push(self.parents.len());
+        self.parents.len() - 1
+    }
+
+    pub fn join(&mut self, one: Node, other: Node) {
+        let (one, other) = (self.root(one), self.root(other));
+        self.set_parent(one.max(other), one.min(other));
+    }
+
+    pub fn join_owner(&mut self, node: Node, owner: &Address) {
+        match self.owners.get(owner) {
+            Some(&known) => self.join(node, known),
+            None => _ = self.owners.insert(owner.clone(), node),
+        }
+    }
+
+    /// The same for every node of a circle.
+    pub fn root(&mut self, mut node: Node) -> Node {
+        while self.parent(node) != node {
+            let grandparent = self.parent(self.parent(node));
+            self.set_parent(node, grandparent);
+            node = grandparent;
+        }
+        node
+    }
+
+    fn parent(&self, node: Node) -> Node {
+        self.parents.get(node).copied().unwrap_or(node)
+    }
+
+    fn set_parent(&mut self, node: Node, parent: Node) {
+        self.parents.get_mut(node).into_iter().for_each(|it| *it = parent);
+    }
+}

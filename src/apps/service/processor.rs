@@ -1,0 +1,302 @@
+//! One turn of the loop: it gathers the engine's inputs, and commits what the engine plans.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use precedent::engine::{Engine, Fate, Inputs};
+
+use super::batch_size::BatchSize;
+use super::freshness::Sources;
+use super::layout::{self, Agreed, Agreement};
+use super::outbox::Outbox;
+use super::planning::{plan_decisions, plan_undoing};
+use super::retention::Retention;
+use super::transaction::Transactions;
+use crate::infra::codec::Codec;
+use crate::infra::config::{Config, RulesSource};
+use crate::infra::fault::{Fault, Stall};
+use crate::infra::kafka::{Aborted, BrokerClock, Connection, Inbox};
+use crate::infra::store::{Inheritance, Restorer, check_control_readable, scratch_fault};
+use crate::infra::telemetry::Telemetry;
+use crate::infra::worker::{Broker, Gauges, Pace, READ_BUDGET, Signals};
+
+/// How long an idle turn waits for a proposal, and so how soon a changed answer is noticed.
+const IDLE_WAIT: Duration = Duration::from_millis(20);
+/// How often an idle instance proves that it could still decide.
+const PROVE_EVERY: Duration = Duration::from_millis(500);
+const RELOAD_EVERY: Duration = Duration::from_millis(250);
+const REPORT_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) struct Processor {
+    config: Config,
+    connection: Connection,
+    telemetry: Arc<Telemetry>,
+    rules: RulesSource,
+    codec: Codec,
+    sources: Sources,
+    /// `None` until the replica is first fresh, so that a cold instance takes no one's partitions.
+    inbox: Option<Inbox>,
+    clock: BrokerClock,
+    agreement: Agreement,
+    retention: Retention,
+    restorer: Restorer,
+    inheritance: Inheritance,
+    transactions: Transactions,
+    engine: Engine,
+    undoing_size: BatchSize,
+    deciding_size: BatchSize,
+    gauges: Gauges,
+    topics_checked: bool,
+    control_seen: u64,
+    next_full_turn: Instant,
+    next_reload: Instant,
+    next_report: Instant,
+}
+
+impl Processor {
+    pub fn new(config: &Config, broker: Broker, telemetry: Arc<Telemetry>) -> Result<Self, Fault> {
+        let connection = config.connection()?;
+        Ok(Self {
+            rules: RulesSource::watch(&config.authority)?,
+            codec: config.codec()?.without_blocking(),
+            sources: Sources::open(config, &connection, broker)?,
+            inbox: None,
+            clock: BrokerClock::new(&connection, (broker == Broker::Real).then_some(config.topics.control.as_str())),
+            agreement: Agreement::default(),
+            retention: Retention::default(),
+            restorer: Restorer::new(&connection, &config.topics.ledger, &config.state_dir),
+            inheritance: Inheritance::default(),
+            transactions: Transactions::new(&connection, &config.topics)?,
+            engine: Engine::new(config.undo.max_deletions),
+            undoing_size: BatchSize::default(),
+            deciding_size: BatchSize::default(),
+            gauges: Gauges::default(),
+            topics_checked: false,
+            control_seen: 0,
+            next_full_turn: Instant::now(),
+            next_reload: Instant::now(),
+            next_report: Instant::now(),
+            config: config.clone(),
+            connection,
+            telemetry,
+        })
+    }
+
+    pub fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        let pace = self.work(signals)?;
+        // Last, so that a partition that has stopped holds up neither the others nor undoing.
+        self.inbox.iter().try_for_each(Inbox::check_progress)?;
+        Ok(pace)
+    }
+
+    fn work(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+        self.housekeep(signals)?;
+        self.transactions.let_settle();
+        self.receive(if self.has_work() { Duration::ZERO } else { IDLE_WAIT })?;
+        if !self.has_work() {
+            return Ok(Pace::Idle);
+        }
+        // Until this turn succeeds, the next one is due too.
+        self.next_full_turn = Instant::now();
+        self.check_topics()?;
+        self.check_clock()?;
+
+        // Each of these waits stops proposals, and lets undoing go on where it can.
+        let fresh = self.make_fresh()?;
+        let layout = self.agreement.reach(&self.sources, &self.connection, &self.config.topics)?;
+        let books_before = self.engine.books().count();
+        let restored = unless_stopped(self.take_up_partitions(&layout))?;
+        if self.engine.books().count() > books_before {
+            // The last owner may have decided on answers beyond the ends that we have.
+            self.sources.ask_again();
+            return restored.map(|()| Pace::Idle);
+        }
+        let control = &self.sources.control;
+        let remembered = self.engine.books().try_for_each(|(_, book)| layout::check_remembered(book, control, &layout));
+        let remembered = unless_stopped(remembered.and(check_control_readable(control)))?;
+        let inherited = unless_stopped(self.count_inherited(&layout))?;
+        let kept = unless_stopped(self.retention.check(&self.sources, &self.config.topics))?;
+
+        self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(inherited).and(kept))?;
+        if self.engine.has_recorded_deletions() {
+            self.sources.replica.compact()?;
+        }
+        self.next_full_turn = Instant::now() + PROVE_EVERY;
+        Ok(Pace::Current)
+    }
+
+    /// Saves the replica, then leaves the group so that others take over at once.
+    pub fn close(self) -> Result<(), Fault> {
+        self.sources.replica.close()
+    }
+
+    fn has_work(&self) -> bool {
+        Instant::now() >= self.next_full_turn
+            || self.inbox.as_ref().is_some_and(|inbox| !inbox.is_empty())
+            || self.sources.replica.answers().has_changes()
+            || self.sources.control.revision() != self.control_seen
+            || self.engine.has_work()
+    }
+
+    fn receive(&mut self, wait: Duration) -> Result<(), Fault> {
+        if let Some(inbox) = &mut self.inbox {
+            inbox.poll(wait)?;
+            let revoked = inbox.take_revoked();
+            self.transactions.follow_group(inbox.owned(), &revoked);
+            self.restorer.release(&revoked);
+            self.engine.release(&revoked);
+        }
+        // An answer that must wait for the registry is met again, and reported, by the freshness check.
+        unless_stopped(self.sources.read_available(&self.codec)).map(drop)
+    }
+
+    fn check_topics(&mut self) -> Result<(), Fault> {
+        if !self.topics_checked {
+            self.sources.risks()?.iter().for_each(|risk| tracing::warn!("{risk}"));
+            self.topics_checked = true;
+        }
+        Ok(())
+    }
+
+    fn check_clock(&mut self) -> Result<(), Fault> {
+        if self.clock.ask_if_in_doubt()? {
+            // By the time as it was before, grants may have been taken for expired. So the books are read again.
+            self.engine.release(&self.engine.books().map(|(partition, _)| partition).collect());
+        }
+        self.clock.now().map(drop)
+    }
+
+    /// The outer error ends the turn. The inner one says that only the answers are not fresh.
+    fn make_fresh(&mut self) -> Result<Result<(), Fault>, Fault> {
+        let fresh = self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics);
+        if let Err(Fault::Wait(Stall::Broker, _)) = fresh {
+            self.transactions.disconnect();
+        }
+        match fresh? {
+            Err(waiting) if self.inbox.is_none() => Err(waiting),
+            answers => unless_stopped(answers),
+        }
+    }
+
+    /// Joins the group, and gives the engine the book of each partition that the group has given us.
+    fn take_up_partitions(&mut self, layout: &Agreed) -> Result<(), Fault> {
+        let inbox = match &mut self.inbox {
+            Some(inbox) => inbox,
+            None => self.inbox.insert(Inbox::join(
+                &self.connection,
+                &self.config.topics.proposals,
+                self.config.instance.as_deref().filter(|name| !name.is_empty()),
+            )?),
+        };
+        self.transactions.connect(&self.sources)?;
+        if !inbox.has_joined() {
+            return Err(Stall::Group.because("joining the consumer group"));
+        }
+        let mut wanted: BTreeSet<_> = inbox.owned().range(..layout.partitions).copied().collect();
+        self.engine.books().for_each(|(partition, _)| _ = wanted.remove(&partition));
+        let (probe, rules) = (&self.sources.probe, self.rules.current());
+        for (partition, book) in self.restorer.restore(&wanted, layout, probe, rules, READ_BUDGET)? {
+            self.engine.adopt(partition, book, self.clock.now()?);
+        }
+        self.transactions.learn_offsets(inbox)
+    }
+
+    fn count_inherited(&mut self, layout: &Agreed) -> Result<(), Fault> {
+        match layout.inherits {
+            true => self.inheritance.catch_up(
+                &self.connection,
+                &self.sources.probe,
+                &self.config.topics.ledger,
+                READ_BUDGET,
+            ),
+            false => Ok(()),
+        }
+    }
+
+    /// `may_decide` has the wait that keeps proposals from being decided, if there is one.
+    fn undo_then_decide(&mut self, layout: &Agreed, may_decide: Result<(), Fault>) -> Result<(), Fault> {
+        let Self { inbox: Some(inbox), engine, transactions, codec, config, .. } = self else { return may_decide };
+        let now = self.clock.now()?;
+        let (changes, read) = (self.sources.replica.take_changes(), self.sources.read());
+        let inputs = Inputs {
+            answers: self.sources.replica.answers(),
+            resolved_topic_id: self.sources.replica.topic_id(),
+            control: &self.sources.control,
+            ends: self.sources.ends(),
+            read: &read,
+            rules: self.rules.current(),
+            partitions: layout.partitions,
+            claim_key: layout.claim_key,
+            inherited: self.inheritance.counts(),
+            now,
+        };
+        let metrics = &self.telemetry.metrics;
+        self.control_seen = inputs.control.revision();
+        engine.observe(&inputs, changes).map_err(scratch_fault)?;
+
+        if let Some(mut planner) = engine.plan_undoing(&inputs).filter(|_| transactions.can_commit()) {
+            let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
+            let planned = plan_undoing(&mut planner, &mut outbox, &self.undoing_size, self.clock.is_trusted());
+            let began = Instant::now();
+            let (fate, result) = match planned {
+                Ok(()) => transactions.commit(&mut outbox, inbox, 0, metrics),
+                Err(fault) => (Fate::Aborted, Err(fault)),
+            };
+            self.undoing_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
+            let plan = planner.finish();
+            engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
+            result?;
+        }
+
+        may_decide?;
+        if engine.is_counting() {
+            return Err(Stall::Ledger.because("counting earlier grants for the budgets that have changed"));
+        }
+        let inputs = Inputs { now: self.clock.now()?, ..inputs };
+        let planner =
+            engine.plan_decisions(&inputs).ok_or_else(|| Stall::Replica.because("the answers are not fresh"))?;
+        let mut planner = planner.with_reviews(config.topics.verdicts.is_some());
+        let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
+        let send = |outbox: &mut Outbox| transactions.send(outbox, inbox);
+        let planned = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send);
+        let (plan, began) = (planner.finish(), Instant::now());
+        let (fate, result) = match planned {
+            Ok(handled) => transactions.commit(&mut outbox, inbox, handled, metrics),
+            Err(fault) if outbox.has_sent() => transactions.abort(Aborted { fault, in_doubt: false }, metrics),
+            Err(fault) => return Err(fault),
+        };
+        self.deciding_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
+        engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
+        result
+    }
+
+    fn housekeep(&mut self, signals: &Signals) -> Result<(), Fault> {
+        self.sources.replica.save_now_and_then()?;
+        let is_signalled = signals.reload.swap(false, Ordering::Relaxed);
+        if is_signalled || Instant::now() >= self.next_reload {
+            self.next_reload = Instant::now() + RELOAD_EVERY;
+            if self.rules.reload(is_signalled) {
+                self.next_full_turn = Instant::now();
+            }
+        }
+        if Instant::now() >= self.next_report {
+            self.next_report = Instant::now() + REPORT_EVERY;
+            let metrics = &self.telemetry.metrics;
+            metrics.rules_outdated.set(self.rules.is_outdated().into());
+            self.gauges.report_replica(&mut self.sources.replica, &self.config.topics.resolved, metrics);
+            self.gauges.report_ledger(&self.engine, metrics);
+            if let Some(inbox) = &self.inbox {
+                metrics.assigned_partitions.set(inbox.owned().len() as i64);
+                metrics.proposal_lag.set(inbox.lag());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Passes a stop on as the outer error, and keeps a wait as the inner one.
+fn unless_stopped(result: Result<(), Fault>) -> Result<Result<(), Fault>, Fault> {
+    if let Err(stop @ Fault::Stop(_)) = result { Err(stop) } else { Ok(result) }
+}

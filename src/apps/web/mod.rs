@@ -1,0 +1,134 @@
+//! `precedent review`: the web app in which a signed-in human answers.
+//!
+//! It keeps nothing of its own. One thread mirrors the topics in memory, pages are drawn from that mirror, and
+//! whatever a person does becomes one record on a topic. So a restart loses nothing, and replicas need not meet.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | [`mirror`], [`reader`], [`freshness`] | What the topics say, keeping that current, and waiting for it to be |
+//! | [`session`] | Whether a person who signed in may still use it |
+//! | [`view`], [`search`] | What one person may see of it |
+//! | [`form`], [`acts`] | What they chose, and publishing that |
+//! | [`pages`], [`web`] | The HTML, and the routes and sign-in around it |
+//! | [`announcer`], [`webhook`] | Telling people that a request waits |
+
+mod acts;
+mod announcer;
+mod form;
+mod freshness;
+mod mirror;
+mod pages;
+mod reader;
+mod search;
+mod session;
+mod view;
+mod web;
+mod webhook;
+
+use std::net::TcpListener;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::time::Duration;
+
+use announcer::Announcer;
+use anyhow::{Context, Result, anyhow, ensure};
+use freshness::Freshness;
+use mirror::Mirror;
+use precedent::authority::Rules;
+use precedent::contract::{Address, Answer};
+use precedent::signing::Signer;
+use reader::Reader;
+use serde_json::json;
+pub use web::{SampleReviewer, SignIn};
+
+use crate::apps::operate::read_signer;
+use crate::infra::codec::Codec;
+use crate::infra::config::{Config, RulesSource};
+use crate::infra::kafka::Writer;
+use crate::infra::worker::Signals;
+
+const WATCH_EVERY: Duration = Duration::from_millis(50);
+
+/// What the threads share.
+struct ReviewApp {
+    config: Config,
+    codec: Codec,
+    signer: Option<Signer>,
+    mirror: RwLock<Mirror>,
+    freshness: Freshness,
+    /// Held for the whole of an act, so that the next one sees what this one published.
+    writer: Mutex<Writer>,
+}
+
+impl ReviewApp {
+    fn mirror(&self) -> RwLockReadGuard<'_, Mirror> {
+        self.mirror.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Serves the pages on `listener` until it is told to stop, or a fault needs an operator.
+pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Signals) -> Result<()> {
+    let (connection, rules) = (config.connection()?, RulesSource::watch(&config.authority)?);
+    let signer = config.review.key.as_deref().map(read_signer).transpose()?;
+    check_vouches(signer.as_ref(), rules.current())?;
+    let app = Arc::new(ReviewApp {
+        config: config.clone(),
+        codec: config.codec()?,
+        signer,
+        mirror: RwLock::new(Mirror::new(rules.current().clone())),
+        freshness: Freshness::default(),
+        writer: Mutex::new(Writer::new(&connection)?),
+    });
+    let routes = web::routes(Arc::clone(&app), sign_in)?;
+    let announcer = config.review.webhook.as_ref().map(|webhook| Announcer::new(&app, webhook)).transpose()?;
+    let reader = Reader::new(&app, connection, rules)?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "starting");
+
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(|| Ok(reader.run(signals)?));
+        let announcing = announcer.map(|announcer| scope.spawn(|| Ok(announcer.run(signals)?)));
+        let serving = scope.spawn(|| serve(listener, routes, signals));
+        let workers: Vec<_> = [reading, serving].into_iter().chain(announcing).collect();
+        while !workers.iter().any(|worker| worker.is_finished()) {
+            std::thread::sleep(WATCH_EVERY);
+        }
+        signals.stop.store(true, Ordering::Relaxed);
+        workers.into_iter().try_for_each(|it| it.join().map_err(|_| anyhow!("a thread of the review page panicked"))?)
+    })
+}
+
+fn serve(listener: TcpListener, routes: axum::Router, signals: &Signals) -> Result<()> {
+    /// Lets the acts that are under way get their pages.
+    const DRAIN_FOR: Duration = Duration::from_secs(5);
+    listener.set_nonblocking(true)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
+        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        let server = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes);
+        let server = tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
+        while !signals.stop.load(Ordering::Relaxed) {
+            tokio::time::sleep(WATCH_EVERY).await;
+        }
+        drop(stop);
+        _ = tokio::time::timeout(DRAIN_FOR, server).await;
+        Ok(())
+    })
+}
+
+/// Fails now, and not at somebody's click, if answers given here would not count.
+fn check_vouches(signer: Option<&Signer>, rules: &Rules) -> Result<()> {
+    let Some(keys) = &rules.keys else { return Ok(()) };
+    let signer = signer.context("--trust signatures needs a key that vouches for people: set `key` in [review]")?;
+    let anyone = Address::Human(uuid::Uuid::new_v4().to_string().parse()?);
+    let asked = json!([{"resource": {"namespace": "trial", "path": []}, "actions": ["trial"], "scope": "exact"}]);
+    let trial: Answer = serde_json::from_value(json!({
+        "outcome": "refused", "requestId": "trial", "decidedAt": crate::infra::clock::now(),
+        "key": {"namespaceId": "trial", "owner": anyone, "requester": anyone, "purpose": "trial", "capabilities": asked},
+    }))?;
+    ensure!(
+        keys.verify(&signer.sign(trial, &anyone)?).is_ok(),
+        "the key file does not let the `key` in [review] vouch for people; add the entry that \
+         `precedent public-key KEY --vouch-for-humans` prints"
+    );
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The pages that say one thing.
+
+use axum::http::StatusCode;
+use maud::{Markup, html};
+use precedent::contract::Address;
+
+use super::frame::sign_out_form;
+use super::{Page, link};
+use crate::apps::web::SampleReviewer;
+
+fn notice(status: StatusCode, title: &'static str, text: &str, more: Markup) -> Page {
+    let body = html! { div.alone { h1 { (title) } p { (text) } (more) } };
+    Page { status, title, tab: None, body, is_live: false }
+}
+
+fn way_on(path: &str, label: &str) -> Markup {
+    html! { p { a.button href=(path) { (label) } } }
+}
+
+/// The script loads the page again once it can be had.
+fn waiting(title: &'static str, text: &str) -> Page {
+    let more = html! { progress #waiting aria-label="Waiting" {} };
+    Page { is_live: true, ..notice(StatusCode::SERVICE_UNAVAILABLE, title, text, more) }
+}
+
+pub fn loading() -> Page {
+    waiting("Getting ready", "The requests and answers are being read. This page will appear by itself.")
+}
+
+pub fn never_reached() -> Page {
+    let text = "Requests and answers are kept in Kafka, and it can't be read just now. Nothing is lost. \
+        This page will appear by itself once it is back.";
+    waiting("Kafka can't be reached", text)
+}
+
+pub fn not_found() -> Page {
+    let text = "There is no such page for you. The link may be old, or be meant for somebody else.";
+    notice(StatusCode::NOT_FOUND, "Nothing here", text, way_on("/", "Go to the inbox"))
+}
+
+pub fn out_of_touch(back: &str) -> Page {
+    let text = "Kafka, where answers are kept, can't be reached. Please try again once it is back.";
+    notice(StatusCode::SERVICE_UNAVAILABLE, "Nothing was recorded", text, way_on(back, "Go back"))
+}
+
+pub fn unconfirmed(back: &str) -> Page {
+    let text = "Your choice was sent, but Kafka did not confirm it. Go back to see whether it arrived, \
+        and choose again if it did not.";
+    notice(StatusCode::SERVICE_UNAVAILABLE, "This may not have been recorded", text, way_on(back, "Go back"))
+}
+
+pub fn broken() -> Page {
+    let text = "This page could not be made. Please tell whoever runs it.";
+    notice(StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong", text, way_on("/", "Go to the inbox"))
+}
+
+pub fn forged() -> Page {
+    let text = "That form came from another site, so it was not accepted.";
+    notice(StatusCode::FORBIDDEN, "Nothing was recorded", text, way_on("/", "Go to the inbox"))
+}
+
+pub fn session_over(sign_in: &str) -> Page {
+    let text = "Your session has ended. Sign in, and then choose again.";
+    notice(StatusCode::FORBIDDEN, "Nothing was recorded", text, way_on(sign_in, "Sign in"))
+}
+
+/// The link to a sign-in at which the provider asks who they are, though it may know already.
+pub fn sign_in_afresh(next: &str) -> String {
+    link("/sign-in", &[("fresh", "yes"), ("next", next)])
+}
+
+pub fn signed_out(next: &str) -> Page {
+    let text = "You may still be signed in with your organisation. On a shared computer, sign out there too.";
+    notice(StatusCode::OK, "You are signed out", text, way_on(&sign_in_afresh(next), "Sign in"))
+}
+
+pub fn signed_out_here_only() -> Page {
+    let text = "Kafka did not confirm it, so your other sessions, and any copy of this one, may still work. \
+        To end them, sign in and out again once Kafka is back.";
+    let title = "You are signed out of this browser only";
+    notice(StatusCode::SERVICE_UNAVAILABLE, title, text, way_on(&sign_in_afresh(""), "Sign in"))
+}
+
+/// The script copies `#suspended` into a page that is already open.
+pub fn suspended(me: &Address, again: &str) -> Page {
+    let more = html! {
+        div #suspended data-live {
+            p.notice.stop { "An operator has suspended you. You can't see or answer anything here until they resume you." }
+        }
+        (way_on(again, "Try again"))
+        (sign_out_form(me))
+    };
+    notice(StatusCode::FORBIDDEN, "You are suspended", "Ask whoever runs this page if that is a mistake.", more)
+}
+
+pub fn sign_in_failed() -> Page {
+    let text = "Please try again. If it goes on failing, whoever runs this page can find the cause in its log.";
+    notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on(&sign_in_afresh(""), "Sign in"))
+}
+
+pub fn samples(samples: &[SampleReviewer], next: &str) -> Page {
+    let choice = html! {
+        form.people method="post" action="/sign-in" {
+            input type="hidden" name="next" value=(next);
+            @for sample in samples {
+                button name="user" value=(sample.user_id) { strong { (sample.user_id) } " " span.faint { (sample.about) } }
+            }
+        }
+    };
+    let text = "This is the demo, so pick a sample reviewer. In real use, people sign in with their organisation.";
+    notice(StatusCode::OK, "Who would you like to be?", text, choice)
+}

@@ -1,0 +1,73 @@
+//! What became of a request that no longer waits.
+
+use maud::{Markup, html};
+use precedent::authority::human_grant;
+use precedent::contract::LedgerEntry;
+use precedent::evidence::Recorded;
+use precedent::review::may_see;
+
+use super::answers::path_of;
+use super::decisions::fate;
+use super::words::{ago, deeds, said, sentences, you_or};
+use crate::apps::web::mirror::{Closed, KnownEscalation};
+use crate::apps::web::view::ReviewerView;
+
+/// `None` while it waits.
+pub fn of(view: &ReviewerView, escalation: &KnownEscalation) -> Option<Markup> {
+    let (is_approved, body) = match view.mirror.closed(escalation) {
+        None if view.mirror.is_timely(escalation.request(), view.now) => return None,
+        None => (
+            false,
+            html! { p.lead { "This request has run out." } p { "If the agent still needs it, it will ask again." } },
+        ),
+        Some(Closed::ByMachine(entry)) => (
+            false,
+            html! {
+                p.lead { "This was decided automatically, from an earlier answer." }
+                @if view.decision(entry.id).is_some() { p { (fate(view, entry)) " " a href={ "/decisions/" (entry.id) } { "See the decision" } } }
+            },
+        ),
+        Some(Closed::ByHuman(None, Some(grant))) if view.decision(grant.id).is_some() => (
+            false,
+            html! { p.lead { "This was approved, and that answer no longer stands." } p { (fate(view, grant)) } },
+        ),
+        Some(Closed::ByHuman(Some(answer), grant)) if may_see(view.me, &answer) => {
+            (answer.outcome.approval().is_some(), answered(view, escalation, &answer, grant))
+        }
+        Some(Closed::ByHuman(..)) => (false, html! { p.lead { "Somebody else has answered this." } }),
+    };
+    Some(html! { div.notice.good[is_approved] { (body) p { a.button href="/" { "Back to the inbox" } } } })
+}
+
+fn answered(
+    view: &ReviewerView,
+    escalation: &KnownEscalation,
+    answer: &Recorded,
+    grant: Option<&LedgerEntry>,
+) -> Markup {
+    let asks = answer.asks_grant_for() == Some(escalation.id);
+    html! {
+        p.lead {
+            @if answer.outcome.approval().is_some() { "Approved" } @else { "Refused" }
+            @if answer.directions().once { " once" }
+            " by " (you_or(answer.decided_by.as_ref().unwrap_or(&answer.key.owner), view.me)) ", " (ago(answer.decided_at, view.now)) "."
+        }
+        @if let Some(part) = answer.outcome.approval().filter(|it| it.capabilities != answer.key.capabilities) {
+            p { "Only this part:" } (deeds(&part.capabilities))
+        }
+        @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
+        @match (grant, (asks && grant.is_none()).then(|| human_grant(answer, &view.circumstances()))) {
+            (Some(grant), _) => p { "The agent has been given its grant. " @if view.decision(grant.id).is_some() { (fate(view, grant)) } },
+            (None, Some(Ok(_))) => p { "The answer is recorded, and the agent's grant is on its way." },
+            (None, Some(Err(reasons))) => {
+                p { "The agent has not been given a grant." }
+                // The reasons may quote any of the owner's answers.
+                @if answer.key.owner == *view.me { (sentences(&reasons)) } @else { p { "Only the owner is shown why." } }
+            },
+            (None, None) => {},
+        }
+        @if view.answer(&answer.key.namespace_id, &answer.request_id).is_some() {
+            p { a href=(path_of("/answer", answer)) { "See or withdraw this answer" } }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Before an approval is remembered: what the machine may then grant without its human.
+
+use maud::html;
+use precedent::contract::Constraints;
+use precedent::review::objections;
+
+use super::Page;
+use super::frame::Tab;
+use super::words::{self, bounds, deeds, name, said, span};
+use crate::apps::operate::Composed;
+use crate::apps::web::form::FormFields;
+use crate::apps::web::view::{CaseFile, ReviewerView};
+
+/// `composed` is what the form would publish as it stands.
+pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &FormFields) -> Page {
+    let (request, rules) = (case.escalation.request(), &view.mirror.rules);
+    let width = composed.answer.outcome.approval().map_or(&[][..], |approval| &approval.capabilities);
+    let asked = request.constraints.clone().unwrap_or_default();
+    let still_asked = Vec::from_iter(objections(request, view.me, width, rules).into_iter().map(|hold| hold.message));
+    let policy = rules.policy.as_deref();
+    let is_counted = asked.max_uses.is_some() && !policy.is_some_and(|policy| policy.may_repeat_counted(width));
+    let path = format!("/requests/{}", case.escalation.id);
+    let carried = form.0.iter().filter(|(name, _)| !["choice", "until", "behind", "purpose"].contains(&&**name));
+    let body = html! {
+        p.back { a href=(path) { "← Back to the request" } }
+        h1 { "Remember this approval?" }
+        section.card.weighty {
+            h2 { "Without asking you again, " (name(&request.requester)) " could be allowed to" }
+            (deeds(width))
+            p {
+                "That includes any smaller part of it, each time that it asks. Each grant lasts up to "
+                (span(rules.max_grant_lifetime)) ". No other agent gains anything. "
+                @if asked != Constraints::default() { "The request's own limits stay. " (bounds(&asked)) }
+                @if let Some(age) = policy.and_then(|policy| policy.max_answer_age()) { "After " (span(age)) " you are asked again." }
+            }
+            @if composed.leaves_a_refusal { p { strong { "What has been refused stays refused, so a request that takes it in is not granted on this." } } }
+            @if !composed.withdrawals.is_empty() {
+                p { strong { "This also takes back the refusal to" } }
+                @for withdrawal in &composed.withdrawals { (deeds(&withdrawal.key.capabilities)) }
+            }
+            @if is_counted { p { strong { "This request limits its uses, so it will not be repeated without you." } } }
+            @if !still_asked.is_empty() {
+                div.notice.warn { p.lead { "For some of this, the rules will still have you asked." } (words::objections(&still_asked)) }
+            }
+        }
+        form.card method="post" action=(path) {
+            @for (name, value) in carried { input type="hidden" name=(name) value=(value); }
+            div.ticks {
+                label { input type="checkbox" name="purpose" value="same" checked; span { "Only when its reason is " q { (said(&request.purpose)) } } }
+            }
+            label for="until" { "Remember until the end of this day, if you like" }
+            input #until type="date" name="until";
+            input type="hidden" name="behind";
+            p.faint { "You can withdraw it at any time under " a href="/answers" { "My answers" } ". That also ends its grants." }
+            div.buttons { button.primary name="choice" value="remember" { "Approve and remember" } a href=(path) { "Cancel" } }
+        }
+    };
+    Page::new("Remember this approval?", Tab::Inbox, body)
+}

@@ -1,0 +1,165 @@
+//! What one person may see of the mirror. Every page and every act finds its subject here, and nowhere else.
+
+use std::rc::Rc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use precedent::authority::{Circumstances, Rules, ending};
+use precedent::contract::{
+    Address, Answer, AnswerOutcome, DecisionState, EscalationId, LedgerEntry, Parties, Region, Timestamp,
+};
+use precedent::decision::{Verdict, decide};
+use precedent::evidence::{Answers, Recorded, Standing};
+use precedent::review::{Review, has_a_say, may_see};
+
+use super::mirror::{Cursor, KnownEscalation, Mirror};
+use super::search::Search;
+use crate::apps::operate::{MatcherSummary, Refusals, summarise_matchers};
+use crate::infra::config::ReviewConfig;
+
+pub const PAGE_SIZE: usize = 25;
+
+/// One page of a search reads no more rows than this, and then offers to go on.
+const MOST_ROWS_READ: usize = 20_000;
+
+pub struct ReviewerView<'a> {
+    pub mirror: &'a Mirror,
+    pub config: &'a ReviewConfig,
+    pub me: &'a Address,
+    pub now: Timestamp,
+}
+
+/// An escalation, laid out for this person.
+pub struct CaseFile<'a> {
+    pub escalation: &'a KnownEscalation,
+    pub verdict: Verdict,
+    pub review: Review,
+    /// Those in the way of approving all of it.
+    pub refusals: Refusals,
+}
+
+impl<'a> ReviewerView<'a> {
+    pub fn circumstances(&self) -> Circumstances<'a> {
+        self.mirror.circumstances(self.now)
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.config.is_operator(self.me)
+    }
+
+    /// What waits for them, newest first. One answer closes every asking of a request, so those are listed as the
+    /// newest and their number.
+    pub fn inbox(&self, search: &Search) -> Vec<(&'a KnownEscalation, usize)> {
+        let mut listed = IndexMap::<_, _, RandomState>::default();
+        for escalation in self.mirror.waiting(self.now) {
+            let request = escalation.request();
+            if has_a_say(request, self.me, &self.mirror.rules) && search.finds_request(request) {
+                let ask = (Parties::from(request), &request.id, &request.purpose, &request.capabilities);
+                listed.entry(ask).or_insert((escalation, 0)).1 += 1;
+            }
+        }
+        listed.into_values().collect()
+    }
+
+    pub fn case(&self, id: EscalationId) -> Option<CaseFile<'a>> {
+        let escalation =
+            self.mirror.escalation(id).filter(|it| has_a_say(it.request(), self.me, &self.mirror.rules))?;
+        let (proposal, circumstances) = (&escalation.proposal, self.circumstances());
+        let verdict = decide(proposal, &circumstances);
+        let review = Review::new(proposal, &verdict, self.me, &circumstances);
+        let refusals = Refusals::inside_request(&proposal.request, self.me, &circumstances);
+        Some(CaseFile { escalation, verdict, review, refusals })
+    }
+
+    /// The answer that stands for a request id, if it counts and is in their name. It may be a withdrawal.
+    pub fn answer(&self, namespace_id: &str, request_id: &str) -> Option<Standing> {
+        let evidence = self.mirror.evidence();
+        let standing = evidence.standing(namespace_id, request_id);
+        standing.answer().is_some_and(|it| may_see(self.me, it) && evidence.is_word(it)).then_some(standing)
+    }
+
+    /// A page of their answers that stand as precedents, and where the next page starts.
+    pub fn answers(&self, search: &Search, before: Option<Cursor>) -> (Vec<Rc<Recorded>>, Option<Cursor>) {
+        let (index, mut page, mut last) = (&self.mirror.answer_index, Vec::new(), None);
+        for (read, (cursor, slot)) in index.of(self.me, before).enumerate() {
+            if page.len() == PAGE_SIZE || read == MOST_ROWS_READ {
+                return (page, last);
+            }
+            last = Some(cursor);
+            let row = index.answers().answer_at(slot);
+            let row = row.filter(|it| it.outcome != AnswerOutcome::Withdrawn && search.finds_answer(it));
+            let standing = row.and_then(|row| self.answer(&row.key.namespace_id, &row.request_id));
+            page.extend(standing.and_then(|it| it.answer().cloned()).filter(|answer| answer.slot() == slot));
+        }
+        (page, None)
+    }
+
+    pub fn decision(&self, id: EscalationId) -> Option<&'a LedgerEntry> {
+        self.mirror.decisions.by_id().get(&id).filter(|entry| self.is_theirs(entry))
+    }
+
+    pub fn decisions(&self) -> impl Iterator<Item = &'a LedgerEntry> + use<'a> {
+        self.mirror.decisions.of(self.me)
+    }
+
+    pub fn resting_on(&self, answer: &Answer) -> Vec<&'a LedgerEntry> {
+        let resting = self.mirror.decisions.resting_on(&answer.key.namespace_id, &answer.request_id);
+        resting.filter(|entry| self.is_theirs(entry)).collect()
+    }
+
+    /// The grants that a withdrawal would end, and the denials that it would reopen: theirs, and how many more.
+    ///
+    /// Each is judged again as the service will judge it, by the answers that it cites and the withdrawal.
+    pub fn going_with(&self, withdrawal: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
+        let (Mirror { rules, decisions, .. }, parties) = (self.mirror, Parties::from(&withdrawal.key));
+        let can_be_undone = |entry: &&LedgerEntry| match entry.state(self.now) {
+            DecisionState::Live => true,
+            DecisionState::Denied => entry.can_reopen(self.now.minus(rules.max_request_age)),
+            DecisionState::Expired | DecisionState::Revoked => false,
+        };
+        let cites = |entry: &LedgerEntry| entry.cited_request_ids().contains(&withdrawal.request_id);
+        // Signatures were checked when each was decided, and would be most of the work.
+        let rules = Rules { keys: None, ..rules.clone() };
+        let left_out = Vec::from_iter(withdrawal.key.capabilities.iter().map(|it| Region::refused(it, parties.owner)));
+        let key_digest = withdrawal.key.digest();
+        // Judging again is slow, and a withdrawal bears only on its own question and on what that overlaps.
+        let is_near = |entry: &LedgerEntry| {
+            let granted = entry.granted.iter().flat_map(|granted| granted.capabilities.iter());
+            let mut regions = granted.map(|granted| Region::of(granted, parties.owner));
+            entry.basis.key_digest == key_digest
+                || entry.basis.request_id == withdrawal.request_id
+                || regions.any(|region| left_out.iter().any(|it| !it.overlap(&region).is_empty()))
+        };
+        let falls = |entry: &LedgerEntry| {
+            let evidence = self.mirror.evidence();
+            let cited = entry.cited_request_ids().iter().map(|id| evidence.standing(&entry.namespace_id, id));
+            let cited = cited.filter_map(|standing| standing.answer().map(|answer| Answer::clone(answer)));
+            let after: Answers = cited.chain([withdrawal.clone()]).collect();
+            ending(entry, &Circumstances::new(&after, &rules, self.now), false).is_some()
+        };
+        let going = decisions.of(parties.owner).filter(can_be_undone).filter(|entry| {
+            entry.namespace_id == *parties.namespace_id
+                && (cites(entry) || (entry.requester == *parties.requester && is_near(entry) && falls(entry)))
+        });
+        let (theirs, others): (Vec<_>, Vec<_>) = going.partition(|entry| self.is_theirs(entry));
+        (theirs, others.len())
+    }
+
+    /// Every matcher, for an operator. For anyone else there are none.
+    pub fn matchers(&self) -> Vec<MatcherSummary> {
+        let Mirror { decisions, control, .. } = self.mirror;
+        match self.is_operator() {
+            true => summarise_matchers(decisions.by_id().values(), control.orders(), self.now),
+            false => Vec::new(),
+        }
+    }
+
+    fn is_theirs(&self, entry: &LedgerEntry) -> bool {
+        entry.owner == *self.me || entry.deciders.contains(self.me)
+    }
+}
+
+/// An answer's version and time. The withdrawal form carries it, so that a newer answer is not withdrawn unseen.
+pub fn seen_answer(answer: &Recorded) -> String {
+    format!("{}-{}", answer.version(), answer.decided_at.millis())
+}

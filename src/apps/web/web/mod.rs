@@ -1,0 +1,129 @@
+//! The routes, and what guards every one of them.
+
+mod cookies;
+mod oidc;
+mod routes;
+mod sign_in;
+mod visitor;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use cookies::Cookies;
+use openidconnect::url::Url;
+pub use sign_in::{SampleReviewer, SignIn};
+use tower_http::csrf::{CsrfLayer, ProtectionError};
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use super::freshness::Contact;
+use super::{ReviewApp, pages};
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+/// Room for every action of the largest request to be ticked.
+const MOST_FORM_BYTES: usize = 1 << 20;
+
+struct Site {
+    app: Arc<ReviewApp>,
+    url: Url,
+    cookies: Cookies,
+    sign_in: SignIn,
+}
+
+type SiteState = State<Arc<Site>>;
+
+pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
+    let url = site_url(&app.config.review)?;
+    let csrf = CsrfLayer::new().add_trusted_origin(url.origin().ascii_serialization())?;
+    let is_https = url.scheme() == "https";
+    let site = Arc::new(Site { cookies: Cookies::new(&app.config.review, is_https)?, app, url, sign_in });
+    let asset = |kind: &'static str, text: &'static str| get(async move || ([(header::CONTENT_TYPE, kind)], text));
+    let mut router = Router::new()
+        .route("/", get(routes::inbox))
+        .route("/requests/{id}", get(routes::case).post(routes::answer))
+        .route("/answers", get(routes::answers))
+        .route("/answer", get(routes::precedent))
+        .route("/withdraw", get(routes::withdrawal).post(routes::withdraw))
+        .route("/decisions", get(routes::decisions))
+        .route("/decisions/{id}", get(routes::decision).post(routes::end_grant))
+        .route("/matchers", get(routes::matchers))
+        .route("/matcher", get(routes::matcher).post(routes::switch))
+        .route("/sign-in", get(sign_in::begin).post(sign_in::pick_sample))
+        .route("/sign-in/callback", get(sign_in::finish))
+        .route("/sign-out", post(sign_in::sign_out))
+        .route("/signed-out", get(sign_in::signed_out))
+        .route("/style.css", asset("text/css; charset=utf-8", include_str!("../pages/style.css")))
+        .route("/script.js", asset("text/javascript; charset=utf-8", include_str!("../pages/script.js")))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("../pages/icon.svg")))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
+        .fallback(async || pages::notices::not_found().alone())
+        .layer(DefaultBodyLimit::max(MOST_FORM_BYTES))
+        .layer(csrf)
+        .layer(map_response(explain_forgery))
+        .layer(from_fn_with_state(Arc::clone(&site), keep_samples_local));
+    let always = [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    for (name, value) in
+        always.into_iter().chain(is_https.then_some((header::STRICT_TRANSPORT_SECURITY, "max-age=31536000")))
+    {
+        router = router.layer(SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value)));
+    }
+    Ok(router.with_state(site))
+}
+
+fn site_url(config: &crate::infra::config::ReviewConfig) -> Result<Url> {
+    let url = config.url.as_deref().context("say where people reach the pages: set `url` in [review]")?;
+    let url = protected_url(url).context("`url` in [review]")?;
+    ensure!(
+        url.path() == "/" && url.query().is_none(),
+        "`url` in [review] can't have a path: give it a host of its own"
+    );
+    Ok(url)
+}
+
+/// A URL that nobody on the network can read or stand in for.
+pub(super) fn protected_url(text: &str) -> Result<Url> {
+    let url = Url::parse(text)?;
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+    ensure!(url.scheme() == "https" || (url.scheme() == "http" && is_loopback), "it must be https, unless on loopback");
+    Ok(url)
+}
+
+/// A replica that is out of touch stays ready, since only then can people reach the page that says so.
+async fn readiness(State(site): SiteState) -> impl IntoResponse {
+    match site.app.freshness.contact() {
+        Contact::Loading => (StatusCode::SERVICE_UNAVAILABLE, "reading the topics\n"),
+        Contact::Current => (StatusCode::OK, "ok\n"),
+        Contact::NeverReached | Contact::Lost(_) => (StatusCode::OK, "out of touch with Kafka\n"),
+    }
+}
+
+async fn explain_forgery(response: Response) -> Response {
+    match response.extensions().get::<ProtectionError>() {
+        Some(_) => pages::notices::forged().alone(),
+        None => response,
+    }
+}
+
+/// Sample reviewers need no password, so another site must not reach them by pointing its own name at loopback.
+async fn keep_samples_local(State(site): SiteState, request: Request, next: Next) -> Response {
+    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    match site.sign_in {
+        SignIn::Samples(_) if protected_url(&format!("http://{host}")).is_err() => pages::notices::not_found().alone(),
+        _ => next.run(request).await,
+    }
+}

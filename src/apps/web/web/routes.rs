@@ -1,0 +1,163 @@
+//! The routes that need a signed-in person. Each shows a page, or carries out an act and goes to one.
+
+use std::sync::Arc;
+
+use axum::Form;
+use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use precedent::contract::Address;
+
+use super::visitor::Me;
+use super::{Site, SiteState};
+use crate::apps::web::ReviewApp;
+use crate::apps::web::acts::Setback;
+use crate::apps::web::form::FormFields;
+use crate::apps::web::freshness::Contact;
+use crate::apps::web::pages::{self, Page, link, notices};
+use crate::apps::web::view::ReviewerView;
+
+pub(super) async fn inbox(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+    show(site, me, move |view| Some(pages::inbox::page(view, &query))).await
+}
+
+pub(super) async fn case(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
+    show(site, me, move |view| case_page(view, &id, &FormFields::default())).await
+}
+
+pub(super) async fn answer(
+    State(site): SiteState,
+    me: Me,
+    Path(id): Path<String>,
+    Form(form): Form<FormFields>,
+) -> Response {
+    if form.get("choice") == "preview" {
+        let app = Arc::clone(&site.app);
+        return show(site, me, move |view| {
+            let case = view.case(id.parse().ok()?)?;
+            Some(match app.draft(view, &case, &form) {
+                Ok(answer) => pages::remember::page(view, &case, &answer, &form),
+                Err(reasons) => pages::case::page(view, &case, &form).declining(reasons),
+            })
+        })
+        .await;
+    }
+    respond(site, me, move |app, me| {
+        let done = id.parse().map_err(|_| Setback::NotFound).and_then(|id| app.answer(me, id, &form));
+        after(app, me, done, &format!("/requests/{id}"), |view| case_page(view, &id, &form))
+    })
+    .await
+}
+
+fn case_page(view: &ReviewerView, id: &str, form: &FormFields) -> Option<Page> {
+    Some(pages::case::page(view, &view.case(id.parse().ok()?)?, form))
+}
+
+pub(super) async fn answers(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+    show(site, me, move |view| Some(pages::answers::list(view, &query))).await
+}
+
+pub(super) async fn precedent(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+    show(site, me, move |view| pages::answers::one(view, &query)).await
+}
+
+pub(super) async fn withdrawal(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+    show(site, me, move |view| pages::withdrawal::page(view, &query)).await
+}
+
+pub(super) async fn withdraw(
+    State(site): SiteState,
+    me: Me,
+    Query(query): Query<FormFields>,
+    form: Form<FormFields>,
+) -> Response {
+    respond(site, me, move |app, me| {
+        let (namespace, request) = (query.get("namespace"), query.get("request"));
+        let next = link("/answer", &[("namespace", namespace), ("request", request)]);
+        let done = app.withdraw(me, namespace, request, form.get("seen"));
+        after(app, me, done, &next, |view| pages::withdrawal::page(view, &query))
+    })
+    .await
+}
+
+pub(super) async fn decisions(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+    show(site, me, move |view| Some(pages::decisions::list(view, &query))).await
+}
+
+pub(super) async fn decision(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
+    show(site, me, move |view| Some(pages::decisions::one(view, view.decision(id.parse().ok()?)?))).await
+}
+
+pub(super) async fn end_grant(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
+    respond(site, me, move |app, me| {
+        let done = id.parse().map_err(|_| Setback::NotFound).and_then(|id| app.end_grant(me, id));
+        after(app, me, done, &format!("/decisions/{id}"), |_| None)
+    })
+    .await
+}
+
+pub(super) async fn matchers(State(site): SiteState, me: Me) -> Response {
+    show(site, me, |view| view.is_operator().then(|| pages::matchers::list(view))).await
+}
+
+pub(super) async fn matcher(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+    show(site, me, move |view| pages::matchers::one(view, query.get("name"))).await
+}
+
+pub(super) async fn switch(
+    State(site): SiteState,
+    me: Me,
+    Query(query): Query<FormFields>,
+    form: Form<FormFields>,
+) -> Response {
+    respond(site, me, move |app, me| {
+        let name = query.get("name");
+        let done = match form.get("choice") {
+            "roll-back" => app.roll_back(me, name, form.get("reason")),
+            "enable" => app.enable(me, name, form.get("seen")),
+            _ => Err(Setback::NotFound),
+        };
+        after(app, me, done, "/matchers", |view| pages::matchers::one(view, name))
+    })
+    .await
+}
+
+async fn show(site: Arc<Site>, me: Me, page: impl FnOnce(&ReviewerView) -> Option<Page> + Send + 'static) -> Response {
+    respond(site, me, |app, me| draw(app, me, page)).await
+}
+
+/// Waiting for the mirror or for Kafka must not hold up the thread that serves everyone.
+async fn respond(
+    site: Arc<Site>,
+    me: Me,
+    work: impl FnOnce(&ReviewApp, &Address) -> Response + Send + 'static,
+) -> Response {
+    let response = tokio::task::spawn_blocking(move || me.serve(&site.app, work)).await;
+    response.unwrap_or_else(|_| notices::broken().alone())
+}
+
+fn draw(app: &ReviewApp, me: &Address, page: impl FnOnce(&ReviewerView) -> Option<Page>) -> Response {
+    let (page, contact) = app.view(me, |view| match app.freshness.contact() {
+        contact @ Contact::Loading => (notices::loading(), contact),
+        contact @ Contact::NeverReached => (notices::never_reached(), contact),
+        contact => (page(view).unwrap_or_else(notices::not_found), contact),
+    });
+    page.framed(me, app.config.review.is_operator(me), contact)
+}
+
+/// Goes to `next` if the act was carried out. If it was declined, `again` is the page that it was chosen on.
+fn after(
+    app: &ReviewApp,
+    me: &Address,
+    done: Result<(), Setback>,
+    next: &str,
+    again: impl FnOnce(&ReviewerView) -> Option<Page>,
+) -> Response {
+    let page = match done {
+        Ok(()) => return Redirect::to(next).into_response(),
+        Err(Setback::Declined(reasons)) => return draw(app, me, |view| Some(again(view)?.declining(reasons))),
+        Err(Setback::NotFound) => notices::not_found(),
+        Err(Setback::OutOfTouch) => notices::out_of_touch(next),
+        Err(Setback::Unconfirmed) => notices::unconfirmed(next),
+    };
+    page.framed(me, app.config.review.is_operator(me), app.freshness.contact())
+}

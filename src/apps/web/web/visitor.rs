@@ -1,0 +1,74 @@
+//! Who is asking, and what they are told if their session may not be used.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::Method;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Redirect, Response};
+use precedent::contract::Address;
+
+use super::Site;
+use super::cookies::Held;
+use crate::apps::web::ReviewApp;
+use crate::apps::web::pages::{link, notices};
+use crate::apps::web::session::{Barred, Session};
+
+/// Whoever holds a session cookie. A route that takes this runs for nobody else.
+pub struct Me {
+    session: Session,
+    errand: Errand,
+}
+
+/// What was asked for.
+struct Errand {
+    path: String,
+    is_act: bool,
+}
+
+impl FromRequestParts<Arc<Site>> for Me {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Response> {
+        let path = parts.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned();
+        let errand = Errand { path, is_act: parts.method == Method::POST };
+        match site.cookies.session(&site.cookies.jar(&parts.headers)) {
+            Some(Held::Session(session)) => Ok(Self { session, errand }),
+            Some(Held::SignedOut) => Err(errand.after_sign_out()),
+            None if errand.is_act => Err(notices::session_over(&errand.by_way_of("/sign-in")).alone()),
+            None => Err(Redirect::to(&errand.by_way_of("/sign-in")).into_response()),
+        }
+    }
+}
+
+impl Me {
+    /// Runs `work` for the person, if the orders let their session be used. It may wait for Kafka.
+    ///
+    /// This is not part of finding the cookie, since a form's body can arrive long after its headers.
+    pub fn serve(&self, app: &ReviewApp, work: impl FnOnce(&ReviewApp, &Address) -> Response) -> Response {
+        let (Self { session, errand }, me) = (self, &self.session.person);
+        let page = match if errand.is_act { app.may_act(session) } else { app.may_look(session) } {
+            Ok(()) => return work(app, me),
+            Err(Barred::SignedOut) => return errand.after_sign_out(),
+            Err(Barred::Suspended) => return notices::suspended(me, &errand.path).alone(),
+            Err(Barred::Loading) => notices::loading(),
+            Err(Barred::NeverReached) => notices::never_reached(),
+            Err(Barred::OutOfTouch) => notices::out_of_touch(&errand.path),
+        };
+        page.framed(me, app.config.review.is_operator(me), app.freshness.contact())
+    }
+}
+
+impl Errand {
+    /// It never leads on to the provider by itself, which would sign them in again without a word.
+    fn after_sign_out(&self) -> Response {
+        match self.is_act {
+            true => notices::session_over(&notices::sign_in_afresh(&self.path)).alone(),
+            false => Redirect::to(&self.by_way_of("/signed-out")).into_response(),
+        }
+    }
+
+    fn by_way_of(&self, path: &str) -> String {
+        link(path, &[("next", &self.path)])
+    }
+}

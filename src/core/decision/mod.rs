@@ -1,0 +1,104 @@
+//! The one pure function that the service, `check`, `explain` and `replay` share.
+
+mod records;
+mod verdict;
+
+use std::rc::Rc;
+
+pub use records::Decision;
+pub use verdict::{Outcome, Verdict};
+
+use crate::admission::{Admission, Admitted, Cited, Reason, check_form, check_rules};
+use crate::authority::{self, Case, Circumstances, Code};
+use crate::contract::{AnswerOutcome, Approval, CapabilityRequest, Digest, Id, Proposal};
+use crate::evidence::{Evidence, Recorded, Standing};
+
+/// Judges one proposal: admission, then authority, then the records that a decision publishes.
+pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let verdict = decide_by_rules_in_force(proposal, circumstances);
+    let draft = circumstances.rules.draft.as_deref().filter(|_| verdict.outcome.is_decided());
+    let by_draft = draft.map(|rules| decide_by_rules_in_force(proposal, &Circumstances { rules, ..*circumstances }));
+    by_draft.filter(|by_draft| !by_draft.outcome.is_decided()).unwrap_or(verdict)
+}
+
+fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let mut verdict = judge(proposal, circumstances);
+    let (Some(policy), matcher) = (&circumstances.rules.policy, proposal.matcher().handle()) else { return verdict };
+    if verdict.outcome.is_decided() && policy.samples(matcher, verdict.escalation_id) {
+        let message = format!(
+            "It would have been {}, but a sample of this matcher's decisions is left to humans.",
+            verdict.outcome.name()
+        );
+        verdict.outcome = Outcome::Held(vec![Code::SampledForReview.because(message)]);
+    }
+    if matches!(verdict.admission, Admission::Admitted(_)) && policy.is_shadow(matcher) {
+        verdict.outcome = Outcome::Shadowed(Box::new(verdict.outcome));
+    }
+    verdict
+}
+
+fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let (request, evidence) = (&proposal.request, circumstances.evidence());
+    let (escalation_id, key_digest) = (request.escalation_id(), request.key_digest());
+    let (admission, outcome) = match admit(proposal, key_digest, &evidence) {
+        Err(reason) => {
+            let held = authority::incomplete(&evidence).map(|hold| Outcome::Held(vec![hold]));
+            (Admission::Inadmissible(reason), held.unwrap_or(Outcome::Inadmissible(reason)))
+        }
+        Ok((admitted, cited)) => {
+            let granted = admitted.granted().map(|admitted| shortened(admitted, request, circumstances));
+            let case = Case {
+                parties: request.into(),
+                request_id: &request.id,
+                requested_at: request.requested_at,
+                purpose: &request.purpose,
+                key_digest,
+                matcher: Some(proposal.matcher().handle()),
+                r#match: admitted.marker().r#match,
+                cited: &cited,
+                latest: &evidence.latest_to_question(key_digest),
+                granted: granted.as_ref(),
+                proposal: Some(proposal),
+            };
+            let holds = authority::holds(&case, &evidence, circumstances);
+            let outcome = match holds.is_empty() {
+                true => Outcome::Decided(Box::new(Decision::new(escalation_id, &admitted, &case, circumstances))),
+                false => Outcome::Held(holds),
+            };
+            (Admission::Admitted(admitted), outcome)
+        }
+    };
+    let (request_id, matcher) = (request.id.clone(), proposal.matcher().clone());
+    Verdict { escalation_id, request_id, matcher, key_digest, admission, outcome }
+}
+
+fn admit(
+    proposal: &Proposal,
+    key_digest: Digest,
+    evidence: &Evidence,
+) -> Result<(Admitted, Vec<Rc<Recorded>>), Reason> {
+    let ids = check_form(proposal)?;
+    let load = |id: &Id| match evidence.standing(&proposal.request.namespace_id, id) {
+        Standing::Sure(answer) if answer.outcome != AnswerOutcome::Withdrawn => Ok(answer),
+        _ => Err(Reason::PrecedentUnavailable),
+    };
+    let loaded = ids.iter().map(load).collect::<Result<Vec<_>, _>>()?;
+    let cited: Vec<_> = loaded
+        .iter()
+        .map(|it| Cited { key: &it.key, identical: it.key_digest() == key_digest, approval: it.outcome.approval() })
+        .collect();
+    Ok((check_rules(proposal, ids, &cited)?, loaded))
+}
+
+/// What was admitted, within the request's own bounds and the lifetime of a grant.
+fn shortened(admitted: &Approval, request: &CapabilityRequest, circumstances: &Circumstances) -> Approval {
+    let mut granted = admitted.clone();
+    // A request whose bounds are over, or can't be met, is held for that.
+    let asked = request.constraints.as_ref().filter(|asked| !asked.window.has_expired(circumstances.now));
+    if let Some(tightest) = asked.and_then(|asked| granted.constraints.intersection(asked)) {
+        granted.constraints = tightest;
+    }
+    let end = circumstances.now.plus(circumstances.rules.max_grant_lifetime);
+    granted.constraints.window = granted.constraints.window.ending_by(end);
+    granted
+}

@@ -1,0 +1,248 @@
+//! The service's logic as a state machine. It knows no Kafka, disk, thread or clock.
+//!
+//! A driver owns an [`Engine`] and takes it through turns:
+//!
+//! 1. [`Engine::adopt`] and [`Engine::release`] follow which ledger partitions are the driver's.
+//! 2. The driver takes some proposals, and then asks where the resolved and control topics end.
+//! 3. [`Engine::observe`] is told how far those have been read, what has changed, and the time.
+//! 4. [`Engine::plan_undoing`] yields [`Step`]s. The driver commits their records, and calls [`Engine::settle`].
+//! 5. [`Engine::plan_decisions`] does the same for humans' grants and the proposals, once the topics have been read
+//!    to those ends.
+//!
+//! Undoing comes first and commits by itself, so nothing that holds a proposal up can hold up a revocation.
+//! A plan changes no book until it is known to have committed.
+
+mod agenda;
+mod book;
+mod control;
+mod deciding;
+mod dependents;
+mod granting;
+mod guard;
+mod homes;
+mod inherited;
+mod inputs;
+mod ledger;
+mod plan;
+mod storage;
+mod undoing;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use agenda::{Agenda, Urgency};
+pub use book::Book;
+pub use control::{Confirmation, ControlRecord, ControlState, Layout, SignOut};
+pub use deciding::DecidingPlanner;
+use guard::Guard;
+pub use homes::{ClaimKey, ClaimProof, escalation_home, parties_home};
+pub use inherited::InheritedGrants;
+pub use inputs::{Inputs, Offsets, Positions};
+pub use ledger::{AnswersSeen, Claim, LedgerRecord, Progress};
+pub use plan::{Fate, Forward, LedgerWrite, Plan, Step};
+pub use storage::{Span, Storage};
+pub use undoing::UndoingPlanner;
+
+use crate::contract::{Digest, Timestamp};
+use crate::evidence::{Changes, GrantAsk, Subject};
+
+/// Counting a grant means reading its entry, and revocations wait for the turn.
+const MOST_COUNTED_IN_A_TURN: usize = 5000;
+
+/// One ledger partition, and what is being watched for it.
+struct Partition {
+    book: Book,
+    guard: Guard,
+}
+
+/// The state of one instance.
+pub struct Engine {
+    partitions: BTreeMap<i32, Partition>,
+    agenda: Agenda,
+    /// The approvals that may be owed a grant.
+    asks: BTreeSet<GrantAsk>,
+    /// Whether any of them may be, whatever the answers did: as after a change of rules, or with a new book.
+    all_asks_are_due: bool,
+    /// An approval dated after this was too far ahead when the asks were last looked at.
+    asks_seen_until: Timestamp,
+    max_deletions: usize,
+    /// Changed answers whose decisions have not been put on the agenda yet.
+    changes: Changes,
+    /// Whether the table has been fresh since it was last replaced, and since the last book came. Until then it may
+    /// be older than what the books' decisions rested on.
+    answers_caught_up: bool,
+    orders_seen: Option<u64>,
+    rules_seen: (Option<Digest>, Option<u32>),
+    had_draft: bool,
+    swept_at: Timestamp,
+}
+
+impl Engine {
+    /// An engine with no partitions. Past `max_deletions` answers gone in a minute, it waits for an operator.
+    pub fn new(max_deletions: usize) -> Self {
+        Self {
+            partitions: BTreeMap::new(),
+            agenda: Agenda::default(),
+            asks: BTreeSet::new(),
+            all_asks_are_due: false,
+            asks_seen_until: Timestamp::MIN,
+            max_deletions,
+            changes: Changes::none(),
+            answers_caught_up: false,
+            orders_seen: None,
+            rules_seen: (None, None),
+            had_draft: false,
+            swept_at: Timestamp::MIN,
+        }
+    }
+
+    /// Takes over a partition, whose book has been read to its end. Every decision in it will be judged again.
+    ///
+    /// The next [`Inputs::ends`] must be asked for after this, as the last owner may have seen more than we have.
+    pub fn adopt(&mut self, partition: i32, book: Book, now: Timestamp) {
+        self.agenda.extend(Urgency::Scan, partition, book.open_decisions(now).map(|(id, _)| id));
+        (self.answers_caught_up, self.orders_seen, self.all_asks_are_due) = (false, None, true);
+        let guard = Guard::new(book.progress(), self.max_deletions);
+        self.partitions.insert(partition, Partition { book, guard });
+    }
+
+    /// Gives up partitions that someone else may now write to.
+    pub fn release(&mut self, partitions: &BTreeSet<i32>) {
+        if !partitions.is_empty() {
+            self.partitions.retain(|partition, _| !partitions.contains(partition));
+            self.agenda.retain(|partition| !partitions.contains(&partition));
+        }
+    }
+
+    /// The books that it holds, by partition.
+    pub fn books(&self) -> impl Iterator<Item = (i32, &Book)> + Clone {
+        self.partitions.iter().map(|(&partition, it)| (partition, &it.book))
+    }
+
+    /// Whether a turn would have something to undo or look into, even with no new input.
+    pub fn has_work(&self) -> bool {
+        let has_asks = !self.partitions.is_empty() && (self.all_asks_are_due || !self.asks.is_empty());
+        has_asks || !self.agenda.is_empty() || !self.changes.is_empty() || self.is_counting()
+    }
+
+    /// Whether earlier grants are still being counted for budgets that have changed. Proposals wait for that.
+    pub fn is_counting(&self) -> bool {
+        self.books().any(|(_, book)| book.is_counting())
+    }
+
+    /// Whether every deletion in the table is accounted for in the ledger, so that its tombstones may be dropped.
+    pub fn has_recorded_deletions(&self) -> bool {
+        self.partitions.values().all(|partition| partition.guard.has_recorded_deletions())
+    }
+
+    /// Starts a turn. `changes` is what has changed in the table since the last call.
+    pub fn observe(&mut self, inputs: &Inputs, changes: Changes) -> io::Result<()> {
+        // Taken first, or a steady flow of changed answers would mean that the engine is never found idle.
+        let was_idle = self.agenda.is_empty();
+        self.answers_caught_up &= !matches!(changes, Changes::Everything);
+        self.answers_caught_up |= inputs.are_fresh();
+        // A draft that was dropped leaves the rules as they were, and may have held a grant back.
+        self.all_asks_are_due |= std::mem::replace(&mut self.had_draft, inputs.rules.draft.is_some()) != self.had_draft;
+        if !changes.is_empty() {
+            self.queue_asks(inputs, |ask| ask.is_touched_by(&changes));
+        }
+        self.changes.merge(changes);
+        if !self.changes.is_empty() && self.answers_caught_up {
+            self.queue_changed(inputs.now);
+        }
+        let rules =
+            (inputs.rules.policy.as_ref().map(|it| it.digest()), inputs.rules.keys.as_ref().map(|it| it.serial()));
+        if std::mem::replace(&mut self.rules_seen, rules) != rules {
+            self.queue_all(inputs.now);
+            self.all_asks_are_due = true;
+        }
+        if std::mem::take(&mut self.all_asks_are_due) {
+            self.queue_asks(inputs, |_| true);
+        }
+        self.queue_asks_whose_time_has_come(inputs);
+        if self.orders_seen.replace(inputs.control.revision()) != Some(inputs.control.revision()) {
+            self.queue_ordered(inputs);
+        }
+        let mut most_counted = MOST_COUNTED_IN_A_TURN;
+        for (&partition, Partition { book, guard }) in &mut self.partitions {
+            most_counted -= book.count_for_budgets(inputs.rules, most_counted)?;
+            if inputs.are_fresh() {
+                guard.observe(inputs);
+                let due = guard.take_due(partition, inputs, book.progress(), was_idle);
+                self.agenda.extend(Urgency::Parties, partition, due);
+            }
+        }
+        Ok(())
+    }
+
+    /// Plans revocations, reopenings and the upkeep of the ledger. `None` while the control topic is not fresh.
+    ///
+    /// Stale answers hold back only what rests on an answer's absence. A "no" that has been read is acted on.
+    pub fn plan_undoing<'a>(&'a mut self, inputs: &'a Inputs<'a>) -> Option<UndoingPlanner<'a>> {
+        inputs.control_is_fresh().then(|| UndoingPlanner::new(self, inputs))
+    }
+
+    /// Plans decisions for proposals that were taken before [`Inputs::ends`] was asked for. `None` until everything
+    /// up to those ends has been read, which is the freshness wait, and while [`Self::is_counting`].
+    pub fn plan_decisions<'a>(&'a self, inputs: &'a Inputs<'a>) -> Option<DecidingPlanner<'a>> {
+        (inputs.are_fresh() && !self.is_counting()).then(|| DecidingPlanner::new(self, inputs))
+    }
+
+    /// Tells the engine what became of a plan. Every plan must be settled before the next is made.
+    pub fn settle(&mut self, plan: Plan, fate: Fate, inputs: &Inputs) -> io::Result<()> {
+        match fate {
+            Fate::Aborted => self.agenda.put_back(plan.taken),
+            // The books may or may not lack what the plan wrote, so they must be read again.
+            Fate::InDoubt => self.release(&self.partitions.keys().copied().collect()),
+            Fate::Committed => {
+                plan.asks.iter().for_each(|ask| _ = self.asks.remove(ask));
+                let mut given_way = BTreeSet::new();
+                for LedgerWrite { partition, record, value, .. } in plan.writes {
+                    let Some(Partition { book, guard }) = self.partitions.get_mut(&partition) else { continue };
+                    if let LedgerRecord::Entry(entry) = &record {
+                        given_way.extend(entry.has_given_way().then_some(entry.id));
+                    }
+                    guard.note_written(&record, book.progress());
+                    book.apply(record, value.as_deref().unwrap_or_default(), inputs.rules)?;
+                }
+                if !given_way.is_empty() {
+                    self.queue_asks(inputs, |ask| given_way.contains(&ask.escalation));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn queue_changed(&mut self, now: Timestamp) {
+        let Changes::Only(subjects) = std::mem::replace(&mut self.changes, Changes::none()) else {
+            return self.queue_all(now);
+        };
+        for (&partition, Partition { book, .. }) in &self.partitions {
+            for &subject in &subjects {
+                self.agenda.extend(Urgency::Cited, partition, book.open_decisions_citing(subject, now));
+                self.agenda.extend(Urgency::Parties, partition, book.open_decisions_between(subject, now));
+            }
+        }
+    }
+
+    fn queue_all(&mut self, now: Timestamp) {
+        for (&partition, Partition { book, .. }) in &self.partitions {
+            self.agenda.extend(Urgency::Scan, partition, book.open_decisions(now).map(|(id, _)| id));
+        }
+    }
+
+    fn queue_ordered(&mut self, inputs: &Inputs) {
+        let orders = inputs.control.orders();
+        let suspended: BTreeSet<_> = orders.suspensions.values().map(|it| Subject::party(&it.party)).collect();
+        for (&partition, Partition { book, .. }) in &self.partitions {
+            let ordered = book.summaries().filter(|(id, summary)| {
+                let rollback = summary.matcher.as_deref().and_then(|(name, seen)| orders.rollback_since(name, *seen));
+                let can_be_undone = summary.live_until > inputs.now || summary.can_reopen(inputs.fresh_from());
+                let may_be_suspended =
+                    summary.live_until > inputs.now && summary.people.iter().any(|it| suspended.contains(it));
+                may_be_suspended || (can_be_undone && (rollback.is_some() || orders.revocations.contains_key(id)))
+            });
+            self.agenda.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! What every client shares: the brokers, the user's properties and the logging.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rdkafka::client::{Client, OAuthToken};
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientConfig, ClientContext};
+
+use super::msk;
+use super::properties::{KafkaConfig, is_same_property, may_be_secret};
+use super::tuning::EVERY_CLIENT;
+use crate::infra::fault::Fault;
+
+/// How long the whole cluster may be silent before a question fails. It covers connecting over a slow link.
+pub(super) const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How to reach one cluster.
+#[derive(Clone)]
+pub struct Connection {
+    brokers: String,
+    group: String,
+    properties: BTreeMap<String, String>,
+    signs_for_msk: bool,
+    observed: Arc<Observed>,
+}
+
+/// What the probe has seen of the cluster.
+#[derive(Default)]
+struct Observed {
+    round_trip_millis: AtomicU64,
+    departures: AtomicU64,
+}
+
+impl Connection {
+    /// Refuses, by name, a property that would break a promise.
+    pub fn new(brokers: &str, group: &str, config: &KafkaConfig) -> Result<Self, Fault> {
+        let mut properties = config.resolve()?;
+        let signs_for_msk = msk::take_choice(&mut properties)?;
+        let (brokers, group) = (brokers.to_owned(), group.to_owned());
+        Ok(Self { brokers, group, properties, signs_for_msk, observed: Arc::default() })
+    }
+
+    /// The bootstrap servers.
+    pub fn brokers(&self) -> &str {
+        &self.brokers
+    }
+
+    /// The service's consumer group.
+    pub fn group(&self) -> &str {
+        &self.group
+    }
+
+    /// How long a broker last took to answer a simple question.
+    pub fn round_trip(&self) -> Duration {
+        Duration::from_millis(self.observed.round_trip_millis.load(Ordering::Relaxed))
+    }
+
+    /// How long one broker gets to answer. Short, so that a frozen one is soon left, but longer on a slow link.
+    pub(super) fn request_timeout(&self) -> Duration {
+        Duration::from_secs(3) + 3 * self.round_trip()
+    }
+
+    pub(super) fn note_round_trip(&self, took: Duration) {
+        self.observed.round_trip_millis.store(took.min(CLUSTER_TIMEOUT / 3).as_millis() as u64, Ordering::Relaxed);
+    }
+
+    /// How many times a broker has been seen to fall out of sync.
+    pub(super) fn departures(&self) -> u64 {
+        self.observed.departures.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_departure(&self) {
+        self.observed.departures.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The longest of these time-outs that the user has set.
+    pub(super) fn longest_of(&self, names: &[&str]) -> Duration {
+        let set = self.properties.iter().filter(|(name, _)| names.iter().any(|it| is_same_property(it, name)));
+        Duration::from_millis(set.filter_map(|(_, millis)| millis.parse().ok()).max().unwrap_or(0))
+    }
+
+    /// Connects a new client, which would otherwise wait 500 ms after first finding no broker. That takes two round
+    /// trips, so on a slow link it is not done.
+    pub(super) fn warm_up<C: ClientContext>(&self, client: &Client<C>, topic: &str) {
+        if self.round_trip() < Duration::from_millis(250) {
+            // The first answer makes it drop the bootstrap connection, and the second makes it open a lasting one.
+            _ = (0..2).try_for_each(|_| client.fetch_metadata(Some(topic), self.request_timeout()).map(drop));
+        }
+    }
+
+    /// The context of a new client.
+    pub(super) fn reporter(&self) -> Reporter {
+        Reporter { last_error: Mutex::default(), was_called: false.into(), signs_for_msk: self.signs_for_msk }
+    }
+
+    /// A client with our tuning, then each layer of `settings`, then the user's properties.
+    pub(super) fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
+        &self,
+        settings: &[&[(&str, &str)]],
+        context: C,
+    ) -> Result<T, Fault> {
+        let mut config = ClientConfig::new();
+        // librdkafka logs nothing at this level unless its `debug` property is set.
+        config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Debug);
+        for (name, value) in EVERY_CLIENT.iter().chain(settings.iter().copied().flatten()) {
+            // If ours and theirs were set under two aliases, either value could win.
+            if !self.properties.keys().any(|theirs| is_same_property(name, theirs)) {
+                config.set(*name, *value);
+            }
+        }
+        config.extend(self.properties.clone());
+        config.create_with_context(context).map_err(|error| match error {
+            // The error's own text repeats the value, and its cause may.
+            KafkaError::ClientConfig(_, cause, name, value) if may_be_secret(&name) && cause.contains(&value) => {
+                Fault::Stop(format!("librdkafka refuses the property {name}"))
+            }
+            KafkaError::ClientConfig(_, cause, name, _) => {
+                Fault::Stop(format!("librdkafka refuses the property {name}: {}", cause.trim_end()))
+            }
+            error if self.properties.is_empty() => Fault::Stop(format!("can't create a Kafka client: {error}")),
+            // The cause may name only a setting of ours that one of theirs conflicts with.
+            error => {
+                let names: Vec<_> = self.properties.keys().map(String::as_str).collect();
+                Fault::Stop(format!("can't create a Kafka client with {} as given: {error}", names.join(", ")))
+            }
+        })
+    }
+}
+
+/// Keeps a client's last error, which says far more than the time-out that follows it.
+pub(super) struct Reporter {
+    last_error: Mutex<Option<String>>,
+    was_called: AtomicBool,
+    signs_for_msk: bool,
+}
+
+impl Reporter {
+    /// Repeats `poll` while all that it finds is something to report.
+    ///
+    /// A poll that serves a log line returns nothing, just as for an empty queue. An outage queues
+    /// thousands, and at one a turn they would keep a rebalance, and so the whole group, waiting for minutes.
+    pub fn skip_reports<T>(&self, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+        loop {
+            let polled = poll();
+            if polled.is_some() || !self.was_called.swap(false, Ordering::Relaxed) {
+                return polled;
+            }
+        }
+    }
+
+    /// Serves the events of a consumer that fetches nothing, or nothing yet. A new one asks for its token this way.
+    pub fn serve(consumer: &BaseConsumer<Self>) {
+        while consumer.context().skip_reports(|| consumer.poll(Duration::ZERO)).is_some() {}
+    }
+
+    pub fn take_error(&self) -> Option<String> {
+        self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// `failure`, with the connection trouble behind it if there was any.
+    pub fn explain(&self, failure: impl std::fmt::Display) -> String {
+        self.take_error().map_or_else(|| failure.to_string(), |cause| format!("{failure} ({cause})"))
+    }
+}
+
+impl ClientContext for Reporter {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.was_called.store(true, Ordering::Relaxed);
+        if self.signs_for_msk { msk::token() } else { Err("set sasl.oauthbearer.method to oidc or aws-msk-iam".into()) }
+    }
+
+    // The clients would each repeat one outage; the loop reports it once, as a stall.
+    fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.was_called.store(true, Ordering::Relaxed);
+        // Its dump of the properties hides fewer of them than `precedent config` does.
+        if facility != "CONF" {
+            tracing::debug!(target: "librdkafka", facility, "{message}");
+        }
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.was_called.store(true, Ordering::Relaxed);
+        if error.rdkafka_error_code() != Some(rdkafka::types::RDKafkaErrorCode::AllBrokersDown) {
+            *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason.to_owned());
+        }
+    }
+}
+
+impl ConsumerContext for Reporter {}

@@ -1,0 +1,15 @@
+//! What every process needs around the core: bytes, files, Kafka clients, settings and metrics. It knows no app.
+
+pub mod clock;
+pub mod codec;
+pub mod config;
+pub mod fault;
+pub mod files;
+pub mod kafka;
+pub mod lineup;
+pub mod record;
+pub mod secret;
+pub mod store;
+pub mod telemetry;
+pub mod terminal;
+pub mod worker;

@@ -1,0 +1,35 @@
+//! The state that lives in Kafka, read into memory: answers, the ledger and operators' instructions.
+
+mod control;
+mod inheritance;
+mod mark;
+mod replica;
+mod restore;
+mod view;
+
+pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
+pub use inheritance::Inheritance;
+pub use mark::{MARK_KEY, mark_ledger};
+use precedent::engine::LedgerRecord;
+pub use replica::{Replica, read_resolved};
+pub use restore::{Restorer, scratch_fault};
+pub use view::LedgerView;
+
+use crate::infra::fault::Fault;
+use crate::infra::record::Record;
+
+/// `None` for the ledger's mark.
+pub fn decode_ledger(record: &Record) -> Result<Option<LedgerRecord>, Fault> {
+    if mark::is_mark(record) {
+        return Ok(None);
+    }
+    LedgerRecord::decode(record.key.as_deref().unwrap_or_default(), record.value.as_deref()).map(Some).map_err(
+        |invalid| {
+            Fault::Stop(format!(
+                "the ledger record at partition {} offset {} can't be read ({invalid}); \
+             a newer release or another program wrote it",
+                record.partition, record.offset
+            ))
+        },
+    )
+}
