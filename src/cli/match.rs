@@ -13,7 +13,7 @@ use super::rules::RulesArgs;
 use super::run::serve;
 use crate::apps::proposer;
 use crate::infra::config::{Config, LogFormat};
-use crate::infra::lineup::{Lineup, Program, end_programs_before_exit};
+use crate::infra::matchers::{MatcherSet, Program, end_programs_before_exit};
 use crate::infra::worker::Broker;
 
 /// A turn that waits longer for a program would fail the liveness check.
@@ -83,7 +83,7 @@ pub(super) struct MatcherChoice {
 
 impl MatcherChoice {
     /// Starts the program, if there is one. `None` if no matcher is chosen.
-    pub fn start(self) -> Result<Option<Lineup>> {
+    pub fn start(self) -> Result<Option<MatcherSet>> {
         let Self { builtin, exec, name, exec_timeout, exec_answers } = self;
         ensure!(!exec_timeout.is_zero() && exec_timeout <= LONGEST_TIMEOUT, "--exec-timeout must be from 1ms to 60s");
         let start = |(command, name): (String, MatcherName)| {
@@ -92,7 +92,7 @@ impl MatcherChoice {
             Ok(Program::start(name, &command, exec_timeout, exec_answers.into())?)
         };
         let program = exec.zip(name).map(start).transpose()?;
-        Ok((program.is_some() || !builtin.is_empty()).then(|| Lineup::new(builtin, program)))
+        Ok((program.is_some() || !builtin.is_empty()).then(|| MatcherSet::new(builtin, program)))
     }
 }
 
@@ -100,10 +100,10 @@ impl MatchArgs {
     pub fn run(self) -> Result<Exit> {
         let config = self.cluster.resolve()?;
         config.connection()?;
-        let lineup = self.matchers.start()?;
-        let lineup = lineup.context("choose matchers: --builtin exact,within, or --exec COMMAND --name NAME")?;
+        let matchers = self.matchers.start()?;
+        let matchers = matchers.context("choose matchers: --builtin exact,within, or --exec COMMAND --name NAME")?;
         let config = Config {
-            group: self.match_group.unwrap_or_else(|| lineup.group(&config.group)),
+            group: self.match_group.unwrap_or_else(|| matchers.group(&config.group)),
             state_dir: self.state_dir,
             http: self.http,
             log_format: self.log_format.unwrap_or(config.log_format),
@@ -111,7 +111,7 @@ impl MatchArgs {
             ..config
         };
         let served = serve(config, |config, telemetry, signals| {
-            proposer::run_matchers(config, lineup, Broker::Real, telemetry, signals)
+            proposer::run_matchers(config, matchers, Broker::Real, telemetry, signals)
         });
         // A stop does not wait long for a turn, which may still be waiting for the program.
         end_programs_before_exit();

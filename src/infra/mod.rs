@@ -6,7 +6,7 @@ pub mod config;
 pub mod fault;
 pub mod files;
 pub mod kafka;
-pub mod lineup;
+pub mod matchers;
 pub mod record;
 pub mod secret;
 pub mod store;

@@ -9,7 +9,7 @@ use super::metrics::{MatchMetrics, RequestResult};
 use crate::infra::codec::{Codec, Output, dead_letter};
 use crate::infra::fault::Fault;
 use crate::infra::kafka::{Topics, Writer};
-use crate::infra::lineup::{Failure, Matched};
+use crate::infra::matchers::{Failure, Matched};
 use crate::infra::record::Record;
 
 pub(super) struct Batch<'a> {

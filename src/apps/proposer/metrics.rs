@@ -3,7 +3,7 @@
 use prometheus::{IntCounterVec, IntGauge, Opts, Result};
 use strum::VariantArray;
 
-use crate::infra::lineup::FailureKind;
+use crate::infra::matchers::FailureKind;
 use crate::infra::telemetry::Metrics;
 
 /// What `match` made of a request.

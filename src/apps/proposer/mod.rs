@@ -19,7 +19,7 @@ use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{Connection, Inbox, LEAST_PUBLISHED_BYTES, Topics, Writer};
-use crate::infra::lineup::Lineup;
+use crate::infra::matchers::MatcherSet;
 use crate::infra::telemetry::Telemetry;
 use crate::infra::worker::{Broker, Gauges, Pace, Signals, Stalls};
 
@@ -32,15 +32,15 @@ const MATCH_BUDGET: Duration = Duration::from_millis(250);
 /// librdkafka's default. A larger record would trouble the topic's readers, whatever the broker takes.
 const MOST_RECORD_BYTES: usize = 1_000_000;
 
-/// Runs `lineup` on this thread, in the consumer group of `config`, until told to stop or a fault needs an operator.
+/// Runs `matchers` on this thread, in the consumer group of `config`, until told to stop or a fault needs an operator.
 pub fn run_matchers(
     config: &Config,
-    lineup: Lineup,
+    matchers: MatcherSet,
     broker: Broker,
     telemetry: &Telemetry,
     signals: &Signals,
 ) -> Result<(), Fault> {
-    let mut proposer = Proposer::new(config, lineup, broker, telemetry)?;
+    let mut proposer = Proposer::new(config, matchers, broker, telemetry)?;
     let mut stalls = Stalls::new(telemetry);
     while !signals.stop.load(Ordering::Relaxed) {
         match proposer.turn(signals) {
@@ -58,7 +58,7 @@ struct Proposer<'a> {
     telemetry: &'a Telemetry,
     metrics: MatchMetrics,
     connection: Connection,
-    lineup: Lineup,
+    matchers: MatcherSet,
     rules: RulesSource,
     codec: Codec,
     answers: FreshAnswers,
@@ -74,12 +74,12 @@ struct Proposer<'a> {
 }
 
 impl<'a> Proposer<'a> {
-    fn new(config: &'a Config, lineup: Lineup, broker: Broker, telemetry: &'a Telemetry) -> Result<Self, Fault> {
+    fn new(config: &'a Config, matchers: MatcherSet, broker: Broker, telemetry: &'a Telemetry) -> Result<Self, Fault> {
         let (connection, topics) = (config.connection()?, &config.topics);
         if topics.iter().any(|(_, name)| name == topics.requested) {
             return Err(Fault::Stop(format!("the topic {} is given two jobs; each needs its own", topics.requested)));
         }
-        let metrics = MatchMetrics::register(&telemetry.metrics, &lineup.names());
+        let metrics = MatchMetrics::register(&telemetry.metrics, &matchers.names());
         Ok(Self {
             metrics: metrics.map_err(|error| Fault::Stop(format!("can't set up the metrics: {error}")))?,
             rules: RulesSource::watch(&config.authority)?,
@@ -94,7 +94,7 @@ impl<'a> Proposer<'a> {
             topics,
             telemetry,
             connection,
-            lineup,
+            matchers,
         })
     }
 
@@ -169,7 +169,7 @@ impl<'a> Proposer<'a> {
                 match request {
                     Err(invalid) => batch.add_dead_letter(record, &invalid),
                     Ok(request) if request.requested_at < oldest => batch.add_stale(record),
-                    Ok(request) => batch.add(record, self.lineup.propose(&request, answers, rules), &self.codec)?,
+                    Ok(request) => batch.add(record, self.matchers.propose(&request, answers, rules), &self.codec)?,
                 }
                 Ok(())
             });

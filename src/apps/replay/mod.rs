@@ -46,7 +46,7 @@ pub use topics::{Export, Exported};
 
 use crate::infra::fault::Fault;
 use crate::infra::files::FileError;
-use crate::infra::lineup::Failure;
+use crate::infra::matchers::Failure;
 
 /// What to replay, and what to compare it with.
 pub struct ReplayPlan<'a> {

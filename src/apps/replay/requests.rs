@@ -13,7 +13,7 @@ use super::ReplayError;
 use super::input::Input;
 use super::progress::ProgressMeter;
 use crate::infra::files::{Line, Saved};
-use crate::infra::lineup::{Failure, Lineup};
+use crate::infra::matchers::{Failure, MatcherSet};
 
 /// A program that fails this many requests in a row is taken to be broken. Each may cost its whole time-out.
 const MOST_FAILURES_IN_A_ROW: u64 = 5;
@@ -28,8 +28,8 @@ pub(super) struct Failures {
 
 impl Input {
     /// Enters the matchers in the report, whether or not they go on to propose anything.
-    pub fn enter(&mut self, lineup: &Lineup) -> Result<(), ReplayError> {
-        for name in lineup.names() {
+    pub fn enter(&mut self, matchers: &MatcherSet) -> Result<(), ReplayError> {
+        for name in matchers.names() {
             let number = self.matchers.len();
             if self.matchers.insert(name.clone(), number).is_some() {
                 return Err(ReplayError::NameTaken(name));
@@ -38,10 +38,10 @@ impl Input {
         Ok(())
     }
 
-    /// Adds what `lineup` proposes for each request, and writes it to `copy`.
+    /// Adds what `matchers` proposes for each request, and writes it to `copy`.
     pub fn propose(
         &mut self,
-        lineup: &mut Lineup,
+        matchers: &mut MatcherSet,
         rules: &Rules,
         mut copy: Option<&mut dyn Write>,
     ) -> Result<(), ReplayError> {
@@ -55,7 +55,7 @@ impl Input {
                 self.spool.entry(resolution.span)?.apply_to(&mut answers);
                 applied += 1;
             }
-            let matched = lineup.propose(&self.spool.request(asked.span)?.content, &answers, rules);
+            let matched = matchers.propose(&self.spool.request(asked.span)?.content, &answers, rules);
             failed_in_a_row = if matched.failure.is_some() { failed_in_a_row + 1 } else { 0 };
             if let Some(failure) = matched.failure {
                 if failed_in_a_row == MOST_FAILURES_IN_A_ROW {

@@ -17,7 +17,7 @@ use crate::apps::service;
 use crate::apps::web::{self, SignIn};
 use crate::infra::config::Config;
 use crate::infra::kafka::EmbeddedBroker;
-use crate::infra::lineup::Lineup;
+use crate::infra::matchers::MatcherSet;
 use crate::infra::telemetry::Telemetry;
 use crate::infra::terminal;
 use crate::infra::worker::{Broker, Signals};
@@ -53,9 +53,9 @@ pub fn run(serve: bool) -> Result<()> {
 }
 
 fn match_requests(config: &Config, state_dir: &Path, signals: &Signals) -> Result<()> {
-    let lineup = Lineup::new(Builtin::VARIANTS.to_vec(), None);
-    let config = Config { group: lineup.group(&config.group), state_dir: state_dir.to_owned(), ..config.clone() };
-    Ok(proposer::run_matchers(&config, lineup, Broker::Embedded, &Telemetry::new()?, signals)?)
+    let matchers = MatcherSet::new(Builtin::VARIANTS.to_vec(), None);
+    let config = Config { group: matchers.group(&config.group), state_dir: state_dir.to_owned(), ..config.clone() };
+    Ok(proposer::run_matchers(&config, matchers, Broker::Embedded, &Telemetry::new()?, signals)?)
 }
 
 fn perform(config: &Config, serve: bool) -> Result<()> {

@@ -18,7 +18,7 @@ use super::supervisor::end_programs_on_interrupt;
 use super::{Exit, output};
 use crate::apps::replay::{Export, Exported, Input, ProposalTime, ReplayPlan, Rows, page, replay};
 use crate::infra::config::AuthorityConfig;
-use crate::infra::lineup::Lineup;
+use crate::infra::matchers::MatcherSet;
 
 /// Score matchers on past escalations against what the humans answered, and publish nothing
 #[derive(clap::Args)]
@@ -125,7 +125,7 @@ impl ReplayArgs {
             self.baseline_policy.map(|policy| AuthorityConfig { policy: policy_file(&policy), ..authority });
         let baseline_rules = baseline_rules.as_ref().map(AuthorityConfig::rules).transpose()?;
 
-        let every_builtin = || (!self.requests.is_empty()).then(|| Lineup::new(Builtin::VARIANTS.to_vec(), None));
+        let every_builtin = || (!self.requests.is_empty()).then(|| MatcherSet::new(Builtin::VARIANTS.to_vec(), None));
         end_programs_on_interrupt()?;
         let mut to_run = self.to_run.start()?.or_else(every_builtin);
         ensure!(
@@ -147,7 +147,7 @@ impl ReplayArgs {
             let asking = if to_run.is_some() { Exported::Requests } else { Exported::Proposals };
             input.read_topics(&Export { connection: &connection, topics: &config.topics, codec: &codec }, asking)?;
         }
-        to_run.iter().try_for_each(|lineup| input.enter(lineup))?;
+        to_run.iter().try_for_each(|matchers| input.enter(matchers))?;
 
         let plan = ReplayPlan {
             rules: &rules,
@@ -160,8 +160,8 @@ impl ReplayArgs {
         plan.check(&input)?;
         let Outputs { json, html, rows, csv, save_proposals } = &self.outputs;
         let mut saved = create(save_proposals)?;
-        if let Some(mut lineup) = to_run.take() {
-            input.propose(&mut lineup, &rules, saved.as_mut().map(|file| file as _))?;
+        if let Some(mut matchers) = to_run.take() {
+            input.propose(&mut matchers, &rules, saved.as_mut().map(|file| file as _))?;
         }
         let (mut html, mut lines, mut csv) = (create(html)?, create(rows)?, create(csv)?);
         let mut rows = Rows::new(lines.as_mut().map(|file| file as _), csv.as_mut().map(|file| file as _))?;

@@ -1,6 +1,6 @@
 //! The matchers that one command runs: built-in ones from [`precedent::matcher`], and the program of `--exec`.
 //!
-//! `match` and `replay` both propose through a [`Lineup`], so they can't differ.
+//! `match` and `replay` both propose through a [`MatcherSet`], so they can't differ.
 
 mod process_group;
 mod program;
@@ -13,7 +13,7 @@ pub use process_group::end_programs_before_exit;
 pub use program::{Failure, FailureKind, Program};
 
 /// Some built-in matchers, and at most one program.
-pub struct Lineup {
+pub struct MatcherSet {
     builtins: Vec<Builtin>,
     program: Option<Program>,
 }
@@ -26,7 +26,7 @@ pub struct Matched {
     pub failure: Option<Failure>,
 }
 
-impl Lineup {
+impl MatcherSet {
     pub fn new(mut builtins: Vec<Builtin>, program: Option<Program>) -> Self {
         builtins.sort_unstable();
         builtins.dedup();
