@@ -160,10 +160,14 @@ impl Follower {
         if self.lost { Err(LostPlace) } else { Ok(()) }
     }
 
+    /// Whether `ends`, asked for after the last read, lie before the reader: the log was cut short.
+    pub fn is_beyond(&self, ends: &Offsets) -> bool {
+        ends.iter().any(|(partition, end)| self.next.get(partition).is_some_and(|next| next > end))
+    }
+
     /// Fails if `ends`, asked for after the last read, lie before the reader: the log was cut short.
     pub fn check_ends(&self, ends: &Offsets) -> Result<(), LostPlace> {
-        let overrun = ends.iter().any(|(partition, end)| self.next.get(partition).is_some_and(|next| next > end));
-        if overrun { Err(LostPlace) } else { Ok(()) }
+        if self.is_beyond(ends) { Err(LostPlace) } else { Ok(()) }
     }
 
     /// Whether any offset since the last call held no record: a marker, or something compacted away.
@@ -177,7 +181,8 @@ impl Follower {
         format!("{lag} offsets behind the end of {}: {cause}", self.topic.name)
     }
 
-    fn lag(&self, ends: &Offsets) -> i64 {
+    /// How many offsets before `ends` are not read yet.
+    pub fn lag(&self, ends: &Offsets) -> i64 {
         ends.iter().map(|(partition, end)| (end - self.next.get(partition).unwrap_or(&0)).max(0)).sum()
     }
 

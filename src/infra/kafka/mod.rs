@@ -15,6 +15,7 @@ mod progress;
 mod properties;
 mod publisher;
 mod topics;
+mod tracker;
 mod tuning;
 mod writer;
 
@@ -29,5 +30,6 @@ pub use probe::{Probe, TopicInfo, TopicSettings};
 pub use properties::KafkaConfig;
 pub use publisher::{Aborted, Publisher};
 pub use topics::{LEAST_PUBLISHED_BYTES, Topic, Topics, expiry_risk, old_broker_risk, risky_settings};
+pub use tracker::{Checkpoint, Reset, TopicTracker};
 pub use tuning::settling_time;
 pub use writer::Writer;
