@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::approval::could_have_approved;
-use super::circumstances::CLOCK_SKEW;
 use super::overlap::{least_unlifted_depth, leaves_out, outlasts};
+use super::staleness::is_dated_ahead;
 use super::{Case, Circumstances, Code, Hold};
 use crate::contract::{
     ActionSet, Answer, AnswerOutcome, Approval, Capability, Cause, Parties, Region, Timestamp, Width,
@@ -27,7 +27,7 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
             holds.extend(approved_since(case, evidence));
         }
     }
-    for cited in case.cited.iter().filter(|cited| cited.decided_at > circumstances.now.plus(CLOCK_SKEW)) {
+    for cited in case.cited.iter().filter(|cited| is_dated_ahead(cited.decided_at, circumstances.now)) {
         let message = format!("The answer to {} is dated {}, in the future.", cited.request_id, cited.decided_at);
         holds.push(Code::EvidenceConflict.because(message).about(cited));
     }

@@ -2,7 +2,7 @@
 //! reasons to ask a human.
 
 use super::again::judge_again;
-use super::circumstances::CLOCK_SKEW;
+use super::staleness::is_dated_ahead;
 use super::{Binds, Circumstances, Code, Hold};
 use crate::contract::{Answer, Basis, CitedVersion, LedgerEntry, LedgerFormat};
 
@@ -36,13 +36,13 @@ pub(super) fn binds(hold: &Hold) -> bool {
 }
 
 fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEntry, &'static str> {
-    let Circumstances { rules, now, forgotten_until, .. } = *circumstances;
+    let Circumstances { rules, now, .. } = *circumstances;
     let asked = answer.outcome.approval().zip(answer.directions().grant_for).zip(answer.asks_grant_for());
     let ((approval, requested_at), escalation) = asked.ok_or("The answer asks for no grant.")?;
     let window = approval.constraints.window;
-    if requested_at < now.minus(rules.max_request_age) || Some(requested_at) <= forgotten_until {
+    if requested_at < circumstances.fresh_from() {
         return Err("The request is too old to be granted.");
-    } else if answer.decided_at.plus(CLOCK_SKEW) < requested_at || answer.decided_at > now.plus(CLOCK_SKEW) {
+    } else if is_dated_ahead(requested_at, answer.decided_at) || is_dated_ahead(answer.decided_at, now) {
         return Err("The answer is dated before its request, or in the future.");
     } else if answer.decided_at.plus(rules.max_grant_lifetime) <= now || window.has_expired(now) {
         return Err("The time that the approval allows has passed.");

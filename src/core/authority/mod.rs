@@ -9,6 +9,7 @@ mod approval;
 mod case;
 mod circumstances;
 mod climbing;
+mod closing;
 mod conflict;
 mod counts;
 mod hold;
@@ -17,11 +18,13 @@ mod limits;
 mod orders;
 mod overlap;
 mod recheck;
+mod staleness;
 mod validity;
 
 pub use again::{Ending, ending};
 pub(crate) use case::Case;
 pub use circumstances::{CLOCK_SKEW, Circumstances, MissingAnswers, Rules};
+pub use closing::{Closed, closed, closing_answer};
 pub use conflict::refusals_inside;
 pub use counts::GrantCounts;
 pub use hold::{Binds, Code, Hold, Layer};
@@ -29,7 +32,8 @@ pub use human::human_grant;
 pub(crate) use limits::{Applicant, against_grant};
 pub use orders::{GrantRevocation, Orders, Rollback, Suspension};
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
-pub use validity::closing_answer;
+pub(crate) use staleness::ended_at;
+pub use staleness::{Stale, is_dated_ahead, staleness};
 
 use crate::evidence::{Evidence, Gap, MAX_TERMS_READ};
 

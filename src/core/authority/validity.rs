@@ -1,13 +1,11 @@
 //! The validity layer: is the case still good at this moment?
 
-use std::rc::Rc;
-
-use super::approval::wrong_approver;
-use super::circumstances::CLOCK_SKEW;
+use super::closing::if_closing;
 use super::conflict::{backs, summary};
+use super::staleness::{Stale, staleness};
 use super::{Case, Circumstances, Code, Hold, Orders, Rules};
-use crate::contract::{CapabilityRequest, Cause, Constraints, Parties, Purpose, Timestamp};
-use crate::evidence::{Evidence, Recorded, Standing};
+use crate::contract::{Cause, Constraints, Parties, Purpose, Timestamp};
+use crate::evidence::{Evidence, Recorded};
 
 pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
     holds.extend(already_answered(case, evidence, circumstances.rules));
@@ -16,24 +14,6 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     holds.extend(case.cited.iter().filter_map(|cited| changed(case, cited)));
     holds.extend(case.matcher.and_then(|matcher| switched_off(matcher, circumstances.orders)));
     holds.extend(suspended(case, circumstances.orders));
-}
-
-/// The answer that has closed this escalation, if one has.
-pub fn closing_answer(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<Rc<Recorded>> {
-    let evidence = circumstances.evidence();
-    let standing = evidence.standing(&request.namespace_id, &request.id);
-    if_closing(&standing, request.requested_at, &evidence, circumstances.rules).cloned()
-}
-
-/// An echo closes nothing, and nor does an approval that is unsigned or was not its giver's to give.
-fn if_closing<'a>(
-    standing: &'a Standing,
-    requested_at: Timestamp,
-    evidence: &Evidence,
-    rules: &Rules,
-) -> Option<&'a Rc<Recorded>> {
-    let answer = standing.answer().filter(|answer| answer.closes(requested_at) && evidence.is_word(answer))?;
-    (answer.outcome.approval().is_none() || wrong_approver(answer, rules).is_none()).then_some(answer)
 }
 
 fn already_answered(case: &Case, evidence: &Evidence, rules: &Rules) -> Option<Hold> {
@@ -61,18 +41,14 @@ fn already_answered(case: &Case, evidence: &Evidence, rules: &Rules) -> Option<H
 }
 
 fn stale(case: &Case, circumstances: &Circumstances) -> Option<Hold> {
-    let (now, window, requested_at) = (circumstances.now, circumstances.rules.max_request_age, case.requested_at);
-    let wanted_until = case.proposal?.request.constraints.as_ref().and_then(|asked| asked.window.expires_at());
-    let fault = if requested_at < now.minus(window) {
-        format!("more than {} ago", humantime::format_duration(window))
-    } else if requested_at > now.plus(CLOCK_SKEW) {
-        "more than 5 minutes ahead".to_owned()
-    } else if Some(requested_at) <= circumstances.forgotten_until {
-        "too long ago to tell whether it was decided".to_owned()
-    } else {
-        format!("and asked for access only until {}", wanted_until.filter(|&end| end <= now)?)
+    let request = &case.proposal?.request;
+    let fault = match staleness(request, circumstances)? {
+        Stale::TooOld => format!("more than {} ago", humantime::format_duration(circumstances.rules.max_request_age)),
+        Stale::DatedAhead => "more than 5 minutes ahead".to_owned(),
+        Stale::Forgotten => "too long ago to tell whether it was decided".to_owned(),
+        Stale::Ended(end) => format!("and asked for access only until {end}"),
     };
-    Some(Code::RequestStale.because(format!("The request is dated {requested_at}, {fault}.")))
+    Some(Code::RequestStale.because(format!("The request is dated {}, {fault}.", request.requested_at)))
 }
 
 fn unusable(case: &Case, now: Timestamp) -> Option<Hold> {

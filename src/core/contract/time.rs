@@ -32,6 +32,9 @@ const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// The least by which two timestamps can differ.
+    pub const TICK: Duration = Duration::from_millis(1);
+
     /// The start of the year 0.
     pub const MIN: Self = Self(-62_167_219_200_000);
     /// The end of the year 9999.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::layers::actions_of;
 use super::may_see;
-use crate::authority::{Applicant, Binds, CLOCK_SKEW, Circumstances, Hold, Rules, against_grant};
+use crate::authority::{Applicant, Binds, Circumstances, Hold, Rules, against_grant, ended_at, is_dated_ahead};
 use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width, to_json};
 use crate::evidence::Recorded;
 use crate::policy::Policy;
@@ -129,8 +129,7 @@ pub(super) fn standing_word(request: &CapabilityRequest, circumstances: &Circums
 
 /// Why nobody may approve any of a request just now.
 pub(super) fn lapses(request: &CapabilityRequest, circumstances: &Circumstances) -> Vec<String> {
-    let end =
-        request.constraints.as_ref().and_then(|it| it.window.expires_at()).filter(|&end| end <= circumstances.now);
+    let end = ended_at(request, circumstances.now);
     let suspended =
         [&request.requester, &request.owner].into_iter().filter(|it| circumstances.orders.suspension_of(it).is_some());
     let suspended = suspended.map(|party| format!("An operator has suspended {party}, so this can't be approved."));
@@ -170,7 +169,7 @@ impl<'a> Reviewing<'a> {
             reasons.push(format!("An operator has suspended {reviewer}, who may not answer until resumed."));
         }
         // An answer closes every asking up to the one that it names, so this one would hide all until then.
-        if request.requested_at > self.circumstances.now.plus(CLOCK_SKEW) {
+        if is_dated_ahead(request.requested_at, self.circumstances.now) {
             reasons.push(format!("The request is dated {}, over 5 minutes ahead.", request.requested_at));
         }
         if self.question_bytes > MOST_ANSWER_BYTES {

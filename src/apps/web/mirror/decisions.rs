@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
-use std::time::Duration;
 
 use precedent::contract::{Address, EscalationId, LedgerEntry, Timestamp};
 use precedent::evidence::request_fingerprint;
@@ -41,8 +40,8 @@ impl Decisions {
     }
 
     /// An older request may have been decided without the ledger still saying so.
-    pub(super) fn remembered_from(&self) -> Timestamp {
-        self.forgotten_until.map_or(Timestamp::MIN, |until| until.plus(Duration::from_millis(1)))
+    pub(super) fn forgotten_until(&self) -> Option<Timestamp> {
+        self.forgotten_until
     }
 
     pub(super) fn note_forgotten(&mut self, until: Option<Timestamp>) {

@@ -5,19 +5,16 @@ mod decisions;
 mod escalation;
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 use std::time::Duration;
 
 pub use answer_index::{AnswerIndex, Cursor};
 pub use decisions::Decisions;
 pub use escalation::KnownEscalation;
 use foldhash::HashMap;
-use precedent::authority::{CLOCK_SKEW, Circumstances, Rules, closing_answer};
-use precedent::contract::{
-    AnswerOutcome, Capability, CapabilityRequest, EscalationId, LedgerEntry, Parties, Proposal, Timestamp,
-};
+use precedent::authority::{CLOCK_SKEW, Circumstances, Closed, Rules, closed, staleness};
+use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Timestamp};
 use precedent::engine::{ControlState, LedgerRecord};
-use precedent::evidence::{Changes, Entry, Evidence, Origin, Recorded, Standing};
+use precedent::evidence::{Changes, Entry, Evidence, Origin};
 
 use crate::infra::kafka::Topic;
 
@@ -38,13 +35,6 @@ pub enum MirrorRecord {
     Ledger(LedgerRecord),
     Request(CapabilityRequest),
     Proposal(Proposal),
-}
-
-/// What has closed an escalation.
-pub enum Closed<'a> {
-    ByMachine(&'a LedgerEntry),
-    /// The answer that stands, unless it has been taken back since its grant, and that grant.
-    ByHuman(Option<Rc<Recorded>>, Option<&'a LedgerEntry>),
 }
 
 pub struct Mirror {
@@ -126,7 +116,12 @@ impl Mirror {
 
     pub fn circumstances(&self, now: Timestamp) -> Circumstances<'_> {
         let plain = Circumstances::new(self.answer_index.answers(), &self.rules, now);
-        Circumstances { orders: self.control.orders(), ledger: Some(self.decisions.by_id()), ..plain }
+        Circumstances {
+            orders: self.control.orders(),
+            ledger: Some(self.decisions.by_id()),
+            forgotten_until: self.decisions.forgotten_until(),
+            ..plain
+        }
     }
 
     pub fn evidence(&self) -> Evidence<'_> {
@@ -145,44 +140,18 @@ impl Mirror {
 
     /// Whether it is neither too old to be granted, dated ahead, nor past its own end.
     pub fn is_timely(&self, request: &CapabilityRequest, now: Timestamp) -> bool {
-        (self.fresh_from(now)..=now.plus(CLOCK_SKEW)).contains(&request.requested_at)
-            && !request.constraints.as_ref().is_some_and(|asked| asked.window.has_expired(now))
+        staleness(request, &self.circumstances(now)).is_none()
     }
 
     /// What has taken an escalation out of its human's hands, if anything has.
     pub fn closed(&self, escalation: &KnownEscalation) -> Option<Closed<'_>> {
-        let (id, request) = (escalation.id, escalation.request());
-        // An escalation's id leaves out its parties, so a decision under that id may be somebody else's.
-        let decided = |id| self.decisions.by_id().get(&id).filter(|it| it.parties() == Parties::from(request));
-        let grant = decided(id.for_human_grant());
-        if let Some(decision) = decided(id).filter(|it| it.reopened_at.is_none() && grant.is_none()) {
-            return Some(Closed::ByMachine(decision));
-        }
-        let grant = grant.or_else(|| self.grant_for_later_asking(request));
-        let circumstances = self.circumstances(crate::infra::clock::now());
-        // A withdrawal, a tie and an answer to another question all stop the machine, so the human must still answer.
-        let answer = closing_answer(request, &circumstances).filter(|answer| {
-            answer.outcome != AnswerOutcome::Withdrawn
-                && is_to(answer, request)
-                && matches!(circumstances.evidence().standing(&request.namespace_id, &request.id), Standing::Sure(_))
-        });
-        (answer.is_some() || grant.is_some()).then_some(Closed::ByHuman(answer, grant))
-    }
-
-    /// If the agent asked several times, one asking got the grant. The earlier ones stay closed after a withdrawal.
-    fn grant_for_later_asking(&self, request: &CapabilityRequest) -> Option<&LedgerEntry> {
-        // A request may be dated ahead of its answer, and that ahead of its grant.
-        let earliest = request.requested_at.minus(2 * CLOCK_SKEW);
+        let request = escalation.request();
         let resting = self.decisions.resting_on(&request.namespace_id, &request.id);
-        resting.take_while(|entry| entry.decided_at >= earliest).find(|entry| {
-            entry.approver().is_some()
-                && entry.basis.requested_at >= request.requested_at
-                && entry.basis.key_digest == request.key_digest()
-        })
+        closed(request, resting, &self.circumstances(crate::infra::clock::now()))
     }
 
     fn fresh_from(&self, now: Timestamp) -> Timestamp {
-        now.minus(self.rules.max_request_age).max(self.decisions.remembered_from())
+        self.circumstances(now).fresh_from()
     }
 
     fn hear(&mut self, heard: KnownEscalation, now: Timestamp) {
@@ -202,15 +171,4 @@ impl Mirror {
         let (key, is_closed) = ((escalation.request().requested_at, id), self.closed(escalation).is_some());
         _ = if is_closed { self.undecided.remove(&key) } else { self.undecided.insert(key) };
     }
-}
-
-/// Whether an answer under a request's id is to that request, and not to another that reuses the id.
-fn is_to(answer: &Recorded, request: &CapabilityRequest) -> bool {
-    // A host files its own answers under what is left of the request after its ceiling.
-    let is_cut_by_host = || {
-        answer.directions().is_empty()
-            && (Parties::from(&answer.key), &answer.key.purpose) == (Parties::from(request), &request.purpose)
-            && Capability::all_within(&answer.key.capabilities, &request.capabilities, &request.owner)
-    };
-    answer.key_digest() == request.key_digest() || is_cut_by_host()
 }

@@ -1,7 +1,7 @@
 //! What became of a request that no longer waits.
 
 use maud::{Markup, html};
-use precedent::authority::human_grant;
+use precedent::authority::{Closed, human_grant};
 use precedent::contract::LedgerEntry;
 use precedent::evidence::Recorded;
 use precedent::review::may_see;
@@ -9,7 +9,7 @@ use precedent::review::may_see;
 use super::answers::path_of;
 use super::decisions::fate;
 use super::words::{ago, deeds, said, sentences, you_or};
-use crate::apps::web::mirror::{Closed, KnownEscalation};
+use crate::apps::web::mirror::KnownEscalation;
 use crate::apps::web::view::ReviewerView;
 
 /// `None` while it waits.
@@ -27,14 +27,14 @@ pub fn of(view: &ReviewerView, escalation: &KnownEscalation) -> Option<Markup> {
                 @if view.decision(entry.id).is_some() { p { (fate(view, entry)) " " a href={ "/decisions/" (entry.id) } { "See the decision" } } }
             },
         ),
-        Some(Closed::ByHuman(None, Some(grant))) if view.decision(grant.id).is_some() => (
+        Some(Closed::ByHuman { answer: None, grant: Some(grant) }) if view.decision(grant.id).is_some() => (
             false,
             html! { p.lead { "This was approved, and that answer no longer stands." } p { (fate(view, grant)) } },
         ),
-        Some(Closed::ByHuman(Some(answer), grant)) if may_see(view.me, &answer) => {
+        Some(Closed::ByHuman { answer: Some(answer), grant }) if may_see(view.me, &answer) => {
             (answer.outcome.approval().is_some(), answered(view, escalation, &answer, grant))
         }
-        Some(Closed::ByHuman(..)) => (false, html! { p.lead { "Somebody else has answered this." } }),
+        Some(Closed::ByHuman { .. }) => (false, html! { p.lead { "Somebody else has answered this." } }),
     };
     Some(html! { div.notice.good[is_approved] { (body) p { a.button href="/" { "Back to the inbox" } } } })
 }
