@@ -10,7 +10,7 @@ mod records;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use precedent::authority::{Circumstances, GrantCounts, Rules, Suspension};
+use precedent::authority::{Circumstances, Rules, Suspension};
 use precedent::contract::{Timestamp, from_json, to_json};
 use precedent::decision::{Outcome, decide};
 use precedent::engine::{Book, ClaimKey, ControlRecord, ControlState, Engine, Fate, Inputs, LedgerRecord, Positions};
@@ -106,7 +106,6 @@ impl Instance {
             rules: &self.rules,
             partitions: 1,
             claim_key: ClaimKey([0; 16]),
-            inherited: &GrantCounts::default(),
             now: Timestamp::from_millis(now_millis()),
         };
         self.engine.observe(&inputs, changes).unwrap();

@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
-use crate::apps::operate::change_group;
+use crate::apps::operate::{change_group, migrate};
 use crate::infra::kafka::{Probe, create_topics, risky_settings};
-use crate::infra::terminal::printable;
+use crate::infra::terminal::{self, count, printable};
 
-/// Create the topics, or hand them to another consumer group
+/// Create the topics, bring old ones up to date, or hand them to another consumer group
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -38,6 +38,18 @@ Exit status: 0, or 1 if a topic has a risky setting, or 2 if it could not run.")
         cluster: ClusterArgs,
     },
 
+    /// Move what release 0.1.0 stored to the present format, once its instances have stopped
+    #[command(after_help = "\
+Example:
+  precedent topics migrate --config precedent.toml
+
+Give it the service's settings and credentials. If it is interrupted, run it again.
+Exit status: 0, also if there is nothing to move, or 2 if an instance is still running or it could not run.")]
+    Migrate {
+        #[command(flatten)]
+        cluster: ClusterArgs,
+    },
+
     /// Let another consumer group decide on these topics, once the present one has stopped
     #[command(after_help = "\
 Example:
@@ -60,6 +72,14 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         match self.action {
             TopicsAction::Create { partitions, replicas, cluster } => create(partitions, replicas, cluster),
+            TopicsAction::Migrate { cluster } => {
+                let done = match migrate(&cluster.resolve()?)? {
+                    Some(moved) => format!("Done. {} moved, and instances can now start.", count(moved, "decision")),
+                    None => "These topics need no migration.".into(),
+                };
+                writeln!(terminal::stdout(), "{done}")?;
+                Ok(Exit::Success)
+            }
             TopicsAction::ChangeGroup { new_group, cluster } => {
                 let before = change_group(&cluster.resolve()?, &new_group)?;
                 let mut out = output::stdout();

@@ -129,6 +129,10 @@ fn check_control(connection: &Connection, topic: &TopicInfo, laid_out: [&TopicIn
     if report.passed("control", check_control_readable(&control), fix).is_some() {
         report.ok("control", format!("matchers switched off: {}", control.orders().switched_off.len()));
     }
+    if control.layout().is_some_and(Layout::needs_migration) {
+        let fix = "Stop the earlier release's instances, and run `precedent topics migrate`.";
+        report.problem("layout", "the ledger may hold decisions in format 1, so no instance will use it", fix);
+    }
     let Some(&Layout { partitions: layout, ledger_topic_id, ref group, .. }) = control.layout() else {
         return report.ok("layout", "the first instance to run will record it");
     };

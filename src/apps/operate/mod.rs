@@ -4,6 +4,7 @@ mod answering;
 mod deletions;
 mod group;
 mod matchers;
+mod migration;
 mod orders;
 mod previewing;
 mod rechecking;
@@ -17,6 +18,7 @@ pub use answering::{
 pub use deletions::confirm_deletions;
 pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
+pub use migration::migrate;
 pub use orders::{Waiting, new_suspension, order_enabling, order_revocation, order_rollback, wait_for};
 pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};

@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::freshness::Sources;
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{Connection, Topics, old_broker_risk};
-use crate::infra::store::{check_control_readable, mark_ledger, publish_control};
+use crate::infra::store::{MIGRATION_NEEDED, check_control_readable, mark_ledger, publish_control};
 
 /// A layout in the current format.
 #[derive(Clone)]
@@ -34,10 +34,13 @@ pub(super) enum Agreement {
 }
 
 impl Agreement {
-    /// The layout to work under. If the control topic lacks it or has it in an older form, it is written first.
+    /// The layout to work under. If the control topic lacks it, it is written first.
     pub fn reach(&mut self, sources: &Sources, connection: &Connection, topics: &Topics) -> Result<Agreed, Fault> {
         if sources.control.has_unreadable_layout() {
             check_control_readable(&sources.control)?;
+        }
+        if sources.control.layout().is_some_and(Layout::needs_migration) {
+            return Err(Stall::Ledger.because(MIGRATION_NEEDED));
         }
         let layout = match (&*self, sources.control.layout()) {
             // Instances that start together may each record a claim key. The last one counts.
@@ -61,8 +64,7 @@ impl Agreement {
             }
         };
         let Some(claim_key) = layout.claim_key.filter(|_| !needs_mark(layout)) else {
-            let inherits = layout.inherits || layout.claim_key.is_none();
-            return Err(record(Layout { inherits, ..layout.clone() }, connection, topics));
+            return Err(record(layout.clone(), connection, topics));
         };
         let agreed = Agreed { layout: layout.clone(), claim_key };
         *self = Self::Reached(agreed.clone());
@@ -88,14 +90,13 @@ fn excluded_by(group: &str, connection: &Connection) -> Fault {
 
 fn first_layout(sources: &Sources, connection: &Connection, topics: &Topics) -> Result<Layout, Fault> {
     let [proposals, ledger] = sources.probe.describe([&topics.proposals, &topics.ledger])?;
-    let [ends] = sources.probe.ends([&ledger])?;
     Ok(Layout {
         partitions: ledger.partitions.min(proposals.partitions),
         ledger_topic_id: ledger.id,
         ledger_is_marked: false,
         group: connection.group().to_owned(),
-        claim_key: None,
-        inherits: ends.values().any(|&end| end > 0),
+        claim_key: Some(ClaimKey(Uuid::new_v4().into_bytes())),
+        inherits: false,
     })
 }
 
@@ -117,7 +118,6 @@ fn check_cluster(layout: &Layout, sources: &Sources, topics: &Topics) -> Result<
 
 /// Completes a layout and writes it. Returns the wait for it to be read back, or why it could not be written.
 fn record(mut layout: Layout, connection: &Connection, topics: &Topics) -> Fault {
-    layout.claim_key.get_or_insert_with(|| ClaimKey(Uuid::new_v4().into_bytes()));
     let write = || {
         if needs_mark(&layout) {
             mark_ledger(connection, &topics.ledger, layout.partitions)?;

@@ -18,7 +18,7 @@ use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{Aborted, BrokerClock, Connection, Inbox};
-use crate::infra::store::{Inheritance, Restorer, check_control_readable, scratch_fault};
+use crate::infra::store::{Restorer, check_control_readable, scratch_fault};
 use crate::infra::telemetry::Telemetry;
 use crate::infra::worker::{Broker, Gauges, Pace, READ_BUDGET, Signals};
 
@@ -42,7 +42,6 @@ pub(super) struct Processor {
     agreement: Agreement,
     retention: Retention,
     restorer: Restorer,
-    inheritance: Inheritance,
     transactions: Transactions,
     engine: Engine,
     undoing_size: BatchSize,
@@ -67,7 +66,6 @@ impl Processor {
             agreement: Agreement::default(),
             retention: Retention::default(),
             restorer: Restorer::new(&connection, &config.topics.ledger, &config.state_dir),
-            inheritance: Inheritance::default(),
             transactions: Transactions::new(&connection, &config.topics)?,
             engine: Engine::new(config.undo.max_deletions),
             undoing_size: BatchSize::default(),
@@ -116,10 +114,9 @@ impl Processor {
         let control = &self.sources.control;
         let remembered = self.engine.books().try_for_each(|(_, book)| layout::check_remembered(book, control, &layout));
         let remembered = unless_stopped(remembered.and(check_control_readable(control)))?;
-        let inherited = unless_stopped(self.count_inherited(&layout))?;
         let kept = unless_stopped(self.retention.check(&self.sources, &self.config.topics))?;
 
-        self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(inherited).and(kept))?;
+        self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(kept))?;
         if self.engine.has_recorded_deletions() {
             self.sources.replica.compact()?;
         }
@@ -203,18 +200,6 @@ impl Processor {
         self.transactions.learn_offsets(inbox)
     }
 
-    fn count_inherited(&mut self, layout: &Agreed) -> Result<(), Fault> {
-        match layout.inherits {
-            true => self.inheritance.catch_up(
-                &self.connection,
-                &self.sources.probe,
-                &self.config.topics.ledger,
-                READ_BUDGET,
-            ),
-            false => Ok(()),
-        }
-    }
-
     /// `may_decide` has the wait that keeps proposals from being decided, if there is one.
     fn undo_then_decide(&mut self, layout: &Agreed, may_decide: Result<(), Fault>) -> Result<(), Fault> {
         let Self { inbox: Some(inbox), engine, transactions, codec, config, .. } = self else { return may_decide };
@@ -229,7 +214,6 @@ impl Processor {
             rules: self.rules.current(),
             partitions: layout.partitions,
             claim_key: layout.claim_key,
-            inherited: self.inheritance.counts(),
             now,
         };
         let metrics = &self.telemetry.metrics;

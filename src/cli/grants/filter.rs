@@ -1,6 +1,6 @@
 //! Which decisions to list.
 
-use precedent::contract::{Address, Capability, DecisionState, Id, LedgerEntry, LedgerFormat, MatcherName, Timestamp};
+use precedent::contract::{Address, Capability, DecisionState, Id, LedgerEntry, MatcherName, Timestamp};
 
 use crate::cli::moment::moment;
 use crate::cli::one_of::one_of;
@@ -67,7 +67,7 @@ impl Filter {
 /// Format 1 did not record who gave the answers, so its decisions are listed for anyone and not missed.
 fn may_rest_on(entry: &LedgerEntry, decider: &Address) -> bool {
     let is_the_owners = entry.deciders.is_empty() && entry.owner == *decider;
-    is_the_owners || entry.deciders.contains(decider) || entry.version == LedgerFormat::V1
+    is_the_owners || entry.deciders.contains(decider)
 }
 
 fn reaches(entry: &LedgerEntry, resource: &Capability) -> bool {

@@ -71,7 +71,6 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
         },
         deciders: answer.decided_by.iter().filter(|decider| **decider != answer.key.owner).cloned().collect(),
         granted: Some(granted),
-        resolved_topic_id: None,
         after_rollback: None,
         after_suspensions: Vec::new(),
         revoked: None,

@@ -11,7 +11,7 @@ use super::{
 /// The `version` of a ledger or control record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LedgerFormat {
-    /// A decision is kept on its escalation's partition.
+    /// A decision is kept on its escalation's partition. `precedent topics migrate` turns it into format 2.
     #[serde(rename = "1")]
     V1,
     /// A decision is kept on its parties' partition, and a claim on its escalation's.
@@ -21,7 +21,7 @@ pub enum LedgerFormat {
     /// A human's grant. It is kept on its parties' partition, and has no marker.
     #[serde(rename = "3")]
     V3,
-    /// A control record that suspends, resumes or signs out a party.
+    /// A control record. Orders can also suspend, resume or sign out a party.
     #[serde(rename = "4")]
     V4,
 }
@@ -30,7 +30,7 @@ pub enum LedgerFormat {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LedgerEntry {
-    /// The format that it was decided in. It keeps that, and its place, for good.
+    /// The format, which also says on which partition it is kept.
     pub version: LedgerFormat,
     /// The escalation or, for a human's grant, its [`EscalationId::for_human_grant`].
     pub id: EscalationId,
@@ -53,9 +53,6 @@ pub struct LedgerEntry {
     /// What was granted. A denial has nothing here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub granted: Option<Approval>,
-    /// In format 1, the resolved topic in which its answers were last seen.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub resolved_topic_id: Option<Uuid>,
     /// The matcher's latest rollback when it was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_rollback: Option<Uuid>,

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::dependents::Dependents;
 use super::{Claim, LedgerRecord, Progress, Span, Storage};
 use crate::authority::{GrantCounts, Rules};
-use crate::contract::{EscalationId, LedgerEntry, LedgerFormat, PartiesId, Timestamp, from_json};
+use crate::contract::{EscalationId, LedgerEntry, PartiesId, Timestamp, from_json};
 use crate::evidence::Subject;
 
 const LEAST_BYTES_WORTH_TIDYING: u64 = 1 << 20;
@@ -27,8 +27,6 @@ pub(super) struct Summary {
     pub live_until: Timestamp,
     pub is_denial: bool,
     is_reopened: bool,
-    /// Format 1's grants are counted through [`super::InheritedGrants`], and humans' are not counted.
-    is_counted_here: bool,
     /// The matcher, and its latest rollback at the decision. A human's grant has none.
     pub matcher: Option<Arc<(CompactString, Option<Uuid>)>>,
     /// See [`LedgerEntry::people`].
@@ -94,7 +92,7 @@ impl Book {
             LedgerRecord::Entry(entry) => {
                 self.follow_budgets(rules);
                 let summary = self.store(&entry, value)?;
-                if summary.is_counted_here && summary.live_until > Timestamp::MIN {
+                if summary.matcher.is_some() && summary.live_until > Timestamp::MIN {
                     self.counts.add_live(summary.parties, summary.live_until);
                 }
                 match self.entries.insert(entry.id, summary) {
@@ -206,7 +204,7 @@ impl Book {
     }
 
     fn add_to_budgets(&mut self, entry: &LedgerEntry, rules: &Rules) {
-        if entry.version == LedgerFormat::V2 {
+        if entry.auto_decided.is_some() {
             self.counts.add_to_budgets(rules, entry);
         }
     }
@@ -226,7 +224,6 @@ impl Book {
             live_until: entry.live_until(),
             is_denial: entry.granted.is_none(),
             is_reopened: entry.reopened_at.is_some(),
-            is_counted_here: entry.version == LedgerFormat::V2,
             matcher,
             people: entry.people().map(Subject::party).collect(),
             parties: entry.parties().id(),
@@ -236,7 +233,7 @@ impl Book {
 
     /// Lets go of an entry that was replaced or forgotten, and moves to new storage once the old is mostly waste.
     fn discard(&mut self, summary: &Summary) -> io::Result<()> {
-        if summary.is_counted_here {
+        if summary.matcher.is_some() {
             self.counts.remove_live(summary.parties, summary.live_until);
         }
         self.wasted += u64::from(summary.span.len);

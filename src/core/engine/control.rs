@@ -51,9 +51,16 @@ pub struct Layout {
     /// Absent in format 1, which had no claims.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim_key: Option<ClaimKey>,
-    /// Whether the ledger may hold decisions in format 1. See [`super::InheritedGrants`].
+    /// Whether the ledger may hold decisions in format 1, until `precedent topics migrate` has moved them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherits: bool,
+}
+
+impl Layout {
+    /// Whether `precedent topics migrate` must run before an instance may use the ledger.
+    pub fn needs_migration(&self) -> bool {
+        self.claim_key.is_none() || self.inherits
+    }
 }
 
 /// A person's latest signing out of the review page. It ends every session of theirs that began under another.
@@ -137,15 +144,9 @@ impl ControlRecord {
         }
     }
 
-    /// Its value, in the oldest format that has it. An instance that knows only format 1 waits at a record in format
-    /// 2, which is how a layout with claims keeps such instances from deciding.
+    /// Its value, in the present format.
     pub fn value(&self) -> Vec<u8> {
-        let version = match self {
-            Self::Suspend(_) | Self::Resume { .. } | Self::SignOut(_) => LedgerFormat::V4,
-            Self::RevokeGrant(_) | Self::Layout(Layout { claim_key: Some(_), .. }) => LedgerFormat::V2,
-            _ => LedgerFormat::V1,
-        };
-        to_json(&Versioned { version, record: self.clone() })
+        to_json(&Versioned { version: LedgerFormat::V4, record: self.clone() })
     }
 }
 

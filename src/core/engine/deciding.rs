@@ -124,7 +124,7 @@ impl<'a> DecidingPlanner<'a> {
         at_home: Option<&Partition>,
     ) -> Step {
         // A repeat would add no grant, so it must not be reported as held for one too many.
-        let counts = at_home.filter(|_| !is_taken).map(|it| [it.book.counts(), &self.counts, self.inputs.inherited]);
+        let counts = at_home.filter(|_| !is_taken).map(|it| [it.book.counts(), &self.counts]);
         let homes = || [at_home, at_claim_home].into_iter().flatten();
         let circumstances = Circumstances {
             earlier_grants: counts.as_ref().map_or(&[], |counts| counts),

@@ -45,10 +45,8 @@ pub(super) struct Guard {
 
 impl Guard {
     pub fn new(progress: &Progress, limit: usize) -> Self {
-        // Format 1 recorded only that decisions were waiting. Their owners are added as they are found.
-        let waited = (progress.awaiting_confirmation > 0).then(MissingAnswers::of_nobody);
         let (recent, recent_answers, unsure, waiting, let_through) = Default::default();
-        let (missing, seen) = (progress.missing.clone().or(waited), progress.answers_seen.clone());
+        let (missing, seen) = (progress.missing.clone(), progress.answers_seen.clone());
         Self {
             limit,
             missing,
@@ -114,9 +112,6 @@ impl Guard {
         if self.waiting.insert(entry.id) {
             let answer = ending.answer.as_deref().unwrap_or_default();
             self.lose(request_fingerprint(&entry.namespace_id, answer), entry.owner.clone(), inputs.now);
-            if entry.resolved_topic_id.is_some_and(|then| is_another_topic(then, inputs.resolved_topic_id)) {
-                self.hold_everyones_allows(0);
-            }
         }
         false
     }

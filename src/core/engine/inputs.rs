@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use uuid::Uuid;
 
 use super::{ClaimKey, ControlState};
-use crate::authority::{Circumstances, GrantCounts, Rules};
+use crate::authority::{Circumstances, Rules};
 use crate::contract::Timestamp;
 use crate::evidence::Answers;
 
@@ -40,8 +40,6 @@ pub struct Inputs<'a> {
     pub partitions: i32,
     /// What instances prove their claims to each other with.
     pub claim_key: ClaimKey,
-    /// See [`super::InheritedGrants`].
-    pub inherited: &'a GrantCounts,
     /// The time.
     pub now: Timestamp,
 }

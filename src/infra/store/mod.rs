@@ -1,18 +1,16 @@
 //! The state that lives in Kafka, read into memory: answers, the ledger and operators' instructions.
 
 mod control;
-mod inheritance;
 mod mark;
 mod replica;
 mod restore;
 mod view;
 
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
-pub use inheritance::Inheritance;
 pub use mark::{MARK_KEY, mark_ledger};
 use precedent::engine::LedgerRecord;
 pub use replica::{Replica, read_resolved};
-pub use restore::{Restorer, scratch_fault};
+pub use restore::{MIGRATION_NEEDED, Restorer, scratch_fault};
 pub use view::LedgerView;
 
 use crate::infra::fault::Fault;

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use precedent::authority::Rules;
-use precedent::engine::{Book, Layout, Offsets};
+use precedent::contract::{EscalationId, LedgerFormat};
+use precedent::engine::{Book, Layout, LedgerRecord, Offsets};
 
 use super::decode_ledger;
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::files::ScratchFile;
 use crate::infra::kafka::{Connection, Follower, Probe};
+
+pub const MIGRATION_NEEDED: &str = "the ledger may hold decisions in format 1; stop the earlier release's instances, and run `precedent topics migrate`";
 
 pub struct Restorer {
     connection: Connection,
@@ -25,6 +28,8 @@ struct Restore {
     ends: Offsets,
     books: BTreeMap<i32, Book>,
     marked: BTreeSet<i32>,
+    /// The decisions whose last record so far is in format 1, by partition.
+    unmigrated: BTreeSet<(i32, EscalationId)>,
 }
 
 /// A book could not use its scratch file.
@@ -58,11 +63,19 @@ impl Restorer {
             None if wanted.is_empty() => return Ok(BTreeMap::new()),
             None => self.begin(&partitions, layout, probe)?,
         };
-        let Restore { follower, ends, books, marked } = &mut restore;
+        let Restore { follower, ends, books, marked, unmigrated } = &mut restore;
         let lag = follower.read_until(ends, budget, |record| {
             let Some(book) = books.get_mut(&record.partition) else { return Ok(()) };
             match decode_ledger(record)? {
                 Some(decoded) => {
+                    match &decoded {
+                        LedgerRecord::Entry(entry) if entry.version == LedgerFormat::V1 => {
+                            unmigrated.insert((record.partition, entry.id));
+                        }
+                        LedgerRecord::Entry(entry) => _ = unmigrated.remove(&(record.partition, entry.id)),
+                        LedgerRecord::ForgetEntry(id) => _ = unmigrated.remove(&(record.partition, *id)),
+                        _ => {}
+                    }
                     book.apply(decoded, record.value.as_deref().unwrap_or_default(), rules).map_err(scratch_fault)?
                 }
                 None => _ = marked.insert(record.partition),
@@ -74,6 +87,10 @@ impl Restorer {
             let waiting = Stall::Ledger.because(follower.describe_lag(lag));
             self.restore = Some(restore);
             return Err(waiting);
+        }
+        // The layout says so too, unless it was deleted and written anew.
+        if !unmigrated.is_empty() {
+            return Err(Fault::Stop(MIGRATION_NEEDED.into()));
         }
         if layout.ledger_is_marked && marked != wanted {
             return Err(self.not_the_ledger());
@@ -96,7 +113,7 @@ impl Restorer {
             Follower::open_partitions(&self.connection, &topic, partitions.iter().map(|&p| (p, 0)).collect())?;
         let open = |&partition| ScratchFile::new(&self.folder).map(|file| (partition, Book::new(Box::new(file))));
         let books = partitions.iter().map(open).collect::<Result<_, _>>().map_err(scratch_fault)?;
-        Ok(Restore { follower, ends, books, marked: BTreeSet::new() })
+        Ok(Restore { follower, ends, books, marked: BTreeSet::new(), unmigrated: BTreeSet::new() })
     }
 
     fn not_the_ledger(&self) -> Fault {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use precedent::contract::{EscalationId, LedgerEntry};
+use precedent::contract::{EscalationId, LedgerEntry, LedgerFormat};
 use precedent::engine::{LedgerRecord, Progress};
 
 use super::decode_ledger;
@@ -20,6 +20,7 @@ pub struct LedgerView<'a> {
 struct Contents<'a> {
     keeps: Box<dyn Fn(&LedgerEntry) -> bool + 'a>,
     entries: HashMap<EscalationId, LedgerEntry>,
+    homes: HashMap<EscalationId, i32>,
     forgotten: Vec<LedgerEntry>,
     matchers: BTreeSet<String>,
     progress: BTreeMap<i32, Progress>,
@@ -35,6 +36,7 @@ impl<'a> LedgerView<'a> {
         let mut contents = Contents {
             keeps: Box::new(keeps),
             entries: HashMap::new(),
+            homes: HashMap::new(),
             forgotten: Vec::new(),
             matchers: BTreeSet::new(),
             progress: BTreeMap::new(),
@@ -95,6 +97,17 @@ impl Contents<'_> {
         let Some(decoded) = decode_ledger(record)? else { return Ok(()) };
         if let LedgerRecord::Entry(entry) = &decoded {
             self.matchers.extend(entry.matcher().map(str::to_owned));
+        }
+        // `topics migrate` moves an entry to another partition, and the two may be read in either order.
+        match &decoded {
+            LedgerRecord::Entry(entry) if entry.version != LedgerFormat::V1 => {
+                _ = self.homes.insert(entry.id, record.partition)
+            }
+            LedgerRecord::Entry(entry) if self.homes.contains_key(&entry.id) => return Ok(()),
+            LedgerRecord::ForgetEntry(id) if self.homes.get(id).is_some_and(|&home| home != record.partition) => {
+                return Ok(());
+            }
+            _ => {}
         }
         match decoded {
             LedgerRecord::Entry(entry) if (self.keeps)(&entry) => _ = self.entries.insert(entry.id, *entry),

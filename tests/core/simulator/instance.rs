@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use precedent::authority::{GrantCounts, Rules};
+use precedent::authority::Rules;
 use precedent::contract::Timestamp;
 use precedent::engine::{Book, ClaimKey, ControlState, Engine, Fate, Inputs, LedgerRecord, Offsets, Positions, Step};
 use precedent::evidence::{Answers, Origin};
@@ -138,7 +138,6 @@ impl Instance {
             rules: around.rules,
             partitions: PARTITIONS,
             claim_key: ClaimKey([7; 16]),
-            inherited: &GrantCounts::default(),
             now: around.now,
         };
         self.engine.observe(&inputs, changes).unwrap();

@@ -41,7 +41,6 @@ impl<'a> Dossier<'a> {
     /// `facts` share a key, and those of each log are in the order read.
     pub fn new(facts: &'a [Fact], horizon: &'a Horizon) -> Self {
         let first = |is: fn(&Says) -> bool| facts.iter().find(|fact| is(&fact.says));
-        let last_word = facts.iter().rfind(|fact| fact.says.log() == Log::Ledger);
         Self {
             facts,
             horizon,
@@ -49,7 +48,7 @@ impl<'a> Dossier<'a> {
             event: first(|says| matches!(says, Says::Event { .. })),
             revoke: first(|says| matches!(says, Says::Revoke { .. })),
             reopen: first(|says| matches!(says, Says::Reopen { .. })),
-            entry: last_word.filter(|fact| fact.says != Says::Forgotten),
+            entry: standing_entry(facts),
         }
     }
 
@@ -238,4 +237,16 @@ impl Says {
             Self::Revoke { .. } | Self::Reopen { .. } | Self::Forgotten => None,
         }
     }
+}
+
+/// The ledger's entry, unless a later record on its partition has dropped it. `topics migrate` moves an entry to
+/// another partition and drops it from the first, and the two may be read in either order.
+fn standing_entry(facts: &[Fact]) -> Option<&Fact> {
+    let mut partitions_seen = Vec::new();
+    facts.iter().rev().filter(|fact| fact.says.log() == Log::Ledger).find(|fact| {
+        let RecordPosition::Topic { partition, .. } = fact.position else { return false };
+        let is_last = !partitions_seen.contains(&partition);
+        partitions_seen.push(partition);
+        is_last && fact.says != Says::Forgotten
+    })
 }
