@@ -3,12 +3,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use precedent::contract::{Address, Constraints, Count, Id, Timestamp, Window};
-use precedent::review::{Choice, Seen};
+use precedent::review::{Choice, Reply, Seen};
 
 use super::one_of::one_of;
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::apps::operate::{Asked, Reply, answer, read_asked, read_signer};
+use crate::apps::operate::{Answered, Asked, answer, read_asked, read_signer};
 use crate::infra::terminal::{self, printable};
 
 /// Record a reviewer's choice, unless something has changed since `explain` showed it to them
@@ -97,7 +97,7 @@ impl AnswerArgs {
         };
         let mut notes = terminal::stderr();
         match answer(&mut snapshot, proposal, reply, signer.as_ref())? {
-            Ok(composed) => {
+            Answered::Recorded(composed) => {
                 if snapshot.is_live() {
                     writeln!(notes, "Published to {}.", snapshot.config.topics.resolved)?;
                 }
@@ -111,7 +111,7 @@ impl AnswerArgs {
                 records.try_for_each(|record| output::json_line(&mut terminal::stdout(), record))?;
                 Ok(Exit::Success)
             }
-            Err(reasons) => {
+            Answered::Declined(reasons) => {
                 writeln!(notes, "Nothing was recorded.")?;
                 reasons.iter().try_for_each(|reason| writeln!(notes, "  {}", printable(reason)))?;
                 if signer.is_none() && snapshot.rules.keys.is_some() {

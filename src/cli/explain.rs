@@ -8,12 +8,12 @@ use precedent::contract::{
     Address, Approval, Capability, CapabilityRequest, EscalationId, Id, Parties, Proposal, Proposed, Timestamp,
 };
 use precedent::decision::{Outcome, Verdict, decide};
-use precedent::review::{Control, Review, ReviewedVerdict, UNSEEN_OBJECTION, holds_for};
+use precedent::review::{Control, Refusals, Review, ReviewedVerdict, UNSEEN_OBJECTION, for_its_purpose, holds_for};
 use serde::Serialize;
 
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::apps::operate::{Asked, Refusals, for_its_purpose, read_asked};
+use crate::apps::operate::{Asked, read_asked};
 use crate::infra::clock::now;
 use crate::infra::terminal::printable;
 

@@ -1,5 +1,13 @@
-//! `explain` and `answer`, on files.
+//! `explain` and `answer`, on files, and the rules that they share with the review page.
 
+use std::collections::HashMap;
+
+use precedent::authority::{Circumstances, Closed, Rules, Stale, closed, ending, human_grant, staleness};
+use precedent::contract::{Answer, LedgerEntry, Proposal, Timestamp};
+use precedent::decision::{Outcome, decide};
+use precedent::evidence::Answers;
+use precedent::review::{Choice, Reply, Review, compose, going_with, withdrawal_of};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
@@ -356,5 +364,116 @@ fn a_refusal_is_taken_back_only_by_one_who_may_see_it_and_approve_all_of_it() {
         let ran = situation.answer(choice, &situation.review(reviewer), &["--grant", "--take-back", "ledger/2026/may"]);
         assert_declined(&ran, why);
         assert_eq!(ran.stderr.contains("2026/may"), !why.contains("may not see"), "{ran:#?}");
+    }
+}
+
+fn typed<T: DeserializeOwned>(record: Value) -> T {
+    serde_json::from_value(record).unwrap()
+}
+
+fn table(answers: &[Value]) -> Answers {
+    answers.iter().cloned().map(typed::<Answer>).collect()
+}
+
+fn decided(proposal: Value, circumstances: &Circumstances) -> LedgerEntry {
+    match decide(&typed(proposal), circumstances).outcome {
+        Outcome::Decided(decision) => decision.entry,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// Late enough for all that a test goes on to record.
+fn soon() -> Timestamp {
+    Timestamp::from_millis(now_millis() + 60_000)
+}
+
+#[test]
+fn what_is_said_to_go_with_a_withdrawal_is_what_the_whole_table_ends() {
+    let old = |answer| with(answer, "/decidedAt", hours_ago(1));
+    let (docs, plan, site, keys) = (ask("docs"), ask("docs/plan"), ask("site"), ask("keys"));
+    let before = [
+        old(docs.approved()),
+        old(plan.approved()),
+        old(site.approved()),
+        old(keys.refused()),
+        old(with(keys.refused(), "/requestId", "keys-again")),
+        // A "no" counts in any letter case of its parties.
+        old(with(with(site.approved(), "/requestId", "SITE"), "/key/requester/agentId", "OPS-AGENT")),
+    ];
+    let (answers, rules, now) = (table(&before), Rules::default(), soon());
+    let circumstances = Circumstances::new(&answers, &rules, now);
+    let proposals = [docs.again(), plan.again(), ask("docs/notes").allow(&docs), site.again(), keys.deny(&keys)];
+    let ledger = proposals.map(|proposal| decided(proposal, &circumstances));
+
+    // It is dated after the withdrawal, which is then not the latest answer to its question.
+    let ahead = with(with(keys.refused(), "/requestId", "keys-ahead"), "/decidedAt", stamp(now.millis() + 1000));
+    for (later, expected) in [(vec![], [3, 2, 1, 1, 1, 1]), (vec![ahead], [3, 2, 1, 1, 0, 1])] {
+        let all = [&before[..], &later].concat();
+        let answers = table(&all);
+        let going = before.each_ref().map(|answer| {
+            let withdrawal = withdrawal_of(&typed(answer.clone()), &"human:ann".parse().unwrap(), now).unwrap();
+            let going = going_with(&withdrawal, &ledger, &Circumstances::new(&answers, &rules, now));
+            let mut after = table(&all);
+            after.add(withdrawal);
+            let after = Circumstances::new(&after, &rules, now);
+            assert_eq!(going, Vec::from_iter(ledger.iter().filter(|it| ending(it, &after, false).is_some())));
+            going.len()
+        });
+        assert_eq!(going, expected);
+    }
+}
+
+#[test]
+fn an_answer_that_ties_with_its_withdrawal_can_be_withdrawn() {
+    // Which of the two stands depends on their digests, so several are tried.
+    for question in ["a", "b", "c", "d", "e", "f"].map(ask) {
+        let at = hours_ago(1);
+        let answers = table(&[question.approved(), question.withdrawn()].map(|it| with(it, "/decidedAt", &*at)));
+        let (rules, proposal) = (Rules::default(), typed::<Proposal>(question.again()));
+        let circumstances = Circumstances::new(&answers, &rules, soon());
+        let review =
+            Review::new(&proposal, &decide(&proposal, &circumstances), &proposal.request.owner, &circumstances);
+        let answer = review.answer(&proposal, Choice::Withdraw, &review.version, &circumstances).unwrap();
+        assert_eq!((answer.outcome.name(), answer.decided_at), ("withdrawn", circumstances.now));
+    }
+}
+
+#[test]
+fn no_grant_is_promised_for_a_request_that_is_decided_or_may_have_been() {
+    let docs = ask("docs");
+    let (answers, rules) = (table(&[with(docs.approved(), "/decidedAt", hours_ago(1))]), Rules::default());
+    let asked = docs.again();
+    let proposal: Proposal = typed(asked.clone());
+    let (request, plain) = (&proposal.request, Circumstances::new(&answers, &rules, soon()));
+    let approve = |circumstances: &Circumstances| {
+        let reply = Reply {
+            reviewer: request.owner.clone(),
+            choice: Choice::Approve,
+            part: None,
+            seen: Review::new(&proposal, &decide(&proposal, circumstances), &request.owner, circumstances).version,
+            bounds: Default::default(),
+            any_purpose: false,
+            grant: true,
+            once: false,
+            take_back: Vec::new(),
+            note: None,
+        };
+        compose(&proposal, reply, None, circumstances).map(|composed| composed.answer)
+    };
+    let approval = approve(&plain).unwrap();
+    let approved: Answers = [approval.clone()].into_iter().collect();
+    let granted = human_grant(&approval, &Circumstances { answers: &approved, ..plain }).unwrap();
+    assert!(staleness(request, &plain).is_none() && closed(request, [], &plain).is_none());
+
+    let [by_machine, by_human] = [decided(asked, &plain), granted].map(|entry| HashMap::from([(entry.id, entry)]));
+    let forgotten = Circumstances { forgotten_until: Some(request.requested_at), ..plain };
+    let [by_machine, by_human] = [&by_machine, &by_human].map(|it| Circumstances { ledger: Some(it), ..plain });
+    assert_eq!(staleness(request, &forgotten), Some(Stale::Forgotten));
+    assert!(matches!(closed(request, [], &by_machine), Some(Closed::ByMachine(_))));
+    assert!(matches!(closed(request, [], &by_human), Some(Closed::ByHuman { answer: None, grant: Some(_) })));
+    for (circumstances, why) in [(forgotten, "too old"), (by_machine, "automatically"), (by_human, "already")] {
+        let reasons = approve(&circumstances).unwrap_err();
+        assert!(reasons[0].contains(why), "{reasons:?}");
+        assert_eq!(human_grant(&approval, &Circumstances { answers: &approved, ..circumstances }), Err(reasons));
     }
 }

@@ -1,20 +1,14 @@
 //! Writing to the resolved topic: a reviewer's choice, a withdrawal, or the deletion of an unreadable record.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use precedent::authority::{CLOCK_SKEW, Circumstances, Rules};
-use precedent::contract::{
-    Address, Answer, AnswerOutcome, Capabilities, CapabilityRequest, Constraints, Directions, Id, Metadata, Proposal,
-    Timestamp,
-};
-use precedent::decision::decide;
+use precedent::contract::{Address, Answer, Constraints, Id, Proposal, Timestamp};
 use precedent::evidence::{Doubt, Evidence, Standing};
-use precedent::review::{Choice, Review, Seen};
+use precedent::review::{Choice, Composed, Reply, authoritative_answer, compose, is_withdrawn, withdrawal_of};
 use precedent::signing::Signer;
 
-use super::{Refusals, Snapshot};
+use super::Snapshot;
 use crate::infra::codec::{Codec, Output, lacks_a_setting};
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
@@ -22,51 +16,21 @@ use crate::infra::kafka::Writer;
 use crate::infra::record::Record;
 use crate::infra::store::read_resolved;
 
-const PURPOSE_LEFT_OUT: &str = "The request's own limits leave out its purpose, so a grant would be of no use.";
-
-/// What a reviewer said to a review.
-pub struct Reply {
-    pub reviewer: Address,
-    pub choice: Choice,
-    /// The part that they picked to approve, if they did.
-    pub part: Option<Capabilities>,
-    /// The version of the review that they read.
-    pub seen: Seen,
-    /// Tightens an approval.
-    pub bounds: Constraints,
-    /// Whether an approval holds for any purpose. Otherwise it is only for the request's.
-    pub any_purpose: bool,
-    /// Whether an approval asks the service for its grant.
-    pub grant: bool,
-    /// See [`Directions::once`].
-    pub once: bool,
-    /// The request ids of the refusals that they chose to take back, if the approval takes those in.
-    pub take_back: Vec<Id>,
-    /// For the answer's `metadata.note`.
-    pub note: Option<String>,
-}
-
-/// The signed records that a reply amounts to.
-pub struct Composed {
-    /// Of the refusals that are taken back. They are dated before the answer, and published before it.
-    pub withdrawals: Vec<Answer>,
-    pub answer: Answer,
-    /// Whether it is an approval that takes in a refusal, and leaves that standing. It then asks for no grant.
-    pub leaves_a_refusal: bool,
-}
-
 pub fn read_signer(path: &Path) -> Result<Signer> {
     let pem = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
     Signer::from_pem(&pem).with_context(|| path.display().to_string())
 }
 
-/// The records that a reply amounts to, published if the snapshot is live. The inner error says why it may not be given.
-pub fn answer(
-    snapshot: &mut Snapshot,
-    proposal: &Proposal,
-    reply: Reply,
-    signer: Option<&Signer>,
-) -> Result<Result<Composed, Vec<String>>> {
+/// What became of a reply.
+pub enum Answered {
+    /// These records, which have been published if the snapshot is live.
+    Recorded(Box<Composed>),
+    /// It may not be given, for these reasons.
+    Declined(Vec<String>),
+}
+
+/// Checks a reply against the snapshot, and publishes its records if that is live.
+pub fn answer(snapshot: &mut Snapshot, proposal: &Proposal, reply: Reply, signer: Option<&Signer>) -> Result<Answered> {
     if reply.grant {
         snapshot.read_ledger(|entry| entry.escalation().id == proposal.request.escalation_id())?;
     }
@@ -85,90 +49,17 @@ pub fn answer(
     let named = reply.take_back.clone();
     let composed = match snapshot.judge((&proposal.request).into(), now, |it| compose(proposal, reply, signer, it)) {
         Ok(composed) => composed,
-        declined => return Ok(declined),
+        Err(reasons) => return Ok(Answered::Declined(reasons)),
     };
     if let Some(stray) = named.iter().find(|&id| !composed.withdrawals.iter().any(|it| it.request_id == *id)) {
-        return Ok(Err(vec![format!("No refusal of the request {stray} is in the way of this approval.")]));
+        return Ok(Answered::Declined(vec![format!(
+            "No refusal of the request {stray} is in the way of this approval."
+        )]));
     }
     if snapshot.is_live() {
         publish(&snapshot.config, &composed.withdrawals, &composed.answer)?;
     }
-    Ok(Ok(composed))
-}
-
-/// What a reply amounts to in these circumstances, or why it may not be given.
-pub fn compose(
-    proposal: &Proposal,
-    reply: Reply,
-    signer: Option<&Signer>,
-    circumstances: &Circumstances,
-) -> Result<Composed, Vec<String>> {
-    let Reply { reviewer, choice, part, seen, bounds, any_purpose, grant, once, take_back, note } = reply;
-    let (request, refuse) = (&proposal.request, |reason: &str| vec![reason.to_owned()]);
-    let review = Review::new(proposal, &decide(proposal, circumstances), &reviewer, circumstances);
-    let mut answer = match part {
-        Some(part) => review.answer_for_part(request, part, &seen, circumstances)?,
-        None => review.answer(proposal, choice, &seen, circumstances)?,
-    };
-    answer.metadata = note.map(|note| Metadata::from_iter([("note".into(), note.into())]));
-    // Naming the escalation closes it whatever the clocks say, so no answer need be dated ahead.
-    let mut directions = Directions { closes: Some(request.requested_at), ..Directions::default() };
-    if let AnswerOutcome::Approved(approval) = &mut answer.outcome {
-        let tightest = approval.constraints.intersection(&bounds);
-        approval.constraints = tightest.ok_or_else(|| refuse("Those limits leave nothing of the request."))?;
-        if !any_purpose {
-            let limited = for_its_purpose(&approval.constraints, request);
-            approval.constraints = limited.ok_or_else(|| refuse(PURPOSE_LEFT_OUT))?;
-        }
-        if grant {
-            against_granting(request, circumstances).map_or(Ok(()), |reason| Err(refuse(reason)))?;
-            directions.grant_for = directions.closes.take();
-        }
-        directions.once = once;
-    }
-    let refusals = Refusals::inside(&answer, &reviewer, circumstances);
-    let must_lift = grant || !take_back.is_empty();
-    let leaves_a_refusal = !must_lift && !refusals.is_empty();
-    let withdrawals = if must_lift { refusals.taken_back(&take_back)? } else { Vec::new() };
-    let sign = |answer| signed(answer, &reviewer, signer, circumstances.rules).map_err(|reason| vec![reason]);
-    Ok(Composed {
-        answer: sign(answer.with_directions(directions))?,
-        withdrawals: withdrawals.into_iter().map(sign).collect::<Result<_, _>>()?,
-        leaves_a_refusal,
-    })
-}
-
-fn signed(mut answer: Answer, reviewer: &Address, signer: Option<&Signer>, rules: &Rules) -> Result<Answer, String> {
-    if let Some(signer) = signer {
-        answer = signer.sign(answer, reviewer).map_err(|fault| fault.to_string())?;
-    }
-    match rules.keys.as_ref().map(|keys| keys.verify(&answer)) {
-        Some(Err(fault)) => Err(format!("The answer {fault}, so it could back no decision.")),
-        _ => Ok(answer),
-    }
-}
-
-/// `bounds`, and only for the purpose that the request gives. `None` if they leave that out.
-pub fn for_its_purpose(bounds: &Constraints, request: &CapabilityRequest) -> Option<Constraints> {
-    let purposes = Some(vec![request.purpose.clone()].try_into().ok()?);
-    bounds.intersection(&Constraints { purposes, ..Constraints::default() })
-}
-
-/// Why the service would issue no grant for this escalation, whatever was approved.
-fn against_granting(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<&'static str> {
-    let (id, Circumstances { rules, ledger, now, .. }) = (request.escalation_id(), *circumstances);
-    let decision = |id| ledger.and_then(|ledger| ledger.get(&id));
-    if request.requested_at < now.minus(rules.max_request_age) {
-        Some("The request is too old to be granted.")
-    } else if request.constraints.as_ref().is_some_and(|asked| !asked.serves(&request.purpose)) {
-        Some(PURPOSE_LEFT_OUT)
-    } else if decision(id.for_human_grant()).is_some() {
-        Some("A human's grant has been issued for this escalation already.")
-    } else {
-        // A decision between other parties gives way to the approval.
-        let standing = decision(id).filter(|it| it.parties() == request.into() && !it.has_given_way());
-        standing.map(|_| "This escalation has been decided automatically.")
-    }
+    Ok(Answered::Recorded(composed.into()))
 }
 
 /// Which answer to take back, and who does.
@@ -184,26 +75,21 @@ pub struct Withdrawal {
 /// the topic may say no, so there is no review. `None` if the answer is withdrawn already.
 pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> Result<Option<Answer>> {
     let Withdrawal { request_id, namespace_id, by, signer } = withdrawal;
-    let mut namespaces = namespace_id.map_or_else(|| snapshot.answers.namespaces_of(&request_id), |named| vec![named]);
+    let namespaces = namespace_id.map_or_else(|| snapshot.answers.namespaces_of(&request_id), |named| vec![named]);
     let evidence = Evidence::new(&snapshot.answers, snapshot.rules.keys.as_deref());
-    namespaces.retain(|it| evidence.standing(it, &request_id).answer().is_some_and(|answer| evidence.is_word(answer)));
-    let standing = match &*namespaces {
-        [] => Standing::Absent,
-        [only] => evidence.standing(only, &request_id),
-        several => {
-            let names: Vec<_> = several.iter().map(|name| format!("{:?}", &**name)).collect();
-            bail!(
-                "the namespaces {} each have an answer to that request; pick one with --namespace",
-                names.join(" and ")
-            )
-        }
-    };
-    let answer = standing
-        .answer()
-        .with_context(|| format!("there is no answer to the request {:?} that counts", &*request_id))?;
-    if matches!(standing, Standing::Sure(_)) && answer.outcome == AnswerOutcome::Withdrawn {
+    let found = namespaces.iter().filter_map(|name| Some((name, authoritative_answer(name, &request_id, &evidence)?)));
+    let found: Vec<_> = found.collect();
+    if found.len() > 1 {
+        let names: Vec<_> = found.iter().map(|(name, _)| format!("{:?}", &***name)).collect();
+        bail!("the namespaces {} each have an answer to that request; pick one with --namespace", names.join(" and "));
+    }
+    let standing = found.first().map(|(_, standing)| standing);
+    if standing.is_some_and(is_withdrawn) {
         return Ok(None);
     }
+    let answer = standing
+        .and_then(Standing::answer)
+        .with_context(|| format!("there is no answer to the request {:?} that counts", &*request_id))?;
     let mut withdrawal = withdrawal_of(answer, &by, now).map_err(anyhow::Error::msg)?;
     if let Some(signer) = signer {
         withdrawal = signer.sign(withdrawal, &by)?;
@@ -212,29 +98,6 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
         publish(&snapshot.config, &[], &withdrawal)?;
     }
     Ok(Some(withdrawal))
-}
-
-/// The unsigned record that takes `answer` back, or why none can.
-pub fn withdrawal_of(answer: &Answer, by: &Address, now: Timestamp) -> Result<Answer, String> {
-    // It must outrank the answer even if that one's clock was ahead of ours.
-    let decided_at = now.max(answer.decided_at.plus(Duration::from_millis(1)));
-    // Dated further ahead, it would also outrank every good answer until then.
-    if decided_at > now.plus(CLOCK_SKEW) {
-        return Err(format!(
-            "The answer is dated {}, over 5 minutes ahead, so no withdrawal can outrank it. \
-             To be rid of it sooner, have its record deleted from the resolved topic.",
-            answer.decided_at
-        ));
-    }
-    Ok(Answer {
-        request_id: answer.request_id.clone(),
-        key: answer.key.clone(),
-        outcome: AnswerOutcome::Withdrawn,
-        decided_at,
-        decided_by: Some(by.clone()),
-        attestation: None,
-        metadata: None,
-    })
 }
 
 /// Writes a tombstone over the record at this place, if that is still its key's last and is unreadable.

@@ -8,13 +8,9 @@ mod migration;
 mod orders;
 mod previewing;
 mod rechecking;
-mod refusals;
 mod snapshot;
 
-pub use answering::{
-    Composed, Reply, Withdrawal, answer, compose, delete_unreadable, for_its_purpose, read_signer, withdraw,
-    withdrawal_of, write_answer,
-};
+pub use answering::{Answered, Withdrawal, answer, delete_unreadable, read_signer, withdraw, write_answer};
 pub use deletions::confirm_deletions;
 pub use group::change_group;
 pub use matchers::{MatcherSummary, check_matcher_is_known, summarise_matchers};
@@ -22,5 +18,4 @@ pub use migration::migrate;
 pub use orders::{Waiting, new_suspension, order_enabling, order_revocation, order_rollback, wait_for};
 pub use previewing::{DoomedGrant, doomed_grants};
 pub use rechecking::{GrantsToRecheck, RecheckRow};
-pub use refusals::Refusals;
 pub use snapshot::{Asked, Snapshot, read_asked};

@@ -4,14 +4,13 @@ use std::sync::PoisonError;
 
 use precedent::contract::{Address, Answer, AnswerOutcome, DecisionState, EscalationId};
 use precedent::engine::ControlRecord;
+use precedent::review::{Composed, compose, withdrawal_of};
 use uuid::Uuid;
 
 use super::ReviewApp;
 use super::form::{self, FormFields, MOST_NOTE_CHARS};
 use super::view::{CaseFile, ReviewerView, seen_answer};
-use crate::apps::operate::{
-    Composed, compose, order_enabling, order_revocation, order_rollback, withdrawal_of, write_answer,
-};
+use crate::apps::operate::{order_enabling, order_revocation, order_rollback, write_answer};
 use crate::infra::fault::Fault;
 use crate::infra::kafka::Writer;
 use crate::infra::record::Record;

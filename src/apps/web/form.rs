@@ -6,11 +6,10 @@ use std::time::Duration;
 use precedent::contract::{
     Answer, Capabilities, Capability, Constraints, Count, Digest, Id, Resource, Timestamp, Violation, Window,
 };
-use precedent::review::Choice;
+use precedent::review::{Choice, Reply};
 use serde::Deserialize;
 
 use super::view::{CaseFile, ReviewerView};
-use crate::apps::operate::Reply;
 
 pub const MOST_NOTE_CHARS: usize = 1000;
 

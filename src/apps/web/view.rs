@@ -4,17 +4,15 @@ use std::rc::Rc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use precedent::authority::{Circumstances, Rules, ending};
-use precedent::contract::{
-    Address, Answer, AnswerOutcome, DecisionState, EscalationId, LedgerEntry, Parties, Region, Timestamp,
-};
+use precedent::authority::Circumstances;
+use precedent::contract::{Address, Answer, AnswerOutcome, EscalationId, LedgerEntry, Parties, Timestamp};
 use precedent::decision::{Verdict, decide};
-use precedent::evidence::{Answers, Recorded, Standing};
-use precedent::review::{Review, has_a_say, may_see};
+use precedent::evidence::{Recorded, Standing};
+use precedent::review::{Refusals, Review, authoritative_answer, going_with, has_a_say, may_see};
 
 use super::mirror::{Cursor, KnownEscalation, Mirror};
 use super::search::Search;
-use crate::apps::operate::{MatcherSummary, Refusals, summarise_matchers};
+use crate::apps::operate::{MatcherSummary, summarise_matchers};
 use crate::infra::config::ReviewConfig;
 
 pub const PAGE_SIZE: usize = 25;
@@ -73,9 +71,8 @@ impl<'a> ReviewerView<'a> {
 
     /// The answer that stands for a request id, if it counts and is in their name. It may be a withdrawal.
     pub fn answer(&self, namespace_id: &str, request_id: &str) -> Option<Standing> {
-        let evidence = self.mirror.evidence();
-        let standing = evidence.standing(namespace_id, request_id);
-        standing.answer().is_some_and(|it| may_see(self.me, it) && evidence.is_word(it)).then_some(standing)
+        let standing = authoritative_answer(namespace_id, request_id, &self.circumstances().evidence())?;
+        standing.answer().is_some_and(|answer| may_see(self.me, answer)).then_some(standing)
     }
 
     /// A page of their answers that stand as precedents, and where the next page starts.
@@ -108,40 +105,9 @@ impl<'a> ReviewerView<'a> {
     }
 
     /// The grants that a withdrawal would end, and the denials that it would reopen: theirs, and how many more.
-    ///
-    /// Each is judged again as the service will judge it, by the answers that it cites and the withdrawal.
     pub fn going_with(&self, withdrawal: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
-        let (Mirror { rules, decisions, .. }, parties) = (self.mirror, Parties::from(&withdrawal.key));
-        let can_be_undone = |entry: &&LedgerEntry| match entry.state(self.now) {
-            DecisionState::Live => true,
-            DecisionState::Denied => entry.can_reopen(self.now.minus(rules.max_request_age)),
-            DecisionState::Expired | DecisionState::Revoked => false,
-        };
-        let cites = |entry: &LedgerEntry| entry.cited_request_ids().contains(&withdrawal.request_id);
-        // Signatures were checked when each was decided, and would be most of the work.
-        let rules = Rules { keys: None, ..rules.clone() };
-        let left_out = Vec::from_iter(withdrawal.key.capabilities.iter().map(|it| Region::refused(it, parties.owner)));
-        let key_digest = withdrawal.key.digest();
-        // Judging again is slow, and a withdrawal bears only on its own question and on what that overlaps.
-        let is_near = |entry: &LedgerEntry| {
-            let granted = entry.granted.iter().flat_map(|granted| granted.capabilities.iter());
-            let mut regions = granted.map(|granted| Region::of(granted, parties.owner));
-            entry.basis.key_digest == key_digest
-                || entry.basis.request_id == withdrawal.request_id
-                || regions.any(|region| left_out.iter().any(|it| !it.overlap(&region).is_empty()))
-        };
-        let falls = |entry: &LedgerEntry| {
-            let evidence = self.mirror.evidence();
-            let cited = entry.cited_request_ids().iter().map(|id| evidence.standing(&entry.namespace_id, id));
-            let cited = cited.filter_map(|standing| standing.answer().map(|answer| Answer::clone(answer)));
-            let after: Answers = cited.chain([withdrawal.clone()]).collect();
-            ending(entry, &Circumstances::new(&after, &rules, self.now), false).is_some()
-        };
-        let going = decisions.of(parties.owner).filter(can_be_undone).filter(|entry| {
-            entry.namespace_id == *parties.namespace_id
-                && (cites(entry) || (entry.requester == *parties.requester && is_near(entry) && falls(entry)))
-        });
-        let (theirs, others): (Vec<_>, Vec<_>) = going.partition(|entry| self.is_theirs(entry));
+        let going = going_with(withdrawal, self.mirror.decisions.of(&withdrawal.key.owner), &self.circumstances());
+        let (theirs, others): (Vec<_>, Vec<_>) = going.into_iter().partition(|entry| self.is_theirs(entry));
         (theirs, others.len())
     }
 

@@ -28,11 +28,15 @@ pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstan
 
 /// Whether whoever gave an answer would pass as the approver of all that its question asks.
 pub(super) fn could_have_approved(answer: &Answer, rules: &Rules) -> bool {
-    let by_role = |asked: &Capability| {
-        let approvable = rules.policy.as_ref().zip(answer.decided_by.as_ref());
-        approvable.and_then(|(policy, decider)| policy.may_approve(decider, asked)) == Some(ActionSet::all(asked))
-    };
-    wrong_approver(answer, rules).is_none() && (!rules.has_roles() || answer.key.capabilities.iter().all(by_role))
+    let has_the_role = |decider| may_approve_all(decider, &answer.key.capabilities, rules);
+    wrong_approver(answer, rules).is_none()
+        && (!rules.has_roles() || answer.decided_by.as_ref().is_some_and(has_the_role))
+}
+
+/// Whether the policy's roles let a person approve the whole of `width`. Without roles, they let nobody.
+pub(crate) fn may_approve_all(person: &Address, width: &[Capability], rules: &Rules) -> bool {
+    let Some(policy) = &rules.policy else { return false };
+    width.iter().all(|asked| policy.may_approve(person, asked) == Some(ActionSet::all(asked)))
 }
 
 pub(super) fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {

@@ -105,6 +105,21 @@ pub enum Binds {
     Everyone,
 }
 
+/// What a hold means for a human who approves the request.
+#[derive(Clone, Copy)]
+enum ForHuman {
+    /// Nothing: it is only a reason to ask them.
+    Ignored,
+    /// They may overrule it, and are offered the part that would not need that.
+    Overrulable,
+    /// They may approve, but their approval gets no grant while the hold stands.
+    NoGrant,
+    /// The same, but only where the hold would end a live grant.
+    NoGrantIfItEnds,
+    /// They may not approve.
+    Forbidden,
+}
+
 /// What a hold means for a decision that was taken before the hold arose.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Later {
@@ -118,28 +133,31 @@ enum Later {
 
 impl Code {
     /// The one table of what each hold does.
-    fn traits(self) -> (Layer, Binds, Later) {
-        use Binds::{Everyone, Machine, UnlessOverruled};
+    fn traits(self) -> (Layer, ForHuman, Later) {
+        use ForHuman::{Forbidden, Ignored, NoGrant, NoGrantIfItEnds, Overrulable};
         use Later::{Ends, FailsRecheck, Nothing};
         use Layer::{Approval, Capability, Delegation, Permission, Validity};
         match self {
-            Self::AdapterCannot => (Capability, Everyone, Ends(Cause::PolicyChanged)),
-            Self::RoleNotPermitted | Self::Prohibited => (Permission, Everyone, Ends(Cause::PolicyChanged)),
-            Self::RiskOverLimit => (Permission, UnlessOverruled, Ends(Cause::PolicyChanged)),
-            Self::OutsideDelegation => (Delegation, UnlessOverruled, Ends(Cause::PolicyChanged)),
-            Self::SampledForReview | Self::TooManyGrants | Self::OverBudget => (Delegation, Machine, Nothing),
-            Self::ApproverNotAuthorized => (Approval, Everyone, Ends(Cause::PolicyChanged)),
-            Self::NewInterpretation | Self::ApprovalCounted => (Approval, Machine, Ends(Cause::PolicyChanged)),
-            Self::ApprovalUnsigned | Self::ApprovalNotHuman => (Approval, Machine, Ends(Cause::AnswerUntrusted)),
-            Self::AnswerTooOld => (Approval, Machine, Nothing),
-            Self::EvidenceUnreadable | Self::EvidenceMissing => (Approval, Machine, FailsRecheck),
-            Self::EvidenceTooLarge => (Approval, Machine, Ends(Cause::AnswerInDoubt)),
-            Self::EvidenceConflict => (Approval, Machine, Ends(Cause::Overruled)),
-            Self::AlreadyAnswered | Self::RequestStale | Self::PrecedentChanged => (Validity, Machine, Nothing),
+            Self::AdapterCannot => (Capability, Forbidden, Ends(Cause::PolicyChanged)),
+            Self::RoleNotPermitted | Self::Prohibited => (Permission, Forbidden, Ends(Cause::PolicyChanged)),
+            Self::RiskOverLimit => (Permission, Overrulable, Ends(Cause::PolicyChanged)),
+            Self::OutsideDelegation => (Delegation, Overrulable, Ends(Cause::PolicyChanged)),
+            Self::SampledForReview | Self::TooManyGrants | Self::OverBudget => (Delegation, Ignored, Nothing),
+            Self::ApproverNotAuthorized => (Approval, Forbidden, Ends(Cause::PolicyChanged)),
+            Self::NewInterpretation | Self::ApprovalCounted => (Approval, Ignored, Ends(Cause::PolicyChanged)),
+            Self::ApprovalUnsigned | Self::ApprovalNotHuman => (Approval, NoGrant, Ends(Cause::AnswerUntrusted)),
+            Self::AnswerTooOld => (Approval, Ignored, Nothing),
+            Self::EvidenceUnreadable => (Approval, NoGrantIfItEnds, FailsRecheck),
+            Self::EvidenceMissing => (Approval, Ignored, FailsRecheck),
+            Self::EvidenceTooLarge => (Approval, NoGrant, Ends(Cause::AnswerInDoubt)),
+            Self::EvidenceConflict => (Approval, NoGrant, Ends(Cause::Overruled)),
+            Self::AlreadyAnswered | Self::RequestStale => (Validity, Ignored, Nothing),
+            Self::PrecedentChanged => (Validity, NoGrant, Nothing),
+            Self::GrantUnusable => (Validity, NoGrant, FailsRecheck),
             // A matcher's grants are ended by its rollback, which outlasts its being switched off, and not by this hold.
-            Self::GrantUnusable | Self::MatcherRevoked => (Validity, Machine, FailsRecheck),
-            Self::PartySuspended => (Validity, Everyone, Ends(Cause::PartySuspended)),
-            Self::AmbiguousPath => (Validity, Everyone, Ends(Cause::PolicyChanged)),
+            Self::MatcherRevoked => (Validity, Ignored, FailsRecheck),
+            Self::PartySuspended => (Validity, Forbidden, Ends(Cause::PartySuspended)),
+            Self::AmbiguousPath => (Validity, Forbidden, Ends(Cause::PolicyChanged)),
         }
     }
 
@@ -150,20 +168,23 @@ impl Code {
 
     /// Whether it stops a human from approving too.
     pub fn binds(self) -> Binds {
-        self.traits().1
+        match self.traits().1 {
+            ForHuman::Ignored | ForHuman::NoGrant | ForHuman::NoGrantIfItEnds => Binds::Machine,
+            ForHuman::Overrulable => Binds::UnlessOverruled,
+            ForHuman::Forbidden => Binds::Everyone,
+        }
     }
 
     pub(crate) fn because(self, message: impl Into<String>) -> Hold {
         let (layer, _, later) = self.traits();
         let ends = if let Later::Ends(cause) = later { Some(cause) } else { None };
-        let (part, dimension, answer) = (None, None, None);
         Hold {
             code: self,
             layer,
             message: abridged(message.into()),
-            part,
-            dimension,
-            answer,
+            part: None,
+            dimension: None,
+            answer: None,
             ends,
             from_absence: false,
         }
@@ -226,6 +247,15 @@ impl Hold {
     /// In place of the cause that its code has.
     pub(super) fn ending(self, cause: Cause) -> Self {
         Self { ends: Some(cause), ..self }
+    }
+
+    /// Whether it counts against a grant that a human approved for this very escalation.
+    pub(super) fn stops_a_human_grant(&self) -> bool {
+        match self.code.traits().1 {
+            ForHuman::Ignored | ForHuman::Overrulable => false,
+            ForHuman::NoGrantIfItEnds => self.ends.is_some(),
+            ForHuman::NoGrant | ForHuman::Forbidden => true,
+        }
     }
 
     pub(super) fn fails_recheck(&self) -> bool {

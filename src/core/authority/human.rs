@@ -3,12 +3,14 @@
 
 use super::again::judge_again;
 use super::staleness::is_dated_ahead;
-use super::{Binds, Circumstances, Code, Hold};
-use crate::contract::{Answer, Basis, CitedVersion, LedgerEntry, LedgerFormat};
+use super::{Circumstances, Code};
+use crate::contract::{
+    Answer, Basis, CapabilityRequest, CitedVersion, EscalationId, LedgerEntry, LedgerFormat, Parties, Timestamp,
+};
 
 /// The ledger entry for the grant that `answer` asks for, or why there is to be none now.
 ///
-/// It is not known here whether the escalation has been decided already.
+/// Without [`Circumstances::ledger`], the caller must check that the escalation has not been decided already.
 pub fn human_grant(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEntry, Vec<String>> {
     let entry = entry_for(answer, circumstances).map_err(|reason| vec![reason.to_owned()])?;
     // Rules that may be half written can stop a grant, as they can a proposal.
@@ -19,20 +21,29 @@ pub fn human_grant(answer: &Answer, circumstances: &Circumstances) -> Result<Led
     if reasons.is_empty() { Ok(entry) } else { Err(reasons) }
 }
 
-/// Whether a hold counts against a grant that a human approved for this very escalation.
-pub(super) fn binds(hold: &Hold) -> bool {
-    use Code::*;
-    hold.code.binds() == Binds::Everyone
-        || (hold.code == EvidenceUnreadable && hold.ends.is_some())
-        || matches!(
-            hold.code,
-            ApprovalUnsigned
-                | ApprovalNotHuman
-                | EvidenceConflict
-                | EvidenceTooLarge
-                | PrecedentChanged
-                | GrantUnusable
-        )
+/// Why no approval of this request would get a grant, whatever it allowed.
+pub(crate) fn against_human_grant(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<&'static str> {
+    against_escalation(request.escalation_id(), request.requested_at, request.into(), circumstances)
+}
+
+fn against_escalation(
+    id: EscalationId,
+    requested_at: Timestamp,
+    parties: Parties,
+    circumstances: &Circumstances,
+) -> Option<&'static str> {
+    let decision = |id| circumstances.ledger?.get(&id);
+    // A decision between other parties is overruled by the approval, and so does not stand for long.
+    let stands = |decision: &LedgerEntry| decision.parties() == parties && !decision.has_given_way();
+    if requested_at < circumstances.fresh_from() {
+        Some("The request is too old to be granted.")
+    } else if decision(id.for_human_grant()).is_some() {
+        Some("A human's grant has been issued for this escalation already.")
+    } else if decision(id).is_some_and(stands) {
+        Some("This escalation has been decided automatically.")
+    } else {
+        None
+    }
 }
 
 fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEntry, &'static str> {
@@ -40,8 +51,8 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
     let asked = answer.outcome.approval().zip(answer.directions().grant_for).zip(answer.asks_grant_for());
     let ((approval, requested_at), escalation) = asked.ok_or("The answer asks for no grant.")?;
     let window = approval.constraints.window;
-    if requested_at < circumstances.fresh_from() {
-        return Err("The request is too old to be granted.");
+    if let Some(reason) = against_escalation(escalation, requested_at, Parties::from(&answer.key), circumstances) {
+        return Err(reason);
     } else if is_dated_ahead(requested_at, answer.decided_at) || is_dated_ahead(answer.decided_at, now) {
         return Err("The answer is dated before its request, or in the future.");
     } else if answer.decided_at.plus(rules.max_grant_lifetime) <= now || window.has_expired(now) {

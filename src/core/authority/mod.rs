@@ -22,12 +22,14 @@ mod staleness;
 mod validity;
 
 pub use again::{Ending, ending};
+pub(crate) use approval::may_approve_all;
 pub(crate) use case::Case;
 pub use circumstances::{CLOCK_SKEW, Circumstances, MissingAnswers, Rules};
 pub use closing::{Closed, closed, closing_answer};
 pub use conflict::refusals_inside;
 pub use counts::GrantCounts;
 pub use hold::{Binds, Code, Hold, Layer};
+pub(crate) use human::against_human_grant;
 pub use human::human_grant;
 pub(crate) use limits::{Applicant, against_grant};
 pub use orders::{GrantRevocation, Orders, Rollback, Suspension};
@@ -46,7 +48,7 @@ pub(crate) fn holds(case: &Case, evidence: &Evidence, circumstances: &Circumstan
     validity::judge(case, evidence, circumstances, &mut holds);
     holds.extend(climbing::ambiguous_path(case, evidence, circumstances.rules));
     holds.extend(incomplete(evidence));
-    holds.retain(|hold| case.matcher.is_some() || human::binds(hold));
+    holds.retain(|hold| case.matcher.is_some() || hold.stops_a_human_grant());
     holds
 }
 

@@ -1,15 +1,15 @@
 //! The allowed action set. It is worked out afresh each time, and is never a standing right.
 
-use std::rc::Rc;
 use std::slice;
 
 use serde::Serialize;
 
 use super::layers::actions_of;
-use super::may_see;
+use super::visibility::may_see;
+use super::withdrawal::{authoritative_answer, is_withdrawn, may_withdraw};
 use crate::authority::{Applicant, Binds, Circumstances, Hold, Rules, against_grant, ended_at, is_dated_ahead};
-use crate::contract::{ActionSet, Address, AnswerOutcome, Approval, Capability, CapabilityRequest, Width, to_json};
-use crate::evidence::Recorded;
+use crate::contract::{ActionSet, Address, Approval, Capability, CapabilityRequest, Width, to_json};
+use crate::evidence::Standing;
 use crate::policy::Policy;
 
 /// How many ways of cutting a request down are tried, widest first.
@@ -121,12 +121,6 @@ pub(super) fn against_part(
     reasons
 }
 
-/// The answer that stands for the request's id, if it counts. Whoever can write the topic could have written any other.
-pub(super) fn standing_word(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<Rc<Recorded>> {
-    let evidence = circumstances.evidence();
-    evidence.standing(&request.namespace_id, &request.id).answer().filter(|it| evidence.is_word(it)).cloned()
-}
-
 /// Why nobody may approve any of a request just now.
 pub(super) fn lapses(request: &CapabilityRequest, circumstances: &Circumstances) -> Vec<String> {
     let end = ended_at(request, circumstances.now);
@@ -143,7 +137,7 @@ fn too_large(bytes: usize) -> String {
 struct Reviewing<'a> {
     request: &'a CapabilityRequest,
     reviewer: &'a Address,
-    standing: Option<Rc<Recorded>>,
+    standing: Standing,
     /// Every answer repeats the question.
     question_bytes: usize,
     circumstances: &'a Circumstances<'a>,
@@ -151,7 +145,9 @@ struct Reviewing<'a> {
 
 impl<'a> Reviewing<'a> {
     fn new(request: &'a CapabilityRequest, reviewer: &'a Address, circumstances: &'a Circumstances<'a>) -> Self {
-        let (standing, question_bytes) = (standing_word(request, circumstances), to_json(&request.key()).len());
+        let standing = authoritative_answer(&request.namespace_id, &request.id, &circumstances.evidence());
+        let standing = standing.unwrap_or(Standing::Absent);
+        let question_bytes = to_json(&request.key()).len();
         Self { request, reviewer, standing, question_bytes, circumstances }
     }
 
@@ -175,7 +171,7 @@ impl<'a> Reviewing<'a> {
         if self.question_bytes > MOST_ANSWER_BYTES {
             reasons.push(format!("This request is too large to answer. {}", too_large(self.question_bytes)));
         }
-        if let Some(standing) = &self.standing {
+        if let Some(standing) = self.standing.answer() {
             if (&standing.key.owner, &standing.key.requester) != (&request.owner, &request.requester) {
                 reasons
                     .push("This request id has an answer between other parties, which a new one would replace.".into());
@@ -251,21 +247,11 @@ impl<'a> Reviewing<'a> {
     }
 
     fn against_withdrawing(&self) -> Option<String> {
-        let Some(standing) = self.standing.as_ref().filter(|standing| standing.outcome != AnswerOutcome::Withdrawn)
-        else {
+        let Some(answer) = self.standing.answer().filter(|_| !is_withdrawn(&self.standing)) else {
             return Some("There is no answer to withdraw.".into());
         };
-        // A withdrawal repeats its question, so one of another question would show that to the reviewer.
-        let may_approve_all = standing.key_digest() == self.request.key_digest()
-            && standing.key.capabilities.iter().all(|asked| self.may_approve(asked) == ActionSet::all(asked));
-        let has_a_say = may_see(self.reviewer, standing) || may_approve_all;
-        (!has_a_say).then(|| {
+        (!may_withdraw(self.reviewer, answer, self.request, self.circumstances.rules)).then(|| {
             format!("{} is not the owner, did not give the answer and may not approve all of it.", self.reviewer)
         })
-    }
-
-    fn may_approve(&self, capability: &Capability) -> ActionSet {
-        let policy = self.circumstances.rules.policy.as_ref();
-        policy.and_then(|policy| policy.may_approve(self.reviewer, capability)).unwrap_or(ActionSet::NONE)
     }
 }

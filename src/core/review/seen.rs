@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use super::{Choice, Control, Disclosure, Review};
-use crate::contract::{CapabilityRequest, Digest, Violation};
+use super::{Choice, Control, Disclosure};
+use crate::contract::{Address, Approval, CapabilityRequest, Digest, Violation};
 
 /// Digests of the request, the evidence and what policy says. Being apart, they tell which changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Seen {
             [] => Digest::of_json(&evidence),
             unseen => Digest::of_json(&(evidence, BTreeSet::from_iter(unseen))),
         };
-        let part = controls.iter().find(|it| it.choice == Choice::Narrow).and_then(|it| it.approves.as_ref());
+        let part = narrower_part(controls);
         let Disclosure { risks, reversibility, notifications, verification, .. } = disclosure;
         Self {
             request: Digest::of_json(&(request.escalation_id(), request.key_digest(), bounds)).half(),
@@ -43,9 +43,14 @@ impl Seen {
         }
     }
 
-    /// What has changed since `seen`, in sentences. `now` is the review that has this version.
-    pub(super) fn changes_since(&self, seen: &Self, now: &Review) -> Vec<String> {
-        let disclosure = &now.disclosure;
+    /// What has changed since `seen`, in sentences. The other arguments are of the review that has this version.
+    pub(super) fn changes_since(
+        &self,
+        seen: &Self,
+        reviewer: &Address,
+        disclosure: &Disclosure,
+        controls: &[Control],
+    ) -> Vec<String> {
         if self.request != seen.request {
             let asked = disclosure.affected.join("; ");
             return vec![format!(
@@ -63,17 +68,20 @@ impl Seen {
         }
         if self.policy != seen.policy {
             let risks: Vec<_> = disclosure.risks.iter().map(|(name, it)| format!("{name} {}", it.level)).collect();
-            let part = now.controls.iter().find(|it| it.choice == Choice::Narrow).and_then(|it| it.approves.as_ref());
+            let part = narrower_part(controls);
             changes.push(format!(
                 "What policy says has changed since the review, or the review was for someone else. \
-                 For {} the narrower part is now {}, and the risks are {}.",
-                now.reviewer,
+                 For {reviewer} the narrower part is now {}, and the risks are {}.",
                 part.map_or_else(|| "none".into(), |part| part.capabilities.to_string()),
                 if risks.is_empty() { "not rated".into() } else { risks.join(", ") }
             ));
         }
         changes
     }
+}
+
+fn narrower_part(controls: &[Control]) -> Option<&Approval> {
+    controls.iter().find(|control| control.choice == Choice::Narrow)?.approves.as_ref()
 }
 
 impl fmt::Display for Seen {

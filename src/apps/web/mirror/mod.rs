@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use precedent::authority::{CLOCK_SKEW, Circumstances, Closed, Rules, closed, staleness};
 use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Timestamp};
 use precedent::engine::{ControlState, LedgerRecord};
-use precedent::evidence::{Changes, Entry, Evidence, Origin};
+use precedent::evidence::{Changes, Entry, Origin};
 
 use crate::infra::kafka::Topic;
 
@@ -122,10 +122,6 @@ impl Mirror {
             forgotten_until: self.decisions.forgotten_until(),
             ..plain
         }
-    }
-
-    pub fn evidence(&self) -> Evidence<'_> {
-        self.circumstances(crate::infra::clock::now()).evidence()
     }
 
     pub fn escalation(&self, id: EscalationId) -> Option<&KnownEscalation> {

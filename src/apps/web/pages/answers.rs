@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 use precedent::contract::{Answer, AnswerOutcome, Capability, DecisionState, LedgerEntry};
 use precedent::evidence::{Recorded, Standing};
+use precedent::review::is_withdrawn;
 
 use super::frame::Tab;
 use super::lists::{empty, paged, search_box, turner};
@@ -107,7 +108,7 @@ pub fn one(view: &ReviewerView, query: &FormFields) -> Option<Page> {
             }
             @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { dt { "Note" } dd { q { (said(note)) } } }
         }
-        @if answer.outcome != AnswerOutcome::Withdrawn || is_in_doubt {
+        @if !is_withdrawn(&standing) {
             p { a.button href=(path_of("/withdraw", answer)) { "Withdraw this answer…" } }
         }
         h2 { "Decided on this answer" }

@@ -37,7 +37,7 @@ pub fn list(view: &ReviewerView) -> Page {
 pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
     let summary = view.matchers().into_iter().find(|it| it.matcher == name)?;
     let (mirror, path) = (view.mirror, link("/matcher", &[("name", name)]));
-    let fresh_from = view.now.minus(mirror.rules.max_request_age);
+    let fresh_from = mirror.rules.fresh_from(view.now);
     let reopens =
         mirror.decisions.by_id().values().filter(|it| it.matcher() == Some(name) && it.can_reopen(fresh_from));
     let body = html! {

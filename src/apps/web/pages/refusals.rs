@@ -1,10 +1,10 @@
 //! The refusals that a request takes in, and the choice to take them back.
 
 use maud::{Markup, html};
+use precedent::review::Refusals;
 
 use super::answers::path_of;
 use super::words::{ago, deeds, you_or};
-use crate::apps::operate::Refusals;
 use crate::apps::web::form::{FormFields, refusal_token};
 use crate::apps::web::view::{CaseFile, ReviewerView};
 

@@ -2,12 +2,11 @@
 
 use maud::html;
 use precedent::contract::Constraints;
-use precedent::review::objections;
+use precedent::review::{Composed, objections};
 
 use super::Page;
 use super::frame::Tab;
 use super::words::{self, bounds, deeds, name, said, span};
-use crate::apps::operate::Composed;
 use crate::apps::web::form::FormFields;
 use crate::apps::web::view::{CaseFile, ReviewerView};
 

@@ -2,13 +2,13 @@
 
 use maud::html;
 use precedent::contract::AnswerOutcome;
+use precedent::review::withdrawal_of;
 
 use super::answers::{gist, path_of};
 use super::frame::Tab;
 use super::lists::paged;
 use super::words::count;
 use super::{Page, decisions};
-use crate::apps::operate::withdrawal_of;
 use crate::apps::web::form::FormFields;
 use crate::apps::web::view::{ReviewerView, seen_answer};
 

@@ -1,47 +1,42 @@
 //! The refusals that an approval takes in. Approving a folder lifts none of them: each must be withdrawn first.
 
 use std::fmt;
-use std::time::Duration;
 
-use precedent::authority::{Circumstances, Rules, refusals_inside};
-use precedent::contract::{Address, Answer, AnswerOutcome, Approval, CapabilityRequest, Id, abridged};
-use precedent::evidence::Answers;
-use precedent::review::may_see;
-
-use super::withdrawal_of;
+use super::escalation::unsigned_answer;
+use super::visibility::may_see;
+use super::withdrawal::withdrawal_of;
+use crate::authority::{Circumstances, Rules, refusals_inside};
+use crate::contract::{Address, Answer, AnswerOutcome, Approval, CapabilityRequest, Id, Timestamp, abridged};
+use crate::evidence::Answers;
 
 /// The refusals in the way of one approval's grant, as its reviewer may know of them.
 pub struct Refusals {
+    /// Those that the reviewer may see, in the order of their request ids.
     pub shown: Vec<Refusal>,
     /// Whether there are others, which the reviewer may neither see nor take back.
     pub has_unseen: bool,
 }
 
+/// A refusal that the reviewer may see.
 pub struct Refusal {
+    /// The refusal as it was recorded. It may be an answer in doubt, which counts as one.
     pub answer: Answer,
     /// The unsigned record that would take it back, or why this reviewer can't.
     pub withdrawal: Result<Answer, &'static str>,
 }
 
 impl Refusals {
+    /// Said in place of the refusals that a reviewer may not see.
     pub const UNSEEN: &str = "A refusal that you may not see stands against some of this.";
 
     /// Those in the way of approving a request as it was asked.
     pub fn inside_request(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> Self {
         let as_asked = Approval { capabilities: request.capabilities.clone(), constraints: Default::default() };
-        let approval = Answer {
-            request_id: request.id.clone(),
-            key: request.key(),
-            outcome: AnswerOutcome::Approved(as_asked),
-            decided_at: circumstances.now,
-            decided_by: Some(reviewer.clone()),
-            attestation: None,
-            metadata: None,
-        };
+        let approval = unsigned_answer(request, AnswerOutcome::Approved(as_asked), reviewer, circumstances.now);
         Self::inside(&approval, reviewer, circumstances)
     }
 
-    pub fn inside(approval: &Answer, reviewer: &Address, circumstances: &Circumstances) -> Self {
+    pub(super) fn inside(approval: &Answer, reviewer: &Address, circumstances: &Circumstances) -> Self {
         let all = refusals_inside(approval, circumstances).into_iter();
         let (mut seen, unseen): (Vec<_>, Vec<_>) = all.partition(|refusal| may_see(reviewer, refusal));
         seen.sort_by_cached_key(|refusal| (refusal.request_id.clone(), refusal.key.digest()));
@@ -51,8 +46,8 @@ impl Refusals {
 
         // Whether this person's withdrawal lifts a refusal is for the judgement to say. It is signed later.
         let records = shown.iter().flat_map(|it| [Some(&it.answer), it.withdrawal.as_ref().ok()]).flatten();
-        let (after, rules): (Answers, _) =
-            (records.cloned().collect(), Rules { keys: None, ..circumstances.rules.clone() });
+        let after: Answers = records.cloned().collect();
+        let rules = Rules { keys: None, ..circumstances.rules.clone() };
         let left = refusals_inside(approval, &Circumstances { answers: &after, rules: &rules, ..*circumstances });
         for refusal in shown.iter_mut().filter(|it| it.withdrawal.is_ok()) {
             if left.iter().any(|it| it.request_id == refusal.answer.request_id) {
@@ -62,10 +57,12 @@ impl Refusals {
         Self { shown, has_unseen: !unseen.is_empty() }
     }
 
+    /// Whether there is none, seen or unseen.
     pub fn is_empty(&self) -> bool {
         self.shown.is_empty() && !self.has_unseen
     }
 
+    /// Whether this reviewer could clear the way for the whole approval.
     pub fn can_all_be_taken_back(&self) -> bool {
         !self.has_unseen && self.shown.iter().all(|refusal| refusal.withdrawal.is_ok())
     }
@@ -93,7 +90,7 @@ fn withdrawal_for(refusal: &Answer, reviewer: &Address, circumstances: &Circumst
     let standing =
         standing.ok_or("Its request id has had another answer since, which taking it back would replace.")?;
     // At the approval's own time, the withdrawal would count against it.
-    let just_before = circumstances.now.minus(Duration::from_millis(1));
+    let just_before = circumstances.now.minus(Timestamp::TICK);
     let withdrawal = withdrawal_of(standing, reviewer, just_before).ok().filter(|it| it.decided_at == just_before);
     withdrawal.ok_or("It is dated ahead, and can be taken back once that time has passed.")
 }
