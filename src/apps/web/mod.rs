@@ -16,13 +16,13 @@ mod acts;
 mod announcer;
 mod form;
 mod freshness;
+mod http;
 mod mirror;
 mod pages;
 mod reader;
 mod search;
 mod session;
 mod view;
-mod web;
 mod webhook;
 
 use std::net::TcpListener;
@@ -33,13 +33,13 @@ use std::time::Duration;
 use announcer::Announcer;
 use anyhow::{Context, Result, anyhow, ensure};
 use freshness::Freshness;
+pub use http::{SampleReviewer, SignIn};
 use mirror::Mirror;
 use precedent::authority::Rules;
 use precedent::contract::{Address, Answer};
 use precedent::signing::Signer;
 use reader::Reader;
 use serde_json::json;
-pub use web::{SampleReviewer, SignIn};
 
 use crate::apps::operate::read_signer;
 use crate::infra::codec::Codec;
@@ -79,7 +79,7 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         freshness: Freshness::default(),
         writer: Mutex::new(Writer::new(&connection)?),
     });
-    let routes = web::routes(Arc::clone(&app), sign_in)?;
+    let routes = http::routes(Arc::clone(&app), sign_in)?;
     let announcer = config.review.webhook.as_ref().map(|webhook| Announcer::new(&app, webhook)).transpose()?;
     let reader = Reader::new(&app, connection, rules)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "starting");

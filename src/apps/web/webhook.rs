@@ -7,9 +7,9 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 use sha2::Sha256;
 
+use super::http::protected_url;
 use super::mirror::KnownEscalation;
 use super::pages::visible;
-use super::web::protected_url;
 use crate::infra::codec::http_agent;
 use crate::infra::config::WebhookConfig;
 

@@ -1,32 +1,18 @@
 //! The answers that stand as precedents in this person's name, and what rests on each.
 
 use maud::{Markup, html};
-use precedent::contract::{Answer, AnswerOutcome, Capability, DecisionState, LedgerEntry};
+use precedent::contract::{AnswerOutcome, DecisionState, LedgerEntry};
 use precedent::evidence::{Recorded, Standing};
 use precedent::review::is_withdrawn;
 
+use super::answer_parts::{gist, outcome_tag, path_of, width};
 use super::frame::Tab;
 use super::lists::{empty, paged, search_box, turner};
-use super::words::{ago, bounds, count, deeds, deeds_in_brief, moment, name, party, said, span, you_or};
+use super::words::{ago, bounds, count, deeds, moment, party, said, span, you_or};
 use super::{Page, decisions, link};
 use crate::apps::web::form::FormFields;
 use crate::apps::web::search::Search;
 use crate::apps::web::view::ReviewerView;
-
-pub fn path_of(page: &str, answer: &Answer) -> String {
-    link(page, &[("namespace", &answer.key.namespace_id), ("request", &answer.request_id)])
-}
-
-pub fn outcome_tag(outcome: &str) -> Markup {
-    html! {
-        @match outcome {
-            "approved" => span.tag.good { "Approved" },
-            "refused" => span.tag.stop { "Refused" },
-            "withdrawn" => span.tag { "Withdrawn" },
-            _ => span.tag.warn { "In doubt" },
-        }
-    }
-}
 
 pub fn list(view: &ReviewerView, query: &FormFields) -> Page {
     let (words, before) = (query.get("q"), query.get("before").parse().ok());
@@ -70,19 +56,6 @@ fn row(view: &ReviewerView, answer: &Recorded) -> Markup {
             }
         }
     }
-}
-
-fn width(answer: &Answer) -> &[Capability] {
-    answer.outcome.approval().map_or(&answer.key.capabilities, |approval| &approval.capabilities)
-}
-
-pub fn gist(answer: &Answer) -> Markup {
-    let verb = match answer.outcome {
-        AnswerOutcome::Approved(_) => " may ",
-        AnswerOutcome::Refused => " may not ",
-        AnswerOutcome::Withdrawn => " asked to ",
-    };
-    html! { strong { (name(&answer.key.requester)) } (verb) (deeds_in_brief(width(answer))) }
 }
 
 pub fn one(view: &ReviewerView, query: &FormFields) -> Option<Page> {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use precedent::contract::{Capability, DecisionState, Scope};
 use precedent::review::Choice;
 
-use super::answers::{gist, path_of};
+use super::answer_parts::{gist, path_of};
 use super::refusals;
 use super::words::{action, count, place, span, visible};
 use crate::apps::web::form::{FormFields, MOST_NOTE_CHARS, pickable, suggested};

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use precedent::contract::{Cause, DecisionState, LedgerEntry};
 
-use super::answers::{gist, path_of};
+use super::answer_parts::{gist, path_of};
 use super::frame::Tab;
 use super::lists::{empty, paged, search_box};
 use super::words::{ago, bounds, deeds, deeds_in_brief, moment, name, party, said, span, you_or};

@@ -6,7 +6,7 @@ use precedent::decision::Outcome;
 use precedent::policy::{Dimension, Level};
 use precedent::review::{LayerFinding, LayerStatus, Relation, ShownAnswer, UNSEEN_OBJECTION, findings, holds_for};
 
-use super::answers::outcome_tag;
+use super::answer_parts::outcome_tag;
 use super::words::{ago, bounds, count, deeds_in_brief, objections, said, sentences, visible, you_or};
 use crate::apps::web::view::{CaseFile, ReviewerView};
 

@@ -6,7 +6,7 @@ use precedent::contract::LedgerEntry;
 use precedent::evidence::Recorded;
 use precedent::review::may_see;
 
-use super::answers::path_of;
+use super::answer_parts::path_of;
 use super::decisions::fate;
 use super::words::{ago, deeds, said, sentences, you_or};
 use crate::apps::web::mirror::KnownEscalation;

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use precedent::review::Refusals;
 
-use super::answers::path_of;
+use super::answer_parts::path_of;
 use super::words::{ago, deeds, you_or};
 use crate::apps::web::form::{FormFields, refusal_token};
 use crate::apps::web::view::{CaseFile, ReviewerView};

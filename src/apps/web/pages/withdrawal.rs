@@ -4,7 +4,7 @@ use maud::html;
 use precedent::contract::AnswerOutcome;
 use precedent::review::withdrawal_of;
 
-use super::answers::{gist, path_of};
+use super::answer_parts::{gist, path_of};
 use super::frame::Tab;
 use super::lists::paged;
 use super::words::count;
