@@ -8,7 +8,8 @@ use precedent::review::{Composed, compose, withdrawal_of};
 use uuid::Uuid;
 
 use super::ReviewApp;
-use super::form::{self, FormFields, MOST_NOTE_CHARS};
+use super::fields::AnswerForm;
+use super::form::{self, MOST_NOTE_CHARS};
 use super::view::{CaseFile, ReviewerView, seen_answer};
 use crate::apps::operate::{order_enabling, order_revocation, order_rollback, write_answer};
 use crate::infra::fault::Fault;
@@ -45,7 +46,7 @@ impl ReviewApp {
     }
 
     /// What a form would publish now.
-    pub fn draft(&self, view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Result<Composed, Vec<String>> {
+    pub fn draft(&self, view: &ReviewerView, case: &CaseFile, fields: &AnswerForm) -> Result<Composed, Vec<String>> {
         if view.mirror.closed(case.escalation).is_some() {
             return Err(vec!["This request was decided while you were looking at it.".into()]);
         } else if !view.mirror.is_timely(case.escalation.request(), view.now) {
@@ -55,7 +56,7 @@ impl ReviewApp {
         compose(&case.escalation.proposal, reply, self.signer.as_ref(), &view.circumstances())
     }
 
-    pub fn answer(&self, me: &Address, id: EscalationId, fields: &FormFields) -> Result<(), Setback> {
+    pub fn answer(&self, me: &Address, id: EscalationId, fields: &AnswerForm) -> Result<(), Setback> {
         self.act(me, |view| {
             let case = view.case(id).ok_or(Setback::NotFound)?;
             let Composed { withdrawals, answer, .. } = self.draft(view, &case, fields).map_err(Setback::Declined)?;

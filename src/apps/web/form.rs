@@ -1,4 +1,4 @@
-//! What a person chose on a request's page.
+//! From what a person chose on a request's page to their reply.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -7,28 +7,11 @@ use precedent::contract::{
     Answer, Capabilities, Capability, Constraints, Count, Digest, Id, Resource, Timestamp, Violation, Window,
 };
 use precedent::review::{Choice, Reply};
-use serde::Deserialize;
 
+use super::fields::{AnswerForm, Button};
 use super::view::{CaseFile, ReviewerView};
 
 pub const MOST_NOTE_CHARS: usize = 1000;
-
-/// A form's fields, in order. A name may repeat.
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub struct FormFields(pub Vec<(String, String)>);
-
-impl FormFields {
-    /// The first value with this name, or nothing.
-    pub fn get(&self, name: &str) -> &str {
-        self.all(name).next().unwrap_or_default()
-    }
-
-    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
-        let name = name.to_owned();
-        self.0.iter().filter(move |(key, _)| *key == name).map(|(_, value)| &**value)
-    }
-}
 
 /// The rows that a part is picked from: what was asked, and then the smaller places that policy suggests.
 pub fn pickable<'a>(case: &'a CaseFile) -> Vec<&'a Capability> {
@@ -45,13 +28,13 @@ pub fn suggested<'a>(case: &'a CaseFile) -> &'a [Capability] {
 }
 
 /// The reply that a form amounts to, or what is wrong with the form.
-pub fn reply(view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Result<Reply, String> {
+pub fn reply(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Result<Reply, String> {
     let damaged = || "The form was incomplete. Please choose again.".to_owned();
     let refusal = Reply {
         reviewer: view.me.clone(),
         choice: Choice::Refuse,
         part: None,
-        seen: fields.get("seen").parse().map_err(|_| damaged())?,
+        seen: form.seen.ok_or_else(damaged)?,
         bounds: Constraints::default(),
         any_purpose: false,
         grant: false,
@@ -59,16 +42,23 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, fields: &FormFields) -> Resul
         take_back: Vec::new(),
         note: None,
     };
-    let (bounds, once) = match fields.get("choice") {
-        "refuse" => return Ok(Reply { note: note(fields.get("note"))?, ..refusal }),
-        "once" => (Constraints { max_uses: Some(Count::LEAST), ..Constraints::default() }, true),
-        "preview" | "remember" => (Constraints { window: until(fields, view.now)?, ..Constraints::default() }, false),
-        _ => return Err(damaged()),
+    let button = form.choice.ok_or_else(damaged)?;
+    let bounds = match button {
+        Button::Refuse => return Ok(Reply { note: note(&form.note)?, ..refusal }),
+        Button::Once => Constraints { max_uses: Some(Count::LEAST), ..Constraints::default() },
+        Button::Preview | Button::Remember => Constraints { window: until(form, view.now)?, ..Constraints::default() },
     };
-    let part = (!fields.get("part").is_empty()).then(|| part(case, fields)).transpose()?;
-    let any_purpose = !once && fields.get("purpose") != "same";
-    let (grant, take_back) = (view.config.issue_grants, take_back(case, fields));
-    Ok(Reply { choice: Choice::Approve, part, bounds, any_purpose, once, grant, take_back, ..refusal })
+    let once = button == Button::Once;
+    Ok(Reply {
+        choice: Choice::Approve,
+        part: form.is_for_part.then(|| part(case, form)).transpose()?,
+        bounds,
+        any_purpose: !once && !form.only_this_purpose,
+        once,
+        grant: view.config.issue_grants,
+        take_back: take_back(case, form),
+        ..refusal
+    })
 }
 
 /// Names a refusal as it was shown. A request id may hold characters that a form would change.
@@ -76,8 +66,8 @@ pub fn refusal_token(refusal: &Answer) -> String {
     format!("{:.32}", Digest::of_json(&(&refusal.request_id, refusal.version(), refusal.decided_at)))
 }
 
-fn take_back(case: &CaseFile, fields: &FormFields) -> Vec<Id> {
-    let ticked: HashSet<_> = fields.get("take_back").split(',').collect();
+fn take_back(case: &CaseFile, form: &AnswerForm) -> Vec<Id> {
+    let ticked: HashSet<_> = form.take_back.split(',').collect();
     let refusals = case.refusals.shown.iter().map(|refusal| &refusal.answer);
     refusals.filter(|it| ticked.contains(&*refusal_token(it))).map(|it| it.request_id.clone()).collect()
 }
@@ -90,25 +80,26 @@ fn note(text: &str) -> Result<Option<String>, String> {
     Ok(Some(text).filter(|text| !text.is_empty()))
 }
 
-/// To the end of the chosen day. The page's script says how many minutes behind UTC that day is for this person.
-fn until(fields: &FormFields, now: Timestamp) -> Result<Window, String> {
-    let day = fields.get("until");
+/// To the end of the chosen day.
+fn until(form: &AnswerForm, now: Timestamp) -> Result<Window, String> {
+    let day = &form.until;
     if day.is_empty() {
         return Ok(Window::default());
     }
     let start: Timestamp = format!("{day}T00:00:00Z").parse().map_err(|_| "That is not a date, such as 2027-03-31.")?;
-    let behind = fields.get("behind").parse::<i64>().ok().filter(|it| (-840..=720).contains(it)).unwrap_or(0);
+    let behind = form.minutes_behind.filter(|it| (-840..=720).contains(it)).unwrap_or(0);
     let end = Timestamp::from_millis(start.plus(Duration::from_secs(24 * 3600)).millis() + behind * 60_000);
     Window::new(None, Some(end)).filter(|_| end > now).ok_or_else(|| "That date has passed.".into())
 }
 
-fn part(case: &CaseFile, fields: &FormFields) -> Result<Capabilities, String> {
+fn part(case: &CaseFile, form: &AnswerForm) -> Result<Capabilities, String> {
     let mut part = Vec::new();
-    for (row, offered) in pickable(case).into_iter().enumerate() {
-        let typed = fields.get(&format!("named{row}")).split(',').map(str::trim).filter(|name| !name.is_empty());
-        let actions: Vec<_> = fields.all(&format!("action{row}")).chain(typed).collect();
+    for (number, offered) in pickable(case).into_iter().enumerate() {
+        let Some(row) = form.rows.get(&number) else { continue };
+        let typed = row.named.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let actions: Vec<_> = row.ticked.iter().map(String::as_str).chain(typed).collect();
         if !actions.is_empty() {
-            let picked = pick(offered, &actions, fields.get(&format!("inside{row}")));
+            let picked = pick(offered, &actions, &row.inside);
             part.push(picked.map_err(|fault| format!("What you picked can't be used: {fault}."))?);
         }
     }

@@ -14,6 +14,7 @@
 
 mod acts;
 mod announcer;
+mod fields;
 mod form;
 mod freshness;
 mod http;

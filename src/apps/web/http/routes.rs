@@ -11,26 +11,28 @@ use super::visitor::Me;
 use super::{Site, SiteState};
 use crate::apps::web::ReviewApp;
 use crate::apps::web::acts::Setback;
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::{
+    AnswerForm, AnswerQuery, Button, ListQuery, MatcherForm, MatcherQuery, Switch, WithdrawalForm,
+};
 use crate::apps::web::freshness::Contact;
 use crate::apps::web::pages::{self, Page, link, notices};
 use crate::apps::web::view::ReviewerView;
 
-pub(super) async fn inbox(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+pub(super) async fn inbox(State(site): SiteState, me: Me, Query(query): Query<ListQuery>) -> Response {
     show(site, me, move |view| Some(pages::inbox::page(view, &query))).await
 }
 
 pub(super) async fn case(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
-    show(site, me, move |view| case_page(view, &id, &FormFields::default())).await
+    show(site, me, move |view| case_page(view, &id, &AnswerForm::default())).await
 }
 
 pub(super) async fn answer(
     State(site): SiteState,
     me: Me,
     Path(id): Path<String>,
-    Form(form): Form<FormFields>,
+    Form(form): Form<AnswerForm>,
 ) -> Response {
-    if form.get("choice") == "preview" {
+    if form.choice == Some(Button::Preview) {
         let app = Arc::clone(&site.app);
         return show(site, me, move |view| {
             let case = view.case(id.parse().ok()?)?;
@@ -48,38 +50,37 @@ pub(super) async fn answer(
     .await
 }
 
-fn case_page(view: &ReviewerView, id: &str, form: &FormFields) -> Option<Page> {
+fn case_page(view: &ReviewerView, id: &str, form: &AnswerForm) -> Option<Page> {
     Some(pages::case::page(view, &view.case(id.parse().ok()?)?, form))
 }
 
-pub(super) async fn answers(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+pub(super) async fn answers(State(site): SiteState, me: Me, Query(query): Query<ListQuery>) -> Response {
     show(site, me, move |view| Some(pages::answers::list(view, &query))).await
 }
 
-pub(super) async fn precedent(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+pub(super) async fn precedent(State(site): SiteState, me: Me, Query(query): Query<AnswerQuery>) -> Response {
     show(site, me, move |view| pages::answers::one(view, &query)).await
 }
 
-pub(super) async fn withdrawal(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+pub(super) async fn withdrawal(State(site): SiteState, me: Me, Query(query): Query<AnswerQuery>) -> Response {
     show(site, me, move |view| pages::withdrawal::page(view, &query)).await
 }
 
 pub(super) async fn withdraw(
     State(site): SiteState,
     me: Me,
-    Query(query): Query<FormFields>,
-    form: Form<FormFields>,
+    Query(query): Query<AnswerQuery>,
+    form: Form<WithdrawalForm>,
 ) -> Response {
     respond(site, me, move |app, me| {
-        let (namespace, request) = (query.get("namespace"), query.get("request"));
-        let next = link("/answer", &[("namespace", namespace), ("request", request)]);
-        let done = app.withdraw(me, namespace, request, form.get("seen"));
+        let next = link("/answer", &query.naming());
+        let done = app.withdraw(me, &query.namespace, &query.request, &form.seen);
         after(app, me, done, &next, |view| pages::withdrawal::page(view, &query))
     })
     .await
 }
 
-pub(super) async fn decisions(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
+pub(super) async fn decisions(State(site): SiteState, me: Me, Query(query): Query<ListQuery>) -> Response {
     show(site, me, move |view| Some(pages::decisions::list(view, &query))).await
 }
 
@@ -99,22 +100,22 @@ pub(super) async fn matchers(State(site): SiteState, me: Me) -> Response {
     show(site, me, |view| view.is_operator().then(|| pages::matchers::list(view))).await
 }
 
-pub(super) async fn matcher(State(site): SiteState, me: Me, Query(query): Query<FormFields>) -> Response {
-    show(site, me, move |view| pages::matchers::one(view, query.get("name"))).await
+pub(super) async fn matcher(State(site): SiteState, me: Me, Query(query): Query<MatcherQuery>) -> Response {
+    show(site, me, move |view| pages::matchers::one(view, &query.name)).await
 }
 
 pub(super) async fn switch(
     State(site): SiteState,
     me: Me,
-    Query(query): Query<FormFields>,
-    form: Form<FormFields>,
+    Query(query): Query<MatcherQuery>,
+    form: Form<MatcherForm>,
 ) -> Response {
     respond(site, me, move |app, me| {
-        let name = query.get("name");
-        let done = match form.get("choice") {
-            "roll-back" => app.roll_back(me, name, form.get("reason")),
-            "enable" => app.enable(me, name, form.get("seen")),
-            _ => Err(Setback::NotFound),
+        let name = &query.name;
+        let done = match form.choice {
+            Some(Switch::RollBack) => app.roll_back(me, name, &form.reason),
+            Some(Switch::Enable) => app.enable(me, name, &form.seen),
+            None => Err(Setback::NotFound),
         };
         after(app, me, done, "/matchers", |view| pages::matchers::one(view, name))
     })

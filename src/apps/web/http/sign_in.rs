@@ -14,7 +14,7 @@ use precedent::contract::Address;
 use super::cookies::{Held, SESSION};
 use super::oidc::{Attempt, Provider};
 use super::{Site, SiteState};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::{CallbackQuery, SignInFields};
 use crate::apps::web::pages::notices;
 use crate::apps::web::session::Session;
 use crate::infra::config::ReviewConfig;
@@ -44,11 +44,12 @@ impl SignIn {
     }
 }
 
-pub(super) async fn begin(State(site): SiteState, headers: HeaderMap, Query(query): Query<FormFields>) -> Response {
-    let (jar, next, is_fresh) = (site.cookies.jar(&headers), query.get("next"), !query.get("fresh").is_empty());
+pub(super) async fn begin(State(site): SiteState, headers: HeaderMap, Query(query): Query<SignInFields>) -> Response {
+    let jar = site.cookies.jar(&headers);
+    let SignInFields { next, fresh: is_fresh, .. } = query;
     match &site.sign_in {
-        SignIn::Samples(samples) => notices::samples(samples, next).alone(),
-        SignIn::Provider(_) if !may_sign_in(&site, &jar, is_fresh) => go_on(&site, jar, next),
+        SignIn::Samples(samples) => notices::samples(samples, &next).alone(),
+        SignIn::Provider(_) if !may_sign_in(&site, &jar, is_fresh) => go_on(&site, jar, &next),
         SignIn::Provider(provider) => {
             let (url, attempt) = provider.begin(is_fresh);
             let name = attempt_cookie(&attempt.state);
@@ -57,17 +58,17 @@ pub(super) async fn begin(State(site): SiteState, headers: HeaderMap, Query(quer
     }
 }
 
-pub(super) async fn finish(State(site): SiteState, headers: HeaderMap, Query(query): Query<FormFields>) -> Response {
+pub(super) async fn finish(State(site): SiteState, headers: HeaderMap, Query(query): Query<CallbackQuery>) -> Response {
     let jar = site.cookies.jar(&headers);
     let finished = tokio::task::spawn_blocking(move || {
-        let name = attempt_cookie(query.get("state"));
+        let name = attempt_cookie(&query.state);
         let attempt = site.cookies.get::<(Attempt, String)>(&jar, &name);
         let (attempt, next) = attempt.context("it was not begun in this browser, or took over ten minutes")?;
         let jar = site.cookies.remove(jar, &name);
         match &site.sign_in {
-            _ if !query.get("error").is_empty() => bail!("the provider said {:.80}", query.get("error")),
+            _ if !query.error.is_empty() => bail!("the provider said {:.80}", query.error),
             _ if !may_sign_in(&site, &jar, attempt.is_fresh) => Ok(go_on(&site, jar, &next)),
-            SignIn::Provider(provider) => Ok(admit(&site, jar, provider.finish(attempt, query.get("code"))?, &next)),
+            SignIn::Provider(provider) => Ok(admit(&site, jar, provider.finish(attempt, &query.code)?, &next)),
             SignIn::Samples(_) => bail!("there is no provider"),
         }
     });
@@ -80,12 +81,12 @@ pub(super) async fn finish(State(site): SiteState, headers: HeaderMap, Query(que
 pub(super) async fn pick_sample(
     State(site): SiteState,
     headers: HeaderMap,
-    Form(fields): Form<FormFields>,
+    Form(fields): Form<SignInFields>,
 ) -> Response {
     let samples = if let SignIn::Samples(samples) = site.sign_in { samples } else { &[] };
-    let id = samples.iter().find(|it| it.user_id == fields.get("user")).and_then(|it| it.user_id.parse().ok());
+    let id = samples.iter().find(|it| it.user_id == fields.user).and_then(|it| it.user_id.parse().ok());
     let Some(id) = id else { return notices::not_found().alone() };
-    let admit = move || admit(&site, site.cookies.jar(&headers), Address::Human(id), fields.get("next"));
+    let admit = move || admit(&site, site.cookies.jar(&headers), Address::Human(id), &fields.next);
     tokio::task::spawn_blocking(admit).await.unwrap_or_else(|_| notices::broken().alone())
 }
 
@@ -104,8 +105,8 @@ pub(super) async fn sign_out(State(site): SiteState, headers: HeaderMap) -> Resp
     (jar, Redirect::to("/signed-out")).into_response()
 }
 
-pub(super) async fn signed_out(Query(query): Query<FormFields>) -> Response {
-    notices::signed_out(query.get("next")).alone()
+pub(super) async fn signed_out(Query(query): Query<SignInFields>) -> Response {
+    notices::signed_out(&query.next).alone()
 }
 
 async fn end_everywhere(site: Arc<Site>, session: Session) -> Result<()> {

@@ -10,18 +10,18 @@ use super::frame::Tab;
 use super::lists::{empty, paged, search_box, turner};
 use super::words::{ago, bounds, count, deeds, moment, party, said, span, you_or};
 use super::{Page, decisions, link};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::{AnswerQuery, ListQuery};
 use crate::apps::web::search::Search;
 use crate::apps::web::view::ReviewerView;
 
-pub fn list(view: &ReviewerView, query: &FormFields) -> Page {
-    let (words, before) = (query.get("q"), query.get("before").parse().ok());
+pub fn list(view: &ReviewerView, query: &ListQuery) -> Page {
+    let (words, before) = (query.words.as_str(), query.before);
     let (answers, next) = view.answers(&Search::new(words), before);
     let older = next.map(|next| link("/answers", &[("q", words), ("before", &next.to_string())]));
     let body = html! {
         div.heading {
             div { h1 { "My answers" } p.faint { "Each of these may be used to decide a similar request without you, unless you gave it for once only." } }
-            (search_box("/answers", query, None))
+            (search_box("/answers", query))
         }
         @if !answers.is_empty() {
             ul.rows { @for answer in &answers { li { (row(view, answer)) } } }
@@ -58,11 +58,11 @@ fn row(view: &ReviewerView, answer: &Recorded) -> Markup {
     }
 }
 
-pub fn one(view: &ReviewerView, query: &FormFields) -> Option<Page> {
-    let standing = view.answer(query.get("namespace"), query.get("request"))?;
+pub fn one(view: &ReviewerView, query: &AnswerQuery) -> Option<Page> {
+    let standing = view.answer(&query.namespace, &query.request)?;
     let (answer, is_in_doubt) = (standing.answer()?, matches!(standing, Standing::Doubtful(_)));
     let resting = view.resting_on(answer);
-    let (shown, turner) = paged(resting.iter().copied(), "/answer", query, &["namespace", "request"]);
+    let (shown, turner) = paged(resting.iter().copied(), "/answer", query.page, &query.naming());
     let body = html! {
         p.back { a href="/answers" { "← My answers" } }
         h1.ask { (gist(answer)) }

@@ -7,11 +7,11 @@ use precedent::review::Choice;
 use super::frame::Tab;
 use super::words::{ago, bounds, deeds, deeds_in_brief, name, objections, party, said};
 use super::{Page, choices, grounds, outcome};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::AnswerForm;
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
 /// `form` is what they chose last time, if that was not carried out.
-pub fn page(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Page {
+pub fn page(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Page {
     let (request, outcome) = (case.escalation.request(), outcome::of(view, case.escalation));
     let against = case.review.controls.iter().find(|it| it.choice == Choice::Approve && !it.allowed);
     let body = html! {

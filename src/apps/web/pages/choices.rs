@@ -7,10 +7,11 @@ use precedent::review::Choice;
 use super::answer_parts::{gist, path_of};
 use super::refusals;
 use super::words::{action, count, place, span, visible};
-use crate::apps::web::form::{FormFields, MOST_NOTE_CHARS, pickable, suggested};
+use crate::apps::web::fields::{AnswerForm, Button};
+use crate::apps::web::form::{MOST_NOTE_CHARS, pickable, suggested};
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
-pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
+pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
     let against = |choice| {
         let control = case.review.controls.iter().find(|control| control.choice == choice);
         control.filter(|control| !control.allowed).map(|control| visible(&control.reasons.join(" ")))
@@ -57,7 +58,7 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
                 (approvals(view, blocked_by))
             }))
             div.folds {
-                (fold("Approve only a part", against_part, !form.get("part").is_empty() || (is_blocked && !suggested(case).is_empty()), post(html! {
+                (fold("Approve only a part", against_part, form.is_for_part || (is_blocked && !suggested(case).is_empty()), post(html! {
                     input type="hidden" name="part" value="picked";
                     @for (row, offered) in pickable(case).into_iter().enumerate() { (picker(row, offered, case, form)) }
                     (refusals::tick_box(case, form, true))
@@ -66,9 +67,9 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &FormFields) -> Markup {
                         button name="choice" value="preview" { "Approve this part and remember…" }
                     }
                 })))
-                (fold("Refuse", against(Choice::Refuse), form.get("choice") == "refuse", post(html! {
+                (fold("Refuse", against(Choice::Refuse), form.choice == Some(Button::Refuse), post(html! {
                     label for="note" { "A note, if you like" }
-                    textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.get("note")) }
+                    textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.note) }
                     p.faint { "A refusal is remembered, so the same request may be denied without you. This agent's live grants from you end if they overlap it." }
                     div.buttons { button.danger name="choice" value="refuse" { "Refuse this request" } }
                 })))
@@ -109,16 +110,17 @@ fn fold(label: &str, against: Option<String>, is_open: bool, inside: Markup) -> 
     }
 }
 
-fn picker(row: usize, offered: &Capability, case: &CaseFile, form: &FormFields) -> Markup {
+fn picker(row: usize, offered: &Capability, case: &CaseFile, form: &AnswerForm) -> Markup {
     let [actions, named, inside] = ["action", "named", "inside"].map(|field| format!("{field}{row}"));
     let is_suggested = |name: &str| {
         let mut here =
             suggested(case).iter().filter(|it| (&it.resource, it.scope) == (&offered.resource, offered.scope));
         here.any(|it| it.actions.iter().any(|action| **action == *name))
     };
-    let is_ticked = |name: &str| match form.get("part") {
-        "" => is_suggested(name),
-        _ => form.all(&actions).any(|ticked| ticked == name),
+    let picked = form.rows.get(&row).cloned().unwrap_or_default();
+    let is_ticked = |name: &str| match form.is_for_part {
+        true => picked.ticked.iter().any(|ticked| ticked == name),
+        false => is_suggested(name),
     };
     html! {
         fieldset {
@@ -130,11 +132,11 @@ fn picker(row: usize, offered: &Capability, case: &CaseFile, form: &FormFields) 
             }
             @if offered.has_every_action() {
                 label for=(named) { "Or name the actions, with commas between them" }
-                input id=(named) name=(named) value=(form.get(&named)) autocapitalize="none" spellcheck="false";
+                input id=(named) name=(named) value=(picked.named) autocapitalize="none" spellcheck="false";
             }
             @if offered.scope == Scope::Descendants {
                 label for=(inside) { "Only this place inside it, if you like" }
-                input id=(inside) name=(inside) value=(form.get(&inside)) placeholder="such as 2026/march" autocapitalize="none" spellcheck="false";
+                input id=(inside) name=(inside) value=(picked.inside) placeholder="such as 2026/march" autocapitalize="none" spellcheck="false";
             }
         }
     }

@@ -8,30 +8,32 @@ use super::frame::Tab;
 use super::lists::{empty, paged, search_box};
 use super::words::{ago, bounds, deeds, deeds_in_brief, moment, name, party, said, span, you_or};
 use super::{Page, link};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::{ListQuery, StateFilter};
 use crate::apps::web::search::Search;
 use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
 
-pub fn list(view: &ReviewerView, query: &FormFields) -> Page {
+pub fn list(view: &ReviewerView, query: &ListQuery) -> Page {
     let filters = [("", "All"), ("live", "Live now"), ("ended", "Ended"), ("denied", "Denied")];
-    let (search, wanted) = (Search::new(query.get("q")), query.get("state"));
+    let search = Search::new(&query.words);
+    let wanted = query.state.map_or("", <&str>::from);
     let is_wanted = |entry: &&LedgerEntry| {
         let state = match entry.state(view.now) {
-            DecisionState::Live => "live",
-            DecisionState::Expired | DecisionState::Revoked => "ended",
-            DecisionState::Denied => "denied",
+            DecisionState::Live => StateFilter::Live,
+            DecisionState::Expired | DecisionState::Revoked => StateFilter::Ended,
+            DecisionState::Denied => StateFilter::Denied,
         };
-        (wanted.is_empty() || wanted == state) && search.finds_decision(entry)
+        query.state.is_none_or(|wanted| wanted == state) && search.finds_decision(entry)
     };
-    let (shown, turner) = paged(view.decisions().filter(is_wanted), "/decisions", query, &["q", "state"]);
+    let (shown, turner) =
+        paged(view.decisions().filter(is_wanted), "/decisions", query.page, &[("q", &query.words), ("state", wanted)]);
     let body = html! {
         div.heading {
             div { h1 { "In my name" } p.faint { "Every live grant, and all else from the last " (span(view.mirror.rules.max_request_age)) "." } }
-            (search_box("/decisions", query, Some("state")))
+            (search_box("/decisions", query))
         }
         nav.filters aria-label="Which decisions" {
             @for (state, label) in filters {
-                a href=(link("/decisions", &[("q", query.get("q")), ("state", state)])) aria-current=[(state == wanted).then_some("true")] { (label) }
+                a href=(link("/decisions", &[("q", &query.words), ("state", state)])) aria-current=[(state == wanted).then_some("true")] { (label) }
             }
         }
         div #list data-live {

@@ -6,20 +6,20 @@ use super::Page;
 use super::frame::Tab;
 use super::lists::{empty, paged, search_box};
 use super::words::{ago, count, deeds_in_brief, name, party, said};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::ListQuery;
 use crate::apps::web::search::Search;
 use crate::apps::web::view::ReviewerView;
 
-pub fn page(view: &ReviewerView, query: &FormFields) -> Page {
-    let waiting = view.inbox(&Search::new(query.get("q")));
-    let (shown, turner) = paged(waiting.iter(), "/", query, &["q"]);
+pub fn page(view: &ReviewerView, query: &ListQuery) -> Page {
+    let waiting = view.inbox(&Search::new(&query.words));
+    let (shown, turner) = paged(waiting.iter(), "/", query.page, &[("q", &query.words)]);
     let body = html! {
         div.heading {
             div {
                 h1 { "Waiting for you" }
                 p.faint #count data-live role="status" { (count(waiting.len(), "request")) }
             }
-            (search_box("/", query, None))
+            (search_box("/", query))
         }
         div #list data-live {
             @if shown.is_empty() {

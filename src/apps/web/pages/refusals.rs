@@ -5,7 +5,8 @@ use precedent::review::Refusals;
 
 use super::answer_parts::path_of;
 use super::words::{ago, deeds, you_or};
-use crate::apps::web::form::{FormFields, refusal_token};
+use crate::apps::web::fields::AnswerForm;
+use crate::apps::web::form::refusal_token;
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
 /// Whether they leave this person no way to approve the whole request.
@@ -42,11 +43,11 @@ pub fn notice(view: &ReviewerView, case: &CaseFile) -> Markup {
 }
 
 /// It starts unticked, and names the refusals that were shown, so that it takes no other back.
-pub fn tick_box(case: &CaseFile, form: &FormFields, is_for_part: bool) -> Markup {
+pub fn tick_box(case: &CaseFile, form: &AnswerForm, is_for_part: bool) -> Markup {
     let liftable = case.refusals.shown.iter().filter(|refusal| refusal.withdrawal.is_ok());
     let tokens = Vec::from_iter(liftable.map(|refusal| refusal_token(&refusal.answer)));
     let value = tokens.join(",");
-    let was_ticked = form.get("take_back") == value && form.get("part").is_empty() != is_for_part;
+    let was_ticked = form.take_back == value && form.is_for_part == is_for_part;
     html! {
         @if !tokens.is_empty() && (is_for_part || case.refusals.can_all_be_taken_back()) {
             div.ticks {

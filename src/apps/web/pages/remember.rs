@@ -1,17 +1,17 @@
 //! Before an approval is remembered: what the machine may then grant without its human.
 
-use maud::html;
+use maud::{Markup, html};
 use precedent::contract::Constraints;
 use precedent::review::{Composed, objections};
 
 use super::Page;
 use super::frame::Tab;
 use super::words::{self, bounds, deeds, name, said, span};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::AnswerForm;
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
 /// `composed` is what the form would publish as it stands.
-pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &FormFields) -> Page {
+pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &AnswerForm) -> Page {
     let (request, rules) = (case.escalation.request(), &view.mirror.rules);
     let width = composed.answer.outcome.approval().map_or(&[][..], |approval| &approval.capabilities);
     let asked = request.constraints.clone().unwrap_or_default();
@@ -19,7 +19,6 @@ pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &Fo
     let policy = rules.policy.as_deref();
     let is_counted = asked.max_uses.is_some() && !policy.is_some_and(|policy| policy.may_repeat_counted(width));
     let path = format!("/requests/{}", case.escalation.id);
-    let carried = form.0.iter().filter(|(name, _)| !["choice", "until", "behind", "purpose"].contains(&&**name));
     let body = html! {
         p.back { a href=(path) { "← Back to the request" } }
         h1 { "Remember this approval?" }
@@ -43,7 +42,7 @@ pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &Fo
             }
         }
         form.card method="post" action=(path) {
-            @for (name, value) in carried { input type="hidden" name=(name) value=(value); }
+            (chosen_so_far(form))
             div.ticks {
                 label { input type="checkbox" name="purpose" value="same" checked; span { "Only when its reason is " q { (said(&request.purpose)) } } }
             }
@@ -55,4 +54,18 @@ pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &Fo
         }
     };
     Page::new("Remember this approval?", Tab::Inbox, body)
+}
+
+/// What they chose on the request's page, to be sent again.
+fn chosen_so_far(form: &AnswerForm) -> Markup {
+    html! {
+        input type="hidden" name="seen" value=[form.seen];
+        input type="hidden" name="take_back" value=(form.take_back);
+        @if form.is_for_part { input type="hidden" name="part" value="picked"; }
+        @for (number, row) in &form.rows {
+            @for action in &row.ticked { input type="hidden" name={ "action" (number) } value=(action); }
+            input type="hidden" name={ "named" (number) } value=(row.named);
+            input type="hidden" name={ "inside" (number) } value=(row.inside);
+        }
+    }
 }

@@ -9,11 +9,11 @@ use super::frame::Tab;
 use super::lists::paged;
 use super::words::count;
 use super::{Page, decisions};
-use crate::apps::web::form::FormFields;
+use crate::apps::web::fields::AnswerQuery;
 use crate::apps::web::view::{ReviewerView, seen_answer};
 
-pub fn page(view: &ReviewerView, query: &FormFields) -> Option<Page> {
-    let standing = view.answer(query.get("namespace"), query.get("request"))?;
+pub fn page(view: &ReviewerView, query: &AnswerQuery) -> Option<Page> {
+    let standing = view.answer(&query.namespace, &query.request)?;
     let answer = standing.answer()?;
     let back = html! { p.back { a href=(path_of("/answer", answer)) { "← Back to the answer" } } };
     let (going, others) = match withdrawal_of(answer, view.me, view.now) {
@@ -24,7 +24,7 @@ pub fn page(view: &ReviewerView, query: &FormFields) -> Option<Page> {
         }
     };
     let grants = going.iter().filter(|entry| entry.granted.is_some()).count();
-    let (shown, turner) = paged(going.iter().copied(), "/withdraw", query, &["namespace", "request"]);
+    let (shown, turner) = paged(going.iter().copied(), "/withdraw", query.page, &query.naming());
     let body = html! {
         (back)
         h1 { "Withdraw this answer?" }
