@@ -34,7 +34,10 @@ pub fn ending(entry: &LedgerEntry, circumstances: &Circumstances, may_be_incompl
         return Some(ordered);
     }
     // On a clock that has been set back, the cited answers would seem to be from the future.
-    let holds = judge_again(entry, &Circumstances { now: circumstances.now.max(entry.decided_at), ..*circumstances });
+    let holds = holds_against_decision(
+        entry,
+        &Circumstances { now: circumstances.now.max(entry.decided_at), ..*circumstances },
+    );
     let may_be_incomplete = may_be_incomplete || holds.iter().any(|hold| hold.from_absence);
     // Policy limits what is granted. A denial falls only with its evidence.
     let bears_on_it = |hold: &Hold| entry.granted.is_some() || hold.layer >= Layer::Approval;
@@ -64,13 +67,13 @@ pub(super) fn ordered(entry: &LedgerEntry, circumstances: &Circumstances) -> Opt
 }
 
 /// What stands against a decision now: first each cited answer that admission would refuse, then authority's holds.
-pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) -> Vec<Hold> {
+pub(super) fn holds_against_decision(entry: &LedgerEntry, circumstances: &Circumstances) -> Vec<Hold> {
     let (evidence, basis) = (circumstances.evidence(), &entry.basis);
-    let (mut cited, mut found, mut has_stand_in) = (Vec::new(), Vec::new(), false);
+    let (mut cited, mut found, mut has_fallback) = (Vec::new(), Vec::new(), false);
     for (index, id) in entry.cited_request_ids().iter().enumerate() {
         match cite_again(entry, id, basis.cited.get(index), &evidence) {
             Ok(answer) => {
-                has_stand_in |= basis.cited.get(index).is_some_and(|then| is_stand_in(&answer, then));
+                has_fallback |= basis.cited.get(index).is_some_and(|then| is_fallback_after_deletion(&answer, then));
                 cited.push(answer);
             }
             Err(hold) => found.push(hold),
@@ -100,7 +103,7 @@ pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) ->
         let is_about_it = resurfaced.zip(hold.answer.as_ref()).is_some_and(|(a, b)| a.request_id == b.request_id);
         let from_absence = match hold.code {
             Code::EvidenceConflict => is_about_it,
-            _ => has_stand_in && hold.layer == Layer::Approval,
+            _ => has_fallback && hold.layer == Layer::Approval,
         };
         Hold { from_absence, ..hold }
     }));
@@ -108,7 +111,7 @@ pub(super) fn judge_again(entry: &LedgerEntry, circumstances: &Circumstances) ->
 }
 
 /// Whether `answer` stands only because the one that was cited has been deleted: it could not have outranked that one.
-fn is_stand_in(answer: &Recorded, cited: &CitedVersion) -> bool {
+fn is_fallback_after_deletion(answer: &Recorded, cited: &CitedVersion) -> bool {
     answer.decided_at < cited.decided_at || (answer.decided_at > cited.decided_at && !answer.may_count())
 }
 
@@ -145,6 +148,6 @@ fn cite_again(
         .filter(|_| !is_unchanged)
         .map(|then| format!(" It changed from version {:.12} to {:.12}.", then.version, answer.version()));
     let message = format!("A cited answer {change}: {}.{}", summary(&standing), versions.unwrap_or_default());
-    let from_absence = then.is_some_and(|then| is_stand_in(answer, then));
+    let from_absence = then.is_some_and(|then| is_fallback_after_deletion(answer, then));
     Err(Hold { from_absence, ..lost(cause, message).about(answer) })
 }

@@ -4,7 +4,12 @@ use super::{CLOCK_SKEW, Case, Circumstances, Code, Hold, Rules};
 use crate::contract::{ActionSet, Address, Answer, Approval, Capability, Cause, Parties, Timestamp};
 use crate::evidence::{Evidence, Origin, Recorded};
 
-pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
+pub(super) fn add_approval_holds(
+    case: &Case,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+    holds: &mut Vec<Hold>,
+) {
     let rules = circumstances.rules;
     for cited in case.cited {
         let id = &cited.request_id;

@@ -11,7 +11,12 @@ use crate::contract::{
 };
 use crate::evidence::{Evidence, Recorded, Stance, Standing};
 
-pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
+pub(super) fn add_conflict_holds(
+    case: &Case,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+    holds: &mut Vec<Hold>,
+) {
     match case.granted {
         Some(granted) => {
             holds.extend(latest_does_not_contain(case, granted, evidence));

@@ -66,7 +66,7 @@ impl GrantCounts {
     }
 }
 
-pub(super) fn judge(case: &Case, circumstances: &Circumstances) -> Vec<Hold> {
+pub(super) fn count_holds(case: &Case, circumstances: &Circumstances) -> Vec<Hold> {
     let Circumstances { rules, earlier_grants, now, .. } = *circumstances;
     let Some(granted) = case.granted.filter(|_| !earlier_grants.is_empty()) else { return Vec::new() };
     let (Parties { owner, requester, .. }, parties) = (case.parties, case.parties.id());

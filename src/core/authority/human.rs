@@ -1,7 +1,7 @@
 //! The grant that a human's approval asks for. It is judged by the same rules as any other, less those that are only
 //! reasons to ask a human.
 
-use super::again::judge_again;
+use super::again::holds_against_decision;
 use super::staleness::is_dated_ahead;
 use super::{Circumstances, Code};
 use crate::contract::{
@@ -15,7 +15,7 @@ pub fn human_grant(answer: &Answer, circumstances: &Circumstances) -> Result<Led
     let entry = entry_for(answer, circumstances).map_err(|reason| vec![reason.to_owned()])?;
     // Rules that may be half written can stop a grant, as they can a proposal.
     let all_rules = [circumstances.rules].into_iter().chain(circumstances.rules.draft.as_deref());
-    let holds = all_rules.flat_map(|rules| judge_again(&entry, &Circumstances { rules, ..*circumstances }));
+    let holds = all_rules.flat_map(|rules| holds_against_decision(&entry, &Circumstances { rules, ..*circumstances }));
     // An approval that starts later is granted now, with its start.
     let reasons: Vec<_> = holds.filter(|hold| hold.code != Code::GrantUnusable).map(|hold| hold.message).collect();
     if reasons.is_empty() { Ok(entry) } else { Err(reasons) }

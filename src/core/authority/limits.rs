@@ -19,7 +19,7 @@ pub(crate) struct Applicant<'a> {
     pub approvers: BTreeSet<Option<&'a Address>>,
 }
 
-pub(super) fn judge(case: &Case, rules: &Rules) -> Vec<Hold> {
+pub(super) fn policy_holds(case: &Case, rules: &Rules) -> Vec<Hold> {
     let (Some(policy), matcher) = (&rules.policy, case.matcher) else { return Vec::new() };
     let Some(granted) = case.granted else {
         let hold = |matcher| Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny."));

@@ -41,11 +41,11 @@ use crate::evidence::{Evidence, Gap, MAX_TERMS_READ};
 
 /// Every reason to leave a case with its human.
 pub(crate) fn holds(case: &Case, evidence: &Evidence, circumstances: &Circumstances) -> Vec<Hold> {
-    let mut holds = limits::judge(case, circumstances.rules);
-    holds.extend(counts::judge(case, circumstances));
-    approval::judge(case, evidence, circumstances, &mut holds);
-    conflict::judge(case, evidence, circumstances, &mut holds);
-    validity::judge(case, evidence, circumstances, &mut holds);
+    let mut holds = limits::policy_holds(case, circumstances.rules);
+    holds.extend(counts::count_holds(case, circumstances));
+    approval::add_approval_holds(case, evidence, circumstances, &mut holds);
+    conflict::add_conflict_holds(case, evidence, circumstances, &mut holds);
+    validity::add_validity_holds(case, evidence, circumstances, &mut holds);
     holds.extend(climbing::ambiguous_path(case, evidence, circumstances.rules));
     holds.extend(incomplete(evidence));
     holds.retain(|hold| case.matcher.is_some() || hold.stops_a_human_grant());

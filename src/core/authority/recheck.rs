@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Circumstances;
-use super::again::{judge_again, ordered};
+use super::again::{holds_against_decision, ordered};
 use crate::contract::{
     Address, Approval, AutoDecided, Basis, Capabilities, CapabilityGrant, Cause, Constraints, EscalationId,
     GrantMetadata, Id, LedgerEntry, LedgerFormat, Match, Timestamp,
@@ -110,7 +110,7 @@ pub fn recheck(grant: &HeldGrant, circumstances: &Circumstances) -> Recheck {
                 Cause::PartySuspended => format!("{} suspended a party to the grant: {}", order.by, order.reason),
                 _ => format!("{} has ordered the grant revoked.", order.by),
             }));
-            let holds = judge_again(&entry, circumstances).into_iter();
+            let holds = holds_against_decision(&entry, circumstances).into_iter();
             reasons.extend(holds.filter(|hold| hold.fails_recheck()).map(|hold| hold.message));
         }
     }

@@ -7,7 +7,12 @@ use super::{Case, Circumstances, Code, Hold, Orders, Rules};
 use crate::contract::{Cause, Constraints, Parties, Purpose, Timestamp};
 use crate::evidence::{Evidence, Recorded};
 
-pub(super) fn judge(case: &Case, evidence: &Evidence, circumstances: &Circumstances, holds: &mut Vec<Hold>) {
+pub(super) fn add_validity_holds(
+    case: &Case,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+    holds: &mut Vec<Hold>,
+) {
     holds.extend(already_answered(case, evidence, circumstances.rules));
     holds.extend(stale(case, circumstances));
     holds.extend(unusable(case, circumstances.now));

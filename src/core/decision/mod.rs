@@ -22,7 +22,7 @@ pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
 }
 
 fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let mut verdict = judge(proposal, circumstances);
+    let mut verdict = admit_and_find_holds(proposal, circumstances);
     let (Some(policy), matcher) = (&circumstances.rules.policy, proposal.matcher().handle()) else { return verdict };
     if verdict.outcome.is_decided() && policy.samples(matcher, verdict.escalation_id) {
         let message = format!(
@@ -37,7 +37,7 @@ fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) 
     verdict
 }
 
-fn judge(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+fn admit_and_find_holds(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
     let (request, evidence) = (&proposal.request, circumstances.evidence());
     let (escalation_id, key_digest) = (request.escalation_id(), request.key_digest());
     let (admission, outcome) = match admit(proposal, key_digest, &evidence) {
