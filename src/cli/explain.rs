@@ -238,7 +238,7 @@ fn describe(control: &Control, request: &CapabilityRequest) -> Vec<String> {
 /// A label, and beside it one value a line.
 fn field(
     out: &mut impl Write,
-    mut label: &str,
+    label: &str,
     values: impl IntoIterator<Item = impl ToString>,
     if_none: &str,
 ) -> io::Result<()> {
@@ -246,5 +246,8 @@ fn field(
     if values.is_empty() {
         values.push(if_none.into());
     }
-    values.iter().try_for_each(|value| writeln!(out, "{:<15}{value}", std::mem::take(&mut label)))
+    for (index, value) in values.iter().enumerate() {
+        writeln!(out, "{:<15}{value}", if index == 0 { label } else { "" })?;
+    }
+    Ok(())
 }

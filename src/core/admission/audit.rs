@@ -10,7 +10,7 @@ use crate::contract::{
 pub struct AuditContext {
     /// The id to give the event.
     pub event_id: String,
-    /// The tenant.
+    /// The request's tenant.
     pub namespace_id: Id,
     /// The deciding service.
     pub actor: Address,
@@ -20,7 +20,7 @@ pub struct AuditContext {
     pub owner: Address,
     /// What the decision is for.
     pub purpose: Purpose,
-    /// The host's trace.
+    /// Ties the event to the host's trace of the request.
     pub trace_id: String,
     /// The time of the decision.
     pub now: Timestamp,

@@ -56,7 +56,9 @@ impl InMemoryLookup {
 impl FromIterator<Precedent> for InMemoryLookup {
     fn from_iter<I: IntoIterator<Item = Precedent>>(precedents: I) -> Self {
         let mut lookup = Self::default();
-        precedents.into_iter().for_each(|precedent| lookup.record(precedent));
+        for precedent in precedents {
+            lookup.record(precedent);
+        }
         lookup
     }
 }

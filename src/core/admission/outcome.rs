@@ -8,9 +8,9 @@ use crate::contract::{Approval, AutoDecided, Capabilities, Constraints, Id, Matc
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "AdmissionFields<'static>"))]
 pub enum Admission {
-    /// Yes.
+    /// It passed R1 to R4. Authority may still hold it.
     Admitted(Admitted),
-    /// No. The request stays where it was, and nothing is published.
+    /// It broke a rule. The request stays where it was, and nothing is published.
     Inadmissible(Reason),
 }
 
@@ -143,7 +143,7 @@ struct AdmittedFields<'a> {
     /// On an allow: the envelope.
     #[serde(skip_serializing_if = "Option::is_none")]
     constraints: Option<&'a Constraints>,
-    /// The marker.
+    /// What a grant and an audit event of this decision carry.
     metadata: AdmittedMetadata<'a>,
 }
 

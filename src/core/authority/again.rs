@@ -12,7 +12,7 @@ use crate::evidence::{Evidence, Recorded, Standing};
 /// Why a grant must be revoked, or a denial reopened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ending {
-    /// For programs.
+    /// The code that the revocation or reopening carries.
     pub cause: Cause,
     /// For people. It names the answer, rule or key.
     pub reason: String,
@@ -49,7 +49,8 @@ pub fn ending(entry: &LedgerEntry, circumstances: &Circumstances, may_be_incompl
             Some(answer) if !matches!(cause, Cause::PolicyChanged | Cause::AnswerUntrusted) => answer.by.clone(),
             _ => circumstances.rules.service.clone(),
         };
-        let (answer, from_absence) = (answer.map(|answer| answer.request_id), hold.from_absence || resurfaced);
+        let answer = answer.map(|answer| answer.request_id);
+        let from_absence = hold.from_absence || resurfaced;
         Some(Ending { cause, reason: hold.message, answer, by, from_absence })
     });
     endings.min_by_key(|ending| ending.from_absence)
@@ -69,7 +70,9 @@ pub(super) fn ordered(entry: &LedgerEntry, circumstances: &Circumstances) -> Opt
 /// What stands against a decision now: first each cited answer that admission would refuse, then authority's holds.
 pub(super) fn holds_against_decision(entry: &LedgerEntry, circumstances: &Circumstances) -> Vec<Hold> {
     let (evidence, basis) = (circumstances.evidence(), &entry.basis);
-    let (mut cited, mut found, mut has_fallback) = (Vec::new(), Vec::new(), false);
+    let mut cited = Vec::new();
+    let mut found = Vec::new();
+    let mut has_fallback = false;
     for (index, id) in entry.cited_request_ids().iter().enumerate() {
         match cite_again(entry, id, basis.cited.get(index), &evidence) {
             Ok(answer) => {

@@ -42,7 +42,10 @@ pub(super) fn add_conflict_holds(
 fn latest_does_not_contain(case: &Case, granted: &Approval, evidence: &Evidence) -> Option<Hold> {
     // Approving a file once must not shut it out of a folder that is approved later.
     let newest_cited = case.cited.iter().map(|cited| cited.decided_at).max();
-    let is_superseded = |latest: &Standing| matches!(latest, Standing::Sure(it) if it.outcome != AnswerOutcome::Refused && Some(it.decided_at) < newest_cited);
+    let is_superseded = |latest: &Standing| match latest {
+        Standing::Sure(answer) => answer.outcome != AnswerOutcome::Refused && Some(answer.decided_at) < newest_cited,
+        Standing::Absent | Standing::Doubtful(_) => false,
+    };
     if let Some(latest) = case.latest.iter().find(|latest| !is_superseded(latest) && !backs(latest, granted)) {
         return conflict("The owner's latest answer to this very question does not back it", latest);
     }

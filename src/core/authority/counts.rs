@@ -40,7 +40,9 @@ impl GrantCounts {
         let (Some(granted), parties) = (&entry.granted, entry.parties()) else { return };
         let overlapped = rules.budgets().filter(|budget| budget.counts(&granted.capabilities, parties.owner));
         let distinct: HashMap<_, _> = overlapped.map(|budget| (budget.id(), budget.per())).collect();
-        distinct.into_iter().for_each(|(id, per)| self.insert((parties.id(), Some(id)), entry.decided_at.plus(per)));
+        for (id, per) in distinct {
+            self.insert((parties.id(), Some(id)), entry.decided_at.plus(per));
+        }
     }
 
     /// Empties every budget's count, before the grants are counted for other budgets.

@@ -199,7 +199,7 @@ pub struct Hold {
     pub code: Code,
     /// The layer that raised it.
     pub layer: Layer,
-    /// For people.
+    /// A sentence for people, which names the answer or rule. Its wording may change.
     pub message: String,
     /// The part of the grant that it is about. Without one, it is about the whole proposal.
     #[serde(skip)]

@@ -20,7 +20,8 @@ pub(crate) struct Applicant<'a> {
 }
 
 pub(super) fn policy_holds(case: &Case, rules: &Rules) -> Vec<Hold> {
-    let (Some(policy), matcher) = (&rules.policy, case.matcher) else { return Vec::new() };
+    let Some(policy) = &rules.policy else { return Vec::new() };
+    let matcher = case.matcher;
     let Some(granted) = case.granted else {
         let hold = |matcher| Code::OutsideDelegation.because(format!("The matcher {matcher} may not deny."));
         return Vec::from_iter(matcher.filter(|matcher| policy.matcher_may_deny(matcher) == Some(false)).map(hold));

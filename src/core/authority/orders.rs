@@ -12,13 +12,13 @@ use crate::contract::{Address, EscalationId, FoldedAddress, LedgerEntry, Timesta
 pub struct Rollback {
     /// A decision is undone if its matcher's rollback is not the one that stood when it was taken.
     pub id: Uuid,
-    /// The matcher.
+    /// The matcher's name, as its proposals give it.
     pub matcher: String,
     /// Who ordered it.
     pub by: Address,
-    /// Why.
+    /// The operator's reason, which each revocation and reopening quotes.
     pub reason: String,
-    /// When.
+    /// When it was ordered, by the operator's clock.
     pub at: Timestamp,
 }
 
@@ -29,9 +29,9 @@ pub struct GrantRevocation {
     pub escalation: EscalationId,
     /// Who ordered it.
     pub by: Address,
-    /// Why.
+    /// Their reason, which the revocation quotes.
     pub reason: String,
-    /// When.
+    /// When it was ordered, by their clock.
     pub at: Timestamp,
 }
 

@@ -13,17 +13,17 @@ use crate::contract::{
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct HeldGrant {
-    /// Its id.
+    /// `grant-` and its escalation's digits, unless the host named it itself.
     pub id: String,
-    /// The tenant.
+    /// The tenant in which its cited answers are looked up.
     pub namespace_id: Id,
-    /// The requester.
+    /// The requester, who may use it.
     pub subject: Address,
-    /// The owner.
+    /// The owner, in whose name it was issued.
     pub issuer: Address,
-    /// The width.
+    /// What it allows. A host may have cut this down.
     pub capabilities: Capabilities,
-    /// The envelope.
+    /// When, what for and how often it may be used.
     pub constraints: Constraints,
     /// When it was decided.
     pub issued_at: Timestamp,
@@ -165,10 +165,11 @@ fn infer_basis(grant: &HeldGrant, marker: &AutoDecided, circumstances: &Circumst
     let cited = marker.cited_request_ids.iter().map(cite).collect::<Result<Vec<_>, _>>()?;
     let is_exact =
         marker.r#match == Match::Exact && cited.array_windows().all(|[a, b]| a.key_digest() == b.key_digest());
-    let question =
-        cited.first().filter(|_| is_exact).ok_or(["The grant has no metadata.basis and its match was not \
-        exact, so the owner's latest answer to its question can't be found."
-            .into()])?;
+    let Some(question) = cited.first().filter(|_| is_exact) else {
+        let reason = "The grant has no metadata.basis and its match was not exact, so the owner's latest answer to its \
+                      question can't be found.";
+        return Err(vec![reason.to_owned()]);
+    };
     Ok(Basis {
         request_id: question.request_id.clone(),
         requested_at: Timestamp::MAX,

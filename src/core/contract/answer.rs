@@ -16,7 +16,7 @@ const START_OF_2000: i64 = 946_684_800_000;
 pub struct Approval {
     /// The width, which may be less than was asked.
     pub capabilities: Capabilities,
-    /// The envelope.
+    /// The envelope: when, what for and how often it may be used.
     pub constraints: Constraints,
 }
 
@@ -39,9 +39,9 @@ impl std::fmt::Display for Approval {
 pub struct Precedent {
     /// The id of the request that it resolved.
     pub request_id: Id,
-    /// The question.
+    /// What was asked, by whom, of whom and what for.
     pub key: PrecedentKey,
-    /// The answer.
+    /// What the owner said to it.
     pub ruling: Ruling,
     /// When it was given.
     pub decided_at: Timestamp,
@@ -52,7 +52,7 @@ pub struct Precedent {
 pub enum Ruling {
     /// Yes, to this much.
     Approved(Approval),
-    /// No.
+    /// No, to all that was asked.
     Refused,
 }
 
@@ -63,15 +63,15 @@ pub enum Ruling {
 pub struct Answer {
     /// The id of the request that it resolved.
     pub request_id: Id,
-    /// The question.
+    /// What was asked, by whom, of whom and what for.
     pub key: PrecedentKey,
-    /// The answer.
+    /// What the owner said to it.
     pub outcome: AnswerOutcome,
     /// When it was given. Of several answers to one request id, the latest stands.
     pub decided_at: Timestamp,
-    /// Who gave it.
+    /// Who gave it. Without this, it is taken for the owner's.
     pub decided_by: Option<Address>,
-    /// Their signature.
+    /// A JWS by whoever gave it. It is checked only where signatures are required.
     pub attestation: Option<Text<8192>>,
     /// The host's own data.
     pub metadata: Option<Metadata>,
@@ -82,7 +82,7 @@ pub struct Answer {
 pub enum AnswerOutcome {
     /// Yes, to this much.
     Approved(Approval),
-    /// No.
+    /// No, to all that was asked.
     Refused,
     /// The earlier answer no longer counts.
     Withdrawn,
@@ -149,11 +149,11 @@ enum OutcomeTag {
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 #[cfg_attr(test, schemars(extend("kinds" = {"tag": "outcome", "needs": {"approved": ["capabilities", "constraints"]}})))]
 struct AnswerFields {
-    /// The answer.
+    /// What the owner said to it.
     outcome: OutcomeTag,
     /// The id of the request that it resolved.
     request_id: Id,
-    /// The question.
+    /// What was asked, by whom, of whom and what for.
     key: PrecedentKey,
     /// The width approved. An approval has this, and nothing else does.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -163,10 +163,10 @@ struct AnswerFields {
     constraints: Option<Constraints>,
     /// When it was given. Of several answers to one request id, the latest stands.
     decided_at: Timestamp,
-    /// Who gave it.
+    /// Who gave it. Without this, it is taken for the owner's.
     #[serde(skip_serializing_if = "Option::is_none")]
     decided_by: Option<Address>,
-    /// Their signature.
+    /// A JWS by whoever gave it. It is checked only where signatures are required.
     #[serde(skip_serializing_if = "Option::is_none")]
     attestation: Option<Text<8192>>,
     /// The host's own data.

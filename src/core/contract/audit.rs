@@ -9,7 +9,7 @@ use super::{Address, Approval, AutoDecided, Digest, EscalationId, Id, Purpose, T
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AuditEvent {
-    /// The format.
+    /// The record's format. A reader should refuse one that it does not know.
     pub version: V1,
     /// The same on every retry.
     pub id: String,
@@ -17,7 +17,7 @@ pub struct AuditEvent {
     pub at: Timestamp,
     /// Ties it to the host's trace.
     pub trace_id: String,
-    /// The tenant.
+    /// The tenant. Nothing that is answered in one tenant bears on another.
     pub namespace_id: Id,
     /// The deciding service.
     pub actor: Address,
@@ -98,13 +98,13 @@ pub struct AuditMetadata {
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Escalation"))]
 pub struct EscalationRef {
-    /// The escalation's id.
+    /// Derived from the tenant, `requestId` and `requestedAt`.
     pub id: EscalationId,
-    /// The request's id.
+    /// The request's id, which every asking of it shares.
     pub request_id: Id,
     /// Who asked.
     pub requester: Address,
-    /// When.
+    /// When they asked. It tells this asking from others of the same request.
     pub requested_at: Timestamp,
 }
 
@@ -115,11 +115,11 @@ pub struct EscalationRef {
 pub struct EvidenceRef {
     /// The request that it answered.
     pub request_id: Id,
-    /// Its version.
+    /// The digest of its outcome, question, capabilities and constraints.
     pub version: Digest,
     /// Who gave it, if it says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<Address>,
-    /// When.
+    /// When it was given, by its giver's clock.
     pub decided_at: Timestamp,
 }

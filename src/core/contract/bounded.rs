@@ -85,12 +85,12 @@ impl<const MIN: u64> Count<MIN> {
     pub const LEAST: Self = Self(MIN);
     const MOST: u64 = (1 << 53) - 1;
 
-    /// Checks the range.
+    /// Fails below `MIN` and above 2^53 - 1.
     pub fn new(count: u64) -> Result<Self, Violation> {
         Self::try_from(count as f64)
     }
 
-    /// The number.
+    /// The number, which is known to be in range.
     pub fn get(self) -> u64 {
         self.0
     }

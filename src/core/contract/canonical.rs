@@ -97,7 +97,11 @@ impl Json {
     }
 
     fn list<'a>(&mut self, items: impl IntoIterator<Item = &'a str>) -> &mut Self {
-        items.into_iter().fold(self.raw("["), |json, item| json.string(item).raw(",")).close("]")
+        self.raw("[");
+        for item in items {
+            self.string(item).raw(",");
+        }
+        self.close("]")
     }
 
     fn set<'a>(&mut self, items: impl Iterator<Item = &'a str>) -> &mut Self {

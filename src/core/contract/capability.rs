@@ -116,7 +116,10 @@ impl fmt::Display for Capability {
             path.push("**");
         }
         write!(f, "{} {}:/{}", actions.join(","), self.resource.namespace, path.join("/"))?;
-        self.resource.owner.iter().try_for_each(|owner| write!(f, " of {owner}"))
+        match &self.resource.owner {
+            Some(owner) => write!(f, " of {owner}"),
+            None => Ok(()),
+        }
     }
 }
 

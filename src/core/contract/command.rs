@@ -8,7 +8,7 @@ use super::{Address, CapabilityGrant, EscalationId, EscalationRef, Id, Timestamp
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Command {
-    /// The format.
+    /// The record's format. A reader should refuse one that it does not know.
     pub version: V1,
     /// The same on every retry.
     pub id: String,
@@ -54,7 +54,7 @@ pub enum Instruction {
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Undoing {
-    /// The tenant.
+    /// The tenant. Nothing that is answered in one tenant bears on another.
     pub namespace_id: Id,
     /// The operator who revoked the matcher, or whoever changed the answer, or else this service.
     pub by: Address,
@@ -65,7 +65,7 @@ pub struct Undoing {
     /// The request id of the answer that changed, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_request_id: Option<Id>,
-    /// When.
+    /// When it was undone, by this service's clock.
     pub at: Timestamp,
     /// The audit event of the decision that is undone. A human's grant has none, so this names its `grant.issue`.
     pub audit_event_id: String,

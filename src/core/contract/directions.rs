@@ -42,7 +42,9 @@ impl Answer {
     /// This answer with `directions`. Sign it afterwards.
     #[must_use]
     pub fn with_directions(mut self, directions: Directions) -> Self {
-        if let Some(value) = (!directions.is_empty()).then(|| serde_json::to_value(directions).ok()).flatten() {
+        if !directions.is_empty()
+            && let Ok(value) = serde_json::to_value(directions)
+        {
             self.metadata.get_or_insert_default().insert(METADATA_KEY.into(), value);
         }
         self

@@ -11,15 +11,15 @@ use super::{Address, Approval, AutoDecided, Capabilities, Constraints, Digest, I
 pub struct CapabilityGrant {
     /// Derived from the escalation, so it is the same on every retry.
     pub id: String,
-    /// The tenant.
+    /// The tenant. Nothing that is answered in one tenant bears on another.
     pub namespace_id: Id,
-    /// The requester.
+    /// The requester, who may use it.
     pub subject: Address,
-    /// The owner.
+    /// The owner, in whose name it is issued.
     pub issuer: Address,
-    /// The width.
+    /// The width: what it allows.
     pub capabilities: Capabilities,
-    /// The envelope.
+    /// The envelope: when, what for and how often it may be used.
     pub constraints: Constraints,
     /// When it was decided.
     pub issued_at: Timestamp,
@@ -56,7 +56,7 @@ pub struct GrantMetadata {
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Basis {
-    /// The request's id.
+    /// The request's id, which every asking of it shares.
     pub request_id: Id,
     /// When it was asked.
     pub requested_at: Timestamp,
@@ -76,7 +76,7 @@ pub struct Basis {
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CitedVersion {
-    /// Its version.
+    /// The digest of its outcome, question, capabilities and constraints.
     pub version: Digest,
     /// When it was given.
     pub decided_at: Timestamp,

@@ -34,7 +34,7 @@ pub struct LedgerEntry {
     pub version: LedgerFormat,
     /// The escalation or, for a human's grant, its [`EscalationId::for_human_grant`].
     pub id: EscalationId,
-    /// The tenant.
+    /// The tenant. Nothing that is answered in one tenant bears on another.
     pub namespace_id: Id,
     /// On whose behalf it was decided.
     pub owner: Address,
@@ -70,9 +70,9 @@ pub struct LedgerEntry {
 /// When and why a grant was revoked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revoked {
-    /// When.
+    /// The time in its `grant.revoke`.
     pub at: Timestamp,
-    /// Why.
+    /// The cause in that command. The reason in words is not kept.
     pub cause: Cause,
 }
 
@@ -98,7 +98,7 @@ pub enum DecisionState {
     Expired,
     /// A grant that was revoked.
     Revoked,
-    /// A denial.
+    /// A denial, whether or not it has been reopened.
     Denied,
 }
 

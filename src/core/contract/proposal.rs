@@ -16,7 +16,7 @@ pub const MAX_CITATIONS: usize = 2048;
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct Proposal {
-    /// The escalation.
+    /// The request that waits for its human.
     pub request: CapabilityRequest,
     /// The earlier answers, by request id. Without any the proposal is inadmissible.
     #[serde(default, deserialize_with = "null_as_default")]
@@ -66,7 +66,7 @@ pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + D
 pub enum Proposed {
     /// Grant these. An empty list is inadmissible.
     Allow(List<Capability, 0>),
-    /// Refuse.
+    /// Refuse the whole request.
     Deny,
 }
 

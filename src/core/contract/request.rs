@@ -11,7 +11,7 @@ use super::{Address, Capabilities, Constraints, Id, Metadata, Purpose, Timestamp
 pub struct CapabilityRequest {
     /// A hash of the ask, so it repeats whenever the same thing is asked.
     pub id: Id,
-    /// The tenant.
+    /// The tenant. Nothing that is answered in one tenant bears on another.
     pub namespace_id: Id,
     /// Who asks.
     pub requester: Address,
@@ -37,7 +37,7 @@ json_object!(CapabilityRequest);
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(!remote))]
 pub struct PrecedentKey {
-    /// The tenant.
+    /// The tenant. Nothing that is answered in one tenant bears on another.
     pub namespace_id: Id,
     /// Who was asked.
     pub owner: Address,

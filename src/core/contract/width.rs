@@ -58,7 +58,11 @@ impl ActionSet {
     /// `capability` with only these actions, if there are any.
     pub fn part_of(self, capability: &Capability) -> Option<Capability> {
         let kept: Vec<_> = self.actions(capability).cloned().collect();
-        let actions = (!kept.is_empty()).then(|| kept.try_into().ok())??;
+        // An empty list would be turned down too, but only after its error had been formatted.
+        if kept.is_empty() {
+            return None;
+        }
+        let actions = kept.try_into().ok()?;
         Some(Capability { resource: capability.resource.clone(), actions, scope: capability.scope })
     }
 }

@@ -23,7 +23,8 @@ pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
 
 fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
     let mut verdict = admit_and_find_holds(proposal, circumstances);
-    let (Some(policy), matcher) = (&circumstances.rules.policy, proposal.matcher().handle()) else { return verdict };
+    let Some(policy) = &circumstances.rules.policy else { return verdict };
+    let matcher = proposal.matcher().handle();
     if verdict.outcome.is_decided() && policy.samples(matcher, verdict.escalation_id) {
         let message = format!(
             "It would have been {}, but a sample of this matcher's decisions is left to humans.",

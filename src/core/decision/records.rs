@@ -34,7 +34,8 @@ impl Decision {
             trace_id: trace_id.map_or_else(|| id.prefixed(""), str::to_owned),
             now: circumstances.now,
         };
-        let (grant, mut audit) = (entry.grant(), audit_event(context, admitted));
+        let grant = entry.grant();
+        let mut audit = audit_event(context, admitted);
         audit.grant_id = grant.as_ref().map(|grant| grant.id.clone());
         audit.metadata.granted = entry.granted.clone();
         audit.metadata.evidence = case.cited.iter().map(|cited| evidence(cited)).collect();
@@ -47,6 +48,7 @@ impl Decision {
 fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstances: &Circumstances) -> LedgerEntry {
     let Parties { namespace_id, owner, requester } = case.parties;
     let deciders: BTreeSet<_> = case.cited.iter().map(|cited| cited.decided_by.as_ref().unwrap_or(owner)).collect();
+    let cited = case.cited.iter().map(|it| CitedVersion { version: it.version(), decided_at: it.decided_at });
     let mut entry = LedgerEntry {
         version: LedgerFormat::V2,
         id,
@@ -61,11 +63,7 @@ fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstance
             purpose: case.purpose.clone(),
             key_digest: case.key_digest,
             last_answered_at: case.latest.iter().find_map(|latest| latest.answer()).map(|latest| latest.decided_at),
-            cited: case
-                .cited
-                .iter()
-                .map(|it| CitedVersion { version: it.version(), decided_at: it.decided_at })
-                .collect(),
+            cited: cited.collect(),
         },
         deciders: if deciders.iter().eq([&owner]) { Vec::new() } else { deciders.into_iter().cloned().collect() },
         granted: case.granted.cloned(),

@@ -13,7 +13,7 @@ use crate::contract::{AuditEvent, CapabilityGrant, Digest, EscalationId, Id, Mat
 pub struct Verdict {
     /// The escalation that it concerns.
     pub escalation_id: EscalationId,
-    /// The request's id.
+    /// The request's id, which every asking of it shares.
     pub request_id: Id,
     /// Who proposed it.
     pub matcher: MatcherName,
@@ -21,7 +21,7 @@ pub struct Verdict {
     pub key_digest: Digest,
     /// What R1 to R4 said, whatever authority said after.
     pub admission: Admission,
-    /// What happens.
+    /// Whether it takes effect, and if not, why not.
     pub outcome: Outcome,
 }
 
@@ -74,14 +74,9 @@ impl Outcome {
         match self {
             Outcome::Shadowed(would_be) => format!("would be {}: {}", would_be.name(), would_be.why()),
             Outcome::Decided(decision) => {
-                let marker = &decision.audit.metadata.auto_decided;
-                let what = decision
-                    .audit
-                    .metadata
-                    .granted
-                    .as_ref()
-                    .map_or_else(|| "refused before".into(), |it| it.to_string());
-                format!("{} match: {what}", marker.r#match)
+                let metadata = &decision.audit.metadata;
+                let what = metadata.granted.as_ref().map_or_else(|| "refused before".into(), |it| it.to_string());
+                format!("{} match: {what}", metadata.auto_decided.r#match)
             }
             Outcome::Held(holds) => {
                 holds.iter().map(|hold| format!("{}: {}", hold.code, hold.message)).collect::<Vec<_>>().join(" ")
@@ -126,12 +121,12 @@ impl Outcome {
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct VerdictFields<'a> {
-    /// What happens.
+    /// Whether it takes effect, and if not, why not.
     #[cfg_attr(test, schemars(extend("enum" = ["allowed", "denied", "held", "inadmissible", "shadowed", "duplicate"])))]
     outcome: &'static str,
     /// The escalation that it concerns.
     escalation_id: EscalationId,
-    /// The request's id.
+    /// The request's id, which every asking of it shares.
     request_id: &'a Id,
     /// Who proposed it.
     matcher: &'a MatcherName,

@@ -36,7 +36,9 @@ pub(super) fn containing<'a>(
 ) -> impl Iterator<Item = Rc<Recorded>> {
     // Whatever contains all of it contains its first action, which takes the fewest lookups.
     let mut first = request.capabilities.first().map(|first| Region::of(first, &request.owner));
-    first.iter_mut().for_each(|region| region.actions.truncate(1));
+    if let Some(region) = &mut first {
+        region.actions.truncate(1);
+    }
     let near = first.map(|region| evidence.near(Stance::Approves, request.into(), &region));
     near.into_iter().flatten().filter(|answer| contains(answer, request))
 }

@@ -40,7 +40,7 @@ pub enum Choice {
     Approve,
     /// Approve the widest part that would pass.
     Narrow,
-    /// Refuse it.
+    /// Refuse it, which later requests may be denied on.
     Refuse,
     /// Take back the answer that stands.
     Withdraw,
@@ -50,7 +50,7 @@ pub enum Choice {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Control {
-    /// The choice.
+    /// What using this control would do.
     pub choice: Choice,
     /// True if there is no reason against it.
     pub allowed: bool,

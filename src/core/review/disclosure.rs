@@ -89,9 +89,9 @@ pub struct ShownAnswer {
     /// Who gave it, if it says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<Address>,
-    /// When.
+    /// When it was given, by its giver's clock.
     pub decided_at: Timestamp,
-    /// Its version.
+    /// The digest of its outcome, question, capabilities and constraints.
     pub version: Digest,
     /// Why it can't back a decision, if it is no human's or is not signed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,7 +99,7 @@ pub struct ShownAnswer {
     /// Its row in the table that it was read from.
     #[serde(skip)]
     pub slot: Slot,
-    /// Whether it is somebody's word.
+    /// Whether it counts: it is no echo and, if it approves, is a human's and signed where it must be.
     #[serde(skip)]
     pub(super) counts: bool,
 }
@@ -257,8 +257,13 @@ fn evidence(
 impl std::fmt::Display for ShownAnswer {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{} ({}): {} at {}", self.request_id, self.relation, self.outcome, self.decided_at)?;
-        self.decided_by.iter().try_for_each(|decider| write!(f, " by {decider}"))?;
+        if let Some(decider) = &self.decided_by {
+            write!(f, " by {decider}")?;
+        }
         write!(f, ", {}, for \"{}\".", self.about, self.purpose)?;
-        self.caveat.iter().try_for_each(|caveat| write!(f, " {caveat}"))
+        if let Some(caveat) = &self.caveat {
+            write!(f, " {caveat}")?;
+        }
+        Ok(())
     }
 }

@@ -17,7 +17,7 @@ use crate::evidence::Standing;
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Verdict"))]
 pub struct ReviewedVerdict<'a> {
-    /// The verdict.
+    /// Its fields are written at the top level.
     #[serde(flatten)]
     pub verdict: &'a Verdict,
     /// What the human sees.

@@ -9,9 +9,9 @@ use crate::contract::{Address, CapabilityRequest};
 /// One layer's finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LayerFinding {
-    /// The layer.
+    /// Which of the five this is.
     pub layer: Layer,
-    /// What it found.
+    /// `Held` if there is any objection.
     pub status: LayerStatus,
     /// Whether it stops this reviewer too, and not only the machine.
     pub binds: bool,

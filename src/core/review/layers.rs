@@ -15,7 +15,7 @@ use crate::decision::Verdict;
 pub enum LayerStatus {
     /// It has no objection.
     Passed,
-    /// It has.
+    /// It objects to these actions.
     Held,
     /// The policy has none of its sections.
     NotConfigured,

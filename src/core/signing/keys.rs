@@ -88,7 +88,11 @@ impl Keys {
                 let message = format!("is the same key as keys[{first}], and a key has one holder");
                 return Err(Invalid::new(&format!("$.keys[{index}]"), &message));
             }
-            if key.vouches { &mut vouching } else { by_holder.entry(key.holder.clone()).or_default() }.push(key);
+            if key.vouches {
+                vouching.push(key);
+            } else {
+                by_holder.entry(key.holder.clone()).or_default().push(key);
+            }
         }
         static PARSED: AtomicU32 = AtomicU32::new(0);
         Ok(Self { by_holder, vouching, serial: PARSED.fetch_add(1, Ordering::Relaxed).saturating_add(1) })
@@ -117,7 +121,10 @@ impl Keys {
         if let Some(claim) = claims.first_difference(&Claims::of(answer, decider)) {
             return Err(Unsigned::Altered(claim));
         }
-        key.retired_at.filter(|&retired| answer.decided_at >= retired).map_or(Ok(()), |at| Err(Unsigned::Retired(at)))
+        match key.retired_at {
+            Some(retired_at) if answer.decided_at >= retired_at => Err(Unsigned::Retired(retired_at)),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Claims, TYPE};
 use crate::contract::{Address, Answer};
 
-/// Signs answers.
+/// A reviewer's private key, or that of a service which vouches for reviewers.
 pub struct Signer {
     key: EncodingKey,
     algorithm: Algorithm,
