@@ -1,7 +1,7 @@
 //! The answers that stand as precedents in this person's name, and what rests on each.
 
 use maud::{Markup, html};
-use precedent::contract::{AnswerOutcome, DecisionState, LedgerEntry};
+use precedent::contract::{DecisionState, LedgerEntry};
 use precedent::evidence::{Recorded, Standing};
 use precedent::review::is_withdrawn;
 
