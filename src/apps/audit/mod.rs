@@ -7,7 +7,6 @@ mod cuts;
 mod found;
 mod key;
 mod saving;
-mod shelf;
 mod trail;
 mod verify;
 

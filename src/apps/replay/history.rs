@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use precedent::contract::{Answer, CapabilityRequest, Timestamp};
+use precedent::engine::Span;
 use precedent::evidence::Entry;
 
 use super::input::{Asked, HumanAnswer, Input, Request, SpooledProposal};
 use super::loss::Losses;
-use super::spool::Span;
 use super::{ReplayError, yardstick};
+use crate::infra::fault::Fault;
 use crate::infra::files::Saved;
 
 /// An escalation, numbered.
@@ -152,7 +153,7 @@ impl History {
 }
 
 fn damaged() -> ReplayError {
-    ReplayError::Spool(std::io::ErrorKind::InvalidData.into())
+    Fault::Stop("the scratch file under TMPDIR does not hold the answer that was put there".into()).into()
 }
 
 fn first_said(said: &[HumanAnswer], request: Request, from: Timestamp, to: Timestamp) -> Option<usize> {

@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use precedent::contract::{Answer, AnswerOutcome, Capability, CapabilityRequest, Digest, Id, Proposal, Timestamp};
+use precedent::engine::Span;
 use precedent::evidence::{Entry, request_fingerprint};
 use serde::Serialize;
 
 use super::ReplayError;
 use super::circles::{Circles, Node};
 use super::requests::Failures;
-use super::spool::{Span, Spool};
-use crate::infra::files::{FileError, InvalidLine, Line, Place, Saved};
+use crate::infra::files::{FileError, InvalidLine, Line, Place, Saved, Spool};
 
 /// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -196,7 +196,7 @@ impl Input {
         }
         let known = self.matchers.get(name).copied();
         self.proposals.push(SpooledProposal {
-            span: self.spool.push(line)?,
+            span: self.spool.put_line(line)?,
             line: line.number,
             order: place.map_or((0, 0), |place| (place.partition, place.offset)),
             at,
@@ -218,7 +218,7 @@ impl Input {
                 if self.period.holds(at) {
                     self.circles.join_owner(request, &owner);
                     self.asked.push(Asked {
-                        span: self.spool.push(line)?,
+                        span: self.spool.put_line(line)?,
                         line: line.number,
                         at,
                         request,
@@ -241,7 +241,7 @@ impl Input {
 
     pub(super) fn add_entry(&mut self, line: &Line, read: Read<Entry>) -> Result<(), ReplayError> {
         let Saved { content, place } = read.map_err(FileError::Invalid)?;
-        let span = self.spool.push(line)?;
+        let span = self.spool.put_line(line)?;
         let decided_at = if let Entry::Answer(answer) = &content { Some(answer.decided_at) } else { None };
         let key = place.as_ref().and_then(|place| place.key.as_deref()).map(|key| Digest::of(key).half());
         let effective = place.map(|place| self.place(&place, key, decided_at)).or(decided_at).unwrap_or(Timestamp::MIN);

@@ -21,7 +21,6 @@ mod report;
 mod requests;
 mod rows;
 mod score;
-mod spool;
 mod tally;
 mod thresholds;
 mod timeline;
@@ -80,12 +79,9 @@ pub enum ReplayError {
     /// An input file can't be used.
     #[error(transparent)]
     File(#[from] FileError),
-    /// A topic can't be read.
+    /// A topic can't be read, or the temporary copy of the input can't be used.
     #[error(transparent)]
-    Topic(#[from] Fault),
-    /// The temporary copy of the input failed.
-    #[error("can't use a temporary file in {}: {}. TMPDIR chooses the folder", std::env::temp_dir().display(), .0)]
-    Spool(io::Error),
+    Fault(#[from] Fault),
     /// The rows can't be written.
     #[error("can't write the rows: {0}")]
     Rows(io::Error),

@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use precedent::contract::{EscalationId, Id, Proposal, Timestamp, V1, to_json};
+use precedent::contract::{EscalationId, Id, Proposal, Timestamp, V1};
+use precedent::engine::Span;
 use serde::Serialize;
 
 use super::ReplayError;
 use super::input::{HumanAnswer, SpooledProposal};
 use super::score::{Assessment, Score};
-use super::spool::{Span, Spool};
+use crate::infra::files::Spool;
 use crate::infra::terminal::{spreadsheet, spreadsheet_text};
 
 /// Where rows go: either, both or neither.
@@ -92,7 +93,7 @@ impl<'a> Rows<'a> {
     pub(super) fn write(&mut self, unsorted: UnsortedRows) -> Result<(), ReplayError> {
         let (spool, mut places) = unsorted.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         places.sort_by_key(|&(index, _)| index);
-        places.into_iter().try_for_each(|(_, span)| self.write_one(&spool.get(span)?).map_err(ReplayError::Rows))
+        places.into_iter().try_for_each(|(_, span)| self.write_one(&spool.json(span)?).map_err(ReplayError::Rows))
     }
 
     fn write_one(&mut self, row: &[u8]) -> io::Result<()> {
@@ -117,9 +118,10 @@ impl UnsortedRows {
         assessment: &Assessment,
         human: Option<HumanAnswer>,
     ) -> Result<(), ReplayError> {
-        let row = to_json(&ProposalRow::new(proposed, proposal, assessment, human));
+        let row = ProposalRow::new(proposed, proposal, assessment, human);
         let (spool, places) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        spool.put(&row).map(|span| places.push((index, span)))
+        places.push((index, spool.put(&row)?));
+        Ok(())
     }
 }
 

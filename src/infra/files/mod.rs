@@ -4,9 +4,11 @@ mod export;
 mod records;
 mod scratch;
 mod settings;
+mod spool;
 mod text;
 
 pub use export::{Place, Saved, export_json, read_answers};
 pub use records::{FileError, InvalidLine, Line, RecordFile};
 pub use scratch::ScratchFile;
 pub use settings::read_settings;
+pub use spool::Spool;

@@ -15,29 +15,29 @@ use super::beginning::{Backing, Beginning};
 use super::cuts::Cut;
 use super::found::{Found, Log};
 use super::key::{DecisionKey, has_borrowed_id};
-use super::shelf::Shelf;
 use crate::infra::fault::Fault;
+use crate::infra::files::Spool;
 
 /// The grants that a filter may keep. Memory holds only where each is in a scratch file.
 pub struct AccessHistory<'a> {
     filter: &'a AccessFilter,
     issues: Gathered,
     events: Gathered,
-    /// Each grant's first revocation, on the shelf of the issues.
+    /// Each grant's first revocation, in the spool of the issues.
     revocations: HashMap<DecisionKey, Span>,
     pub cuts: Vec<Cut>,
 }
 
 struct Gathered {
-    shelf: Shelf,
-    items: Vec<Shelved>,
+    spool: Spool,
+    items: Vec<SpooledGrant>,
     /// The resource namespaces of all grants, kept or not.
     namespaces: BTreeSet<Id>,
     unreadable: u64,
     first_unreadable: Option<String>,
 }
 
-struct Shelved {
+struct SpooledGrant {
     /// Of the record's own id, by which a host skips a repeat.
     record: DecisionKey,
     grant: DecisionKey,
@@ -60,12 +60,12 @@ impl<'a> AccessHistory<'a> {
                     let grant = Beginning::from(grant);
                     issues.note_namespaces(&grant);
                     if filter.may_keep(&grant) {
-                        let span = issues.shelf.put(&grant)?;
-                        issues.items.push(Shelved::new(&id, &grant, span));
+                        let span = issues.spool.put(&grant)?;
+                        issues.items.push(SpooledGrant::new(&id, &grant, span));
                     }
                 }
                 Ok((_, Instruction::Revoke { grant_id, undoing })) if !is_doubtful => {
-                    let revoked = issues.shelf.put(&undoing)?;
+                    let revoked = issues.spool.put(&undoing)?;
                     revocations.entry(DecisionKey::of(&grant_id)).or_insert(revoked);
                 }
                 Ok(_) => {}
@@ -81,14 +81,14 @@ impl<'a> AccessHistory<'a> {
                     let Beginning { answers, policy_digest, trace_id, .. } = &grant;
                     // The whole is needed only where the event may be all that is left of a grant.
                     let span = match commands_are_cut {
-                        true => events.shelf.put(&grant)?,
-                        false => events.shelf.put(&Backing {
+                        true => events.spool.put(&grant)?,
+                        false => events.spool.put(&Backing {
                             answers: answers.clone(),
                             policy_digest: *policy_digest,
                             trace_id: trace_id.clone(),
                         })?,
                     };
-                    events.items.push(Shelved::new(&id, &grant, span));
+                    events.items.push(SpooledGrant::new(&id, &grant, span));
                 }
             }
             Ok(())
@@ -117,7 +117,7 @@ impl<'a> AccessHistory<'a> {
 
     /// The grants, oldest first.
     pub fn lives(&self, now: Timestamp) -> impl Iterator<Item = Result<GrantLife, Fault>> {
-        let is_cut_away = |event: &&Shelved| {
+        let is_cut_away = |event: &&SpooledGrant| {
             self.cuts.iter().any(|cut| cut.log == Log::Commands && cut.may_hide(Some(event.decided_at)))
                 && self.issues.of_grant(event.grant).is_none()
         };
@@ -125,22 +125,22 @@ impl<'a> AccessHistory<'a> {
         let mut grants: Vec<_> =
             issued.chain(self.events.items.iter().filter(is_cut_away).map(|it| (it, false))).collect();
         grants.sort_unstable_by_key(|(it, _)| (it.decided_at, it.record));
-        let lives = grants.into_iter().map(move |(shelved, has_its_issue)| self.life(shelved, has_its_issue, now));
+        let lives = grants.into_iter().map(move |(spooled, has_its_issue)| self.life(spooled, has_its_issue, now));
         lives.filter(|life| life.as_ref().map_or(true, |life| self.filter.keeps(life)))
     }
 
-    fn life(&self, shelved: &Shelved, has_its_issue: bool, now: Timestamp) -> Result<GrantLife, Fault> {
-        let mut grant: Beginning = if has_its_issue { &self.issues } else { &self.events }.shelf.get(shelved.span)?;
-        if let Some(event) = self.events.of_grant(shelved.grant) {
-            let Backing { answers, policy_digest, trace_id } = self.events.shelf.get(event.span)?;
+    fn life(&self, spooled: &SpooledGrant, has_its_issue: bool, now: Timestamp) -> Result<GrantLife, Fault> {
+        let mut grant: Beginning = if has_its_issue { &self.issues } else { &self.events }.spool.get(spooled.span)?;
+        if let Some(event) = self.events.of_grant(spooled.grant) {
+            let Backing { answers, policy_digest, trace_id } = self.events.spool.get(event.span)?;
             grant = Beginning { answers, policy_digest, trace_id, ..grant };
         }
-        let revocation = self.revocations.get(&shelved.grant).map(|&span| self.issues.shelf.get::<Undoing>(span));
+        let revocation = self.revocations.get(&spooled.grant).map(|&span| self.issues.spool.get::<Undoing>(span));
         Ok(GrantLife::new(grant, revocation.transpose()?, has_its_issue, now))
     }
 }
 
-impl Shelved {
+impl SpooledGrant {
     fn new(record_id: &str, grant: &Beginning, span: Span) -> Self {
         let grant_key = DecisionKey::of(grant.grant_id.as_deref().unwrap_or(record_id));
         Self { record: DecisionKey::of(record_id), grant: grant_key, decided_at: grant.decided_at, span }
@@ -150,7 +150,7 @@ impl Shelved {
 impl Gathered {
     fn new() -> Result<Self, Fault> {
         Ok(Self {
-            shelf: Shelf::new()?,
+            spool: Spool::new()?,
             items: Vec::new(),
             namespaces: BTreeSet::new(),
             unreadable: 0,
@@ -174,7 +174,7 @@ impl Gathered {
         self.items.dedup_by_key(|it| (it.grant, it.record));
     }
 
-    fn of_grant(&self, grant: DecisionKey) -> Option<&Shelved> {
+    fn of_grant(&self, grant: DecisionKey) -> Option<&SpooledGrant> {
         self.items.get(self.items.partition_point(|it| it.grant < grant)).filter(|it| it.grant == grant)
     }
 }

@@ -8,8 +8,8 @@ use precedent::engine::Span;
 use super::entry::{Happening, TrailEntry};
 use super::ocsf;
 use crate::apps::audit::key::DecisionKey;
-use crate::apps::audit::shelf::Shelf;
 use crate::infra::fault::Fault;
+use crate::infra::files::Spool;
 use crate::infra::kafka::Writer;
 use crate::infra::record::{Header, Record};
 
@@ -28,19 +28,19 @@ pub enum Destination<'a> {
 
 pub(super) struct TrailBatch {
     format: TrailFormat,
-    shelf: Shelf,
+    spool: Spool,
     lines: Vec<(Timestamp, Happening, DecisionKey, Span)>,
 }
 
 impl TrailBatch {
     pub fn new(format: TrailFormat) -> Result<Self, Fault> {
-        Ok(Self { format, shelf: Shelf::new()?, lines: Vec::new() })
+        Ok(Self { format, spool: Spool::new()?, lines: Vec::new() })
     }
 
     pub fn add(&mut self, entry: &TrailEntry) -> Result<(), Fault> {
         let span = match self.format {
-            TrailFormat::Ocsf => self.shelf.put(&ocsf::event(entry))?,
-            TrailFormat::Json => self.shelf.put(entry)?,
+            TrailFormat::Ocsf => self.spool.put(&ocsf::event(entry))?,
+            TrailFormat::Json => self.spool.put(entry)?,
         };
         self.lines.push((entry.at, entry.r#type, DecisionKey::of(&entry.id), span));
         Ok(())
@@ -51,7 +51,7 @@ impl TrailBatch {
         let unwritable = |error| Fault::Stop(format!("can't write the trail: {error}"));
         self.lines.sort_unstable_by_key(|&(at, happening, key, _)| (at, happening, key));
         for &(.., key, span) in &self.lines {
-            let json = self.shelf.json(span)?;
+            let json = self.spool.json(span)?;
             match to {
                 Destination::Lines(out) => {
                     out.write_all(&json).and_then(|()| out.write_all(b"\n")).map_err(unwritable)?

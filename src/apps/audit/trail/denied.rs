@@ -10,8 +10,8 @@ use precedent::engine::Span;
 use super::warn;
 use crate::apps::audit::archive::{Archive, LogReader};
 use crate::apps::audit::found::{Found, Log};
-use crate::apps::audit::shelf::Shelf;
 use crate::infra::fault::{Fault, Stall};
+use crate::infra::files::Spool;
 
 /// The proposals are many, so they are read only once a denial needs them.
 pub(super) struct DeniedRequests<'a> {
@@ -20,15 +20,15 @@ pub(super) struct DeniedRequests<'a> {
     /// Whether every proposal that came before this round's events has been read.
     is_current: bool,
     has_warned: bool,
-    shelf: Shelf,
+    spool: Spool,
     /// By [`denial_key`], the digest of the question and where its capabilities are. `None` if proposals disagree.
     asked: HashMap<Digest, Option<(Digest, Span)>>,
 }
 
 impl<'a> DeniedRequests<'a> {
     pub fn new(archive: &'a Archive) -> Result<Self, Fault> {
-        let (shelf, asked) = (Shelf::new()?, HashMap::new());
-        Ok(Self { archive, reader: None, is_current: false, has_warned: false, shelf, asked })
+        let (spool, asked) = (Spool::new()?, HashMap::new());
+        Ok(Self { archive, reader: None, is_current: false, has_warned: false, spool, asked })
     }
 
     pub fn start_round(&mut self) {
@@ -44,7 +44,7 @@ impl<'a> DeniedRequests<'a> {
         let id = EscalationId::of(&denial.namespace_id, &escalation.request_id, escalation.requested_at);
         let matcher = &denial.metadata.auto_decided.matcher;
         let key = denial_key(id, [&denial.owner, &escalation.requester], &denial.purpose, matcher);
-        self.asked.get(&key).copied().flatten().map(|(_, span)| self.shelf.get(span)).transpose()
+        self.asked.get(&key).copied().flatten().map(|(_, span)| self.spool.get(span)).transpose()
     }
 
     fn read_on(&mut self) -> Result<(), Fault> {
@@ -60,7 +60,7 @@ impl<'a> DeniedRequests<'a> {
             let question = request.key_digest();
             match self.asked.get_mut(&key) {
                 Some(known) => *known = known.filter(|(earlier, _)| *earlier == question),
-                None => _ = self.asked.insert(key, Some((question, self.shelf.put(&request.capabilities)?))),
+                None => _ = self.asked.insert(key, Some((question, self.spool.put(&request.capabilities)?))),
             }
             Ok(())
         })

@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use crate::apps::audit::beginning::Beginning;
 use crate::apps::audit::key::DecisionKey;
-use crate::apps::audit::shelf::Shelf;
 use crate::infra::fault::Fault;
+use crate::infra::files::Spool;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -136,13 +136,13 @@ impl TrailEntry {
 
 /// The grants issued so far. A revocation names only its grant's id, and the trail must say who lost what.
 pub(super) struct IssuedGrants {
-    shelf: Shelf,
+    spool: Spool,
     spans: HashMap<DecisionKey, Span>,
 }
 
 impl IssuedGrants {
     pub fn new() -> Result<Self, Fault> {
-        Ok(Self { shelf: Shelf::new()?, spans: HashMap::new() })
+        Ok(Self { spool: Spool::new()?, spans: HashMap::new() })
     }
 
     /// The line for a command. A matcher's grant has none, since its audit event tells it.
@@ -151,7 +151,7 @@ impl IssuedGrants {
             Instruction::Issue { grant } => {
                 let (key, is_a_humans) = (DecisionKey::of(&grant.id), grant.metadata.auto_decided.is_none());
                 let grant = Beginning::from(grant);
-                self.spans.entry(key).or_insert(self.shelf.put(&grant)?);
+                self.spans.entry(key).or_insert(self.spool.put(&grant)?);
                 is_a_humans.then(|| {
                     let by = grant.answers.iter().find_map(|it| it.decided_by.as_ref()).unwrap_or(&grant.owner).clone();
                     TrailEntry::bare(id, Happening::Grant, grant.decided_at, grant.namespace_id.clone(), by)
@@ -175,6 +175,6 @@ impl IssuedGrants {
     }
 
     fn get(&self, id: &str) -> Result<Option<Beginning>, Fault> {
-        self.spans.get(&DecisionKey::of(id)).map(|&span| self.shelf.get(span)).transpose()
+        self.spans.get(&DecisionKey::of(id)).map(|&span| self.spool.get(span)).transpose()
     }
 }

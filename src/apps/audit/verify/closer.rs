@@ -9,8 +9,8 @@ use super::flaw::{Flaw, FlawKind};
 use crate::apps::audit::archive::{Archive, read_together};
 use crate::apps::audit::beginning::Beginning;
 use crate::apps::audit::found::{Found, Log, RecordPosition};
-use crate::apps::audit::shelf::Shelf;
 use crate::infra::fault::Fault;
+use crate::infra::files::Spool;
 
 /// Each of `differing` is a fault at a grant, and where that grant's event is.
 pub(super) fn look_closer(archive: &Archive, differing: Vec<(Flaw, RecordPosition)>) -> Result<Vec<Flaw>, Fault> {
@@ -60,23 +60,23 @@ fn difference(grant: &Beginning, event: &Beginning) -> (FlawKind, String) {
 }
 
 struct Wanted {
-    shelf: Shelf,
+    spool: Spool,
     spans: HashMap<RecordPosition, Option<Span>>,
 }
 
 impl Wanted {
     fn new(positions: impl Iterator<Item = RecordPosition>) -> Result<Self, Fault> {
-        Ok(Self { shelf: Shelf::new()?, spans: positions.map(|position| (position, None)).collect() })
+        Ok(Self { spool: Spool::new()?, spans: positions.map(|position| (position, None)).collect() })
     }
 
     fn offer(&mut self, found: &Found, read: impl Fn(&Found) -> Option<Beginning>) -> Result<(), Fault> {
         if let Some(span) = self.spans.get_mut(&found.position) {
-            *span = read(found).map(|record| self.shelf.put(&record)).transpose()?;
+            *span = read(found).map(|record| self.spool.put(&record)).transpose()?;
         }
         Ok(())
     }
 
     fn get(&self, position: RecordPosition) -> Result<Option<Beginning>, Fault> {
-        self.spans.get(&position).copied().flatten().map(|span| self.shelf.get(span)).transpose()
+        self.spans.get(&position).copied().flatten().map(|span| self.spool.get(span)).transpose()
     }
 }
