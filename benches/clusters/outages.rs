@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
+use crate::setup::{decided, proposal, three_brokers, topics};
 use crate::support::cluster::{COMMANDS, PROPOSALS, RESOLVED, producer_config, proposal_key};
 use crate::support::instance::Instance;
 use crate::support::proxy::{END_TXN, Fate, Proxy};
 use crate::support::wait_until;
-use crate::{decided, proposal, three_brokers, topics};
 
 const ROUNDS: usize = 5;
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::setup::{OWNERS, decided, folder, proposal, three_brokers, topics};
 use crate::support::broker::{PrivateBroker, set_quota};
 use crate::support::cluster::{AUDIT, Cluster, RESOLVED};
 use crate::support::instance::Instance;
 use crate::support::proxy::{Fate, PRODUCE, Proxy};
-use crate::{OWNERS, decided, folder, proposal, three_brokers, topics};
 
 const QUOTA: usize = 256_000;
 const BACKLOG: usize = 20_000;

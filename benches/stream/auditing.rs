@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::contender::cpu_seconds;
-use crate::report::Report;
-use crate::rounds;
+use crate::report::{Report, rounds};
 use crate::support::PATIENCE;
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER, producer_config};
 use crate::support::decisions::made;

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use rdkafka::TopicPartitionList;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::{Message, Offset, TopicPartitionList};
 use tempfile::TempDir;
 
 use crate::peer::Peer;
@@ -189,30 +189,4 @@ fn launch(command: &mut Command, folder: &TempDir) -> (Child, Duration) {
         std::thread::sleep(Duration::from_millis(10));
     }
     (process, began.elapsed())
-}
-
-/// A `read_committed` reader of a whole topic, from `from`.
-pub fn tail(cluster: &Cluster, topic: &str, from_start: bool) -> BaseConsumer {
-    let mut config = broker::client(&cluster.brokers);
-    config.set("group.id", "bench").set("enable.auto.commit", "false").set("fetch.queue.backoff.ms", "5");
-    let consumer: BaseConsumer = config.set("enable.partition.eof", from_start.to_string()).create().unwrap();
-    let mut partitions = TopicPartitionList::new();
-    for (partition, end) in cluster.ends(topic).into_iter().enumerate() {
-        let offset = if from_start { Offset::Beginning } else { Offset::Offset(end) };
-        partitions.add_partition_offset(&cluster.name(topic), partition as i32, offset).unwrap();
-    }
-    consumer.assign(&partitions).unwrap();
-    consumer
-}
-
-/// Visits every record of a topic that is no longer written to.
-pub fn scan(cluster: &Cluster, topic: &str, mut visit: impl FnMut(&rdkafka::message::BorrowedMessage)) {
-    let (consumer, mut finished) = (tail(cluster, topic, true), 0);
-    while finished < PARTITIONS {
-        match consumer.poll(PATIENCE).unwrap() {
-            Ok(message) if message.payload().is_some() => visit(&message),
-            Ok(_) => {}
-            Err(error) => finished += i32::from(matches!(error, rdkafka::error::KafkaError::PartitionEOF(_))),
-        }
-    }
 }

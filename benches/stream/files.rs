@@ -5,8 +5,7 @@ use std::process::{Command, Stdio};
 
 use crate::contender::cpu_seconds;
 use crate::load::Load;
-use crate::report::Report;
-use crate::rounds;
+use crate::report::{Report, rounds};
 use crate::support::{binary, write_lines};
 
 /// `BENCH_HISTORY` names a folder with `resolved.jsonl` and `proposals.jsonl`; otherwise they are generated.

@@ -11,7 +11,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde::{Deserialize, Serialize};
 
-use crate::contender::scan;
+use crate::reading::scan;
 use crate::support::PATIENCE;
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER};
 use crate::tuning::{

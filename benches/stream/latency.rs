@@ -10,12 +10,13 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseRecord, DefaultProducerContext, ThreadedProducer};
 use serde_json::Value;
 
-use crate::contender::{Contender, Run, Topics, tail};
+use crate::contender::{Contender, Run, Topics};
 use crate::load::Load;
-use crate::report::{Report, percentile};
+use crate::reading::tail;
+use crate::report::{Report, percentile, rounds};
 use crate::support::PATIENCE;
 use crate::support::cluster::{COMMANDS, Cluster, PROPOSALS, RESOLVED, producer_config, proposal_key};
-use crate::{floor, peer, rounds};
+use crate::{floor, peer};
 
 const BACKLOG_TO_WARM_UP: usize = 60_000;
 

@@ -19,6 +19,7 @@ mod latency;
 mod load;
 mod peer;
 mod production;
+mod reading;
 mod report;
 mod throughput;
 mod undoing;
@@ -59,9 +60,4 @@ fn main() {
         println!("\n## {name}\n");
         benchmark();
     }
-}
-
-/// How many times each contender runs.
-fn rounds() -> usize {
-    std::env::var("BENCH_ROUNDS").map_or(5, |rounds| rounds.parse().expect("BENCH_ROUNDS"))
 }

@@ -2,6 +2,11 @@
 
 use indexmap::IndexMap;
 
+/// How many times each contender runs.
+pub fn rounds() -> usize {
+    std::env::var("BENCH_ROUNDS").map_or(5, |rounds| rounds.parse().expect("BENCH_ROUNDS"))
+}
+
 pub fn percentile(samples: &[f64], share: f64) -> f64 {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);

@@ -8,11 +8,12 @@ use precedent::contract::to_json;
 use rdkafka::Message;
 use serde_json::{Value, json};
 
-use crate::contender::{Contender, Run, Topics, busy_seconds, scan};
+use crate::contender::{Contender, Run, Topics, busy_seconds};
 use crate::load::Load;
-use crate::report::Report;
+use crate::reading::scan;
+use crate::report::{Report, rounds};
 use crate::support::cluster::{COMMANDS, Cluster, PROPOSALS, RESOLVED, proposal_key};
-use crate::{floor, peer, production, rounds};
+use crate::{floor, peer, production};
 
 /// The proposals that are measured. The JVM compiles the peer during those before them.
 type Window = Range<usize>;

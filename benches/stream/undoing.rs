@@ -7,9 +7,9 @@ use rdkafka::Message;
 use rdkafka::consumer::BaseConsumer;
 use serde_json::{Value, json};
 
-use crate::contender::{Topics, tail};
-use crate::report::{Report, percentile};
-use crate::rounds;
+use crate::contender::Topics;
+use crate::reading::tail;
+use crate::report::{Report, percentile, rounds};
 use crate::support::PATIENCE;
 use crate::support::cluster::{COMMANDS, Cluster, PROPOSALS, RESOLVED, producer_config, send};
 use crate::support::instance::Instance;

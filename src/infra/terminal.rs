@@ -95,3 +95,8 @@ pub fn spreadsheet_text(text: &str) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// Says on standard error what the output may lack.
+pub fn warn(sentence: impl ToString) {
+    _ = writeln!(stderr(), "warning: {}", printable(&sentence.to_string()));
+}

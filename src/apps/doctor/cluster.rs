@@ -3,6 +3,7 @@
 use precedent::engine::Layout;
 use uuid::Uuid;
 
+use super::report::GRANT_READ;
 use super::state::{check_answers, check_ledger};
 use super::{Depth, Report};
 use crate::infra::codec::Codec;
@@ -11,9 +12,6 @@ use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{Connection, LEAST_PUBLISHED_BYTES, Probe, Publisher, Topic, TopicInfo, risky_settings};
 use crate::infra::record::Record;
 use crate::infra::store::{check_control_readable, read_control};
-
-pub(super) const GRANT_READ: &str =
-    "Give this principal Read on the topic, and Describe on the group. docs/security.md lists the ACLs.";
 
 /// Returns whether the registry answered.
 pub(super) fn check_registry(codec: &Codec, report: &mut Report) -> bool {

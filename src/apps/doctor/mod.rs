@@ -4,41 +4,14 @@
 
 mod cluster;
 mod local;
+mod report;
 mod state;
 
-use std::fmt::Display;
-
-use serde::Serialize;
+use report::Report;
+pub use report::{Finding, Status};
 
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
-
-/// One thing that was looked at.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    /// The check that looked.
-    pub check: &'static str,
-    /// How it went.
-    pub status: Status,
-    /// What was seen.
-    pub message: String,
-    /// What to do about a problem.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fix: Option<String>,
-}
-
-/// How a check went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Status {
-    /// Nothing to do.
-    Ok,
-    /// It needs an operator.
-    Problem,
-    /// It was not looked at.
-    Skipped,
-}
 
 /// How much of the cluster to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,29 +51,5 @@ pub fn examine(
     match connection {
         Some(connection) => cluster::check(&config, &connection, codec.as_ref(), depth, report),
         None => report.skipped("kafka", "its settings are not usable"),
-    }
-}
-
-struct Report<'a> {
-    found: &'a mut dyn FnMut(Finding),
-    cluster_options: &'a str,
-}
-
-impl Report<'_> {
-    fn ok(&mut self, check: &'static str, message: impl Display) {
-        (self.found)(Finding { check, status: Status::Ok, message: message.to_string(), fix: None });
-    }
-
-    fn skipped(&mut self, check: &'static str, why: &str) {
-        (self.found)(Finding { check, status: Status::Skipped, message: why.to_owned(), fix: None });
-    }
-
-    fn problem(&mut self, check: &'static str, message: impl Display, fix: &str) {
-        (self.found)(Finding { check, status: Status::Problem, message: message.to_string(), fix: Some(fix.into()) });
-    }
-
-    /// The value, or `None` once its error has been reported.
-    fn passed<T>(&mut self, check: &'static str, result: Result<T, impl Display>, fix: &str) -> Option<T> {
-        result.map_err(|error| self.problem(check, error, fix)).ok()
     }
 }

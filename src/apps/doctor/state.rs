@@ -3,7 +3,7 @@
 use precedent::evidence::{Doubt, Origin};
 
 use super::Report;
-use super::cluster::GRANT_READ;
+use super::report::GRANT_READ;
 use crate::infra::codec::{Codec, lacks_a_setting};
 use crate::infra::kafka::{Connection, TopicInfo};
 use crate::infra::store::{LedgerView, read_resolved};

@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use super::ReplayError;
 use super::circles::{Circles, Node};
-use super::requests::Failures;
 use crate::infra::files::{FileError, InvalidLine, Line, Place, Saved, Spool};
+use crate::infra::matchers::Failure;
 
 /// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -97,6 +97,14 @@ pub(super) struct HumanAnswer {
 /// Equal for the same list of capabilities, which spares most comparisons a second reading of the answer.
 pub(super) fn width_hash(width: &[Capability]) -> u64 {
     foldhash::quality::FixedState::default().hash_one(width)
+}
+
+/// The requests that a program gave no usable reply to.
+#[derive(Default)]
+pub(super) struct Failures {
+    pub by_kind: BTreeMap<&'static str, u64>,
+    /// With the line of its request.
+    pub first: Option<(u64, Failure)>,
 }
 
 /// Proposals, bare requests and answers, in any order.

@@ -2,7 +2,6 @@
 //!
 //! Their proposals then join the input, and are judged and scored like any others.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 
 use precedent::authority::Rules;
@@ -13,18 +12,10 @@ use super::ReplayError;
 use super::input::Input;
 use super::progress::ProgressMeter;
 use crate::infra::files::{Line, Saved};
-use crate::infra::matchers::{Failure, MatcherSet};
+use crate::infra::matchers::MatcherSet;
 
 /// A program that fails this many requests in a row is taken to be broken. Each may cost its whole time-out.
 const MOST_FAILURES_IN_A_ROW: u64 = 5;
-
-/// The requests that a program gave no usable reply to.
-#[derive(Default)]
-pub(super) struct Failures {
-    pub by_kind: BTreeMap<&'static str, u64>,
-    /// With the line of its request.
-    pub first: Option<(u64, Failure)>,
-}
 
 impl Input {
     /// Enters the matchers in the report, whether or not they go on to propose anything.

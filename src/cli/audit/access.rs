@@ -4,14 +4,14 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use precedent::contract::{Action, Address, Capability, EvidenceRef, Id, MatcherName, Timestamp, fold};
 
-use super::{ArchiveArgs, warn};
+use super::ArchiveArgs;
 use crate::apps::audit::{AccessFilter, AccessHistory, GrantLife};
 use crate::cli::moment::moment;
 use crate::cli::resource::everything_under;
 use crate::cli::{Exit, output};
 use crate::infra::clock::now;
 use crate::infra::fault::Fault;
-use crate::infra::terminal::{self, spreadsheet, spreadsheet_text};
+use crate::infra::terminal::{self, spreadsheet, spreadsheet_text, warn};
 
 /// A table is laid out in memory, so a long one comes in parts.
 const ROWS_IN_A_TABLE: usize = 10_000;

@@ -2,7 +2,6 @@ mod access;
 mod export;
 mod verify;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -11,7 +10,6 @@ use super::Exit;
 use super::cluster::ClusterArgs;
 use crate::apps::audit::Archive;
 use crate::infra::config::Config;
-use crate::infra::terminal::{self, printable};
 
 /// Ask who had access, check that the records agree, or feed a SIEM
 #[derive(clap::Args)]
@@ -56,9 +54,4 @@ impl ArchiveArgs {
         );
         read(&self.from.as_deref().map_or(Ok(Archive::Topics(&config)), Archive::folder)?, &config)
     }
-}
-
-/// Says on standard error what the output may lack.
-fn warn(sentence: impl ToString) {
-    _ = writeln!(terminal::stderr(), "warning: {}", printable(&sentence.to_string()));
 }

@@ -8,7 +8,6 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::pattern::Pattern;
-use super::sections::Period;
 use crate::contract::{Address, Capability, Region, Text};
 
 /// One `[[budgets]]` entry.
@@ -21,6 +20,22 @@ pub struct Budget {
     /// How many grants may be issued.
     pub grants: NonZeroUsize,
     per: Period,
+}
+
+/// A length of time, such as `90d`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Period(pub Duration);
+
+impl TryFrom<String> for Period {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let length = humantime::parse_duration(&text).ok().filter(|length| !length.is_zero());
+        length
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not a length of time; write one such as \"12h\" or \"90d\""))
+    }
 }
 
 impl Budget {

@@ -2,13 +2,13 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::budget::Period;
 use super::pattern::Pattern;
 use super::{Budget, Dimension, Level, Risk};
 use crate::contract::{Action, Address, Digest, EscalationId, Text, fold};
@@ -77,22 +77,6 @@ pub(super) struct Reuse {
     #[serde(default)]
     pub counted: Vec<Pattern>,
     pub max_age: Option<Period>,
-}
-
-/// A length of time, such as `90d`.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Period(pub Duration);
-
-impl TryFrom<String> for Period {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let length = humantime::parse_duration(&text).ok().filter(|length| !length.is_zero());
-        length
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a length of time; write one such as \"12h\" or \"90d\""))
-    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -6,7 +6,9 @@ mod dead_letter;
 mod envelope;
 mod framing;
 mod headers;
+mod output;
 mod records;
+mod refusals;
 mod registry;
 mod schema;
 
@@ -14,30 +16,8 @@ pub use avro::Container;
 pub use config::{Encoding, PublicTopics, RegistryConfig, RegistryUrl, WireConfig};
 pub use dead_letter::{CLAIM_HEADER, DeadLetter, REROUTED_HEADER, dead_letter};
 pub use envelope::{DUMP, is_deletion, read_record};
-use precedent::contract::Invalid;
-pub use records::{Codec, Output};
+pub use output::Output;
+pub use records::{BYTE_ORDER_MARK, Codec};
+pub use refusals::{MAX_RECORD_BYTES, lacks_a_setting, too_large};
 pub use registry::http_agent;
 pub use schema::Public;
-
-/// The largest record that is read, from a topic or a file.
-pub const MAX_RECORD_BYTES: usize = 4 << 20;
-
-/// What some editors put before UTF-8 text.
-pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
-/// The refusal of a record over [`MAX_RECORD_BYTES`].
-pub fn too_large() -> Invalid {
-    Invalid::whole(&format!("the record is over {MAX_RECORD_BYTES} bytes"))
-}
-
-fn within_limit(record: &[u8]) -> Result<(), Invalid> {
-    if record.len() > MAX_RECORD_BYTES { Err(too_large()) } else { Ok(()) }
-}
-
-const NO_REGISTRY: &str = "no --registry-url is given";
-const NO_WRITER_SCHEMA: &str = "add the writer's to writer_schemas in [wire]";
-
-/// Whether a record that is unreadable for this cause may be read by a process with other settings.
-pub fn lacks_a_setting(cause: &str) -> bool {
-    cause.ends_with(NO_REGISTRY) || cause.ends_with(NO_WRITER_SCHEMA)
-}

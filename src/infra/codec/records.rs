@@ -3,47 +3,29 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use precedent::contract::{Answer, AuditEvent, CapabilityRequest, Command, Instruction, Invalid, Proposal, to_json};
+use precedent::contract::{Answer, CapabilityRequest, Command, Instruction, Invalid, Proposal, to_json};
 use precedent::evidence::{Entry, Unreadable};
-use precedent::review::ReviewedVerdict;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::avro::{self, Fingerprints};
 use super::envelope::{ENDED, Unopened, announces_an_end, is_deletion, read_record};
 use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
+use super::refusals::{NO_REGISTRY, NO_WRITER_SCHEMA, within_limit};
 use super::registry::{BodyFormat, Registered, Registry};
-use super::{BYTE_ORDER_MARK, Encoding, NO_REGISTRY, NO_WRITER_SCHEMA, Public, PublicTopics, WireConfig, within_limit};
+use super::{Encoding, Output, Public, PublicTopics, WireConfig};
 use crate::infra::fault::Fault;
 use crate::infra::record::{Header, Record};
 
-/// A record that goes to a public topic.
-#[derive(Clone, Copy, Serialize)]
-#[serde(untagged)]
-pub enum Output<'a> {
-    /// For the command topic.
-    Command(&'a Command),
-    /// For the audit topic.
-    Audit(&'a AuditEvent),
-    /// For the verdicts topic.
-    Verdict(&'a ReviewedVerdict<'a>),
-    /// For the resolved topic.
-    Answer(&'a Answer),
-    /// For the proposals topic.
-    Proposal(&'a Proposal),
-}
+/// What some editors put before UTF-8 text.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// A value and its headers.
 pub struct Encoded {
-    /// The value.
     pub value: Vec<u8>,
-    /// The headers.
     pub headers: Vec<Header>,
 }
 
 impl Encoded {
-    /// The record with this key.
     pub fn keyed(self, key: impl Into<Vec<u8>>) -> Record {
         Record { headers: self.headers, ..Record::new(key, Some(self.value)) }
     }

@@ -1,6 +1,7 @@
 //! Files of records, files of settings, and scratch files.
 
 mod export;
+mod line;
 mod records;
 mod scratch;
 mod settings;
@@ -8,7 +9,8 @@ mod spool;
 mod text;
 
 pub use export::{Place, Saved, export_json, read_answers};
-pub use records::{FileError, InvalidLine, Line, RecordFile};
+pub use line::{InvalidLine, Line};
+pub use records::{FileError, RecordFile};
 pub use scratch::ScratchFile;
 pub use settings::read_settings;
 pub use spool::Spool;

@@ -7,11 +7,11 @@ use precedent::contract::{
 };
 use precedent::engine::Span;
 
-use super::warn;
 use crate::apps::audit::archive::{Archive, LogReader};
 use crate::apps::audit::found::{Found, Log};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::files::Spool;
+use crate::infra::terminal::warn;
 
 /// The proposals are many, so they are read only once a denial needs them.
 pub(super) struct DeniedRequests<'a> {
@@ -74,7 +74,7 @@ impl<'a> DeniedRequests<'a> {
             opened => return opened.map(Some),
         };
         if !std::mem::replace(&mut self.has_warned, true) {
-            warn(&format!("Denials don't say what was asked: {cause}."));
+            warn(format!("Denials don't say what was asked: {cause}."));
         }
         Ok(None)
     }

@@ -26,7 +26,7 @@ use super::found::{Found, Log, RecordPosition};
 use crate::infra::codec::is_deletion;
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
-use crate::infra::terminal::{self, printable};
+use crate::infra::terminal::{self, printable, warn};
 
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(500);
 
@@ -50,7 +50,7 @@ impl TrailExport<'_> {
         }
         lines.deliver(self.format, &mut self.to)?;
         let cuts = commands.cuts().chain(events.cuts()).chain(answers.iter().flat_map(|it| it.cuts()));
-        Ok(cuts.inspect(|cut| warn(&cut.to_string())).count() == 0 && lines.is_whole)
+        Ok(cuts.inspect(|cut| warn(cut)).count() == 0 && lines.is_whole)
     }
 
     /// Delivers what has come since `checkpoint` was written and then, if it `follows`, whatever comes. Returns
@@ -102,7 +102,7 @@ impl TrailExport<'_> {
                 bookmark.check(reader)?;
             } else if reader.extent()?.is_cut() {
                 lines.is_whole = false;
-                warn(&format!("Retention has cut {}: the trail starts with what is left.", reader.topic().name));
+                warn(format!("Retention has cut {}: the trail starts with what is left.", reader.topic().name));
             }
         }
         loop {
@@ -194,9 +194,4 @@ impl Gatherer<'_> {
         _ = writeln!(terminal::stderr(), "skipped: {what}");
         Ok(())
     }
-}
-
-/// Says on standard error what the trail may lack.
-fn warn(sentence: &str) {
-    _ = writeln!(terminal::stderr(), "warning: {sentence}");
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use strum::VariantArray;
 
-use super::name;
+use super::names::name;
 use crate::apps::replay::ReplayReport;
 use crate::apps::replay::numbers::{count, counted, percent};
 use crate::apps::replay::timeline::{Band, Timeline};

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use precedent::contract::{Address, Answer, Proposed, Timestamp};
 
-use super::name;
+use super::names::name;
 use crate::apps::replay::ReplayReport;
 use crate::apps::replay::disagreements::{Disagreement, SHOWN_PER_KIND};
 use crate::apps::replay::numbers::counted;

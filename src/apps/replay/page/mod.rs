@@ -2,11 +2,12 @@
 
 mod charts;
 mod evidence;
+mod names;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use names::name;
 
 use super::numbers::{count, percent};
-use super::report::shown_name;
 use super::{Comparison, Figures, Rate, ReplayReport};
 use crate::infra::terminal::printable;
 
@@ -42,10 +43,6 @@ pub fn page(report: &ReplayReport) -> String {
         }
     };
     page.into_string()
-}
-
-fn name(matcher: &str) -> String {
-    printable(shown_name(matcher))
 }
 
 fn checks(report: &ReplayReport) -> Markup {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Example, unnamed};
+use super::example::{Example, unnamed};
 use crate::contract::{Address, Capability, Decided, MatcherName, Purpose};
 use crate::policy::Policy;
 use crate::policy::pattern::Pattern;

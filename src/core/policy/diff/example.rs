@@ -113,3 +113,10 @@ pub(super) fn spelled(length: Duration) -> String {
         _ => humantime::format_duration(length).to_string(),
     }
 }
+
+/// A name that starts with `stem`, to stand for all that neither policy mentions.
+#[expect(clippy::expect_used, reason = "the stems are constants, and a policy has finitely many names")]
+pub(super) fn unnamed<T: std::str::FromStr>(stem: &str, is_taken: impl Fn(&T) -> bool) -> T {
+    let names = std::iter::once(stem.to_owned()).chain((2..u64::MAX).map(|n| format!("{stem}-{n}")));
+    names.filter_map(|name| name.parse().ok()).find(|name| !is_taken(name)).expect("a free name")
+}

@@ -8,7 +8,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::unnamed;
+use super::example::unnamed;
 use crate::contract::{Action, Capability, Id, Resource, Scope, Segment, fold, fold_path};
 use crate::policy::Policy;
 use crate::policy::pattern::Pattern;

@@ -11,7 +11,8 @@ use apache_avro::types::Value;
 use apache_avro::{Codec, Schema};
 use precedent::contract::Invalid;
 
-use super::{WriterSchema, set_limits, twin, undecodable};
+use super::twin;
+use super::writer_schema::{WriterSchema, set_limits, undecodable};
 
 /// The records of a container file, each as its JSON twin.
 pub struct Container {

@@ -6,7 +6,7 @@ use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::infra::codec::within_limit;
+use crate::infra::codec::refusals::within_limit;
 
 pub(super) fn to_json(value: &Value) -> Result<Vec<u8>, Invalid> {
     let twin = Twin { value, within: Within::Contract };

@@ -2,6 +2,7 @@
 
 mod client;
 mod errands;
+mod http;
 mod oauth;
 mod schemas;
 
@@ -9,9 +10,9 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use client::Client;
-pub use client::http_agent;
 use errands::Errands;
 use foldhash::HashMap;
+pub use http::http_agent;
 use precedent::contract::{Invalid, Timestamp};
 pub(super) use schemas::BodyFormat;
 pub use schemas::Registered;

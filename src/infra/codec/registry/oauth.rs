@@ -7,7 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use ureq::http::header;
 
-use super::client::{agent, basic, tls};
+use super::http::{basic, http_agent};
 use crate::infra::codec::config::OAuthConfig;
 
 /// For an issuer that does not say.
@@ -31,7 +31,7 @@ struct Issued {
 impl Tokens {
     pub fn new(config: &OAuthConfig) -> Result<Self, String> {
         config.client_secret.reveal()?;
-        let agent = agent(tls(config.ca_file.as_deref(), None)?);
+        let agent = http_agent(config.ca_file.as_deref())?;
         Ok(Self { agent, config: config.clone(), current: Mutex::default() })
     }
 
