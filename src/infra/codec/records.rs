@@ -11,7 +11,7 @@ use super::avro::{self, Fingerprints};
 use super::envelope::{ENDED, Unopened, announces_an_end, is_deletion, read_record};
 use super::framing::{Framing, SchemaId, single_object_prefix, unframe};
 use super::headers::{headers, trace_id};
-use super::refusals::{NO_REGISTRY, NO_WRITER_SCHEMA, within_limit};
+use super::refusals::{Decoded, NO_REGISTRY, NO_WRITER_SCHEMA, within_limit};
 use super::registry::{BodyFormat, Registered, Registry};
 use super::{Encoding, Output, Public, PublicTopics, WireConfig};
 use crate::infra::fault::Fault;
@@ -91,7 +91,7 @@ impl Codec {
     }
 
     /// A record of the proposals topic.
-    pub fn proposal(&self, record: &Record) -> Result<Result<Proposal, Invalid>, Fault> {
+    pub fn proposal(&self, record: &Record) -> Result<Decoded<Proposal>, Fault> {
         let mut proposal = self.value(record)?;
         if let Ok(Proposal { trace_id: absent @ None, .. }) = &mut proposal {
             *absent = trace_id(record).and_then(|id| id.parse().ok());
@@ -100,11 +100,11 @@ impl Codec {
     }
 
     /// A record of the requests topic.
-    pub fn request(&self, record: &Record) -> Result<Result<CapabilityRequest, Invalid>, Fault> {
+    pub fn request(&self, record: &Record) -> Result<Decoded<CapabilityRequest>, Fault> {
         self.value(record)
     }
 
-    fn value<T: DeserializeOwned>(&self, record: &Record) -> Result<Result<T, Invalid>, Fault> {
+    fn value<T: DeserializeOwned>(&self, record: &Record) -> Result<Decoded<T>, Fault> {
         Ok(self.json(record)?.and_then(|json| match *json {
             [] => Err(Invalid::whole("the record has no value")),
             _ => read_record(&json).map_err(|unopened| unopened.invalid),
@@ -128,7 +128,7 @@ impl Codec {
     }
 
     /// A record's value as JSON text, whatever its encoding. The text is not checked, and a tombstone's is empty.
-    pub fn json<'a>(&self, record: &'a Record) -> Result<Result<Cow<'a, [u8]>, Invalid>, Fault> {
+    pub fn json<'a>(&self, record: &'a Record) -> Result<Decoded<Cow<'a, [u8]>>, Fault> {
         // Producers that are fed from a file pass its byte-order mark on.
         let text = |body: &'a [u8]| Ok(body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body).into());
         Ok(match within_limit(record.value.as_deref().unwrap_or_default()).and_then(|()| unframe(record)) {

@@ -2,6 +2,9 @@
 
 use precedent::contract::Invalid;
 
+/// A record's content, or what is wrong with the record itself. Trying again would not change it.
+pub type Decoded<T> = Result<T, Invalid>;
+
 /// The largest record that is read, from a topic or a file.
 pub const MAX_RECORD_BYTES: usize = 4 << 20;
 

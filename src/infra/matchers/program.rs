@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use precedent::authority::Rules;
-use precedent::contract::{CapabilityRequest, Invalid, MatcherName, Proposal};
+use precedent::contract::{CapabilityRequest, MatcherName, Proposal};
 use precedent::evidence::Answers;
 use precedent::matcher::Briefing;
 
@@ -74,22 +74,22 @@ impl Program {
         };
         // A program may exit after any reply. So if a used process ends without one, a fresh process is asked.
         let (running, reply) = match self.running.take().map(ask) {
-            Some((_, Err(RecvTimeoutError::Disconnected))) | None => {
+            Some((_, Err(NoReply::Ended))) | None => {
                 let fresh = Running::start(&mut self.command);
                 ask(fresh.map_err(|error| failure(FailureKind::Crashed, format!("can't be started: {error}")))?)
             }
             Some(asked) => asked,
         };
 
-        let reply = reply.map_err(|error| match error {
-            RecvTimeoutError::Timeout => {
+        let bad = |why: String| failure(FailureKind::InvalidReply, format!("wrote a bad reply: {why}"));
+        let reply = reply.map_err(|no_reply| match no_reply {
+            NoReply::TimedOut => {
                 let limit = humantime::format_duration(self.timeout);
                 failure(FailureKind::Slow, format!("did not reply within {limit} (it must flush each line)"))
             }
-            RecvTimeoutError::Disconnected => failure(FailureKind::Crashed, "ended without replying".into()),
+            NoReply::Ended => failure(FailureKind::Crashed, "ended without replying".into()),
+            NoReply::TooLarge => bad(too_large().to_string()),
         })?;
-        let bad = |why: String| failure(FailureKind::InvalidReply, format!("wrote a bad reply: {why}"));
-        let reply = reply.map_err(|invalid| bad(invalid.to_string()))?;
         let proposal = briefing.read_reply(&reply, &self.name);
         let proposal = proposal.map_err(|invalid| bad(format!("{invalid}, in the line {}", quote(&reply))))?;
         self.running = Some(running);
@@ -97,27 +97,38 @@ impl Program {
     }
 }
 
-/// One life of the program. Each pipe has a thread, so that a program that stops reading or writing can't block us.
+enum NoReply {
+    TimedOut,
+    Ended,
+    TooLarge,
+}
+
+/// One process of the program. Each pipe has a thread, so that a program that stops reading or writing can't block us.
 struct Running {
     _processes: ProcessGroup,
     briefings: Sender<Vec<u8>>,
-    replies: Receiver<Result<Vec<u8>, Invalid>>,
+    replies: Receiver<Result<Vec<u8>, NoReply>>,
 }
 
 impl Running {
     fn start(command: &mut Command) -> io::Result<Self> {
         let mut processes = ProcessGroup::start(command)?;
         let (stdin, stdout) = processes.take_pipes().ok_or(io::ErrorKind::BrokenPipe)?;
-        let ((briefings, to_write), (read, replies)) = (channel(), sync_channel(0));
+        let (briefings, to_write) = channel();
+        let (read, replies) = sync_channel(0);
         thread::Builder::new().spawn(move || write_lines(stdin, &to_write))?;
         thread::Builder::new().spawn(move || read_lines(stdout, &read))?;
         Ok(Self { _processes: processes, briefings, replies })
     }
 
-    fn ask(&self, mut line: Vec<u8>, timeout: Duration) -> Result<Result<Vec<u8>, Invalid>, RecvTimeoutError> {
+    fn ask(&self, mut line: Vec<u8>, timeout: Duration) -> Result<Vec<u8>, NoReply> {
         line.push(b'\n');
-        self.briefings.send(line).map_err(|_| RecvTimeoutError::Disconnected)?;
-        self.replies.recv_timeout(timeout)
+        self.briefings.send(line).map_err(|_| NoReply::Ended)?;
+        match self.replies.recv_timeout(timeout) {
+            Ok(reply) => reply,
+            Err(RecvTimeoutError::Timeout) => Err(NoReply::TimedOut),
+            Err(RecvTimeoutError::Disconnected) => Err(NoReply::Ended),
+        }
     }
 }
 
@@ -134,13 +145,13 @@ fn write_lines(mut stdin: ChildStdin, lines: &Receiver<Vec<u8>>) {
     _ = lines.iter().try_for_each(|line| stdin.write_all(&line));
 }
 
-fn read_lines(stdout: ChildStdout, lines: &SyncSender<Result<Vec<u8>, Invalid>>) {
+fn read_lines(stdout: ChildStdout, lines: &SyncSender<Result<Vec<u8>, NoReply>>) {
     let mut stdout = BufReader::new(stdout);
     loop {
         let mut line = Vec::new();
         let line = match stdout.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_until(b'\n', &mut line) {
             Ok(0) | Err(_) => return,
-            Ok(length) if length > MAX_RECORD_BYTES => Err(too_large()),
+            Ok(length) if length > MAX_RECORD_BYTES => Err(NoReply::TooLarge),
             Ok(_) => Ok(line),
         };
         if lines.send(line).is_err() {

@@ -19,6 +19,7 @@ pub use schemas::Registered;
 
 use super::RegistryConfig;
 use super::framing::SchemaId;
+use super::refusals::Decoded;
 use crate::infra::clock::now;
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::record::Record;
@@ -29,8 +30,11 @@ const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 /// How long a record stays known to lack its schema. A batch that is read again must not start its waits again.
 const MISS_KEPT_FOR: Duration = Duration::from_secs(60);
 
-/// A schema or why there is none, and when the registry was asked.
-type Lookup = (Result<Arc<BodyFormat>, Invalid>, Timestamp);
+/// The registry's answer about one schema.
+struct Lookup {
+    body: Decoded<Arc<BodyFormat>>,
+    asked_at: Timestamp,
+}
 
 /// A record's schema id, partition, offset and timestamp.
 type RecordKey = (SchemaId, i32, i64, Option<i64>);
@@ -68,7 +72,7 @@ impl Registry {
 
     /// The schema that `record` names. It is the record's own fault only once the registry, which has had time to
     /// hear of that schema, says that it has none.
-    pub fn body(&self, id: SchemaId, record: &Record) -> Result<Result<Arc<BodyFormat>, Invalid>, Fault> {
+    pub fn body(&self, id: SchemaId, record: &Record) -> Result<Decoded<Arc<BodyFormat>>, Fault> {
         if let Some(body) = self.bodies.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
             return Ok(Ok(Arc::clone(body)));
         }
@@ -84,12 +88,13 @@ impl Registry {
                 }
                 _ => {}
             }
-            let (invalid, asked_at) = match self.look_up(id)? {
-                (Ok(body), _) => {
+            let Lookup { body, asked_at } = self.look_up(id)?;
+            let invalid = match body {
+                Ok(body) => {
                     self.bodies.write().unwrap_or_else(PoisonError::into_inner).insert(id, Arc::clone(&body));
                     return Ok(Ok(body));
                 }
-                (Err(invalid), asked_at) => (invalid, asked_at),
+                Err(invalid) => invalid,
             };
             let written = Timestamp::from_millis(record.timestamp.unwrap_or(0)).min(now());
             let final_from = miss.iter().map(|miss| miss.final_from).fold(written.plus(CATCH_UP), Timestamp::min);
@@ -118,7 +123,7 @@ impl Registry {
 
     fn look_up(&self, id: SchemaId) -> Result<Lookup, Fault> {
         let (client, asked_at) = (Arc::clone(&self.client), now());
-        let request = move || Ok((schemas::fetch(&client, id)?.map(Arc::new), asked_at));
+        let request = move || Ok(Lookup { body: schemas::fetch(&client, id)?.map(Arc::new), asked_at });
         if self.blocks { request() } else { self.lookups.run(id, request) }
     }
 }

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::client::{Client, RegistryReply};
 use crate::infra::codec::avro::WriterSchema;
 use crate::infra::codec::framing::SchemaId;
+use crate::infra::codec::refusals::Decoded;
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::terminal::printable;
 
@@ -49,7 +50,7 @@ struct Reference {
 }
 
 /// The inner error means that the registry itself says it has no such schema.
-pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<BodyFormat, Invalid>, Fault> {
+pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Decoded<BodyFormat>, Fault> {
     let path = match id {
         SchemaId::Number(number) => format!("/schemas/ids/{number}"),
         SchemaId::Guid(guid) => format!("/schemas/guids/{guid}"),
@@ -81,7 +82,7 @@ pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Result<BodyFormat, 
         Some("JSON") => BodyFormat::Json,
         None | Some("AVRO") => {
             let mut texts = Vec::new();
-            if let Err(why) = gather(client, &stored, &mut Vec::new(), &mut texts)? {
+            if let Gathered::Incomplete(why) = gather(client, &stored, &mut Vec::new(), &mut texts)? {
                 return Ok(Err(Invalid::whole(&format!("schema {id} {why}"))));
             }
             WriterSchema::parse(&stored.schema, &texts).map_or_else(
@@ -119,31 +120,39 @@ pub(super) fn register(
     }
 }
 
+enum Gathered {
+    All,
+    /// With words that follow the schema's name, and say why.
+    Incomplete(String),
+}
+
 /// Adds the text of every schema that `stored` refers to, each after those that it needs.
 fn gather(
     client: &Client,
     stored: &Stored,
     seen: &mut Vec<Reference>,
     texts: &mut Vec<String>,
-) -> Result<Result<(), String>, Fault> {
+) -> Result<Gathered, Fault> {
     for reference @ Reference { subject, version } in stored.references.iter().flatten() {
         if seen.contains(reference) {
             continue;
         }
         if seen.len() == MAX_REFERENCES {
-            return Ok(Err(format!("refers to more than {MAX_REFERENCES} others")));
+            return Ok(Gathered::Incomplete(format!("refers to more than {MAX_REFERENCES} others")));
         }
         seen.push(reference.clone());
         let segment = utf8_percent_encode(subject, PATH_SEGMENT);
         // Old records outlive a soft deletion of what their schema refers to.
         let path = format!("/subjects/{segment}/versions/{version}?deleted=true");
         let RegistryReply::Found(referred) = client.call::<Stored>(&path, None)?.settled()? else {
-            return Ok(Err(format!("refers to version {version} of {subject}, which the registry lacks")));
+            return Ok(Gathered::Incomplete(format!(
+                "refers to version {version} of {subject}, which the registry lacks"
+            )));
         };
-        if let Err(why) = gather(client, &referred, seen, texts)? {
-            return Ok(Err(why));
+        if let Gathered::Incomplete(why) = gather(client, &referred, seen, texts)? {
+            return Ok(Gathered::Incomplete(why));
         }
         texts.push(referred.schema);
     }
-    Ok(Ok(()))
+    Ok(Gathered::All)
 }
