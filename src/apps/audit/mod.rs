@@ -2,10 +2,10 @@
 
 mod access;
 mod archive;
-mod beginning;
 mod cuts;
 mod found;
 mod key;
+mod origin;
 mod saving;
 mod trail;
 mod verify;

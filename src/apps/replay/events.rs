@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::circles::{Circles, Node};
 use super::history::{Escalation, History, Unproposed};
 use super::input::{Resolution, SpooledProposal};
+use super::related::{Node, RelatedRecords};
 
-/// Small circles share a sequence. With this many, the table of one mostly fits in a core's cache.
+/// Small groups share a sequence. With this many, the table of one mostly fits in a core's cache.
 const MOST_SEQUENCES: usize = 1024;
 
 #[derive(Clone, Copy)]
@@ -20,12 +20,12 @@ pub(super) enum Event<'a> {
 }
 
 /// The longest comes first.
-pub(super) fn sequences<'a>(history: &'a History, mut circles: Circles) -> Vec<Vec<Event<'a>>> {
+pub(super) fn sequences<'a>(history: &'a History, mut related: RelatedRecords) -> Vec<Vec<Event<'a>>> {
     // An unreadable answer may be anyone's.
     let count = if history.input.unreadable_answers > 0 { 1 } else { MOST_SEQUENCES };
     let mut sequences = vec![Vec::new(); count];
     for event in in_time_order(history) {
-        sequences.get_mut(circles.root(event.node()) % count).into_iter().for_each(|sequence| sequence.push(event));
+        sequences.get_mut(related.root(event.node()) % count).into_iter().for_each(|sequence| sequence.push(event));
     }
     sequences.retain(|sequence| !sequence.is_empty());
     sequences.sort_by_key(|sequence| Reverse(sequence.len()));

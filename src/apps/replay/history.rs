@@ -26,12 +26,12 @@ pub(super) struct Unproposed {
     pub request: Request,
     /// Its bare request. Without one, it is known only by its answer.
     asked: Option<Span>,
-    /// Its place in [`Input::said`].
+    /// Its place in [`Input::human_answers`].
     human: Option<usize>,
 }
 
 pub(super) struct History {
-    /// Its proposals and resolutions are in time order, and `said` is by request and then time.
+    /// Its proposals and resolutions are in time order, and `human_answers` is by request and then time.
     pub input: Input,
     /// The human's answer to each escalation that has a proposal.
     humans: Vec<Option<usize>>,
@@ -47,11 +47,11 @@ impl History {
     pub fn new(mut input: Input, window: Duration) -> Self {
         input.sort();
         // Answers given in one millisecond are one answer, and a refusal if any of them is.
-        input.said.sort_by_key(|said| (said.request, said.decided_at, said.approved));
-        input.said.dedup_by_key(|said| (said.request, said.decided_at));
+        input.human_answers.sort_by_key(|said| (said.request, said.decided_at, said.approved));
+        input.human_answers.dedup_by_key(|said| (said.request, said.decided_at));
 
         let answer_to = |(request, requested_at): (Request, Timestamp)| {
-            first_said(&input.said, request, requested_at, requested_at.plus(window))
+            first_said(&input.human_answers, request, requested_at, requested_at.plus(window))
         };
         let mut numbers = HashMap::default();
         let (mut humans, mut first_proposals) = (Vec::new(), Vec::new());
@@ -73,18 +73,20 @@ impl History {
                 human: answer_to((request, at)),
             })
             .collect();
-        let mut unclaimed: Vec<_> = input.said.iter().map(|said| input.period.holds(said.decided_at)).collect();
+        let mut unclaimed: Vec<_> =
+            input.human_answers.iter().map(|said| input.period.holds(said.decided_at)).collect();
         let claimed = humans.iter().copied().chain(unproposed.iter().map(|unproposed| unproposed.human));
         for index in claimed.chain(input.outside.iter().copied().map(answer_to)).flatten() {
             unclaimed.get_mut(index).into_iter().for_each(|unclaimed| *unclaimed = false);
         }
-        for (index, (said, _)) in input.said.iter().zip(unclaimed).enumerate().filter(|(_, (_, unclaimed))| *unclaimed)
+        for (index, (said, _)) in
+            input.human_answers.iter().zip(unclaimed).enumerate().filter(|(_, (_, unclaimed))| *unclaimed)
         {
             unproposed.push(Unproposed { at: said.decided_at, request: said.request, asked: None, human: Some(index) });
         }
         // Ties go by the input, since how requests are numbered depends on the readers' timing.
         let answered =
-            |it: &Unproposed| input.said.get(it.human.filter(|_| it.asked.is_none())?).map(|it| it.span.start);
+            |it: &Unproposed| input.human_answers.get(it.human.filter(|_| it.asked.is_none())?).map(|it| it.span.start);
         unproposed.sort_by_key(|unproposed| (unproposed.at, answered(unproposed)));
 
         let losses = Losses::find(&input);
@@ -111,7 +113,7 @@ impl History {
             Some(unproposed) => self.unproposed.get(unproposed)?.human,
             None => *self.humans.get(escalation)?,
         };
-        self.input.said.get(index?).copied()
+        self.input.human_answers.get(index?).copied()
     }
 
     /// What an escalation asked, and the record of the answer that this was read from, if it was.
@@ -131,7 +133,7 @@ impl History {
 
     /// What a human said to a request id at this very time.
     pub fn said_at(&self, request: Request, at: Timestamp) -> Option<HumanAnswer> {
-        self.input.said.get(first_said(&self.input.said, request, at, at)?).copied()
+        self.input.human_answers.get(first_said(&self.input.human_answers, request, at, at)?).copied()
     }
 
     /// The whole of an answer.

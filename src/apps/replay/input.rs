@@ -11,7 +11,7 @@ use precedent::evidence::{Entry, request_fingerprint};
 use serde::Serialize;
 
 use super::ReplayError;
-use super::circles::{Circles, Node};
+use super::related::{Node, RelatedRecords};
 use crate::infra::files::{FileError, InvalidLine, Line, Place, Saved, Spool};
 use crate::infra::matchers::Failure;
 
@@ -124,7 +124,7 @@ pub struct Input {
     pub(super) outside_citations: Vec<(Request, Timestamp, usize)>,
     pub(super) outside_matchers: HashMap<String, usize>,
     pub(super) resolutions: Vec<Resolution>,
-    pub(super) said: Vec<HumanAnswer>,
+    pub(super) human_answers: Vec<HumanAnswer>,
     pub(super) first_answered: HashMap<Request, Timestamp>,
     pub(super) matchers: HashMap<String, usize>,
     pub(super) invalid: u64,
@@ -132,7 +132,7 @@ pub struct Input {
     pub(super) unreadable_answers: u64,
     /// The delay after `requestedAt` of each proposal that is judged at its Kafka timestamp.
     pub(super) write_delays: Vec<i64>,
-    circles: Circles,
+    related: RelatedRecords,
     /// Request ids and keys, by their digests.
     nodes: HashMap<[u8; 16], Node>,
     /// When the last record under each key took effect.
@@ -157,14 +157,14 @@ impl Input {
             outside_citations: Vec::new(),
             outside_matchers: HashMap::default(),
             resolutions: Vec::new(),
-            said: Vec::new(),
+            human_answers: Vec::new(),
             first_answered: HashMap::default(),
             matchers: HashMap::default(),
             invalid: 0,
             first_invalid: None,
             unreadable_answers: 0,
             write_delays: Vec::new(),
-            circles: Circles::default(),
+            related: RelatedRecords::default(),
             nodes: HashMap::default(),
             keys: HashMap::default(),
             partitions: BTreeMap::new(),
@@ -195,11 +195,11 @@ impl Input {
         }
         self.write_delays.extend(written_at.map(|at| at.millis() - requested_at.millis()));
 
-        self.circles.join_owner(request, &proposal.request.owner);
+        self.related.join_owner(request, &proposal.request.owner);
         let first_citation = self.citations.len();
         for id in proposal.cited_request_ids.iter() {
             let cited = self.request(namespace_id, id);
-            self.circles.join(request, cited);
+            self.related.join(request, cited);
             self.citations.push(cited);
         }
         let known = self.matchers.get(name).copied();
@@ -224,7 +224,7 @@ impl Input {
                 let (request, fingerprint) =
                     (self.request(&namespace_id, &id), request_fingerprint(&namespace_id, &id));
                 if self.period.holds(at) {
-                    self.circles.join_owner(request, &owner);
+                    self.related.join_owner(request, &owner);
                     self.asked.push(Asked {
                         span: self.spool.put_line(line)?,
                         line: line.number,
@@ -256,19 +256,19 @@ impl Input {
         self.unreadable_answers += u64::from(matches!(content, Entry::Unreadable(_)));
         let request = if let Entry::Answer(it) = &content { Some(self.add_answer(it, span, effective)) } else { None };
         let key = key.map(|key| self.node(key));
-        request.zip(key).into_iter().for_each(|(request, key)| self.circles.join(request, key));
+        request.zip(key).into_iter().for_each(|(request, key)| self.related.join(request, key));
         self.resolutions.push(Resolution { span, effective, node: request.or(key).unwrap_or_default() });
         Ok(())
     }
 
     fn add_answer(&mut self, answer: &Answer, span: Span, effective: Timestamp) -> Request {
         let request = self.request(&answer.key.namespace_id, &answer.request_id);
-        self.circles.join_owner(request, &answer.key.owner);
+        self.related.join_owner(request, &answer.key.owner);
         let first = self.first_answered.entry(request).or_insert(effective);
         *first = effective.min(*first);
         if answer.is_human() && answer.outcome != AnswerOutcome::Withdrawn {
             let approved = answer.outcome.approval().map(|approval| width_hash(&approval.capabilities));
-            self.said.push(HumanAnswer { span, request, decided_at: answer.decided_at, approved });
+            self.human_answers.push(HumanAnswer { span, request, decided_at: answer.decided_at, approved });
         }
         request
     }
@@ -300,10 +300,10 @@ impl Input {
         self.asked.dedup_by_key(|asked| (asked.at, asked.fingerprint));
     }
 
-    /// Frees what only reading needs, and returns the circles that it has found.
-    pub(super) fn close(&mut self) -> Circles {
+    /// Frees what only reading needs, and returns which records are related.
+    pub(super) fn close(&mut self) -> RelatedRecords {
         (self.nodes, self.keys) = Default::default();
-        std::mem::take(&mut self.circles)
+        std::mem::take(&mut self.related)
     }
 
     fn request(&mut self, namespace_id: &Id, request_id: &Id) -> Request {
@@ -311,7 +311,7 @@ impl Input {
     }
 
     fn node(&mut self, digest: [u8; 16]) -> Node {
-        *self.nodes.entry(digest).or_insert_with(|| self.circles.add())
+        *self.nodes.entry(digest).or_insert_with(|| self.related.add())
     }
 }
 

@@ -4,7 +4,6 @@
 //! through them in time order, filling a table of answers as it goes and calling [`precedent::decision::decide`] on it,
 //! so no verdict can see its own future. Records that can't bear on each other are walked apart, on all cores.
 
-mod circles;
 mod compare;
 mod disagreements;
 mod events;
@@ -12,15 +11,16 @@ mod figures;
 mod files;
 mod history;
 mod input;
-mod judge;
 mod loss;
 mod numbers;
 mod page;
 mod progress;
+mod related;
 mod report;
 mod requests;
 mod rows;
 mod score;
+mod sequences;
 mod tally;
 mod thresholds;
 mod timeline;
@@ -102,11 +102,11 @@ pub enum ReplayError {
 /// Judges every proposal at its own time, writing a row for each.
 pub fn replay(mut input: Input, plan: &ReplayPlan, rows: &mut Rows) -> Result<ReplayReport, ReplayError> {
     plan.check(&input)?;
-    let circles = input.close();
+    let related = input.close();
     let history = history::History::new(input, plan.rules.max_request_age);
     let (yardstick_rules, unsorted) = (yardstick::rules(plan.rules), rows.unsorted()?);
-    let new_field = || tally::Field::new(&history, plan, &yardstick_rules);
-    let field = judge::judge_all(&history, events::sequences(&history, circles), new_field, unsorted.as_ref())?;
+    let new_scores = || tally::Scores::new(&history, plan, &yardstick_rules);
+    let scores = sequences::replay_all(&history, events::sequences(&history, related), new_scores, unsorted.as_ref())?;
     unsorted.map_or(Ok(()), |unsorted| rows.write(unsorted))?;
-    ReplayReport::new(&history, &field, plan)
+    ReplayReport::new(&history, &scores, plan)
 }

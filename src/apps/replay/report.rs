@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::disagreements::{self, Disagreement};
 use super::history::History;
 use super::numbers::{count, counted, percent};
-use super::tally::Field;
+use super::tally::Scores;
 use super::timeline::Timeline;
 use super::warnings::warnings;
 use super::workload::{Workload, refusals};
@@ -58,7 +58,7 @@ pub struct ReplayReport {
 }
 
 impl ReplayReport {
-    pub(super) fn new(history: &History, field: &Field, plan: &ReplayPlan) -> Result<Self, ReplayError> {
+    pub(super) fn new(history: &History, scores: &Scores, plan: &ReplayPlan) -> Result<Self, ReplayError> {
         let escalations = history.escalations();
         let (from, to) = history.span().unzip();
         let mut report = Self {
@@ -68,7 +68,7 @@ impl ReplayReport {
             invalid: history.input.invalid,
             program_failures: history.input.failures.by_kind.clone(),
             human_refusals: refusals(history),
-            workload: history.input.reads_requests.then(|| Workload::new(history, field)).transpose()?,
+            workload: history.input.reads_requests.then(|| Workload::new(history, scores)).transpose()?,
             passed: None,
             checks: Vec::new(),
             from,
@@ -76,14 +76,14 @@ impl ReplayReport {
             escalations,
             proposals: 0,
             matchers: BTreeMap::new(),
-            yardstick: field.yardstick.figures.completed(escalations),
+            yardstick: scores.yardstick.figures.completed(escalations),
             comparisons: BTreeMap::new(),
             timelines: BTreeMap::new(),
             disagreements: BTreeMap::new(),
         };
-        for (name, tally) in field.reported() {
+        for (name, tally) in scores.reported() {
             let figures = tally.figures.completed(escalations);
-            let baseline = field.baseline_of(name);
+            let baseline = scores.baseline_of(name);
             let comparison = baseline.map(|(named, baseline)| Comparison::new(tally, named, baseline, escalations));
             // The baseline is the measure, not the thing measured.
             if plan.baseline != Some(name) || plan.matchers.iter().any(|chosen| chosen == name) {

@@ -94,20 +94,20 @@ impl Tally<'_> {
 }
 
 /// A matcher's tallies. One that is neither reported nor a baseline has none, and is not judged.
-struct Entrant<'a> {
+struct MatcherTallies<'a> {
     own: Option<Tally<'a>>,
     under_baseline_rules: Option<Tally<'a>>,
 }
 
-/// Everyone who is judged.
-pub(super) struct Field<'a> {
+/// The tallies of every matcher, and of the yardstick.
+pub(super) struct Scores<'a> {
     names: BTreeMap<&'a str, usize>,
-    matchers: HashMap<usize, Entrant<'a>>,
+    matchers: HashMap<usize, MatcherTallies<'a>>,
     pub yardstick: Tally<'a>,
     baseline: Option<&'a str>,
 }
 
-impl<'a> Field<'a> {
+impl<'a> Scores<'a> {
     pub fn new(history: &'a History, plan: &ReplayPlan<'a>, yardstick_rules: &'a Rules) -> Self {
         let names: BTreeMap<_, _> = history.input.matchers.iter().map(|(name, &number)| (&**name, number)).collect();
         let timeline = Timeline::over(&history.input.proposals);
@@ -126,21 +126,21 @@ impl<'a> Field<'a> {
             let is_baseline = plan.baseline.map_or(chosen, |baseline| baseline == name);
             let own = (chosen || is_baseline).then(|| tally(plan.rules, true));
             let under_baseline_rules = plan.baseline_rules.filter(|_| is_baseline).map(|rules| tally(rules, false));
-            (number, Entrant { own, under_baseline_rules })
+            (number, MatcherTallies { own, under_baseline_rules })
         };
         let matchers = names.iter().map(enter).collect();
         Self { names, matchers, yardstick: tally(yardstick_rules, true), baseline: plan.baseline }
     }
 
     pub fn of_matcher(&mut self, matcher: usize) -> impl Iterator<Item = &mut Tally<'a>> {
-        let entrant = self.matchers.get_mut(&matcher).into_iter();
-        entrant.flat_map(|entrant| entrant.own.iter_mut().chain(&mut entrant.under_baseline_rules))
+        let tallies = self.matchers.get_mut(&matcher).into_iter();
+        tallies.flat_map(|tallies| tallies.own.iter_mut().chain(&mut tallies.under_baseline_rules))
     }
 
-    /// Takes in a field that was made alike, and has judged other escalations.
+    /// Takes in the scores of other escalations under the same plan.
     pub fn add(&mut self, other: Self) {
         self.yardstick.add(other.yardstick);
-        for (matcher, Entrant { own, under_baseline_rules }) in other.matchers {
+        for (matcher, MatcherTallies { own, under_baseline_rules }) in other.matchers {
             let others = own.into_iter().chain(under_baseline_rules);
             self.of_matcher(matcher).zip(others).for_each(|(tally, other)| tally.add(other));
         }
@@ -155,7 +155,7 @@ impl<'a> Field<'a> {
     pub fn baseline_of(&self, matcher: &'a str) -> Option<(&'a str, &Tally<'a>)> {
         let name = self.baseline.unwrap_or(matcher);
         let Some(number) = self.names.get(name) else { return Some((name, &self.yardstick)) };
-        let Entrant { own, under_baseline_rules } = self.matchers.get(number)?;
+        let MatcherTallies { own, under_baseline_rules } = self.matchers.get(number)?;
         Some((name, under_baseline_rules.as_ref().or(own.as_ref().filter(|_| name != matcher))?))
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn warnings(history: &History, lost: u64, proposals: u64) -> Vec<Stri
                 .to_owned(),
         );
     }
-    if input.said.is_empty() {
+    if input.human_answers.is_empty() {
         warnings.push("The input has no approval or refusal by a human, so nothing can be decided.".to_owned());
     }
     if input.unreadable_answers > 0 {

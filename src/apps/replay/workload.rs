@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::history::History;
 use super::score::Score;
-use super::tally::Field;
+use super::tally::Scores;
 use super::{Rate, ReplayError};
 
 const MOST_CAUSES: usize = 10;
@@ -43,8 +43,8 @@ pub(super) fn refusals(history: &History) -> Rate {
 }
 
 impl Workload {
-    pub(super) fn new(history: &History, field: &Field) -> Result<Self, ReplayError> {
-        let tallies: Vec<_> = field.reported().map(|(_, tally)| tally).collect();
+    pub(super) fn new(history: &History, scores: &Scores) -> Result<Self, ReplayError> {
+        let tallies: Vec<_> = scores.reported().map(|(_, tally)| tally).collect();
         let (mut decided, mut checked, mut wrong) = (0, 0, 0);
         let (mut agents, mut resources) = (HashMap::default(), HashMap::default());
         for escalation in 0..history.escalations() as usize {

@@ -173,7 +173,7 @@ fn write_tables(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLi
 }
 
 fn table_row(life: &GrantLife) -> [String; 9] {
-    let grant = &life.beginning;
+    let grant = &life.origin;
     let cause = life.revocation.as_ref().map(|it| format!(" ({})", <&str>::from(it.cause))).unwrap_or_default();
     let word = |answer: &EvidenceRef| format!("{} ({})", decider(answer), output::short(&answer.request_id));
     [
@@ -192,25 +192,25 @@ fn table_row(life: &GrantLife) -> [String; 9] {
 type CsvColumn = (&'static str, fn(&GrantLife) -> String);
 
 const CSV_COLUMNS: [CsvColumn; 23] = [
-    ("grantId", |life| text(&life.beginning.grant_id)),
+    ("grantId", |life| text(&life.origin.grant_id)),
     ("state", |life| life.state.to_string()),
     ("liveFrom", |life| life.live_from.to_string()),
     ("liveUntil", |life| text(&life.live_until)),
-    ("namespaceId", |life| life.beginning.namespace_id.to_string()),
-    ("requester", |life| text(&life.beginning.requester)),
-    ("owner", |life| life.beginning.owner.to_string()),
-    ("capabilities", |life| text(&life.beginning.granted.as_ref().map(|it| &it.capabilities))),
-    ("constraints", |life| text(&life.beginning.granted.as_ref().map(|it| &it.constraints))),
-    ("purpose", |life| life.beginning.purpose.to_string()),
-    ("requestId", |life| text(&life.beginning.request_id)),
-    ("requestedAt", |life| text(&life.beginning.requested_at)),
-    ("decidedAt", |life| life.beginning.decided_at.to_string()),
-    ("matcher", |life| text(&life.beginning.matcher)),
+    ("namespaceId", |life| life.origin.namespace_id.to_string()),
+    ("requester", |life| text(&life.origin.requester)),
+    ("owner", |life| life.origin.owner.to_string()),
+    ("capabilities", |life| text(&life.origin.granted.as_ref().map(|it| &it.capabilities))),
+    ("constraints", |life| text(&life.origin.granted.as_ref().map(|it| &it.constraints))),
+    ("purpose", |life| life.origin.purpose.to_string()),
+    ("requestId", |life| text(&life.origin.request_id)),
+    ("requestedAt", |life| text(&life.origin.requested_at)),
+    ("decidedAt", |life| life.origin.decided_at.to_string()),
+    ("matcher", |life| text(&life.origin.matcher)),
     ("answerRequestIds", |life| of_each_answer(life, |it| it.request_id.to_string())),
     ("answeredBy", |life| of_each_answer(life, decider)),
     ("answeredAt", |life| of_each_answer(life, |it| it.decided_at.to_string())),
-    ("policyDigest", |life| text(&life.beginning.policy_digest)),
-    ("traceId", |life| text(&life.beginning.trace_id)),
+    ("policyDigest", |life| text(&life.origin.policy_digest)),
+    ("traceId", |life| text(&life.origin.trace_id)),
     ("revokedBy", |life| text(&life.revocation.as_ref().map(|it| &it.by))),
     ("revocationCause", |life| text(&life.revocation.as_ref().map(|it| <&str>::from(it.cause)))),
     ("revocationReason", |life| text(&life.revocation.as_ref().map(|it| &it.reason))),
@@ -228,7 +228,7 @@ fn write_csv(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife,
 }
 
 fn of_each_answer(life: &GrantLife, part: fn(&EvidenceRef) -> String) -> String {
-    life.beginning.answers.iter().map(part).collect::<Vec<_>>().join(" ")
+    life.origin.answers.iter().map(part).collect::<Vec<_>>().join(" ")
 }
 
 fn decider(answer: &EvidenceRef) -> String {

@@ -1,6 +1,6 @@
+mod client;
 mod pipeline;
 mod samples;
-mod stage;
 mod story;
 
 use anyhow::Result;

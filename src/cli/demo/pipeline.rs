@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use precedent::matcher::Builtin;
 use strum::VariantArray;
 
-use super::stage::Stage;
+use super::client::DemoClient;
 use super::{samples, story};
 use crate::apps::proposer;
 use crate::apps::service;
@@ -59,14 +59,14 @@ fn match_requests(config: &Config, state_dir: &Path, signals: &Signals) -> Resul
 }
 
 fn perform(config: &Config, serve: bool) -> Result<()> {
-    let mut stage = Stage::new(config)?;
-    story::tell(&mut stage)?;
+    let mut client = DemoClient::new(config)?;
+    story::tell(&mut client)?;
     let mut out = terminal::stdout();
     if !serve {
         writeln!(out, "\nTo answer requests in a browser, or send records of your own: precedent demo --serve")?;
         return Ok(());
     }
-    samples::furnish(&mut stage)?;
+    samples::publish(&mut client)?;
     let (brokers, topics) = (config.brokers.as_deref().unwrap_or_default(), &config.topics);
     writeln!(out, "\nThe broker is listening on {brokers}. Ctrl-C stops it.")?;
     writeln!(out, "Write answers to {}, and proposals of your own to {}.", topics.resolved, topics.proposals)?;
@@ -78,10 +78,10 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
     let mut asked = Instant::now();
     let mut go_on = || {
         if asked.elapsed() >= samples::ASK_EVERY {
-            samples::ask_again(&stage)?;
+            samples::ask_again(&client)?;
             asked = Instant::now();
         }
-        stage.report_news()
+        client.report_news()
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use precedent::contract::to_json;
 use serde_json::{Value, json};
 
-use super::stage::Stage;
+use super::client::DemoClient;
 use crate::apps::web::SampleReviewer;
 use crate::infra::clock::now;
 use crate::infra::config::Config;
@@ -69,23 +69,23 @@ pub(super) fn open(config: &mut Config, folder: &Path) -> Result<TcpListener> {
 }
 
 /// Publishes the earlier answers and the first requests, and waits for those that the machine decides.
-pub(super) fn furnish(stage: &mut Stage) -> Result<()> {
+pub(super) fn publish(client: &mut DemoClient) -> Result<()> {
     for ((ask, outcome), days) in ANSWERED.iter().zip(2..) {
         let decided_at = now().minus(Duration::from_secs(days * 24 * 3600));
         let mut answer = json!({"outcome": outcome, "requestId": ask.id(), "key": ask.key(), "decidedAt": decided_at});
         if let Some(fields) = answer.as_object_mut().filter(|_| *outcome == "approved") {
             fields.extend([("capabilities".into(), ask.capabilities()), ("constraints".into(), json!({}))]);
         }
-        stage.send(Topic::Resolved, &Record::new(ask.id(), Some(to_json(&answer))))?;
+        client.send(Topic::Resolved, &Record::new(ask.id(), Some(to_json(&answer))))?;
     }
-    ANSWERED.iter().try_for_each(|(ask, _)| ask.raise(stage, Duration::ZERO))?;
+    ANSWERED.iter().try_for_each(|(ask, _)| ask.raise(client, Duration::ZERO))?;
     let mut waiting = WAITING.iter().zip([95, 47, 21, 8, 2]);
-    waiting.try_for_each(|(ask, minutes)| ask.raise(stage, Duration::from_secs(minutes * 60)))?;
-    stage.pass_over(Topic::Audit, ANSWERED.len())
+    waiting.try_for_each(|(ask, minutes)| ask.raise(client, Duration::from_secs(minutes * 60)))?;
+    client.pass_over(Topic::Audit, ANSWERED.len())
 }
 
-pub(super) fn ask_again(stage: &Stage) -> Result<()> {
-    WAITING.iter().try_for_each(|ask| ask.raise(stage, Duration::ZERO))
+pub(super) fn ask_again(client: &DemoClient) -> Result<()> {
+    WAITING.iter().try_for_each(|ask| ask.raise(client, Duration::ZERO))
 }
 
 impl SampleRequest {
@@ -107,8 +107,8 @@ impl SampleRequest {
         })
     }
 
-    fn raise(&self, stage: &Stage, ago: Duration) -> Result<()> {
+    fn raise(&self, client: &DemoClient, ago: Duration) -> Result<()> {
         let request = super::story::merged(self.key(), json!({"id": self.id(), "requestedAt": now().minus(ago)}));
-        stage.send(Topic::Requested, &Record::new(self.id(), Some(to_json(&request))))
+        client.send(Topic::Requested, &Record::new(self.id(), Some(to_json(&request))))
     }
 }

@@ -3,7 +3,7 @@
 use precedent::contract::{Action, Address, Capability, Id, MatcherName, Timestamp, fold};
 
 use super::life::{GrantLife, window};
-use crate::apps::audit::beginning::Beginning;
+use crate::apps::audit::origin::DecisionOrigin;
 
 pub struct AccessFilter {
     pub grant_id: Option<String>,
@@ -22,7 +22,7 @@ pub struct AccessFilter {
 
 impl AccessFilter {
     /// False if it would not be kept, whoever gave its answers and however it ended.
-    pub(super) fn may_keep(&self, grant: &Beginning) -> bool {
+    pub(super) fn may_keep(&self, grant: &DecisionOrigin) -> bool {
         let mut granted = grant.granted.iter().flat_map(|granted| granted.capabilities.iter());
         let matcher = grant.matcher.as_ref().map(MatcherName::handle);
         self.meets(window(grant))
@@ -36,7 +36,7 @@ impl AccessFilter {
 
     /// The rest of the test. An answer whose giver is not known may be anyone's, so it is not missed.
     pub(super) fn keeps(&self, life: &GrantLife) -> bool {
-        let mut deciders = life.beginning.answers.iter().map(|answer| answer.decided_by.as_ref());
+        let mut deciders = life.origin.answers.iter().map(|answer| answer.decided_by.as_ref());
         self.meets((life.live_from, life.live_until))
             && self.decided_by.as_ref().is_none_or(|wanted| deciders.any(|it| it.is_none_or(|it| it == wanted)))
     }

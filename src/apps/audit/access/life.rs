@@ -3,8 +3,8 @@
 use precedent::contract::{Timestamp, Undoing};
 use serde::Serialize;
 
-use crate::apps::audit::beginning::Beginning;
 use crate::apps::audit::cuts::CLOCKS_APART;
+use crate::apps::audit::origin::DecisionOrigin;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,7 +15,7 @@ pub struct GrantLife {
     /// The first at which it could not. `None` is never.
     pub live_until: Option<Timestamp>,
     #[serde(flatten)]
-    pub beginning: Beginning,
+    pub origin: DecisionOrigin,
     /// What ended it before it expired.
     pub revocation: Option<Undoing>,
 }
@@ -34,13 +34,13 @@ pub enum LifeState {
 impl GrantLife {
     /// `has_its_commands` says that a revocation would be known, if there was one.
     pub(super) fn new(
-        beginning: Beginning,
+        origin: DecisionOrigin,
         revocation: Option<Undoing>,
         has_its_commands: bool,
         now: Timestamp,
     ) -> Self {
-        let (live_from, expires_at) = window(&beginning);
-        let is_misdated = revocation.as_ref().is_some_and(|it| it.at < beginning.decided_at.minus(CLOCKS_APART));
+        let (live_from, expires_at) = window(&origin);
+        let is_misdated = revocation.as_ref().is_some_and(|it| it.at < origin.decided_at.minus(CLOCKS_APART));
         let revocation = revocation.filter(|it| !is_misdated && expires_at.is_none_or(|end| it.at < end));
         let state = match revocation {
             Some(_) => LifeState::Revoked,
@@ -49,12 +49,12 @@ impl GrantLife {
             None => LifeState::Live,
         };
         let live_until = revocation.as_ref().map(|it| it.at).or(expires_at);
-        Self { state, live_from, live_until, beginning, revocation }
+        Self { state, live_from, live_until, origin, revocation }
     }
 }
 
 /// When a grant begins, and when it ends unless it is revoked.
-pub(super) fn window(beginning: &Beginning) -> (Timestamp, Option<Timestamp>) {
-    let window = beginning.granted.as_ref().map(|granted| granted.constraints.window).unwrap_or_default();
-    (window.not_before().map_or(beginning.decided_at, |start| start.max(beginning.decided_at)), window.expires_at())
+pub(super) fn window(origin: &DecisionOrigin) -> (Timestamp, Option<Timestamp>) {
+    let window = origin.granted.as_ref().map(|granted| granted.constraints.window).unwrap_or_default();
+    (window.not_before().map_or(origin.decided_at, |start| start.max(origin.decided_at)), window.expires_at())
 }

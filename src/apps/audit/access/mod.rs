@@ -11,10 +11,10 @@ use precedent::contract::{AuditEvent, Id, Instruction, Invalid, Timestamp, Undoi
 use precedent::engine::Span;
 
 use super::archive::{Archive, read_together};
-use super::beginning::{Backing, Beginning};
 use super::cuts::Cut;
 use super::found::{Found, Log};
 use super::key::{DecisionKey, has_borrowed_id};
+use super::origin::{Backing, DecisionOrigin};
 use crate::infra::fault::Fault;
 use crate::infra::files::Spool;
 
@@ -57,7 +57,7 @@ impl<'a> AccessHistory<'a> {
             match command.map(|command| (command.id, command.instruction)) {
                 Err(invalid) => issues.cannot_read(Log::Commands, &found, &invalid),
                 Ok((id, Instruction::Issue { grant })) => {
-                    let grant = Beginning::from(grant);
+                    let grant = DecisionOrigin::from(grant);
                     issues.note_namespaces(&grant);
                     if filter.may_keep(&grant) {
                         let span = issues.spool.put(&grant)?;
@@ -73,12 +73,12 @@ impl<'a> AccessHistory<'a> {
             Ok(())
         };
         let mut event = |found: Found| {
-            let event = found.parse::<AuditEvent>().map(|event| (event.id.clone(), Beginning::from(event)));
+            let event = found.parse::<AuditEvent>().map(|event| (event.id.clone(), DecisionOrigin::from(event)));
             match event.inspect(|(_, grant)| events.note_namespaces(grant)) {
                 Err(invalid) => events.cannot_read(Log::Audit, &found, &invalid),
                 Ok((_, grant)) if !filter.may_keep(&grant) => {}
                 Ok((id, grant)) => {
-                    let Beginning { answers, policy_digest, trace_id, .. } = &grant;
+                    let DecisionOrigin { answers, policy_digest, trace_id, .. } = &grant;
                     // The whole is needed only where the event may be all that is left of a grant.
                     let span = match commands_are_cut {
                         true => events.spool.put(&grant)?,
@@ -130,10 +130,11 @@ impl<'a> AccessHistory<'a> {
     }
 
     fn life(&self, spooled: &SpooledGrant, has_its_issue: bool, now: Timestamp) -> Result<GrantLife, Fault> {
-        let mut grant: Beginning = if has_its_issue { &self.issues } else { &self.events }.spool.get(spooled.span)?;
+        let mut grant: DecisionOrigin =
+            if has_its_issue { &self.issues } else { &self.events }.spool.get(spooled.span)?;
         if let Some(event) = self.events.of_grant(spooled.grant) {
             let Backing { answers, policy_digest, trace_id } = self.events.spool.get(event.span)?;
-            grant = Beginning { answers, policy_digest, trace_id, ..grant };
+            grant = DecisionOrigin { answers, policy_digest, trace_id, ..grant };
         }
         let revocation = self.revocations.get(&spooled.grant).map(|&span| self.issues.spool.get::<Undoing>(span));
         Ok(GrantLife::new(grant, revocation.transpose()?, has_its_issue, now))
@@ -141,7 +142,7 @@ impl<'a> AccessHistory<'a> {
 }
 
 impl SpooledGrant {
-    fn new(record_id: &str, grant: &Beginning, span: Span) -> Self {
+    fn new(record_id: &str, grant: &DecisionOrigin, span: Span) -> Self {
         let grant_key = DecisionKey::of(grant.grant_id.as_deref().unwrap_or(record_id));
         Self { record: DecisionKey::of(record_id), grant: grant_key, decided_at: grant.decided_at, span }
     }
@@ -158,7 +159,7 @@ impl Gathered {
         })
     }
 
-    fn note_namespaces(&mut self, grant: &Beginning) {
+    fn note_namespaces(&mut self, grant: &DecisionOrigin) {
         let capabilities = grant.granted.iter().flat_map(|granted| granted.capabilities.iter());
         self.namespaces.extend(capabilities.map(|it| it.resource.namespace.clone()));
     }

@@ -9,8 +9,8 @@ use precedent::contract::{
 use precedent::engine::Span;
 use serde::Serialize;
 
-use crate::apps::audit::beginning::Beginning;
 use crate::apps::audit::key::DecisionKey;
+use crate::apps::audit::origin::DecisionOrigin;
 use crate::infra::fault::Fault;
 use crate::infra::files::Spool;
 
@@ -80,11 +80,11 @@ impl TrailEntry {
         }
     }
 
-    fn of_undoing(id: String, happening: Happening, undoing: Undoing, grant: Option<Beginning>) -> Self {
+    fn of_undoing(id: String, happening: Happening, undoing: Undoing, grant: Option<DecisionOrigin>) -> Self {
         let Undoing { namespace_id, by, cause, reason, answer_request_id, at, .. } = undoing;
         let mut entry = Self::bare(id, happening, at, namespace_id, by);
         if let Some(grant) = grant {
-            entry = entry.about(Beginning { answers: Vec::new(), ..grant });
+            entry = entry.about(DecisionOrigin { answers: Vec::new(), ..grant });
         }
         Self { cause: Some(cause), reason: Some(reason), answer_request_id, ..entry }
     }
@@ -116,7 +116,7 @@ impl TrailEntry {
         }
     }
 
-    fn about(self, decision: Beginning) -> Self {
+    fn about(self, decision: DecisionOrigin) -> Self {
         Self {
             grant_id: decision.grant_id,
             owner: Some(decision.owner),
@@ -150,7 +150,7 @@ impl IssuedGrants {
         Ok(match instruction {
             Instruction::Issue { grant } => {
                 let (key, is_a_humans) = (DecisionKey::of(&grant.id), grant.metadata.auto_decided.is_none());
-                let grant = Beginning::from(grant);
+                let grant = DecisionOrigin::from(grant);
                 self.spans.entry(key).or_insert(self.spool.put(&grant)?);
                 is_a_humans.then(|| {
                     let by = grant.answers.iter().find_map(|it| it.decided_by.as_ref()).unwrap_or(&grant.owner).clone();
@@ -174,7 +174,7 @@ impl IssuedGrants {
         })
     }
 
-    fn get(&self, id: &str) -> Result<Option<Beginning>, Fault> {
+    fn get(&self, id: &str) -> Result<Option<DecisionOrigin>, Fault> {
         self.spans.get(&DecisionKey::of(id)).map(|&span| self.spool.get(span)).transpose()
     }
 }

@@ -1,6 +1,6 @@
 //! Reconciles commands, audit events and the ledger. This file reads them, and [`reconcile`] has the rules.
 
-mod closer;
+mod differences;
 mod facts;
 mod flaw;
 mod humans;
@@ -216,6 +216,6 @@ fn reconcile_all(
             }
         }
     }
-    flaws.found.extend(closer::look_closer(archive, differing)?);
+    flaws.found.extend(differences::look_closer(archive, differing)?);
     Ok((checked, flaws))
 }

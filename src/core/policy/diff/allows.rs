@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::cast::{Alike, Player};
+use super::classes::{Class, Participant};
 use super::example::spelled;
 use super::places::is_above;
 use super::rights::{Rights, RightsTable};
@@ -15,8 +15,8 @@ use crate::policy::Policy;
 /// The differences and, for each place, an allow of every action that the looser policy can grant there.
 pub(super) fn differences(pair: &Pair) -> (Vec<Difference>, Vec<Vec<Example>>) {
     let (mut list, mut grantable) = (DifferenceList::default(), Vec::new());
-    let mut tables = pair.cast.parts.each_ref().map(|part| RightsTable::new(pair, part));
-    let [.., matchers] = &pair.cast.parts;
+    let mut tables = pair.classes.parts.each_ref().map(|part| RightsTable::new(pair, part));
+    let [.., matchers] = &pair.classes.parts;
     let sampled = |(position, matcher)| Some((position, smaller_sample(pair, matcher, "allows")?));
     let smaller_samples: Vec<_> = matchers.iter().enumerate().filter_map(sampled).collect();
     for asked in &pair.places.capabilities {
@@ -26,7 +26,7 @@ pub(super) fn differences(pair: &Pair) -> (Vec<Difference>, Vec<Vec<Example>>) {
             .push(comparison.each(comparison.open).filter_map(|action| comparison.example(action, None)).collect());
         if !comparison.open.is_empty() {
             comparison.compare_obstacles(&mut list);
-            comparison.compare_players(&mut list, &mut tables);
+            comparison.compare_participants(&mut list, &mut tables);
             comparison.compare_reuse(&mut list);
             comparison.compare_budgets(&mut list);
             let [.., matchers] = &tables;
@@ -73,8 +73,8 @@ impl DifferenceList {
 struct PathComparison<'a> {
     pair: &'a Pair<'a>,
     asked: &'a Capability,
-    /// For each part, a few players who stand for all.
-    parts: [Vec<(&'a Alike, Rights)>; 4],
+    /// For each part, a few participants who stand for all.
+    parts: [Vec<(&'a Class, Rights)>; 4],
     /// The actions still to be compared. It starts as those that the looser policy can grant here, and loses each one
     /// that a rule of the stricter policy holds for everyone.
     open: ActionSet,
@@ -99,26 +99,28 @@ impl<'a> PathComparison<'a> {
         }
     }
 
-    fn compare_players(&mut self, list: &mut DifferenceList, tables: &mut [RightsTable; 4]) {
+    fn compare_participants(&mut self, list: &mut DifferenceList, tables: &mut [RightsTable; 4]) {
         // Requesters and approvers share a section, so both are compared on the same actions. Otherwise each path that
         // some role may ask for would list every approver again.
         let before_roles = self.open;
         for (part, table) in self.parts.iter().zip(tables) {
-            let is_role = part.iter().any(|(it, _)| matches!(it.player, Player::Requester(_) | Player::Approver(_)));
+            let is_role = part
+                .iter()
+                .any(|(it, _)| matches!(it.participant, Participant::Requester(_) | Participant::Approver(_)));
             let open = if is_role { before_roles } else { self.open };
-            let mut gains = Vec::<(ActionSet, &Player, Vec<&str>)>::new();
+            let mut gains = Vec::<(ActionSet, &Participant, Vec<&str>)>::new();
             let gained = table.having(|it| open.and(it.loose).without(it.strict).without(it.listed));
-            for (position, Alike { player, names }, unlisted) in gained {
+            for (position, Class { participant, names }, unlisted) in gained {
                 table.change(position, |it| Rights { listed: it.listed.or(unlisted), ..it });
                 match gains.iter_mut().find(|(actions, ..)| *actions == unlisted) {
                     Some((.., all)) => all.push(names),
-                    None => gains.push((unlisted, player, vec![names.as_str()])),
+                    None => gains.push((unlisted, participant, vec![names.as_str()])),
                 }
             }
-            for (unlisted, player, names) in gains {
-                let (section, may) = player.words();
+            for (unlisted, participant, names) in gains {
+                let (section, may) = participant.words();
                 let permits = |part: &Capability| format!("{} {may} {part}", names.join(", "));
-                list.differences.extend(self.difference(section, unlisted, Some(player), permits));
+                list.differences.extend(self.difference(section, unlisted, Some(participant), permits));
             }
             self.open = self.open.and(any(part.iter().map(|(_, it)| it.both())));
         }
@@ -161,7 +163,7 @@ impl<'a> PathComparison<'a> {
     fn compare_samples(&self, list: &mut DifferenceList, matchers: &RightsTable, smaller: &[(usize, String)]) {
         for (position, permits) in smaller {
             let Some((matcher, rights)) = matchers.get(*position) else { continue };
-            let example = self.example(self.open.and(rights.both()), Some(&matcher.player));
+            let example = self.example(self.open.and(rights.both()), Some(&matcher.participant));
             list.once("matchers", permits.clone(), example, Twist::Sampled);
         }
     }
@@ -172,9 +174,9 @@ impl<'a> PathComparison<'a> {
         }
         let [requesters, approvers, ..] = &self.parts;
         let example = approvers.iter().find_map(|(approver, approves)| {
-            let Player::Approver(reviewer) = &approver.player else { return None };
-            let example = |(requester, asks): &(&Alike, Rights)| {
-                self.example(self.open.and(approves.loose).and(asks.loose), Some(&requester.player))
+            let Participant::Approver(reviewer) = &approver.participant else { return None };
+            let example = |(requester, asks): &(&Class, Rights)| {
+                self.example(self.open.and(approves.loose).and(asks.loose), Some(&requester.participant))
             };
             let example = requesters.iter().filter_map(example).find(|it| it.requester != *reviewer)?;
             Some(Example { answered_by: reviewer.clone(), ..example })
@@ -186,24 +188,25 @@ impl<'a> PathComparison<'a> {
         &self,
         section: &'static str,
         actions: ActionSet,
-        player: Option<&Player>,
+        participant: Option<&Participant>,
         permits: impl Fn(&Capability) -> String,
     ) -> Option<Difference> {
         Some(Difference {
             section,
             permits: permits(&actions.part_of(self.asked)?),
-            example: self.example(actions, player)?,
+            example: self.example(actions, participant)?,
         })
     }
 
-    /// An allow of the first of `actions` with `player` in it. The others are, if possible, ones that both permit.
-    fn example(&self, actions: ActionSet, player: Option<&Player>) -> Option<Example> {
+    /// An allow of the first of `actions` with `participant` in it. The others are, if possible, ones that both permit.
+    fn example(&self, actions: ActionSet, participant: Option<&Participant>) -> Option<Example> {
         let action = self.each(actions).next()?;
         let others = self.parts.iter().filter_map(|part| {
             let able = part.iter().filter(|(_, it)| !it.loose.and(action).is_empty());
-            able.min_by_key(|(_, it)| (it.strict.and(action).is_empty(), it.is_odd)).map(|(alike, _)| &alike.player)
+            able.min_by_key(|(_, it)| (it.strict.and(action).is_empty(), it.is_odd))
+                .map(|(class, _)| &class.participant)
         });
-        Some(self.pair.cast.example(Decided::Allowed, action.part_of(self.asked)?, others.chain(player)))
+        Some(self.pair.classes.example(Decided::Allowed, action.part_of(self.asked)?, others.chain(participant)))
     }
 
     fn each(&self, actions: ActionSet) -> impl Iterator<Item = ActionSet> {
@@ -212,8 +215,8 @@ impl<'a> PathComparison<'a> {
 }
 
 /// The sentence for a matcher of whose `decisions` the looser policy leaves fewer to humans.
-pub(super) fn smaller_sample(pair: &Pair, Alike { player, names }: &Alike, decisions: &str) -> Option<String> {
-    let [loose, strict] = [pair.loose, pair.strict].map(|policy| player.share_decided(policy));
+pub(super) fn smaller_sample(pair: &Pair, Class { participant, names }: &Class, decisions: &str) -> Option<String> {
+    let [loose, strict] = [pair.loose, pair.strict].map(|policy| participant.share_decided(policy));
     let percent = |decided: f64| ((1.0 - decided) * 100.0) as f32;
     (loose > strict).then(|| {
         format!("{names} leaves {}% of its {decisions} to humans, and not {}%", percent(loose), percent(strict))

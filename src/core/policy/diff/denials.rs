@@ -1,7 +1,7 @@
 //! The denials that one policy lets through and another holds.
 
 use super::allows::smaller_sample;
-use super::cast::{Alike, Player};
+use super::classes::{Class, Participant};
 use super::places::exactly;
 use super::{Difference, Example, Pair, Twist};
 use crate::contract::Decided;
@@ -16,13 +16,13 @@ enum Grounds {
 }
 
 pub(super) fn differences(pair: &Pair) -> Vec<Difference> {
-    let [.., matchers] = &pair.cast.parts;
+    let [.., matchers] = &pair.classes.parts;
     matchers.iter().filter_map(|matcher| difference(pair, matcher)).collect()
 }
 
-fn difference(pair: &Pair, matcher: &Alike) -> Option<Difference> {
-    let Alike { player, names } = matcher;
-    let (permits, twist) = match (grounds(pair.loose, player), grounds(pair.strict, player)) {
+fn difference(pair: &Pair, matcher: &Class) -> Option<Difference> {
+    let Class { participant, names } = matcher;
+    let (permits, twist) = match (grounds(pair.loose, participant), grounds(pair.strict, participant)) {
         (Grounds::None, _) => return None,
         (_, Grounds::None) => (format!("{names} may deny"), None),
         (Grounds::Any, Grounds::Overlapping) => {
@@ -31,17 +31,19 @@ fn difference(pair: &Pair, matcher: &Alike) -> Option<Difference> {
         _ => (smaller_sample(pair, matcher, "denials")?, Some(Twist::Sampled)),
     };
     let asked = exactly(&pair.places.other_namespace, &[], std::slice::from_ref(&pair.places.other_action))?;
-    let example = Example { twist, ..pair.cast.example(Decided::Denied, asked, [player]) };
+    let example = Example { twist, ..pair.classes.example(Decided::Denied, asked, [participant]) };
     Some(Difference { section: "matchers", permits, example })
 }
 
-fn grounds(policy: &Policy, player: &Player) -> Grounds {
-    match player {
-        Player::Matcher(matcher) if player.share_decided(policy) > 0.0 => match policy.matcher_may_deny(matcher) {
-            None => Grounds::Overlapping,
-            Some(true) => Grounds::Any,
-            Some(false) => Grounds::None,
-        },
+fn grounds(policy: &Policy, participant: &Participant) -> Grounds {
+    match participant {
+        Participant::Matcher(matcher) if participant.share_decided(policy) > 0.0 => {
+            match policy.matcher_may_deny(matcher) {
+                None => Grounds::Overlapping,
+                Some(true) => Grounds::Any,
+                Some(false) => Grounds::None,
+            }
+        }
         _ => Grounds::None,
     }
 }

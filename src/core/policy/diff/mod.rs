@@ -1,18 +1,18 @@
 //! What one policy permits that another does not.
 //!
-//! A policy tells names apart only by its patterns, so a few cases stand for all: [`places`] and [`cast`] find them,
-//! and say why they are enough. [`rights`] then follows what each of the cast may do from place to place.
+//! A policy tells names apart only by its patterns, so a few cases stand for all: [`places`] and [`classes`] find them,
+//! and say why they are enough. [`rights`] then follows what each class may do from place to place.
 
 mod allows;
 mod budgets;
-mod cast;
+mod classes;
 mod denials;
 mod example;
 mod places;
 mod rights;
 mod take_backs;
 
-use cast::Cast;
+use classes::EquivalenceClasses;
 pub use example::{EarlierGrants, Example, Twist};
 use places::Places;
 use serde::Serialize;
@@ -56,9 +56,9 @@ impl PolicyDiff {
     pub fn between(old: Option<&Policy>, new: Option<&Policy>) -> Self {
         let none = Policy::new(Sections::default(), "");
         let both = [old.unwrap_or(&none), new.unwrap_or(&none)];
-        let (cast, places) = (&Cast::of(both), &Places::of(both));
+        let (classes, places) = (&EquivalenceClasses::of(both), &Places::of(both));
         let only_in = |loose, strict| {
-            let pair = Pair { loose, strict, cast, places };
+            let pair = Pair { loose, strict, classes, places };
             let (mut found, grantable) = allows::differences(&pair);
             found.extend(take_backs::differences(&pair, &grantable));
             found.extend(denials::differences(&pair));
@@ -74,7 +74,7 @@ impl PolicyDiff {
 struct Pair<'a> {
     loose: &'a Policy,
     strict: &'a Policy,
-    cast: &'a Cast,
+    classes: &'a EquivalenceClasses,
     places: &'a Places,
 }
 

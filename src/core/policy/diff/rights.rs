@@ -1,17 +1,17 @@
-//! What each policy permits to the players of one part, kept up to date during a walk through the places.
+//! What each policy permits to the participants of one part, kept up to date during a walk through the places.
 //!
-//! Asking about every player at every place would take quadratic time. But a player's rights differ from those at the
-//! place above only where one of their patterns begins, and players with the same rights can stand for each other.
+//! Asking about every participant at every place would take quadratic time. But a participant's rights differ from those at the
+//! place above only where one of their patterns begins, and participants with the same rights can stand for each other.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::Pair;
-use super::cast::{Alike, Player};
+use super::classes::{Class, Participant};
 use super::places::is_above;
 use crate::contract::{ActionSet, Address, Capability, Id, Segment};
 use crate::policy::pattern::Pattern;
 
-/// One player's rights at one place. The sets may have more positions than the place has actions.
+/// One participant's rights at one place. The sets may have more positions than the place has actions.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Rights {
     pub loose: ActionSet,
@@ -34,34 +34,34 @@ enum Side {
     Strict,
 }
 
-/// A pattern, with the player whom it permits something and the policy that has it.
+/// A pattern, with the participant whom it permits something and the policy that has it.
 type OwnPattern<'a> = (usize, Side, &'a Pattern);
 
-/// A player is known by their position in the part.
+/// A participant is known by their position in the part.
 pub(super) struct RightsTable<'a> {
-    players: &'a [Alike],
+    participants: &'a [Class],
     /// By the namespace and path at which they begin.
     patterns: HashMap<(&'a Id, &'a [Segment]), Vec<OwnPattern<'a>>>,
     rights: HashMap<usize, Rights>,
-    /// The players who have the same rights. No group is empty.
+    /// The participants who have the same rights. No group is empty.
     groups: Vec<(Rights, BTreeSet<usize>)>,
     /// The present place and those above it, each with the rights that were replaced there.
     entered: Vec<(&'a Capability, Vec<(usize, Rights)>)>,
 }
 
 impl<'a> RightsTable<'a> {
-    pub fn new(pair: &Pair<'a>, players: &'a [Alike]) -> Self {
+    pub fn new(pair: &Pair<'a>, participants: &'a [Class]) -> Self {
         let (patterns, rights) = (HashMap::new(), HashMap::new());
-        let mut table = Self { players, patterns, rights, groups: Vec::new(), entered: Vec::new() };
-        for (position, Alike { player, .. }) in players.iter().enumerate() {
+        let mut table = Self { participants, patterns, rights, groups: Vec::new(), entered: Vec::new() };
+        for (position, Class { participant, .. }) in participants.iter().enumerate() {
             let [loose, strict] = [(Side::Loose, pair.loose), (Side::Strict, pair.strict)].map(|(side, policy)| {
-                let Some(patterns) = player.patterns(policy) else { return ActionSet::of(&[(); 64], |()| true) };
+                let Some(patterns) = participant.patterns(policy) else { return ActionSet::of(&[(); 64], |()| true) };
                 for it in patterns {
                     table.patterns.entry((&it.namespace, &it.path)).or_default().push((position, side, it));
                 }
                 ActionSet::NONE
             });
-            let is_odd = matches!(player, Player::Requester(Address::Human(_)));
+            let is_odd = matches!(participant, Participant::Requester(Address::Human(_)));
             table.insert(position, Rights { loose, strict, listed: ActionSet::NONE, is_odd });
         }
         table
@@ -89,7 +89,7 @@ impl<'a> RightsTable<'a> {
         }
     }
 
-    /// Changes a player's rights at this place and beneath it.
+    /// Changes a participant's rights at this place and beneath it.
     pub fn change(&mut self, position: usize, change: impl FnOnce(Rights) -> Rights) {
         let Some(before) = self.remove(position) else { return };
         self.insert(position, change(before));
@@ -98,7 +98,7 @@ impl<'a> RightsTable<'a> {
         }
     }
 
-    /// Takes a player out of the table, for the rest of the walk.
+    /// Takes a participant out of the table, for the rest of the walk.
     pub fn remove(&mut self, position: usize) -> Option<Rights> {
         let rights = self.rights.remove(&position)?;
         self.groups.retain_mut(|(shared, members)| {
@@ -110,22 +110,24 @@ impl<'a> RightsTable<'a> {
         Some(rights)
     }
 
-    pub fn get(&self, position: usize) -> Option<(&'a Alike, Rights)> {
-        Some((self.players.get(position)?, *self.rights.get(&position)?))
+    pub fn get(&self, position: usize) -> Option<(&'a Class, Rights)> {
+        Some((self.participants.get(position)?, *self.rights.get(&position)?))
     }
 
-    /// Players who stand for all, in order: two from each group, so that one of them differs from any given person.
-    pub fn few(&self) -> Vec<(&'a Alike, Rights)> {
+    /// Participants who stand for all, in order: two from each group, so that one of them differs from any given person.
+    pub fn few(&self) -> Vec<(&'a Class, Rights)> {
         let positions: BTreeSet<_> = self.groups.iter().flat_map(|(_, members)| members.iter().take(2)).collect();
         positions.into_iter().filter_map(|&position| self.get(position)).collect()
     }
 
-    /// Each player for whom `actions` gives any, in order, with those actions.
-    pub fn having(&self, actions: impl Fn(Rights) -> ActionSet) -> Vec<(usize, &'a Alike, ActionSet)> {
+    /// Each participant for whom `actions` gives any, in order, with those actions.
+    pub fn having(&self, actions: impl Fn(Rights) -> ActionSet) -> Vec<(usize, &'a Class, ActionSet)> {
         let groups = self.groups.iter().map(|(rights, members)| (actions(*rights), members));
         let mut found = Vec::new();
         for (actions, members) in groups.filter(|(actions, _)| !actions.is_empty()) {
-            found.extend(members.iter().filter_map(|&position| Some((position, self.players.get(position)?, actions))));
+            found.extend(
+                members.iter().filter_map(|&position| Some((position, self.participants.get(position)?, actions))),
+            );
         }
         found.sort_unstable_by_key(|&(position, ..)| position);
         found

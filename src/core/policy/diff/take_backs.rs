@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 
-use super::cast::{Alike, Player};
+use super::classes::{Class, Participant};
 use super::rights::{Rights, RightsTable};
 use super::{Difference, Example, Pair, Twist};
 use crate::contract::{ActionSet, Address, Capability, Region, Scope};
@@ -28,7 +28,7 @@ pub(super) fn differences(pair: &Pair, grantable: &[Vec<Example>]) -> Vec<Differ
     });
     let mut approvable = first_parts(pair, overlapped, |it| it.loose);
 
-    let [_, approvers, ..] = &pair.cast.parts;
+    let [_, approvers, ..] = &pair.classes.parts;
     let of_approver = |(position, gained)| {
         let overlapping = Capability { scope: Scope::Descendants, ..approvable.remove(&position)? };
         let allow = allows.at_or_beneath(&overlapping).into_iter().flatten().next()?;
@@ -43,7 +43,7 @@ fn first_parts(
     wanted: impl Iterator<Item = ActionSet>,
     have: impl Fn(Rights) -> ActionSet,
 ) -> BTreeMap<usize, Capability> {
-    let [_, approvers, ..] = &pair.cast.parts;
+    let [_, approvers, ..] = &pair.classes.parts;
     let (mut table, mut found) = (RightsTable::new(pair, approvers), BTreeMap::new());
     for (place, wanted) in pair.places.capabilities.iter().zip(wanted) {
         table.enter(place);
@@ -57,17 +57,17 @@ fn first_parts(
 
 fn difference(
     pair: &Pair,
-    Alike { player, names }: &Alike,
+    Class { participant, names }: &Class,
     [overlapping, gained]: [Capability; 2],
     allow: &Example,
 ) -> Option<Difference> {
-    let Player::Approver(by) = player else { return None };
+    let Participant::Approver(by) = participant else { return None };
     // An owner needs no role to take back their own refusal. That they may now answer for others is listed with the allows.
     if pair.adds_reviewers() && *by == allow.answered_by {
         return None;
     }
     // As the owner they can answer whoever asks, themselves included.
-    let may_approve = player.patterns(pair.loose).is_none_or(|it| !permitted(&allow.capability, it).is_empty());
+    let may_approve = participant.patterns(pair.loose).is_none_or(|it| !permitted(&allow.capability, it).is_empty());
     let is_the_owner = may_approve && !pair.adds_reviewers();
     Some(Difference {
         section: "roles",

@@ -26,10 +26,10 @@ pub(super) enum RegistryReply<T> {
 
 impl<T> RegistryReply<T> {
     /// Fails if the reply may be about our credentials or the URL, and not about what was asked for.
-    pub fn settled(self) -> Result<Self, Fault> {
+    pub fn unless_access_failed(self) -> Result<Self, Fault> {
         match self {
             Self::Forbidden(fault) | Self::NoSuchPath(fault) => Err(fault),
-            settled => Ok(settled),
+            reply => Ok(reply),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The schemas in a registry. A schema never changes, so each is fetched once; a failure is never taken for an answer.
 
+mod background;
 mod client;
-mod errands;
 mod http;
 mod oauth;
 mod schemas;
@@ -9,8 +9,8 @@ mod schemas;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
+use background::BackgroundRequests;
 use client::Client;
-use errands::Errands;
 use foldhash::HashMap;
 pub use http::http_agent;
 use precedent::contract::{Invalid, Timestamp};
@@ -54,8 +54,8 @@ pub(super) struct Registry {
     pub blocks: bool,
     bodies: RwLock<HashMap<SchemaId, Arc<BodyFormat>>>,
     misses: Mutex<HashMap<RecordKey, Miss>>,
-    lookups: Errands<SchemaId, Lookup>,
-    registrations: Errands<String, Registered>,
+    lookups: BackgroundRequests<SchemaId, Lookup>,
+    registrations: BackgroundRequests<String, Registered>,
 }
 
 impl Registry {
@@ -65,8 +65,8 @@ impl Registry {
             blocks: true,
             bodies: RwLock::default(),
             misses: Mutex::default(),
-            lookups: Errands::default(),
-            registrations: Errands::default(),
+            lookups: BackgroundRequests::default(),
+            registrations: BackgroundRequests::default(),
         }))
     }
 

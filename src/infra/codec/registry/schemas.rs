@@ -59,7 +59,7 @@ pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Decoded<BodyFormat>
     // Redpanda answers 403 for an unknown id, and an older registry has no path for GUIDs. A wrong URL or wrong
     // credentials look the same, so the registry must first show that it is well.
     if let (RegistryReply::Forbidden(_), _) | (RegistryReply::NoSuchPath(_), SchemaId::Guid(_)) = (&reply, id) {
-        let listed = client.call::<Vec<IgnoredAny>>("/subjects?limit=1", None)?.settled()?;
+        let listed = client.call::<Vec<IgnoredAny>>("/subjects?limit=1", None)?.unless_access_failed()?;
         // A principal that may read nothing is shown an empty list, and the schema may well be there.
         if matches!(reply, RegistryReply::Forbidden(_)) && !matches!(listed, RegistryReply::Found(it) if !it.is_empty())
         {
@@ -73,7 +73,7 @@ pub(super) fn fetch(client: &Client, id: SchemaId) -> Result<Decoded<BodyFormat>
     let stored = match (reply, id) {
         (RegistryReply::Forbidden(_), _) => return lacks(" that these credentials may read"),
         (RegistryReply::NoSuchPath(_), SchemaId::Guid(_)) => return lacks(", as it has no GUIDs"),
-        (reply, _) => match reply.settled()? {
+        (reply, _) => match reply.unless_access_failed()? {
             RegistryReply::Found(stored) => stored,
             _ => return lacks(""),
         },
@@ -105,9 +105,9 @@ pub(super) fn register(
     let path = format!("/subjects/{}", utf8_percent_encode(subject, PATH_SEGMENT));
     let request = json!({"schemaType": kind, "schema": schema}).to_string();
     // Looking first lets a principal that may only read use what another has registered.
-    let mut reply = client.call(&path, Some(&request))?.settled()?;
+    let mut reply = client.call(&path, Some(&request))?.unless_access_failed()?;
     if may_register && !matches!(reply, RegistryReply::Found(_)) {
-        reply = client.call(&format!("{path}/versions"), Some(&request))?.settled()?;
+        reply = client.call(&format!("{path}/versions"), Some(&request))?.unless_access_failed()?;
     }
     match reply {
         RegistryReply::Found(registered) => Ok(registered),
@@ -144,7 +144,7 @@ fn gather(
         let segment = utf8_percent_encode(subject, PATH_SEGMENT);
         // Old records outlive a soft deletion of what their schema refers to.
         let path = format!("/subjects/{segment}/versions/{version}?deleted=true");
-        let RegistryReply::Found(referred) = client.call::<Stored>(&path, None)?.settled()? else {
+        let RegistryReply::Found(referred) = client.call::<Stored>(&path, None)?.unless_access_failed()? else {
             return Ok(Gathered::Incomplete(format!(
                 "refers to version {version} of {subject}, which the registry lacks"
             )));

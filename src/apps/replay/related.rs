@@ -1,7 +1,7 @@
 //! Splits a history into parts that can't bear on each other, so that each is replayed apart, on a small table.
 //!
 //! A judgement reads answers by request id, or by a question or parties that name an owner, and a record replaces
-//! another by its key. So records are in one *circle* if a chain of request ids, owners and keys joins them.
+//! another by its key. So records are in one group if a chain of request ids, owners and keys joins them.
 
 use foldhash::HashMap;
 use precedent::contract::Address;
@@ -11,13 +11,13 @@ pub(super) type Node = usize;
 
 /// A union-find over nodes.
 #[derive(Default)]
-pub(super) struct Circles {
+pub(super) struct RelatedRecords {
     /// No node's parent is greater than itself.
     parents: Vec<Node>,
     owners: HashMap<Address, Node>,
 }
 
-impl Circles {
+impl RelatedRecords {
     pub fn add(&mut self) -> Node {
         self.parents.push(self.parents.len());
         self.parents.len() - 1
@@ -35,7 +35,7 @@ impl Circles {
         }
     }
 
-    /// The same for every node of a circle.
+    /// The same for every node of a group.
     pub fn root(&mut self, mut node: Node) -> Node {
         while self.parent(node) != node {
             let grandparent = self.parent(self.parent(node));

@@ -12,28 +12,28 @@ use crate::policy::pattern::Pattern;
 use crate::policy::sections::Sections;
 
 /// Something that a proposal names, and that a policy may permit some actions to.
-pub(super) enum Player {
+pub(super) enum Participant {
     Requester(Address),
     Approver(Address),
     Purpose(Purpose),
     Matcher(MatcherName),
 }
 
-/// Players that both policies treat alike.
-pub(super) struct Alike {
+/// Participants that both policies treat alike.
+pub(super) struct Class {
     /// Any one of them.
-    pub player: Player,
+    pub participant: Participant,
     /// All of them, for people.
     pub names: String,
 }
 
-pub(super) struct Cast {
+pub(super) struct EquivalenceClasses {
     /// The requesters, the approvers, the purposes and the matchers. The last of each is one that no policy names.
-    pub parts: [Vec<Alike>; 4],
-    strangers: (Address, Address, Purpose, MatcherName),
+    pub parts: [Vec<Class>; 4],
+    unnamed_participants: (Address, Address, Purpose, MatcherName),
 }
 
-impl Cast {
+impl EquivalenceClasses {
     pub fn of(both: [&Policy; 2]) -> Self {
         let mut roles_of = BTreeMap::<&Address, Vec<_>>::new();
         for (side, policy) in both.iter().enumerate() {
@@ -53,48 +53,50 @@ impl Cast {
         let purpose: Purpose = unnamed("other-purpose", |it| purposes.contains(it));
         let matcher: MatcherName = unnamed("other-matcher", |it| matchers.contains(it));
 
-        // The last of a group plays the requester and the first the approver, so that they differ where they can.
+        // The last of a group is the requester and the first the approver, so that they differ where they can.
         let requesters = peers.values().filter_map(|peers| {
-            Some(Alike { player: Player::Requester((*peers.last()?).clone()), names: listed(peers) })
+            Some(Class { participant: Participant::Requester((*peers.last()?).clone()), names: listed(peers) })
         });
         let approvers = peers.values().filter_map(|peers| {
             let humans: Vec<_> = peers.iter().copied().filter(|it| matches!(it, Address::Human(_))).collect();
-            Some(Alike { player: Player::Approver((*humans.first()?).clone()), names: listed(&humans) })
+            Some(Class { participant: Participant::Approver((*humans.first()?).clone()), names: listed(&humans) })
         });
-        let purposes = purposes.into_iter().map(|it| Alike { names: format!("\"{it}\""), player: Player::Purpose(it) });
-        let matchers = matchers.into_iter().map(|it| Alike { names: it.to_string(), player: Player::Matcher(it) });
-        let others = |player, names: &str| [Alike { player, names: names.into() }];
+        let purposes =
+            purposes.into_iter().map(|it| Class { names: format!("\"{it}\""), participant: Participant::Purpose(it) });
+        let matchers =
+            matchers.into_iter().map(|it| Class { names: it.to_string(), participant: Participant::Matcher(it) });
+        let others = |participant, names: &str| [Class { participant, names: names.into() }];
         let parts = [
-            requesters.chain(others(Player::Requester(agent.clone()), "anyone without a role")).collect(),
-            approvers.chain(others(Player::Approver(human.clone()), "anyone without a role")).collect(),
-            purposes.chain(others(Player::Purpose(purpose.clone()), "any unlisted purpose")).collect(),
-            matchers.chain(others(Player::Matcher(matcher.clone()), "any unlisted matcher")).collect(),
+            requesters.chain(others(Participant::Requester(agent.clone()), "anyone without a role")).collect(),
+            approvers.chain(others(Participant::Approver(human.clone()), "anyone without a role")).collect(),
+            purposes.chain(others(Participant::Purpose(purpose.clone()), "any unlisted purpose")).collect(),
+            matchers.chain(others(Participant::Matcher(matcher.clone()), "any unlisted matcher")).collect(),
         ];
-        Self { parts, strangers: (agent, human, purpose, matcher) }
+        Self { parts, unnamed_participants: (agent, human, purpose, matcher) }
     }
 
-    /// An example with these players. Strangers play the other parts, and a later player replaces an earlier one.
+    /// An example with these participants. The others are ones that no policy names, and a later participant replaces an earlier one.
     pub fn example<'a>(
         &self,
         outcome: Decided,
         capability: Capability,
-        players: impl IntoIterator<Item = &'a Player>,
+        participants: impl IntoIterator<Item = &'a Participant>,
     ) -> Example {
-        let (requester, answered_by, purpose, matcher) = self.strangers.clone();
+        let (requester, answered_by, purpose, matcher) = self.unnamed_participants.clone();
         let mut example = Example { requester, purpose, capability, matcher, outcome, answered_by, twist: None };
-        for player in players {
-            match player {
-                Player::Requester(it) => example.requester = it.clone(),
-                Player::Approver(it) => example.answered_by = it.clone(),
-                Player::Purpose(it) => example.purpose = it.clone(),
-                Player::Matcher(it) => example.matcher = it.clone(),
+        for participant in participants {
+            match participant {
+                Participant::Requester(it) => example.requester = it.clone(),
+                Participant::Approver(it) => example.answered_by = it.clone(),
+                Participant::Purpose(it) => example.purpose = it.clone(),
+                Participant::Matcher(it) => example.matcher = it.clone(),
             }
         }
         example
     }
 }
 
-impl Player {
+impl Participant {
     /// The patterns by which `policy` permits anything to it. `None` if it needs none.
     pub fn patterns<'a>(&self, policy: &'a Policy) -> Option<Vec<&'a Pattern>> {
         let Sections { purposes, matchers, .. } = &policy.sections;

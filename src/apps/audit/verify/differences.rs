@@ -7,8 +7,8 @@ use precedent::engine::Span;
 
 use super::flaw::{Flaw, FlawKind};
 use crate::apps::audit::archive::{Archive, read_together};
-use crate::apps::audit::beginning::Beginning;
 use crate::apps::audit::found::{Found, Log, RecordPosition};
+use crate::apps::audit::origin::DecisionOrigin;
 use crate::infra::fault::Fault;
 use crate::infra::files::Spool;
 
@@ -37,7 +37,7 @@ pub(super) fn look_closer(archive: &Archive, differing: Vec<(Flaw, RecordPositio
     differing.into_iter().map(explained).collect()
 }
 
-fn difference(grant: &Beginning, event: &Beginning) -> (FlawKind, String) {
+fn difference(grant: &DecisionOrigin, event: &DecisionOrigin) -> (FlawKind, String) {
     if let (Some(given), Some(audited)) = (&grant.granted, &event.granted)
         && !audited.contains(given, &event.owner)
     {
@@ -69,14 +69,14 @@ impl Wanted {
         Ok(Self { spool: Spool::new()?, spans: positions.map(|position| (position, None)).collect() })
     }
 
-    fn offer(&mut self, found: &Found, read: impl Fn(&Found) -> Option<Beginning>) -> Result<(), Fault> {
+    fn offer(&mut self, found: &Found, read: impl Fn(&Found) -> Option<DecisionOrigin>) -> Result<(), Fault> {
         if let Some(span) = self.spans.get_mut(&found.position) {
             *span = read(found).map(|record| self.spool.put(&record)).transpose()?;
         }
         Ok(())
     }
 
-    fn get(&self, position: RecordPosition) -> Result<Option<Beginning>, Fault> {
+    fn get(&self, position: RecordPosition) -> Result<Option<DecisionOrigin>, Fault> {
         self.spans.get(&position).copied().flatten().map(|span| self.spool.get(span)).transpose()
     }
 }

@@ -16,28 +16,28 @@ use super::input::SpooledProposal;
 use super::progress::ProgressMeter;
 use super::rows::UnsortedRows;
 use super::score::{Assessment, Mark};
-use super::tally::{Field, Mistake, Occasion, Tally};
+use super::tally::{Mistake, Occasion, Scores, Tally};
 
 const EVENTS_PER_REPORT: usize = 1024;
 
-/// Replays each sequence from an empty table and a new field, on as many threads as there are cores, and adds them up.
-pub(super) fn judge_all<'a>(
+/// Replays each sequence from an empty table and new scores, on as many threads as there are cores, and adds them up.
+pub(super) fn replay_all<'a>(
     history: &History,
     sequences: Vec<Vec<Event>>,
-    new_field: impl Fn() -> Field<'a> + Sync,
+    new_scores: impl Fn() -> Scores<'a> + Sync,
     rows: Option<&UnsortedRows>,
-) -> Result<Field<'a>, ReplayError> {
+) -> Result<Scores<'a>, ReplayError> {
     let progress = Mutex::new(ProgressMeter::new("replaying".into(), Some(sequences.iter().map(Vec::len).sum())));
-    let (waiting, total) = (Mutex::new(sequences.into_iter()), Mutex::new(new_field()));
+    let (waiting, total) = (Mutex::new(sequences.into_iter()), Mutex::new(new_scores()));
     let work = || {
         for sequence in std::iter::from_fn(|| lock(&waiting).next()) {
-            let (mut judge, mut field) =
-                (Judge { history, rows, answers: Answers::default(), read_ahead: None }, new_field());
+            let (mut replay, mut scores) =
+                (SequenceReplay { history, rows, answers: Answers::default(), read_ahead: None }, new_scores());
             for events in sequence.chunks(EVENTS_PER_REPORT) {
-                events.iter().try_for_each(|&event| judge.meet(event, &mut field))?;
+                events.iter().try_for_each(|&event| replay.apply(event, &mut scores))?;
                 lock(&progress).advance(events.len());
             }
-            lock(&total).add(field);
+            lock(&total).add(scores);
         }
         Ok::<_, ReplayError>(())
     };
@@ -55,7 +55,7 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Judge<'a> {
+struct SequenceReplay<'a> {
     history: &'a History,
     rows: Option<&'a UnsortedRows>,
     answers: Answers,
@@ -63,8 +63,8 @@ struct Judge<'a> {
     read_ahead: Option<SpooledEntry>,
 }
 
-impl Judge<'_> {
-    fn meet(&mut self, event: Event, field: &mut Field) -> Result<(), ReplayError> {
+impl SequenceReplay<'_> {
+    fn apply(&mut self, event: Event, scores: &mut Scores) -> Result<(), ReplayError> {
         let History { input, losses, .. } = self.history;
         match event {
             Event::Resolved(resolution) => {
@@ -73,12 +73,12 @@ impl Judge<'_> {
             }
             Event::Proposed(index, proposed) => {
                 let proposal = input.spool.proposal(proposed.span)?.content;
-                self.proposed(index, proposed, &proposal, field)?;
+                self.score_proposal(index, proposed, &proposal, scores)?;
                 if self.history.is_first(proposed) {
                     let loss = losses.of_request(input, proposed.request, proposed.requested_at);
                     let SpooledProposal { escalation, at, .. } = *proposed;
                     let occasion = Occasion { number: escalation, escalation, at, loss };
-                    self.yardstick(&proposal.request, occasion, &mut field.yardstick)?;
+                    self.score_yardstick(&proposal.request, occasion, &mut scores.yardstick)?;
                 }
             }
             Event::Unproposed(escalation, unproposed) => {
@@ -86,24 +86,24 @@ impl Judge<'_> {
                 let occasion = Occasion { number: escalation, escalation, at: unproposed.at, loss };
                 let (request, answer) = self.history.request(escalation)?;
                 self.read_ahead = answer;
-                self.yardstick(&request, occasion, &mut field.yardstick)?;
+                self.score_yardstick(&request, occasion, &mut scores.yardstick)?;
             }
         }
         Ok(())
     }
 
-    fn proposed(
+    fn score_proposal(
         &self,
         index: usize,
         proposed: &SpooledProposal,
         proposal: &Proposal,
-        field: &mut Field,
+        scores: &mut Scores,
     ) -> Result<(), ReplayError> {
         let (history, escalation) = (self.history, proposed.escalation);
         let loss = history.losses.of_proposal(&history.input, proposed);
-        for tally in field.of_matcher(proposed.matcher) {
+        for tally in scores.of_matcher(proposed.matcher) {
             let assessment =
-                self.judge(proposal, Occasion { number: index, escalation, at: proposed.at, loss }, tally)?;
+                self.decide_and_score(proposal, Occasion { number: index, escalation, at: proposed.at, loss }, tally)?;
             if !tally.reported {
                 continue;
             }
@@ -123,16 +123,26 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn yardstick(&self, request: &CapabilityRequest, occasion: Occasion, tally: &mut Tally) -> Result<(), ReplayError> {
+    fn score_yardstick(
+        &self,
+        request: &CapabilityRequest,
+        occasion: Occasion,
+        tally: &mut Tally,
+    ) -> Result<(), ReplayError> {
         if let Some(loss) = occasion.loss {
             tally.count(occasion, &Assessment::Lost(loss));
         } else if let Some(proposal) = Builtin::Exact.propose(request, &self.answers, tally.rules) {
-            self.judge(&proposal, occasion, tally)?;
+            self.decide_and_score(&proposal, occasion, tally)?;
         }
         Ok(())
     }
 
-    fn judge(&self, proposal: &Proposal, occasion: Occasion, tally: &mut Tally) -> Result<Assessment, ReplayError> {
+    fn decide_and_score(
+        &self,
+        proposal: &Proposal,
+        occasion: Occasion,
+        tally: &mut Tally,
+    ) -> Result<Assessment, ReplayError> {
         let Occasion { escalation, at, loss, .. } = occasion;
         let earlier = tally.mark(escalation);
         let assessment = match loss {

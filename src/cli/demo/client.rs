@@ -14,13 +14,13 @@ use crate::infra::terminal::{self, printable};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
-pub(super) struct Stage {
+pub(super) struct DemoClient {
     topics: Topics,
     writer: Writer,
     readers: Vec<(Topic, Follower)>,
 }
 
-impl Stage {
+impl DemoClient {
     pub fn new(config: &Config) -> Result<Self> {
         let connection = config.connection()?;
         let shown = [Topic::Commands, Topic::Audit, Topic::Verdicts, Topic::DeadLetters];

@@ -15,21 +15,21 @@ const PATIENCE: Duration = Duration::from_millis(100);
 /// Nobody comes back for a request whose record has gone to another instance.
 const MAX_PENDING: usize = 256;
 
-pub(super) struct Errands<K, T>(Mutex<ErrandState<K, T>>);
+pub(super) struct BackgroundRequests<K, T>(Mutex<State<K, T>>);
 
-struct ErrandState<K, T> {
+struct State<K, T> {
     pending: HashMap<K, Receiver<Result<T, Fault>>>,
     /// Reported while the next try is under way, since it tells an operator more than "no answer yet".
     last_failure: Option<Fault>,
 }
 
-impl<K, T> Default for Errands<K, T> {
+impl<K, T> Default for BackgroundRequests<K, T> {
     fn default() -> Self {
-        Self(Mutex::new(ErrandState { pending: HashMap::default(), last_failure: None }))
+        Self(Mutex::new(State { pending: HashMap::default(), last_failure: None }))
     }
 }
 
-impl<K: Eq + Hash, T: Send + 'static> Errands<K, T> {
+impl<K: Eq + Hash, T: Send + 'static> BackgroundRequests<K, T> {
     /// The result of `request`, which is started unless one for `key` is under way. A wait until it has ended.
     pub fn run(&self, key: K, request: impl FnOnce() -> Result<T, Fault> + Send + 'static) -> Result<T, Fault> {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Beginning {
+pub struct DecisionOrigin {
     /// `None` for a denial.
     pub grant_id: Option<String>,
     pub decided_at: Timestamp,
@@ -27,7 +27,7 @@ pub struct Beginning {
     pub trace_id: Option<String>,
 }
 
-/// The fields of a [`Beginning`] that only the audit event has in full.
+/// The fields of a [`DecisionOrigin`] that only the audit event has in full.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Backing {
@@ -36,7 +36,7 @@ pub(super) struct Backing {
     pub trace_id: Option<String>,
 }
 
-impl From<CapabilityGrant> for Beginning {
+impl From<CapabilityGrant> for DecisionOrigin {
     fn from(grant: CapabilityGrant) -> Self {
         let (marker, basis) = (grant.metadata.auto_decided.as_ref(), &grant.metadata.basis);
         let cited = marker.map_or(std::slice::from_ref(&basis.request_id), |marker| &marker.cited_request_ids);
@@ -64,7 +64,7 @@ impl From<CapabilityGrant> for Beginning {
     }
 }
 
-impl From<AuditEvent> for Beginning {
+impl From<AuditEvent> for DecisionOrigin {
     fn from(AuditEvent { at, trace_id, namespace_id, owner, purpose, grant_id, mut metadata, .. }: AuditEvent) -> Self {
         // An answer that names nobody is its owner's.
         metadata.evidence.iter_mut().for_each(|answer| _ = answer.decided_by.get_or_insert_with(|| owner.clone()));
