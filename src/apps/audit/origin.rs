@@ -67,7 +67,9 @@ impl From<CapabilityGrant> for DecisionOrigin {
 impl From<AuditEvent> for DecisionOrigin {
     fn from(AuditEvent { at, trace_id, namespace_id, owner, purpose, grant_id, mut metadata, .. }: AuditEvent) -> Self {
         // An answer that names nobody is its owner's.
-        metadata.evidence.iter_mut().for_each(|answer| _ = answer.decided_by.get_or_insert_with(|| owner.clone()));
+        for answer in &mut metadata.evidence {
+            answer.decided_by.get_or_insert_with(|| owner.clone());
+        }
         let escalation = metadata.escalation;
         Self {
             grant_id,

@@ -25,7 +25,9 @@ pub(super) fn sequences<'a>(history: &'a History, mut related: RelatedRecords) -
     let count = if history.input.unreadable_answers > 0 { 1 } else { MOST_SEQUENCES };
     let mut sequences = vec![Vec::new(); count];
     for event in in_time_order(history) {
-        sequences.get_mut(related.root(event.node()) % count).into_iter().for_each(|sequence| sequence.push(event));
+        if let Some(sequence) = sequences.get_mut(related.root(event.node()) % count) {
+            sequence.push(event);
+        }
     }
     sequences.retain(|sequence| !sequence.is_empty());
     sequences.sort_by_key(|sequence| Reverse(sequence.len()));

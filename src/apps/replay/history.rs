@@ -77,7 +77,9 @@ impl History {
             input.human_answers.iter().map(|said| input.period.holds(said.decided_at)).collect();
         let claimed = humans.iter().copied().chain(unproposed.iter().map(|unproposed| unproposed.human));
         for index in claimed.chain(input.outside.iter().copied().map(answer_to)).flatten() {
-            unclaimed.get_mut(index).into_iter().for_each(|unclaimed| *unclaimed = false);
+            if let Some(is_unclaimed) = unclaimed.get_mut(index) {
+                *is_unclaimed = false;
+            }
         }
         for (index, (said, _)) in
             input.human_answers.iter().zip(unclaimed).enumerate().filter(|(_, (_, unclaimed))| *unclaimed)

@@ -18,7 +18,6 @@ use crate::infra::matchers::Failure;
 /// Which escalations count, by `requestedAt`. Earlier answers are always read, as evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct ReplayPeriod {
-    /// The first instant.
     pub since: Option<Timestamp>,
     /// The instant after the last.
     pub until: Option<Timestamp>,
@@ -142,7 +141,6 @@ pub struct Input {
 }
 
 impl Input {
-    /// No records yet.
     pub fn new(period: ReplayPeriod, time: ProposalTime) -> Result<Self, ReplayError> {
         Ok(Self {
             period,
@@ -256,7 +254,9 @@ impl Input {
         self.unreadable_answers += u64::from(matches!(content, Entry::Unreadable(_)));
         let request = if let Entry::Answer(it) = &content { Some(self.add_answer(it, span, effective)) } else { None };
         let key = key.map(|key| self.node(key));
-        request.zip(key).into_iter().for_each(|(request, key)| self.related.join(request, key));
+        if let (Some(request), Some(key)) = (request, key) {
+            self.related.join(request, key);
+        }
         self.resolutions.push(Resolution { span, effective, node: request.or(key).unwrap_or_default() });
         Ok(())
     }
@@ -277,7 +277,8 @@ impl Input {
     /// record that replaces one decided no earlier, do so when they were written: under one key, order holds.
     fn place(&mut self, place: &Place, key: Option<[u8; 16]>, decided_at: Option<Timestamp>) -> Timestamp {
         let (highest, records) = self.partitions.entry(place.partition).or_insert((-1, 0));
-        (*highest, *records) = (place.offset.max(*highest), *records + 1);
+        *highest = place.offset.max(*highest);
+        *records += 1;
 
         let key = key.map(|key| (place.partition, key));
         let replaced = key.and_then(|key| self.keys.get(&key).copied());
@@ -302,7 +303,8 @@ impl Input {
 
     /// Frees what only reading needs, and returns which records are related.
     pub(super) fn close(&mut self) -> RelatedRecords {
-        (self.nodes, self.keys) = Default::default();
+        self.nodes = HashMap::default();
+        self.keys = HashMap::default();
         std::mem::take(&mut self.related)
     }
 

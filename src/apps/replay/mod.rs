@@ -57,7 +57,6 @@ pub struct ReplayPlan<'a> {
     pub baseline: Option<&'a str>,
     /// Other rules for the baseline. Without a baseline matcher, each is compared with itself under these.
     pub baseline_rules: Option<&'a Rules>,
-    /// What the matchers must meet.
     pub thresholds: &'a Thresholds,
 }
 
@@ -76,25 +75,19 @@ impl ReplayPlan<'_> {
 /// Why a replay could not run.
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
-    /// An input file can't be used.
     #[error(transparent)]
     File(#[from] FileError),
     /// A topic can't be read, or the temporary copy of the input can't be used.
     #[error(transparent)]
     Fault(#[from] Fault),
-    /// The rows can't be written.
     #[error("can't write the rows: {0}")]
     Rows(io::Error),
-    /// The matchers' proposals can't be saved.
     #[error("can't write the proposals: {0}")]
     Copy(io::Error),
-    /// A matcher that is to be run has proposals in the input too.
     #[error("the input has proposals by {0:?} already, and they would be counted with the new ones")]
     NameTaken(String),
-    /// A program keeps failing.
     #[error("{1}. That is {0} failures in a row, so the replay has stopped")]
     BrokenProgram(u64, Failure),
-    /// A matcher was asked for that proposed nothing.
     #[error("the input has no proposal by the matcher {0:?}. The matchers that it has proposals by are {1:?}")]
     UnknownMatcher(String, Vec<String>),
 }

@@ -50,6 +50,8 @@ impl RelatedRecords {
     }
 
     fn set_parent(&mut self, node: Node, parent: Node) {
-        self.parents.get_mut(node).into_iter().for_each(|it| *it = parent);
+        if let Some(slot) = self.parents.get_mut(node) {
+            *slot = parent;
+        }
     }
 }

@@ -58,7 +58,9 @@ impl Input {
             for proposal in matched.proposals {
                 let mut json = to_json(&proposal);
                 json.push(b'\n');
-                copy.iter_mut().try_for_each(|copy| copy.write_all(&json)).map_err(ReplayError::Copy)?;
+                if let Some(copy) = &mut copy {
+                    copy.write_all(&json).map_err(ReplayError::Copy)?;
+                }
                 let line = Line { number: asked.line, json: Ok(json) };
                 self.add_proposal(&line, Ok(Saved { content: proposal, place: None }))?;
             }

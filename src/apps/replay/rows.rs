@@ -75,13 +75,15 @@ impl<'a> Rows<'a> {
     /// Writes the CSV's header at once.
     pub fn new(json: Option<&'a mut dyn Write>, csv: Option<&'a mut dyn Write>) -> io::Result<Self> {
         let mut csv = csv.map(spreadsheet).transpose()?;
-        csv.iter_mut().try_for_each(|csv| csv.write_record(COLUMNS))?;
+        if let Some(csv) = &mut csv {
+            csv.write_record(COLUMNS)?;
+        }
         Ok(Self { json, csv })
     }
 
     /// Writes what is still buffered.
     pub fn finish(mut self) -> io::Result<()> {
-        self.csv.iter_mut().try_for_each(csv::Writer::flush)
+        self.csv.as_mut().map_or(Ok(()), csv::Writer::flush)
     }
 
     /// Where to keep the rows until all are known, if any are wanted.

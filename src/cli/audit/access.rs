@@ -110,7 +110,9 @@ impl AccessArgs {
                 history.unreadable().chain(saved_too_soon.map(|at| format!("The files hold nothing after {at}.")));
             let is_whole =
                 gaps.inspect(|gap| warn(gap)).count() == 0 && !history.cuts.iter().any(|cut| cut.may_hide(since));
-            filter.resource.iter().try_for_each(|it| check_namespace(it, &history))?;
+            if let Some(resource) = &filter.resource {
+                check_namespace(resource, &history)?;
+            }
 
             let (mut lives, mut out) =
                 (history.lives(archive.saved_at().unwrap_or_else(now)).peekable(), output::stdout());

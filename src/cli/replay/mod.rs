@@ -147,7 +147,9 @@ impl ReplayArgs {
             let asking = if to_run.is_some() { Exported::Requests } else { Exported::Proposals };
             input.read_topics(&Export { connection: &connection, topics: &config.topics, codec: &codec }, asking)?;
         }
-        to_run.iter().try_for_each(|matchers| input.enter(matchers))?;
+        if let Some(matchers) = &to_run {
+            input.enter(matchers)?;
+        }
 
         let plan = ReplayPlan {
             rules: &rules,

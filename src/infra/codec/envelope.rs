@@ -45,7 +45,8 @@ pub fn read_record<T: DeserializeOwned>(json: &[u8]) -> Result<T, Unopened<'_>> 
         else {
             return Err(Unopened { json, invalid: with_example(invalid) });
         };
-        (json, refusal) = (inside.into(), refusal.or(refused));
+        json = inside.into();
+        refusal = refusal.or(refused);
     }
     Err(Unopened { json, invalid: Invalid::whole(refusal.unwrap_or("the record is in too many envelopes")) })
 }

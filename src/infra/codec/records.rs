@@ -86,7 +86,9 @@ impl Codec {
     /// This codec, made fit for the service's loop: it waits only a moment for the registry. The request goes on in
     /// the background, and each call that needs it is a [`Fault::Wait`] until it has ended.
     pub fn without_blocking(mut self) -> Self {
-        self.registry.iter_mut().for_each(|registry| registry.blocks = false);
+        if let Some(registry) = &mut self.registry {
+            registry.blocks = false;
+        }
         self
     }
 

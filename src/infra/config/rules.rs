@@ -34,7 +34,6 @@ pub struct AuthorityConfig {
     pub trust: Option<Trust>,
     /// The reviewers' public keys, for [`Trust::Signatures`].
     pub keys: Option<PathBuf>,
-    /// The policy file.
     pub policy: Option<PathBuf>,
     /// The staleness window.
     #[serde(with = "humantime_serde")]
@@ -97,7 +96,6 @@ impl RulesSource {
         Ok(source)
     }
 
-    /// The rules.
     pub fn current(&self) -> &Rules {
         &self.rules
     }

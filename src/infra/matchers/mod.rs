@@ -47,8 +47,13 @@ impl MatcherSet {
     /// Each matcher proposes on its own, as any of the others may be shadowed or switched off.
     pub fn propose(&mut self, request: &CapabilityRequest, answers: &Answers, rules: &Rules) -> Matched {
         let mut proposals: Vec<_> = self.builtins.iter().filter_map(|it| it.propose(request, answers, rules)).collect();
-        let replied = self.program.as_mut().map(|program| program.propose(request, answers, rules));
-        let failure = replied.and_then(|replied| replied.map(|proposal| proposals.extend(proposal)).err());
+        let mut failure = None;
+        if let Some(program) = &mut self.program {
+            match program.propose(request, answers, rules) {
+                Ok(proposal) => proposals.extend(proposal),
+                Err(failed) => failure = Some(failed),
+            }
+        }
         Matched { proposals, failure }
     }
 }

@@ -21,7 +21,8 @@ pub(super) fn read(path: &Path, saved: u64, mut visit: impl FnMut(Found) -> Resu
     let (mut count, mut last_line) = (0, 0);
     for line in RecordFile::open(path).map_err(stop)? {
         let line = line.map_err(stop)?;
-        (count, last_line) = (count + 1, line.number);
+        count += 1;
+        last_line = line.number;
         let (json, place) = line.unwrapped();
         let on_topic = place.as_ref().map(|it| RecordPosition::Topic { partition: it.partition, offset: it.offset });
         visit(Found {

@@ -73,7 +73,8 @@ impl<'a> DeniedRequests<'a> {
             Err(Fault::Wait(Stall::Topic, cause)) => cause,
             opened => return opened.map(Some),
         };
-        if !std::mem::replace(&mut self.has_warned, true) {
+        if !self.has_warned {
+            self.has_warned = true;
             warn(format!("Denials don't say what was asked: {cause}."));
         }
         Ok(None)

@@ -13,7 +13,7 @@ use crate::infra::fault::Fault;
 use crate::infra::files::Spool;
 
 /// Each of `differing` is a fault at a grant, and where that grant's event is.
-pub(super) fn look_closer(archive: &Archive, differing: Vec<(Flaw, RecordPosition)>) -> Result<Vec<Flaw>, Fault> {
+pub(super) fn describe(archive: &Archive, differing: Vec<(Flaw, RecordPosition)>) -> Result<Vec<Flaw>, Fault> {
     if differing.is_empty() {
         return Ok(Vec::new());
     }

@@ -58,7 +58,9 @@ impl FlawKind {
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.kind)?;
-        self.id.iter().try_for_each(|id| write!(f, " {id}"))?;
+        if let Some(id) = &self.id {
+            write!(f, " {id}")?;
+        }
         let log = self.log.map_or_else(|| "the host's list".to_owned(), |log| log.to_string());
         write!(f, " ({log}, {}): {}", self.position, self.detail)
     }

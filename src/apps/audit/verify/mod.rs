@@ -83,7 +83,9 @@ pub fn verify(
     let mut command = |found: Found| {
         if let Some(command) = commands.readable(&found, found.command()) {
             commands.facts.add_command(&found, &command);
-            live.iter_mut().for_each(|live| live.apply(&command.instruction, now));
+            if let Some(live) = &mut live {
+                live.apply(&command.instruction, now);
+            }
             if commands.is_asked_about(&found) {
                 if has_borrowed_id(&command) {
                     let detail = "This id belongs to a command of another type, so a host applies only one of them.";
@@ -138,7 +140,9 @@ pub fn verify(
         // An answer comes before its grant, so reading them last misses none.
         let mut answers = archive.open(Log::Resolved)?;
         answers.read(&mut |found| {
-            found.parse().iter().for_each(|answer| humans.offer(answer));
+            if let Ok(answer) = found.parse() {
+                humans.offer(&answer);
+            }
             Ok(())
         })?;
         humans.conclude(answers.has_gaps || answers.extent.is_cut(), now, &mut flaws);
@@ -216,6 +220,6 @@ fn reconcile_all(
             }
         }
     }
-    flaws.found.extend(differences::look_closer(archive, differing)?);
+    flaws.found.extend(differences::describe(archive, differing)?);
     Ok((checked, flaws))
 }

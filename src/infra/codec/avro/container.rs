@@ -76,7 +76,8 @@ impl Container {
             return Err(Invalid::whole("the Avro file is damaged: a block's count or end marker is wrong"));
         };
         self.codec.decompress(&mut block).map_err(damaged)?;
-        (self.block, self.remaining) = (io::Cursor::new(block), count.unsigned_abs());
+        self.block = io::Cursor::new(block);
+        self.remaining = count.unsigned_abs();
         Ok(())
     }
 }

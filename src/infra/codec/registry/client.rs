@@ -105,7 +105,9 @@ impl Client {
                 if status == StatusCode::FORBIDDEN {
                     return Ok(RegistryReply::Forbidden(fault));
                 }
-                self.tokens.iter().for_each(Tokens::forget);
+                if let Some(tokens) = &self.tokens {
+                    tokens.forget();
+                }
                 Err(fault)
             }
             status => Err(wait(&format!("{status} for {path}"))),

@@ -29,7 +29,6 @@ pub(in crate::infra::codec) enum BodyFormat {
 /// One of our schemas, as a subject holds it.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Registered {
-    /// Its id.
     pub id: u32,
     /// Its GUID, if the registry gives them.
     pub guid: Option<Uuid>,

@@ -75,7 +75,9 @@ impl<T> Watched<T> {
             Err(fault) => tracing::error!("{}; the one read earlier stays in force", printable(&fault)),
             Ok((parsed, text)) if is_whole => {
                 tracing::info!("reloaded {name}");
-                (self.in_force, self.text_in_force, self.draft) = (parsed, text, None);
+                self.in_force = parsed;
+                self.text_in_force = text;
+                self.draft = None;
             }
             Ok((parsed, _)) => {
                 tracing::warn!(
