@@ -22,11 +22,10 @@ fn the_examples_that_need_no_kafka_run() {
 /// The anchors that GitHub gives a page's headings.
 fn anchors(path: &Path) -> BTreeSet<String> {
     let page = Page::read(path.to_str().unwrap());
-    let headings = page.prose().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
-    let anchor = |heading: &str| {
+    let anchor = |heading: String| {
         heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
     };
-    headings.map(anchor).collect()
+    page.headings().map(anchor).collect()
 }
 
 fn leads_somewhere(from: &Path, link: &str) -> bool {
@@ -39,8 +38,8 @@ fn leads_somewhere(from: &Path, link: &str) -> bool {
 fn every_link_leads_to_a_file_and_its_heading() {
     let mut broken = Vec::new();
     for page in pages() {
-        let links = page.prose().flat_map(|line| line.split("](").skip(1)).map(|rest| rest.split(')').next().unwrap());
-        let dead = links.filter(|link| !link.starts_with("https://") && !leads_somewhere(&project(&page.path), link));
+        let dead =
+            page.links().filter(|link| !link.starts_with("https://") && !leads_somewhere(&project(&page.path), link));
         broken.extend(dead.map(|link| format!("{}: {link}", page.path)));
     }
     assert_eq!(broken, [""; 0]);

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+
 use super::signing::Files;
 use super::{PATIENCE, Ran, binary, project};
 
@@ -52,19 +54,46 @@ impl Page {
         Self { path: path.into(), text: std::fs::read_to_string(project(path)).unwrap() }
     }
 
-    /// The lines outside fenced blocks.
-    pub fn prose(&self) -> impl Iterator<Item = &str> {
-        self.text.split("```").step_by(2).flat_map(str::lines)
+    fn events(&self) -> Parser<'_> {
+        Parser::new_ext(&self.text, Options::ENABLE_TABLES)
+    }
+
+    /// Where its links and images lead.
+    pub fn links(&self) -> impl Iterator<Item = String> {
+        self.events().filter_map(|event| match event {
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some(dest_url.into_string()),
+            _ => None,
+        })
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = String> {
+        self.elements().into_iter().filter(|(tag, _)| matches!(tag, Tag::Heading { .. })).map(|(_, text)| text)
+    }
+
+    /// Each heading and block of code, with its text.
+    fn elements(&self) -> Vec<(Tag<'_>, String)> {
+        let mut elements = Vec::new();
+        let mut events = self.events();
+        while let Some(event) = events.next() {
+            let Event::Start(tag @ (Tag::Heading { .. } | Tag::CodeBlock(_))) = event else { continue };
+            let mut text = String::new();
+            for event in events.by_ref().take_while(|event| *event != Event::End(tag.to_end())) {
+                if let Event::Text(part) | Event::Code(part) = event {
+                    text += &part;
+                }
+            }
+            elements.push((tag, text));
+        }
+        elements
     }
 
     /// The examples that a test can run, in order.
     pub fn examples(&self) -> Vec<Example> {
         let mut examples: Vec<Example> = Vec::new();
-        for block in self.text.split("```").skip(1).step_by(2) {
-            let block = block.replace("\\\n", "");
-            let (language, lines) = block.split_once('\n').unwrap();
-            for line in lines.trim_end().lines() {
-                match (language, line.strip_prefix("$ ")) {
+        for (tag, text) in self.elements() {
+            let Tag::CodeBlock(CodeBlockKind::Fenced(language)) = tag else { continue };
+            for line in text.replace("\\\n", "").trim_end().lines() {
+                match (&*language, line.strip_prefix("$ ")) {
                     ("sh", _) => examples.push(Example::of(line)),
                     ("console", Some(line)) => examples.push(Example::of(line)),
                     ("console", None) => examples.last_mut().unwrap().output += &format!("{line}\n"),
