@@ -4,15 +4,11 @@ use precedent::admission::{Admission, AuditContext, InMemoryLookup, PrecedentLoo
 use precedent::contract::{
     Answer, CapabilityRequest, Id, Precedent, Proposal, Timestamp, from_json, read_auto_decided,
 };
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json, to_value};
 
+use crate::library::read;
 use crate::support::records::{ask, by, with};
 use crate::support::{check, data};
-
-pub fn read<T: DeserializeOwned>(value: &Value) -> T {
-    from_json(value.to_string().as_bytes()).unwrap_or_else(|invalid| panic!("{invalid} in {value}"))
-}
 
 fn precedents(answers: &[Value]) -> Vec<Precedent> {
     answers.iter().filter_map(|answer| read::<Answer>(answer).into_precedent()).collect()

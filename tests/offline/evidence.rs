@@ -6,8 +6,8 @@ use precedent::decision::{Outcome, decide};
 use precedent::evidence::{Answers, Entry, Evidence, Origin, Standing, Unreadable};
 use serde_json::Value;
 
-use crate::conformance::read;
 use crate::generate::answer;
+use crate::library::read;
 use crate::support::records::{ask, hours_ago, with};
 
 fn write(table: &mut Answers, key: &str, (partition, offset): (i32, i64), value: &Value) {

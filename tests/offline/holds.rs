@@ -1,9 +1,10 @@
 //! The labelled cases, and the holds that need no policy.
 
+use precedent::authority::Rules;
 use serde_json::{Value, json};
 
+use crate::library::{verdict, verdict_of_case, with_policy};
 use crate::support::records::{ask, hours_ago, now, now_millis, stamp, with};
-use crate::support::signing::Files;
 use crate::support::{check, data, gist, precedent, project};
 
 const ROLES: &str = r#"
@@ -15,23 +16,16 @@ members = [{ kind = "human", userId = "bo" }, { kind = "human", userId = "cy" }]
 may = [{ namespace = "files" }]
 "#;
 
-fn judge(proposal: Value, answers: &[Value]) -> String {
-    gist(&check(&[proposal], answers, &[])[0])
+fn outcome_of(proposal: Value, answers: &[Value]) -> String {
+    gist(&verdict(&proposal, answers, &Rules::default()))
 }
 
 #[test]
 fn the_labelled_cases_come_out_as_labelled() {
-    let (cases, policy) = (
-        ["cases", "latest-word", "safe-defaults"].map(|name| data(&format!("authority/{name}.jsonl"))).concat(),
-        project("tests/data/authority/policy.toml"),
-    );
+    let cases = ["cases", "latest-word", "safe-defaults"].map(|name| data(&format!("authority/{name}.jsonl"))).concat();
     assert_eq!(cases.len(), 97);
     for case in cases {
-        let mut args = vec!["--now", case["now"].as_str().unwrap()];
-        if case["policy"] == true {
-            args.extend(["--policy", policy.to_str().unwrap()]);
-        }
-        let verdict = &check(&[case["proposal"].clone()], case["resolved"].as_array().unwrap(), &args)[0];
+        let verdict = verdict_of_case(&case);
         let mut codes: Vec<_> =
             verdict["holds"].as_array().into_iter().flatten().map(|hold| hold["code"].as_str()).collect();
         codes.sort_unstable();
@@ -47,9 +41,9 @@ fn an_echoed_decision_never_outranks_a_human() {
         with(answer, "/metadata", json!({"autoDecided": {"matcher": "m", "citedRequestIds": ["x"], "match": "exact"}}))
     };
     let answers = [docs.refused(), echo(docs.approved())];
-    assert_eq!(judge(docs.again(), &answers), "inadmissible allow_cites_refusal");
+    assert_eq!(outcome_of(docs.again(), &answers), "inadmissible allow_cites_refusal");
     let answers = [docs.approved(), echo(docs.refused()), echo(ask("docs/plan").refused())];
-    assert_eq!(judge(docs.again(), &answers), "allowed");
+    assert_eq!(outcome_of(docs.again(), &answers), "allowed");
 }
 
 #[test]
@@ -57,14 +51,14 @@ fn a_tie_counts_as_a_refusal_of_what_it_overlaps() {
     let (docs, plan) = (ask("docs"), ask("docs/plan"));
     let (approval, one) = (docs.approved(), plan.approved());
     let other = with(plan.approved_for(&["read"]), "/decidedAt", one["decidedAt"].clone());
-    assert_eq!(judge(docs.again(), &[approval.clone(), one.clone(), one.clone()]), "allowed");
-    assert_eq!(judge(docs.again(), &[approval, one, other]), "held evidence_conflict");
+    assert_eq!(outcome_of(docs.again(), &[approval.clone(), one.clone(), one.clone()]), "allowed");
+    assert_eq!(outcome_of(docs.again(), &[approval, one, other]), "held evidence_conflict");
 }
 
 #[test]
 fn an_answer_from_the_future_is_not_evidence() {
     let answers = [with(ask("docs").approved(), "/decidedAt", hours_ago(-1))];
-    assert_eq!(judge(ask("docs/plan").allow(&ask("docs")), &answers), "held evidence_conflict");
+    assert_eq!(outcome_of(ask("docs/plan").allow(&ask("docs")), &answers), "held evidence_conflict");
 }
 
 #[test]
@@ -73,9 +67,9 @@ fn a_proposal_may_pin_the_version_that_it_saw() {
     let answers = [docs.approved()];
     let version = check(&[docs.again()], &answers, &[])[0]["audit"]["metadata"]["evidence"][0]["version"].clone();
     let pinned = || with(docs.again(), "/citedVersions", json!({"docs": version}));
-    assert_eq!(judge(pinned(), &answers), "allowed");
+    assert_eq!(outcome_of(pinned(), &answers), "allowed");
     let widened = [docs.approved_for(&["*"])];
-    assert_eq!(judge(pinned(), &widened), "held precedent_changed");
+    assert_eq!(outcome_of(pinned(), &widened), "held precedent_changed");
 }
 
 #[test]
@@ -121,7 +115,7 @@ fn only_a_human_takes_a_refusal_back() {
     let by_a_service = |answer| with(answer, "/decidedBy", json!({"kind": "service", "serviceId": "cleanup"}));
     let after = |taken_back: &dyn Fn() -> Value| {
         let answers = [secret.refused(), taken_back(), docs.approved()];
-        judge(secret.allow(&docs), &answers.map(|it| with(it, "/key/purpose", "another")))
+        outcome_of(secret.allow(&docs), &answers.map(|it| with(it, "/key/purpose", "another")))
     };
     assert_eq!(after(&|| secret.withdrawn()), "allowed");
     assert_eq!(after(&|| by_a_service(secret.withdrawn())), "held evidence_conflict");
@@ -131,25 +125,25 @@ fn only_a_human_takes_a_refusal_back() {
 #[test]
 fn a_refusal_is_not_taken_back_by_someone_who_could_not_approve_it_or_by_a_bad_clock() {
     let (docs, secret) = (ask("docs"), ask("docs/secret"));
-    let after = |change: &dyn Fn(Value) -> Value, args: &[&str]| {
+    let after = |change: &dyn Fn(Value) -> Value, rules: &Rules| {
         let by_ann = |answer| with(answer, "/decidedBy", json!({"kind": "human", "userId": "ann"}));
         let answers = [by_ann(docs.approved()), secret.refused(), change(by_ann(secret.approved()))];
         let for_bo = |record, at| with(record, at, json!({"kind": "human", "userId": "bo"}));
         let proposal = for_bo(secret.allow(&docs), "/request/requester");
-        gist(&check(&[proposal], &answers.map(|it| for_bo(it, "/key/requester")), args)[0])
+        gist(&verdict(&proposal, &answers.map(|it| for_bo(it, "/key/requester")), rules))
             .replace(" already_answered", "")
     };
     let by = |name| move |answer| with(answer, "/decidedBy/userId", name);
-    let files = Files::new();
-    let roles = files.text("policy.toml", ROLES);
-    assert_eq!([after(&by("ann"), &[]), after(&by("ann"), &["--policy", &roles])], ["allowed"; 2]);
+    let roles = with_policy(ROLES);
+    let no_roles = Rules::default();
+    assert_eq!([after(&by("ann"), &no_roles), after(&by("ann"), &roles)], ["allowed"; 2]);
     for (what, verdict) in [
-        ("a colleague, with no roles", after(&by("cy"), &[])),
-        ("the requester", after(&by("bo"), &[])),
-        ("someone without the role", after(&by("cy"), &["--policy", &roles])),
-        ("another owner", after(&|answer| with(by("cy")(answer), "/key/owner/userId", "cy"), &[])),
-        ("another question", after(&|answer| with(answer, "/key/purpose", "another"), &[])),
-        ("next year", after(&|answer| with(answer, "/decidedAt", hours_ago(-9000)), &[])),
+        ("a colleague, with no roles", after(&by("cy"), &no_roles)),
+        ("the requester", after(&by("bo"), &no_roles)),
+        ("someone without the role", after(&by("cy"), &roles)),
+        ("another owner", after(&|answer| with(by("cy")(answer), "/key/owner/userId", "cy"), &no_roles)),
+        ("another question", after(&|answer| with(answer, "/key/purpose", "another"), &no_roles)),
+        ("next year", after(&|answer| with(answer, "/decidedAt", hours_ago(-9000)), &no_roles)),
     ] {
         assert_eq!(verdict, "held evidence_conflict", "{what}");
     }
@@ -162,7 +156,7 @@ fn approving_a_folder_does_not_lift_a_wildcard_refusal_in_it() {
         let after = |refused: &str, asked: &str| {
             let mut answers: Vec<_> = (0..other_refusals).map(|n| ask(&format!("other/{n}")).refused()).collect();
             answers.extend([ask(refused).refused(), ask("keys").approved()]);
-            judge(ask(asked).allow(&ask("keys")), &answers)
+            outcome_of(ask(asked).allow(&ask("keys")), &answers)
         };
         assert_eq!(after("keys/*.pem", "keys/a.pem"), "held evidence_conflict");
         assert_eq!(after("keys/*/private", "keys/bo/private"), "held evidence_conflict");
@@ -176,7 +170,7 @@ fn large_refusals_of_other_paths_hold_nothing() {
     let refusal = |n| with(ask(&format!("no-{n}")).refused(), "/key/capabilities", files(&format!("fin/2026/{n}")));
     let answers = [refusal(1), refusal(2), refusal(3), ask("hr").approved()];
     let proposal = with(ask("hr/all").allow(&ask("hr")), "/request/capabilities", files("hr"));
-    assert_eq!(judge(with(proposal, "/proposed/capabilities", files("hr")), &answers), "allowed");
+    assert_eq!(outcome_of(with(proposal, "/proposed/capabilities", files("hr")), &answers), "allowed");
 }
 
 #[test]
@@ -184,22 +178,21 @@ fn a_deny_does_not_hide_an_approval_by_citing_a_newer_refusal_of_something_else(
     let older = with(ask("hr/x").refused(), "/key/purpose", "another");
     let answers = [older, ask("hr").approved(), ask("other").refused()];
     let deny = with(ask("hr/x").deny(&ask("hr/x")), "/citedRequestIds", json!(["hr/x", "other"]));
-    assert_eq!(judge(deny, &answers), "held evidence_conflict");
+    assert_eq!(outcome_of(deny, &answers), "held evidence_conflict");
 }
 
 #[test]
 fn a_refusal_whose_marker_cites_nothing_is_no_echo() {
     let marker = json!({"autoDecided": {"matcher": "m", "citedRequestIds": [], "match": "exact"}});
     let answers = [ask("docs").approved(), with(ask("docs/plan").refused(), "/metadata", marker)];
-    assert_eq!(judge(ask("docs").again(), &answers), "held evidence_conflict");
+    assert_eq!(outcome_of(ask("docs").again(), &answers), "held evidence_conflict");
 }
 
 #[test]
 fn a_refusal_or_prohibition_stops_every_other_spelling_of_its_path() {
-    let files = Files::new();
     let rule =
         "[[prohibitions]]\nname = \"no\"\non = { namespace = \"files\", path = [\"home\", \"keys\", \"main\"] }\n";
-    let policy = files.text("policy.toml", rule);
+    let rules = with_policy(rule);
     let spellings = [
         "keys./main",
         "keys/main%20",
@@ -213,14 +206,14 @@ fn a_refusal_or_prohibition_stops_every_other_spelling_of_its_path() {
         let (plain, home) = (ask("home/keys/main"), ask("home"));
         for (refused, asked) in [(&plain, &spelling), (&spelling, &plain)] {
             for answers in [[refused.refused(), home.approved()], [home.approved(), refused.refused()]] {
-                assert_eq!(judge(asked.allow(&home), &answers), "held evidence_conflict", "{}", spelling.id);
+                assert_eq!(outcome_of(asked.allow(&home), &answers), "held evidence_conflict", "{}", spelling.id);
             }
         }
         let answers = [home.approved()];
-        assert_eq!(gist(&check(&[spelling.allow(&home)], &answers, &["--policy", &policy])[0]), "held prohibited");
+        assert_eq!(gist(&verdict(&spelling.allow(&home), &answers, &rules)), "held prohibited");
     }
     let answers = [ask("orders/order:1").refused(), ask("orders").approved()];
-    assert_eq!(judge(ask("orders/order:2").allow(&ask("orders")), &answers), "allowed");
+    assert_eq!(outcome_of(ask("orders/order:2").allow(&ask("orders")), &answers), "allowed");
 }
 
 #[test]
@@ -232,26 +225,26 @@ fn an_encoded_slash_does_not_pass_for_the_part_that_was_approved() {
     for width in ["/request/capabilities/0/scope", "/proposed/capabilities/0/scope"] {
         proposal = with(proposal, width, "exact");
     }
-    assert_eq!(judge(proposal, &answers), "held evidence_conflict");
+    assert_eq!(outcome_of(proposal, &answers), "held evidence_conflict");
 }
 
 #[test]
 fn a_path_that_may_climb_is_granted_only_as_its_human_read_it_and_where_nothing_is_refused() {
     let (public, climbing) = (ask("api/public"), ask("api/public/x%2f%2E%2e/admin"));
     let answers = [public.approved()];
-    assert_eq!(judge(climbing.allow(&public), &answers), "held ambiguous_path");
+    assert_eq!(outcome_of(climbing.allow(&public), &answers), "held ambiguous_path");
     let exact_match = with(public.again(), "/proposed/capabilities", climbing.asked());
-    assert_eq!(judge(exact_match, &answers), "held ambiguous_path");
+    assert_eq!(outcome_of(exact_match, &answers), "held ambiguous_path");
     let answers = [climbing.approved()];
-    assert_eq!(judge(climbing.again(), &answers), "allowed");
+    assert_eq!(outcome_of(climbing.again(), &answers), "allowed");
     let answers = [climbing.approved(), ask("api/admin").refused()];
-    assert_eq!(judge(climbing.again(), &answers), "held ambiguous_path");
+    assert_eq!(outcome_of(climbing.again(), &answers), "held ambiguous_path");
 }
 
 #[test]
 fn bounds_that_the_request_and_the_approval_do_not_share_hold_it() {
     let answers = [with(ask("docs").approved(), "/constraints/purposes", json!(["run the shop"]))];
-    let asking = |bounds| judge(with(ask("docs").again(), "/request/constraints", bounds), &answers);
+    let asking = |bounds| outcome_of(with(ask("docs").again(), "/request/constraints", bounds), &answers);
     assert_eq!(asking(json!({"purposes": ["another"]})), "held grant_unusable");
     assert_eq!(asking(json!({"notBefore": hours_ago(-48)})), "held grant_unusable");
     assert_eq!(asking(json!({"notBefore": hours_ago(1), "maxUses": 2})), "allowed");
@@ -263,8 +256,8 @@ fn an_answer_that_names_its_escalation_closes_that_one_and_no_later_one() {
     let asked_at = |at: &str| with(ask("docs").deny(&ask("docs")), "/request/requestedAt", at);
     for (named, later) in [(minutes(2), minutes(3)), (minutes(-2), minutes(-1))] {
         let answers = [with(ask("docs").refused(), "/metadata", json!({"precedent": {"closes": named}}))];
-        assert_eq!(judge(asked_at(&named), &answers), "held already_answered");
-        assert_eq!(judge(asked_at(&later), &answers), "denied");
+        assert_eq!(outcome_of(asked_at(&named), &answers), "held already_answered");
+        assert_eq!(outcome_of(asked_at(&later), &answers), "denied");
     }
 }
 
@@ -273,5 +266,5 @@ fn an_approval_that_does_not_count_answers_no_request() {
     let next_century = with(ask("docs/plan").approved(), "/decidedAt", "2099-01-01T00:00:00Z");
     let by_a_service = with(next_century, "/decidedBy", json!({"kind": "service", "serviceId": "sync"}));
     let answers = [ask("docs").approved(), by_a_service];
-    assert_eq!(judge(ask("docs/plan").allow(&ask("docs")), &answers), "allowed");
+    assert_eq!(outcome_of(ask("docs/plan").allow(&ask("docs")), &answers), "allowed");
 }

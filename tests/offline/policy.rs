@@ -11,8 +11,8 @@ use precedent::policy::Policy;
 use precedent::review::ReviewedVerdict;
 use serde_json::{Value, json, to_value};
 
-use crate::conformance::read;
 use crate::generate::{ACTIONS, SEGMENTS, allow, answer, at, for_seeds, key, permitted, pick, some};
+use crate::library::read;
 use crate::support::records::{ask, by, hours_ago, with};
 use crate::support::signing::{Files, given_by};
 use crate::support::{check, gist, precedent, project};

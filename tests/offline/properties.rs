@@ -4,8 +4,8 @@ use precedent::admission::{Admission, InMemoryLookup, admit};
 use precedent::contract::{Answer, PrecedentKey};
 use serde_json::{Value, json, to_value};
 
-use crate::conformance::read;
 use crate::generate::{allow, answer, capability, for_seeds, key, permitted, pick, some};
+use crate::library::read;
 use crate::support::records::with;
 
 /// Calls `holds` with the proposal, the cited approvals and the decision of each admitted allow.

@@ -1,10 +1,12 @@
 //! `recheck`, on files.
 
+use precedent::authority::Rules;
 use serde_json::{Value, json};
 
+use crate::library::verdict;
+use crate::support::precedent;
 use crate::support::records::{ask, hours_ago, with};
 use crate::support::signing::Files;
-use crate::support::{check, precedent};
 
 /// The reasons against the one grant in `input`, joined.
 fn against(input: &[Value], answers: &[Value], args: &[&str]) -> String {
@@ -18,7 +20,7 @@ fn against(input: &[Value], answers: &[Value], args: &[&str]) -> String {
 }
 
 fn granted(proposal: Value, answers: &[Value]) -> Value {
-    check(&[proposal], answers, &[]).remove(0)["grant"].take()
+    verdict(&proposal, answers, &Rules::default())["grant"].take()
 }
 
 fn bare(grant: &Value) -> Value {

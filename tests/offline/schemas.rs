@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::library::verdict_of_case;
 use crate::support::cluster::{AUDIT, PROPOSALS, REQUESTED, RESOLVED, VERDICTS};
 use crate::support::records::{ask, with};
 use crate::support::wire::{answers_with_twins, clients, schema_faults};
@@ -25,11 +26,7 @@ fn the_files_in_schemas_are_what_the_binary_prints() {
 fn verdicts() -> Vec<Value> {
     let (proposals, answers) = (data("conformance/proposals.jsonl"), data("conformance/resolved.jsonl"));
     let mut verdicts: Vec<_> = check(&proposals, &answers, &["--now", NOW]).into_iter().step_by(3).collect();
-    let policy = project("tests/data/authority/policy.toml");
-    for case in data("authority/cases.jsonl").iter().filter(|case| case["policy"] == true) {
-        let args = ["--now", case["now"].as_str().unwrap(), "--policy", policy.to_str().unwrap()];
-        verdicts.extend(check(&[case["proposal"].clone()], case["resolved"].as_array().unwrap(), &args));
-    }
+    verdicts.extend(data("authority/cases.jsonl").iter().filter(|case| case["policy"] == true).map(verdict_of_case));
     verdicts
 }
 

@@ -8,14 +8,14 @@ use precedent::evidence::Answers;
 use precedent::signing::Keys;
 use serde_json::{Value, json};
 
-use crate::conformance::read;
+use crate::library::{self, read};
 use crate::support::records::{ask, hours_ago, now, with};
 use crate::support::signing::{Files, given_by, jwk, sign_py, signed};
-use crate::support::{check, gist, precedent, project};
+use crate::support::{gist, precedent, project};
 
 fn verdict(keys: &[Value], proposal: Value, answers: &[Value]) -> Value {
-    let files = Files::new();
-    check(&[proposal], answers, &["--trust", "signatures", "--keys", &files.keys(keys)]).remove(0)
+    let keys = Keys::parse(&json!({"keys": keys}).to_string()).unwrap();
+    library::verdict(&proposal, answers, &Rules { keys: Some(keys.into()), ..Rules::default() })
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn an_unsigned_answer_can_stop_a_decision_but_never_back_one() {
 #[test]
 fn a_key_verifies_only_if_it_says_that_it_may_and_typ_is_a_media_type() {
     let (docs, key) = (ask("docs"), jwk("ann", "ann"));
-    let judge = |key: &Value, answer: &Value| {
+    let outcome = |key: &Value, answer: &Value| {
         gist(&verdict(std::slice::from_ref(key), docs.again(), std::slice::from_ref(answer)))
     };
     let answer = signed("ann", "ann", docs.approved());
@@ -91,12 +91,12 @@ fn a_key_verifies_only_if_it_says_that_it_may_and_typ_is_a_media_type() {
         ("/alg", json!("EdDSA"), json!("ES256")),
         ("/alg", json!("Ed25519"), json!("ECDH-ES")),
     ] {
-        let judged = [fit, unfit].map(|value| judge(&with(key.clone(), field, value), &answer));
+        let judged = [fit, unfit].map(|value| outcome(&with(key.clone(), field, value), &answer));
         assert_eq!(judged, ["allowed", "held approval_unsigned"], "{field}");
     }
     let typed = |typ| sign_py(&["sign", "ann", typ], &given_by("ann", docs.approved()).to_string()).json().remove(0);
     let types = ["application/precedent-answer-v1+jwt", "Precedent-Answer-V1+JWT", "text/precedent-answer-v1+jwt"];
-    assert_eq!(types.map(|typ| judge(&key, &typed(typ))), ["allowed", "allowed", "held approval_unsigned"]);
+    assert_eq!(types.map(|typ| outcome(&key, &typed(typ))), ["allowed", "allowed", "held approval_unsigned"]);
 }
 
 #[test]
@@ -105,9 +105,12 @@ fn keys_rotate_without_losing_older_answers() {
     let before = signed("ann", "ann", with(docs.approved(), "/decidedAt", hours_ago(2)));
     let (late, renewed) = (signed("ann", "ann", docs.approved()), signed("p256-ann", "ann", docs.approved()));
     let keys = [with(jwk("ann", "ann"), "/retiredAt", hours_ago(1)), jwk("p256-ann", "ann")];
-    let judge = |keys, answer: &Value| gist(&verdict(keys, docs.again(), std::slice::from_ref(answer)));
-    assert_eq!([&before, &renewed, &late].map(|it| judge(&keys, it)), ["allowed", "allowed", "held approval_unsigned"]);
-    assert_eq!(judge(&keys[1..], &before), "held approval_unsigned");
+    let outcome = |keys, answer: &Value| gist(&verdict(keys, docs.again(), std::slice::from_ref(answer)));
+    assert_eq!(
+        [&before, &renewed, &late].map(|it| outcome(&keys, it)),
+        ["allowed", "allowed", "held approval_unsigned"]
+    );
+    assert_eq!(outcome(&keys[1..], &before), "held approval_unsigned");
 }
 
 #[test]
