@@ -4,7 +4,6 @@ use std::time::SystemTime;
 
 use precedent::contract::Timestamp;
 
-/// The time by this machine's clock.
 #[expect(clippy::disallowed_methods, reason = "the one place that reads the clock")]
 pub fn now() -> Timestamp {
     Timestamp::from_millis(0).plus(SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())

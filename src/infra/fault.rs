@@ -19,7 +19,6 @@ pub enum Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Stall {
-    /// An answer from Kafka.
     Broker,
     /// A topic that does not exist, that this principal may not see, or whose state Kafka may delete.
     Topic,
@@ -33,16 +32,13 @@ pub enum Stall {
     Partition,
     /// The ledger of newly assigned partitions to be restored.
     Ledger,
-    /// A transaction to commit.
     Transaction,
-    /// The schema registry.
     Registry,
     /// This machine's clock to agree with Kafka's.
     Clock,
 }
 
 impl Stall {
-    /// A wait for this, with the cause in words.
     pub fn because(self, cause: impl Display) -> Fault {
         Fault::Wait(self, cause.to_string())
     }

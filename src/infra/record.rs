@@ -12,32 +12,27 @@ pub struct Record {
     pub offset: i64,
     /// Milliseconds since 1970. The producer stamps a record that has none.
     pub timestamp: Option<i64>,
-    /// The key.
     pub key: Option<Vec<u8>>,
     /// `None` is a tombstone.
     pub value: Option<Vec<u8>>,
-    /// The headers, in order.
     pub headers: Vec<Header>,
 }
 
 /// A record's header. Each of ours fits without an allocation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
-    /// The name.
     pub name: CompactString,
     /// The value, which Kafka allows to be null.
     pub value: Option<SmallVec<[u8; 40]>>,
 }
 
 impl Header {
-    /// A header with a value.
     pub fn new(name: &str, value: impl AsRef<[u8]>) -> Self {
         Self { name: name.into(), value: Some(SmallVec::from_slice(value.as_ref())) }
     }
 }
 
 impl Record {
-    /// A record to write.
     pub fn new(key: impl Into<Vec<u8>>, value: Option<Vec<u8>>) -> Self {
         Self { key: Some(key.into()), value, ..Self::default() }
     }

@@ -15,18 +15,14 @@ pub enum Secret {
     Inline(String),
     /// A file's contents, such as one key of a mounted Kubernetes Secret.
     File {
-        /// The file.
         from_file: PathBuf,
     },
-    /// An environment variable's value.
     Env {
-        /// The variable.
         from_env: String,
     },
 }
 
 impl Secret {
-    /// What is printed in place of a value.
     pub const HIDDEN: &str = "[hidden]";
 
     /// The value as it is now, without what an editor puts around a file's text.

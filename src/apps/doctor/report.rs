@@ -7,13 +7,11 @@ use serde::Serialize;
 pub(super) const GRANT_READ: &str =
     "Give this principal Read on the topic, and Describe on the group. docs/security.md lists the ACLs.";
 
-/// One thing that was looked at.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub check: &'static str,
     pub status: Status,
     pub message: String,
-    /// What to do about a problem.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
 }

@@ -11,7 +11,6 @@ use super::tally::Tally;
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Comparison {
-    /// The baseline's name.
     pub baseline: String,
     /// The baseline's figures under the baseline policy, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -15,9 +15,7 @@ use super::score::{Assessment, Mark, Score};
 pub struct Figures {
     /// The sum of the next six.
     pub proposals: u64,
-    /// Allowed.
     pub allowed: u64,
-    /// Denied.
     pub denied: u64,
     /// Admitted, and left with the human.
     pub held: u64,
@@ -86,9 +84,7 @@ pub struct Rate {
     pub of: u64,
     /// `None` if none were checked.
     pub rate: Option<f64>,
-    /// The interval's lower end.
     pub low: f64,
-    /// The interval's upper end.
     pub high: f64,
 }
 

@@ -109,7 +109,6 @@ impl History {
         (self.humans.len() + self.unproposed.len()) as u64
     }
 
-    /// What the human said to an escalation.
     pub fn human(&self, escalation: Escalation) -> Option<HumanAnswer> {
         let index = match escalation.checked_sub(self.humans.len()) {
             Some(unproposed) => self.unproposed.get(unproposed)?.human,
@@ -138,7 +137,6 @@ impl History {
         self.input.human_answers.get(first_said(&self.input.human_answers, request, at, at)?).copied()
     }
 
-    /// The whole of an answer.
     pub fn answer(&self, said: HumanAnswer) -> Result<Answer, ReplayError> {
         match self.input.spool.entry(said.span)?.content {
             Entry::Answer(answer) => Ok(answer),

@@ -8,7 +8,6 @@ use precedent::contract::Timestamp;
 
 use super::input::{Input, Request, SpooledProposal};
 
-/// What is missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Loss {

@@ -72,7 +72,6 @@ impl ReplayPlan<'_> {
     }
 }
 
-/// Why a replay could not run.
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
     #[error(transparent)]
@@ -98,8 +97,9 @@ pub fn replay(mut input: Input, plan: &ReplayPlan, rows: &mut Rows) -> Result<Re
     let related = input.close();
     let history = history::History::new(input, plan.rules.max_request_age);
     let (yardstick_rules, unsorted) = (yardstick::rules(plan.rules), rows.unsorted()?);
-    let new_scores = || tally::Scores::new(&history, plan, &yardstick_rules);
-    let scores = sequences::replay_all(&history, events::sequences(&history, related), new_scores, unsorted.as_ref())?;
+    let new_tallies = || tally::Tallies::new(&history, plan, &yardstick_rules);
+    let tallies =
+        sequences::replay_all(&history, events::sequences(&history, related), new_tallies, unsorted.as_ref())?;
     unsorted.map_or(Ok(()), |unsorted| rows.write(unsorted))?;
-    ReplayReport::new(&history, &scores, plan)
+    ReplayReport::new(&history, &tallies, plan)
 }

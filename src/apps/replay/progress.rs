@@ -28,7 +28,6 @@ impl ProgressMeter {
         Self { bar, done: 0, logged_at: (!io::stderr().is_terminal()).then(Instant::now) }
     }
 
-    /// Counts this many more records.
     pub fn advance(&mut self, records: usize) {
         self.done += records as u64;
         self.bar.set_position(self.done);

@@ -8,17 +8,15 @@ use serde::Serialize;
 use super::disagreements::{self, Disagreement};
 use super::history::History;
 use super::numbers::{count, counted, percent};
-use super::tally::Scores;
+use super::tally::Tallies;
 use super::timeline::Timeline;
 use super::warnings::warnings;
 use super::workload::{Workload, refusals};
 use super::{Check, Comparison, Figures, Rate, ReplayError, ReplayPlan};
 
-/// Everything that a replay found.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReplayReport {
-    /// The format.
     pub version: V1,
     /// What to know before believing the figures. Lost history comes first.
     pub warnings: Vec<String>,
@@ -58,7 +56,7 @@ pub struct ReplayReport {
 }
 
 impl ReplayReport {
-    pub(super) fn new(history: &History, scores: &Scores, plan: &ReplayPlan) -> Result<Self, ReplayError> {
+    pub(super) fn new(history: &History, tallies: &Tallies, plan: &ReplayPlan) -> Result<Self, ReplayError> {
         let escalations = history.escalations();
         let (from, to) = history.span().unzip();
         let mut report = Self {
@@ -68,7 +66,7 @@ impl ReplayReport {
             invalid: history.input.invalid,
             program_failures: history.input.failures.by_kind.clone(),
             human_refusals: refusals(history),
-            workload: history.input.reads_requests.then(|| Workload::new(history, scores)).transpose()?,
+            workload: history.input.reads_requests.then(|| Workload::new(history, tallies)).transpose()?,
             passed: None,
             checks: Vec::new(),
             from,
@@ -76,14 +74,14 @@ impl ReplayReport {
             escalations,
             proposals: 0,
             matchers: BTreeMap::new(),
-            yardstick: scores.yardstick.figures.completed(escalations),
+            yardstick: tallies.yardstick.figures.completed(escalations),
             comparisons: BTreeMap::new(),
             timelines: BTreeMap::new(),
             disagreements: BTreeMap::new(),
         };
-        for (name, tally) in scores.reported() {
+        for (name, tally) in tallies.reported() {
             let figures = tally.figures.completed(escalations);
-            let baseline = scores.baseline_of(name);
+            let baseline = tallies.baseline_of(name);
             let comparison = baseline.map(|(named, baseline)| Comparison::new(tally, named, baseline, escalations));
             // The baseline is the measure, not the thing measured.
             if plan.baseline != Some(name) || plan.matchers.iter().any(|chosen| chosen == name) {

@@ -81,7 +81,6 @@ impl<'a> Rows<'a> {
         Ok(Self { json, csv })
     }
 
-    /// Writes what is still buffered.
     pub fn finish(mut self) -> io::Result<()> {
         self.csv.as_mut().map_or(Ok(()), csv::Writer::flush)
     }

@@ -16,28 +16,28 @@ use super::input::SpooledProposal;
 use super::progress::ProgressMeter;
 use super::rows::UnsortedRows;
 use super::score::{Assessment, Mark};
-use super::tally::{Mistake, Occasion, Scores, Tally};
+use super::tally::{Mistake, Occasion, Tallies, Tally};
 
 const EVENTS_PER_REPORT: usize = 1024;
 
-/// Replays each sequence from an empty table and new scores, on as many threads as there are cores, and adds them up.
+/// Replays each sequence from an empty table and new tallies, on as many threads as there are cores, and adds them up.
 pub(super) fn replay_all<'a>(
     history: &History,
     sequences: Vec<Vec<Event>>,
-    new_scores: impl Fn() -> Scores<'a> + Sync,
+    new_tallies: impl Fn() -> Tallies<'a> + Sync,
     rows: Option<&UnsortedRows>,
-) -> Result<Scores<'a>, ReplayError> {
+) -> Result<Tallies<'a>, ReplayError> {
     let progress = Mutex::new(ProgressMeter::new("replaying".into(), Some(sequences.iter().map(Vec::len).sum())));
-    let (waiting, total) = (Mutex::new(sequences.into_iter()), Mutex::new(new_scores()));
+    let (waiting, total) = (Mutex::new(sequences.into_iter()), Mutex::new(new_tallies()));
     let work = || {
         for sequence in std::iter::from_fn(|| lock(&waiting).next()) {
-            let (mut replay, mut scores) =
-                (SequenceReplay { history, rows, answers: Answers::default(), read_ahead: None }, new_scores());
+            let (mut replay, mut tallies) =
+                (SequenceReplay { history, rows, answers: Answers::default(), read_ahead: None }, new_tallies());
             for events in sequence.chunks(EVENTS_PER_REPORT) {
-                events.iter().try_for_each(|&event| replay.apply(event, &mut scores))?;
+                events.iter().try_for_each(|&event| replay.apply(event, &mut tallies))?;
                 lock(&progress).advance(events.len());
             }
-            lock(&total).add(scores);
+            lock(&total).add(tallies);
         }
         Ok::<_, ReplayError>(())
     };
@@ -64,7 +64,7 @@ struct SequenceReplay<'a> {
 }
 
 impl SequenceReplay<'_> {
-    fn apply(&mut self, event: Event, scores: &mut Scores) -> Result<(), ReplayError> {
+    fn apply(&mut self, event: Event, tallies: &mut Tallies) -> Result<(), ReplayError> {
         let History { input, losses, .. } = self.history;
         match event {
             Event::Resolved(resolution) => {
@@ -73,12 +73,12 @@ impl SequenceReplay<'_> {
             }
             Event::Proposed(index, proposed) => {
                 let proposal = input.spool.proposal(proposed.span)?.content;
-                self.score_proposal(index, proposed, &proposal, scores)?;
+                self.score_proposal(index, proposed, &proposal, tallies)?;
                 if self.history.is_first(proposed) {
                     let loss = losses.of_request(input, proposed.request, proposed.requested_at);
                     let SpooledProposal { escalation, at, .. } = *proposed;
                     let occasion = Occasion { number: escalation, escalation, at, loss };
-                    self.score_yardstick(&proposal.request, occasion, &mut scores.yardstick)?;
+                    self.score_yardstick(&proposal.request, occasion, &mut tallies.yardstick)?;
                 }
             }
             Event::Unproposed(escalation, unproposed) => {
@@ -86,7 +86,7 @@ impl SequenceReplay<'_> {
                 let occasion = Occasion { number: escalation, escalation, at: unproposed.at, loss };
                 let (request, answer) = self.history.request(escalation)?;
                 self.read_ahead = answer;
-                self.score_yardstick(&request, occasion, &mut scores.yardstick)?;
+                self.score_yardstick(&request, occasion, &mut tallies.yardstick)?;
             }
         }
         Ok(())
@@ -97,11 +97,11 @@ impl SequenceReplay<'_> {
         index: usize,
         proposed: &SpooledProposal,
         proposal: &Proposal,
-        scores: &mut Scores,
+        tallies: &mut Tallies,
     ) -> Result<(), ReplayError> {
         let (history, escalation) = (self.history, proposed.escalation);
         let loss = history.losses.of_proposal(&history.input, proposed);
-        for tally in scores.of_matcher(proposed.matcher) {
+        for tally in tallies.of_matcher(proposed.matcher) {
             let assessment =
                 self.decide_and_score(proposal, Occasion { number: index, escalation, at: proposed.at, loss }, tally)?;
             if !tally.reported {

@@ -100,14 +100,14 @@ struct MatcherTallies<'a> {
 }
 
 /// The tallies of every matcher, and of the yardstick.
-pub(super) struct Scores<'a> {
+pub(super) struct Tallies<'a> {
     names: BTreeMap<&'a str, usize>,
     matchers: HashMap<usize, MatcherTallies<'a>>,
     pub yardstick: Tally<'a>,
     baseline: Option<&'a str>,
 }
 
-impl<'a> Scores<'a> {
+impl<'a> Tallies<'a> {
     pub fn new(history: &'a History, plan: &ReplayPlan<'a>, yardstick_rules: &'a Rules) -> Self {
         let names: BTreeMap<_, _> = history.input.matchers.iter().map(|(name, &number)| (&**name, number)).collect();
         let timeline = Timeline::over(&history.input.proposals);
@@ -137,7 +137,7 @@ impl<'a> Scores<'a> {
         tallies.flat_map(|tallies| tallies.own.iter_mut().chain(&mut tallies.under_baseline_rules))
     }
 
-    /// Takes in the scores of other escalations under the same plan.
+    /// Takes in the tallies of other escalations under the same plan.
     pub fn add(&mut self, other: Self) {
         self.yardstick.add(other.yardstick);
         for (matcher, MatcherTallies { own, under_baseline_rules }) in other.matchers {

@@ -25,18 +25,15 @@ pub struct Thresholds {
 /// One matcher against one limit.
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
-    /// Its name.
     pub matcher: String,
     /// The flag that set the limit.
     pub threshold: &'static str,
-    /// Whether it is within the limit.
     pub passed: bool,
     /// The figure and the limit, for people.
     pub message: String,
 }
 
 impl Thresholds {
-    /// Whether any limit is set.
     pub fn any(&self) -> bool {
         *self != Self { observed_rates: self.observed_rates, ..Self::default() }
     }

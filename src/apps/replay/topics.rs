@@ -15,15 +15,11 @@ use crate::infra::record::Record;
 
 /// The topics that replay needs, read without joining a group.
 pub struct Export<'a> {
-    /// The cluster.
     pub connection: &'a Connection,
-    /// The topics' names.
     pub topics: &'a Topics,
-    /// Their encoding.
     pub codec: &'a Codec,
 }
 
-/// One of those topics.
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Exported {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::history::History;
 use super::score::Score;
-use super::tally::Scores;
+use super::tally::Tallies;
 use super::{Rate, ReplayError};
 
 const MOST_CAUSES: usize = 10;
@@ -43,8 +43,8 @@ pub(super) fn refusals(history: &History) -> Rate {
 }
 
 impl Workload {
-    pub(super) fn new(history: &History, scores: &Scores) -> Result<Self, ReplayError> {
-        let tallies: Vec<_> = scores.reported().map(|(_, tally)| tally).collect();
+    pub(super) fn new(history: &History, all: &Tallies) -> Result<Self, ReplayError> {
+        let tallies: Vec<_> = all.reported().map(|(_, tally)| tally).collect();
         let (mut decided, mut checked, mut wrong) = (0, 0, 0);
         let (mut agents, mut resources) = (HashMap::default(), HashMap::default());
         for escalation in 0..history.escalations() as usize {
@@ -72,7 +72,6 @@ impl Workload {
         })
     }
 
-    /// Each list, with its heading.
     pub fn lists(&self) -> [(&'static str, &[LeftCount]); 2] {
         [("Agent", &self.left_by_agent), ("Resource", &self.left_by_resource)]
     }

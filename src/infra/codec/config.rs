@@ -17,15 +17,11 @@ pub struct WireConfig {
     pub proposals: Encoding,
     /// What `precedent answer` writes.
     pub resolved: Encoding,
-    /// Commands to the grant store.
     pub commands: Encoding,
-    /// Audit events.
     pub audit: Encoding,
-    /// Verdicts.
     pub verdicts: Encoding,
     /// `.avsc` files of the schemas, besides ours, that hosts write single-object Avro with.
     pub writer_schemas: Vec<PathBuf>,
-    /// The schema registry.
     pub registry: RegistryConfig,
 }
 
@@ -85,7 +81,6 @@ pub struct RegistryConfig {
     pub username: Option<String>,
     /// For basic authentication.
     pub password: Option<Secret>,
-    /// A bearer token.
     pub token: Option<Secret>,
     /// PEM certificates to trust in place of the system's.
     pub ca_file: Option<PathBuf>,
@@ -97,7 +92,6 @@ pub struct RegistryConfig {
     pub auto_register: bool,
     /// Whether to write the schema's id in a header, rather than before the value.
     pub id_in_header: bool,
-    /// Where to get bearer tokens.
     pub oauth: Option<OAuthConfig>,
     /// More headers for each request.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -108,13 +102,9 @@ pub struct RegistryConfig {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OAuthConfig {
-    /// The issuer's token endpoint.
     pub token_url: RegistryUrl,
-    /// Our id there.
     pub client_id: String,
-    /// Our secret there.
     pub client_secret: Secret,
-    /// The scope to ask for.
     pub scope: Option<String>,
     /// PEM certificates to trust for the issuer, in place of the system's.
     pub ca_file: Option<PathBuf>,

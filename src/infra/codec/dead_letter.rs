@@ -45,7 +45,6 @@ pub fn dead_letter(topic: &str, proposal: &Record, invalid: &Invalid, max_bytes:
     capped
 }
 
-/// A record of the dead-letter topic.
 #[derive(Clone, Copy)]
 pub struct DeadLetter<'a>(pub &'a Record);
 

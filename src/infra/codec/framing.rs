@@ -10,7 +10,6 @@ pub(super) const SCHEMA_ID_HEADER: &str = "__value_schema_id";
 
 const SINGLE_OBJECT: [u8; 2] = [0xc3, 0x01];
 
-/// A schema in a registry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum SchemaId {
     Number(u32),

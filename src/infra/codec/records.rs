@@ -92,7 +92,6 @@ impl Codec {
         self
     }
 
-    /// A record of the proposals topic.
     pub fn proposal(&self, record: &Record) -> Result<Decoded<Proposal>, Fault> {
         let mut proposal = self.value(record)?;
         if let Ok(Proposal { trace_id: absent @ None, .. }) = &mut proposal {
@@ -101,7 +100,6 @@ impl Codec {
         Ok(proposal)
     }
 
-    /// A record of the requests topic.
     pub fn request(&self, record: &Record) -> Result<Decoded<CapabilityRequest>, Fault> {
         self.value(record)
     }
@@ -113,7 +111,6 @@ impl Codec {
         }))
     }
 
-    /// A record of the resolved topic.
     pub fn entry(&self, record: &Record) -> Result<Entry, Fault> {
         let has_ended = || record.header("ce_type").is_some_and(|it| announces_an_end(&String::from_utf8_lossy(it)));
         Ok(match self.json(record)? {

@@ -8,7 +8,6 @@ pub type Decoded<T> = Result<T, Invalid>;
 /// The largest record that is read, from a topic or a file.
 pub const MAX_RECORD_BYTES: usize = 4 << 20;
 
-/// The refusal of a record over [`MAX_RECORD_BYTES`].
 pub fn too_large() -> Invalid {
     Invalid::whole(&format!("the record is over {MAX_RECORD_BYTES} bytes"))
 }

@@ -23,33 +23,23 @@ use crate::infra::kafka::{Connection, KafkaConfig, Topics};
 pub struct Config {
     /// The file's format.
     pub version: u32,
-    /// The bootstrap servers.
     pub brokers: Option<String>,
     /// The consumer group that the instances share.
     pub group: String,
     /// This instance's name in Kafka's list of the group's members.
     pub instance: Option<String>,
-    /// Where the replica is kept.
     pub state_dir: PathBuf,
-    /// Where health and metrics are served.
     pub http: SocketAddr,
-    /// How log lines are written.
     pub log_format: LogFormat,
-    /// What is believed, and what may be decided.
     pub authority: AuthorityConfig,
-    /// The topics' names.
     pub topics: Topics,
     /// The guard against mass deletion.
     pub undo: UndoConfig,
-    /// The review page.
     pub review: ReviewConfig,
-    /// Encodings.
     pub wire: WireConfig,
-    /// librdkafka properties.
     pub kafka: KafkaConfig,
 }
 
-/// How log lines are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
@@ -60,7 +50,6 @@ pub enum LogFormat {
     Json,
 }
 
-/// The `[undo]` section.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct UndoConfig {
@@ -123,7 +112,6 @@ impl Config {
         )
     }
 
-    /// The way to the cluster.
     pub fn connection(&self) -> Result<Connection, Fault> {
         let mut names = BTreeSet::new();
         if let Some((_, name)) = self.topics.iter().find(|(_, name)| !names.insert(*name)) {

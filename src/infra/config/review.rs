@@ -12,13 +12,11 @@ use crate::infra::secret::Secret;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewConfig {
-    /// Where the pages are served.
     pub listen: SocketAddr,
     /// Where people reach them.
     pub url: Option<String>,
     /// Seals the session cookies. Every replica needs the same.
     pub session_secret: Option<Secret>,
-    /// How long a sign-in lasts.
     #[serde(with = "humantime_serde")]
     pub session_lifetime: Duration,
     /// The private key that vouches for signed-in people.

@@ -20,7 +20,6 @@ use crate::infra::record::Record;
 /// What a line of a file holds, and where on its topic it was.
 #[derive(Clone, Debug)]
 pub struct Saved<T> {
-    /// The record.
     pub content: T,
     /// `None` for a plain line.
     pub place: Option<Place>,
@@ -29,13 +28,9 @@ pub struct Saved<T> {
 /// Where an exported record was.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
-    /// Its key.
     pub key: Option<Vec<u8>>,
-    /// Its partition.
     pub partition: i32,
-    /// Its offset.
     pub offset: i64,
-    /// Its Kafka timestamp.
     pub timestamp: Option<Timestamp>,
 }
 

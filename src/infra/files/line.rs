@@ -6,19 +6,16 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::infra::codec::{DUMP, read_record};
 
-/// A record in a file that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct InvalidLine {
     /// The file as the user named it.
     pub file: String,
     /// The line that the record starts on, from 1.
     pub line: u64,
-    /// The field and the cause.
     #[serde(flatten)]
     pub invalid: Invalid,
 }
 
-/// One record of a file, not yet parsed.
 pub struct Line {
     /// The line that it starts on, from 1. In an Avro file, its place among the records.
     pub number: u64,

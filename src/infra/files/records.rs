@@ -14,10 +14,8 @@ use crate::infra::codec::Container;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// A file that can't be used.
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
-    /// It can't be opened or read.
     #[error("can't read {0}: {1}")]
     Io(String, io::Error),
     /// It holds a bad record that can't be skipped.

@@ -18,7 +18,6 @@ pub struct MatcherSet {
     program: Option<Program>,
 }
 
-/// What the matchers made of one request.
 pub struct Matched {
     /// The built-in matchers' first. Of those that pass, the first decides.
     pub proposals: Vec<Proposal>,

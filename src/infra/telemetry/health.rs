@@ -22,12 +22,10 @@ impl Default for Health {
 }
 
 impl Health {
-    /// Records one turn of the loop.
     pub fn beat(&self) {
         self.state().turned_at = Some(Instant::now());
     }
 
-    /// Records that the instance is ready, or why not.
     pub fn set_readiness(&self, readiness: Result<(), String>) {
         self.state().readiness = readiness;
     }

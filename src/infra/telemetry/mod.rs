@@ -20,9 +20,7 @@ const NO_WIRE_DUMP: &str = "ureq_proto::util";
 
 /// What the processing thread writes and the HTTP port reads.
 pub struct Telemetry {
-    /// Liveness and readiness.
     pub health: Health,
-    /// Prometheus metrics.
     pub metrics: Metrics,
 }
 

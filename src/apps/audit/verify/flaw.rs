@@ -66,7 +66,6 @@ impl fmt::Display for Flaw {
     }
 }
 
-/// What some checks have come to.
 #[derive(Default)]
 pub(super) struct Flaws {
     pub found: Vec<Flaw>,

@@ -11,7 +11,6 @@ use super::numbers::{count, percent};
 use super::{Comparison, Figures, Rate, ReplayReport};
 use crate::infra::terminal::printable;
 
-/// The page.
 pub fn page(report: &ReplayReport) -> String {
     let page = html! {
         (DOCTYPE)

@@ -75,7 +75,7 @@ impl EquivalenceClasses {
         Self { parts, unnamed_participants: (agent, human, purpose, matcher) }
     }
 
-    /// An example with these participants. The others are ones that no policy names, and a later participant replaces an earlier one.
+    /// An example with these participants, a later one replacing an earlier. The rest are ones that no policy names.
     pub fn example<'a>(
         &self,
         outcome: Decided,

@@ -1,7 +1,7 @@
 //! What each policy permits to the participants of one part, kept up to date during a walk through the places.
 //!
-//! Asking about every participant at every place would take quadratic time. But a participant's rights differ from those at the
-//! place above only where one of their patterns begins, and participants with the same rights can stand for each other.
+//! Asking about every participant at every place would take quadratic time. But one's rights differ from those at the
+//! place above only where one of their patterns begins, and those with the same rights can stand for each other.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -114,7 +114,7 @@ impl<'a> RightsTable<'a> {
         Some((self.participants.get(position)?, *self.rights.get(&position)?))
     }
 
-    /// Participants who stand for all, in order: two from each group, so that one of them differs from any given person.
+    /// Participants who stand for all, in order: two from each group, so that one differs from any given person.
     pub fn few(&self) -> Vec<(&'a Class, Rights)> {
         let positions: BTreeSet<_> = self.groups.iter().flat_map(|(_, members)| members.iter().take(2)).collect();
         positions.into_iter().filter_map(|&position| self.get(position)).collect()

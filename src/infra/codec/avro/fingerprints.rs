@@ -15,13 +15,11 @@ use crate::infra::fault::Fault;
 /// CRC-64-AVRO of a schema's canonical form, little-endian.
 pub type SchemaFingerprint = [u8; 8];
 
-/// The schemas that we write with.
 pub(super) static OURS: LazyLock<HashMap<Public, Known>> = LazyLock::new(|| {
     let parse = |&record: &Public| Some((record, Known::new(WriterSchema::parse(record.avro_schema(), &[]).ok()?)));
     Public::VARIANTS.iter().filter_map(parse).collect()
 });
 
-/// The fingerprint of our schema for `record`.
 pub fn fingerprint_of(record: Public) -> Option<SchemaFingerprint> {
     OURS.get(&record).map(|known| known.standard)
 }

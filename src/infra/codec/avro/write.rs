@@ -14,7 +14,6 @@ static SHAPES: LazyLock<HashMap<Public, Shape>> = LazyLock::new(|| {
     OURS.iter().filter_map(|(&record, known)| Some((record, Shape::of(known.writer.schema())?))).collect()
 });
 
-/// Appends `value` as Avro.
 pub fn write(record: Public, value: &impl Serialize, out: &mut Vec<u8>) -> Result<(), String> {
     let shape = SHAPES.get(&record).ok_or("its schema is not valid")?;
     out.reserve(1024);

@@ -7,7 +7,6 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, TlsProvider, parse_pem};
 
-/// How long one request may take.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn agent(tls: TlsConfig) -> ureq::Agent {

@@ -30,7 +30,6 @@ const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 /// How long a record stays known to lack its schema. A batch that is read again must not start its waits again.
 const MISS_KEPT_FOR: Duration = Duration::from_secs(60);
 
-/// The registry's answer about one schema.
 struct Lookup {
     body: Decoded<Arc<BodyFormat>>,
     asked_at: Timestamp,
