@@ -15,7 +15,7 @@ use humans::HumanGrants;
 pub use live::LiveGrants;
 use precedent::contract::{Invalid, Timestamp};
 use precedent::engine::LedgerRecord;
-use reconcile::{Dossier, Horizon};
+use reconcile::{DecisionRecords, Horizon};
 use serde::Serialize;
 
 use super::archive::{Archive, Visitor, read_together};
@@ -198,12 +198,12 @@ fn reconcile_all(
         let mut facts = heaps.concat();
         facts.sort_by_key(|fact| fact.key);
         for facts in facts.chunk_by(|a, b| a.key == b.key).filter(|it| it.iter().any(|fact| Some(fact.at) >= since)) {
-            let dossier = Dossier::new(facts, horizon);
-            checked.grants += u64::from(dossier.issue.is_some() || dossier.event_allows());
-            checked.denials += u64::from(dossier.event.is_some() && !dossier.event_allows());
-            checked.revocations += u64::from(dossier.revoke.is_some());
-            checked.reopenings += u64::from(dossier.reopen.is_some());
-            let found = dossier.reconcile();
+            let records = DecisionRecords::new(facts, horizon);
+            checked.grants += u64::from(records.issue.is_some() || records.event_allows());
+            checked.denials += u64::from(records.event.is_some() && !records.event_allows());
+            checked.revocations += u64::from(records.revoke.is_some());
+            checked.reopenings += u64::from(records.reopen.is_some());
+            let found = records.reconcile();
             flaws.unverifiable += u64::from(found.is_unverifiable);
             for (kind, fact, detail) in found.flaws {
                 let odd_id = logs
@@ -213,7 +213,7 @@ fn reconcile_all(
                     .cloned();
                 let id = odd_id.unwrap_or_else(|| fact.key.id(fact.says.id_prefix()));
                 let flaw = kind.at(fact.says.log(), fact.position, id, detail);
-                match dossier.event.filter(|_| kind == FlawKind::GrantDiffersFromEvent) {
+                match records.event.filter(|_| kind == FlawKind::GrantDiffersFromEvent) {
                     Some(event) => differing.push((flaw, event.position)),
                     None => flaws.found.push(flaw),
                 }

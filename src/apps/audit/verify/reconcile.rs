@@ -19,7 +19,7 @@ pub(super) struct Horizon<'a> {
 }
 
 /// The records of one decision: the first of each kind, and the ledger's last word.
-pub(super) struct Dossier<'a> {
+pub(super) struct DecisionRecords<'a> {
     facts: &'a [Fact],
     horizon: &'a Horizon<'a>,
     pub issue: Option<&'a Fact>,
@@ -37,7 +37,7 @@ pub(super) struct Reconciled<'a> {
     pub is_unverifiable: bool,
 }
 
-impl<'a> Dossier<'a> {
+impl<'a> DecisionRecords<'a> {
     /// `facts` share a key, and those of each log are in the order read.
     pub fn new(facts: &'a [Fact], horizon: &'a Horizon) -> Self {
         let first = |is: fn(&Says) -> bool| facts.iter().find(|fact| is(&fact.says));
