@@ -55,3 +55,20 @@ impl RelatedRecords {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_of_owners_and_citations_makes_one_group() {
+        let mut related = RelatedRecords::default();
+        let [first, second, cited, apart] = [(); 4].map(|()| related.add());
+        let [ann, bo] = ["human:ann", "human:bo"].map(|owner| owner.parse::<Address>().unwrap());
+        related.join(cited, second);
+        related.join_owner(second, &ann);
+        related.join_owner(first, &ann);
+        related.join_owner(apart, &bo);
+        assert_eq!([first, second, cited, apart].map(|node| related.root(node)), [first, first, first, apart]);
+    }
+}
