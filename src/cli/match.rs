@@ -14,7 +14,6 @@ use super::run::serve;
 use crate::apps::proposer;
 use crate::infra::config::{Config, LogFormat};
 use crate::infra::matchers::{MatcherSet, Program, end_programs_before_exit};
-use crate::infra::worker::Broker;
 
 /// A turn that waits longer for a program would fail the liveness check.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -110,9 +109,8 @@ impl MatchArgs {
             authority: self.rules.over(config.authority),
             ..config
         };
-        let served = serve(config, |config, telemetry, signals| {
-            proposer::run_matchers(config, matchers, Broker::Real, telemetry, signals)
-        });
+        let served =
+            serve(config, |config, telemetry, signals| proposer::run_matchers(config, matchers, telemetry, signals));
         // A stop does not wait long for a turn, which may still be waiting for the program.
         end_programs_before_exit();
         served

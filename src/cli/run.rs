@@ -13,7 +13,7 @@ use crate::apps::service;
 use crate::infra::config::{Config, LogFormat};
 use crate::infra::fault::Fault;
 use crate::infra::telemetry::{self, Telemetry};
-use crate::infra::worker::{Broker, Signals};
+use crate::infra::worker::Signals;
 
 /// Run the service: proposals in, grant commands and audit events out
 #[derive(clap::Args)]
@@ -79,7 +79,7 @@ impl RunArgs {
             config.topics.resolved
         );
         config.connection()?;
-        serve(config, |config, telemetry, signals| service::run(config, Broker::Real, telemetry, signals))
+        serve(config, service::run)
     }
 }
 

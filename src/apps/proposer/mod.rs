@@ -3,14 +3,12 @@
 //! A request's offset is committed only once its proposals are acknowledged, so a crash repeats some and loses
 //! none. That needs no transaction: an escalation gets one decision, however often it is proposed.
 
-mod answers;
 mod batch;
 mod metrics;
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use answers::FreshAnswers;
 use batch::Batch;
 use metrics::MatchMetrics;
 
@@ -18,39 +16,24 @@ use crate::infra::clock::now;
 use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
 use crate::infra::fault::{Fault, Stall};
-use crate::infra::kafka::{Connection, Inbox, LEAST_PUBLISHED_BYTES, Topics, Writer};
+use crate::infra::kafka::{Connection, Inbox, Probe, TopicTracker, Topics, Writer};
 use crate::infra::matchers::MatcherSet;
+use crate::infra::store::Replica;
 use crate::infra::telemetry::Telemetry;
-use crate::infra::worker::{Broker, Gauges, Pace, Signals, Stalls};
+use crate::infra::worker::{self, PROVE_EVERY, Pace, READ_BUDGET, REPORT_EVERY, ReplicaGauges, Signals, Worker};
 
 const IDLE_WAIT: Duration = Duration::from_millis(100);
-/// How often an idle instance proves that it could still propose.
-const PROVE_EVERY: Duration = Duration::from_millis(500);
-const REPORT_EVERY: Duration = Duration::from_secs(1);
 /// How long one turn may spend matching, before it publishes and goes back to serve the group.
 const MATCH_BUDGET: Duration = Duration::from_millis(250);
-/// librdkafka's default. A larger record would trouble the topic's readers, whatever the broker takes.
-const MOST_RECORD_BYTES: usize = 1_000_000;
 
 /// Runs `matchers` on this thread, in the consumer group of `config`, until told to stop or a fault needs an operator.
 pub fn run_matchers(
     config: &Config,
     matchers: MatcherSet,
-    broker: Broker,
     telemetry: &Telemetry,
     signals: &Signals,
 ) -> Result<(), Fault> {
-    let mut proposer = Proposer::new(config, matchers, broker, telemetry)?;
-    let mut stalls = Stalls::new(telemetry);
-    while !signals.stop.load(Ordering::Relaxed) {
-        match proposer.turn(signals) {
-            Ok(pace) => stalls.note_turn(pace),
-            Err(Fault::Wait(stall, cause)) => stalls.note_wait(stall, &cause),
-            Err(fault @ Fault::Stop(_)) => return Err(fault),
-        }
-    }
-    telemetry.health.set_readiness(Err("stopping".into()));
-    proposer.answers.replica.close()
+    worker::run(Proposer::new(config, matchers, telemetry)?, telemetry, signals)
 }
 
 struct Proposer<'a> {
@@ -61,51 +44,21 @@ struct Proposer<'a> {
     matchers: MatcherSet,
     rules: RulesSource,
     codec: Codec,
-    answers: FreshAnswers,
+    probe: Probe,
+    replica: Replica,
     /// `None` until the replica is first fresh, so that a cold instance takes no one's partitions.
     inbox: Option<Inbox>,
     /// With the largest record that its topics take.
     writer: Option<(Writer, usize)>,
     /// Proposals that Kafka has not acknowledged. They are sent again, so that a program is asked only once.
     unsent: Option<Batch<'a>>,
-    gauges: Gauges,
+    gauges: ReplicaGauges,
     next_full_turn: Instant,
     next_report: Instant,
 }
 
-impl<'a> Proposer<'a> {
-    fn new(config: &'a Config, matchers: MatcherSet, broker: Broker, telemetry: &'a Telemetry) -> Result<Self, Fault> {
-        let (connection, topics) = (config.connection()?, &config.topics);
-        if topics.iter().any(|(_, name)| name == topics.requested) {
-            return Err(Fault::Stop(format!("the topic {} is given two jobs; each needs its own", topics.requested)));
-        }
-        let metrics = MatchMetrics::register(&telemetry.metrics, &matchers.names());
-        Ok(Self {
-            metrics: metrics.map_err(|error| Fault::Stop(format!("can't set up the metrics: {error}")))?,
-            rules: RulesSource::watch(&config.authority)?,
-            codec: config.codec()?.without_blocking(),
-            answers: FreshAnswers::open(config, &connection, broker)?,
-            inbox: None,
-            writer: None,
-            unsent: None,
-            gauges: Gauges::default(),
-            next_full_turn: Instant::now(),
-            next_report: Instant::now(),
-            topics,
-            telemetry,
-            connection,
-            matchers,
-        })
-    }
-
+impl Worker for Proposer<'_> {
     fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
-        let pace = self.work(signals)?;
-        // Last, so that a partition that has stopped holds up no other.
-        self.inbox.iter().try_for_each(Inbox::check_progress)?;
-        Ok(pace)
-    }
-
-    fn work(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
         let wait = if self.has_work() { Duration::ZERO } else { IDLE_WAIT };
         self.inbox.iter_mut().try_for_each(|inbox| inbox.poll(wait))?;
@@ -129,6 +82,41 @@ impl<'a> Proposer<'a> {
         Ok(Pace::Current)
     }
 
+    fn inbox(&self) -> Option<&Inbox> {
+        self.inbox.as_ref()
+    }
+
+    fn close(self) -> Result<(), Fault> {
+        self.replica.close()
+    }
+}
+
+impl<'a> Proposer<'a> {
+    fn new(config: &'a Config, matchers: MatcherSet, telemetry: &'a Telemetry) -> Result<Self, Fault> {
+        let (connection, topics) = (config.connection()?, &config.topics);
+        if topics.iter().any(|(_, name)| name == topics.requested) {
+            return Err(Fault::Stop(format!("the topic {} is given two jobs; each needs its own", topics.requested)));
+        }
+        let metrics = MatchMetrics::register(&telemetry.metrics, &matchers.names());
+        Ok(Self {
+            metrics: metrics.map_err(|error| Fault::Stop(format!("can't set up the metrics: {error}")))?,
+            rules: RulesSource::watch(&config.authority)?,
+            codec: config.codec()?.without_blocking(),
+            probe: Probe::new(&connection)?,
+            replica: Replica::open(&config.state_dir, &connection, &topics.resolved)?,
+            inbox: None,
+            writer: None,
+            unsent: None,
+            gauges: ReplicaGauges::default(),
+            next_full_turn: Instant::now(),
+            next_report: Instant::now(),
+            topics,
+            telemetry,
+            connection,
+            matchers,
+        })
+    }
+
     fn has_work(&self) -> bool {
         Instant::now() >= self.next_full_turn || self.inbox.as_ref().is_some_and(|inbox| !inbox.is_empty())
     }
@@ -139,21 +127,27 @@ impl<'a> Proposer<'a> {
             return Ok(max_bytes);
         }
         let Topics { requested, proposals, dead_letters, .. } = self.topics;
-        self.answers.probe.describe([requested])?;
-        let mut max_bytes = MOST_RECORD_BYTES;
-        for topic in [proposals, dead_letters] {
-            max_bytes = max_bytes.min(self.answers.settings(topic)?.max_message_bytes());
-            if max_bytes < LEAST_PUBLISHED_BYTES {
-                let needs = format!("it needs at least {LEAST_PUBLISHED_BYTES}");
-                return Err(Fault::Stop(format!("{topic} has max.message.bytes={max_bytes}; {needs}")));
-            }
-        }
+        self.probe.describe([requested])?;
+        let max_bytes = self.probe.largest_record(&[proposals, dead_letters])?;
         self.writer = Some((Writer::within(&self.connection, max_bytes)?, max_bytes));
         Ok(max_bytes)
     }
 
+    /// Reads towards ends that cover the inbox's batch, so that a proposal rests on every answer before its request.
+    fn make_fresh(&mut self) -> Result<(), Fault> {
+        if let Some(inbox) = &mut self.inbox
+            && !self.replica.tracker.is_catching_up()
+        {
+            inbox.seal();
+        }
+        TopicTracker::describe_all(&self.probe, [&mut self.replica.tracker])?;
+        TopicTracker::ask_ends(&self.probe, [&mut self.replica.tracker])?;
+        self.replica.catch_up(&self.probe, &self.codec, READ_BUDGET, &self.telemetry.metrics)?;
+        self.replica.compact()
+    }
+
     fn match_batch(&mut self, max_bytes: usize) -> Result<Batch<'a>, Fault> {
-        self.answers.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics)?;
+        self.make_fresh()?;
         let inbox = match &mut self.inbox {
             Some(inbox) => inbox,
             None => self.inbox.insert(Inbox::join(&self.connection, &self.topics.requested, None)?),
@@ -161,7 +155,7 @@ impl<'a> Proposer<'a> {
         if !inbox.has_joined() {
             return Err(Stall::Group.because("joining the consumer group"));
         }
-        let (answers, rules) = (self.answers.replica.answers(), self.rules.current());
+        let (answers, rules) = (self.replica.answers(), self.rules.current());
         let (began, oldest) = (Instant::now(), now().minus(rules.max_request_age));
         let mut batch = Batch::new(self.topics, max_bytes);
         for record in inbox.batch().take_while(|_| began.elapsed() < MATCH_BUDGET) {
@@ -183,13 +177,13 @@ impl<'a> Proposer<'a> {
     }
 
     fn housekeep(&mut self, signals: &Signals) -> Result<(), Fault> {
-        self.answers.replica.save_now_and_then()?;
+        self.replica.save_now_and_then()?;
         let is_signalled = signals.reload.swap(false, Ordering::Relaxed);
         if is_signalled || Instant::now() >= self.next_report {
             self.next_report = Instant::now() + REPORT_EVERY;
             self.rules.reload(is_signalled);
             let metrics = &self.telemetry.metrics;
-            self.gauges.report_replica(&mut self.answers.replica, &self.topics.resolved, metrics);
+            self.gauges.report(&mut self.replica, &self.topics.resolved, metrics);
             if let Some(inbox) = &self.inbox {
                 metrics.assigned_partitions.set(inbox.owned().len() as i64);
                 self.metrics.request_lag.set(inbox.lag());

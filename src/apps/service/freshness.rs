@@ -2,195 +2,102 @@
 //!
 //! The ends are asked for after the batch was read, so they cover whatever came before it.
 
-use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use precedent::engine::{ControlState, Positions};
 
-use precedent::contract::Timestamp;
-use precedent::engine::{ControlState, Offsets, Positions};
-
-use crate::infra::clock::now;
 use crate::infra::codec::Codec;
 use crate::infra::config::Config;
 use crate::infra::fault::{Fault, Stall};
-use crate::infra::kafka::{Connection, Follower, Inbox, Probe, TopicInfo, TopicSettings, Topics, risky_settings};
+use crate::infra::kafka::{Connection, Inbox, Probe, TopicTracker};
 use crate::infra::store::{Replica, apply_control};
 use crate::infra::telemetry::Metrics;
-use crate::infra::worker::{Broker, READ_BUDGET};
+use crate::infra::worker::READ_BUDGET;
 
-/// After this long out of touch, `delete.retention.ms` is read again before it is relied on.
-const SETTINGS_TRUSTED_FOR: Duration = Duration::from_secs(5);
+/// Its error keeps proposals from being decided, and lets undoing go on where it can.
+pub(super) type MayDecide = Result<(), Fault>;
 
 /// The resolved and control topics, and how far they must be read.
 pub(super) struct Sources {
     pub replica: Replica,
     pub control: ControlState,
     pub probe: Probe,
-    connection: Connection,
-    topics: Topics,
-    broker: Broker,
-    control_reader: Option<Follower>,
-    delete_retention: Option<(Duration, Instant)>,
+    control_tracker: TopicTracker,
     ends: Positions,
-    /// When `ends` were asked for, or `None` once they are reached. Until then they are not asked for again, since a
-    /// slow reader might never catch up with ends that kept moving.
-    asked_at: Option<Timestamp>,
 }
 
 impl Sources {
-    pub fn open(config: &Config, connection: &Connection, broker: Broker) -> Result<Self, Fault> {
+    pub fn open(config: &Config, connection: &Connection) -> Result<Self, Fault> {
         Ok(Self {
             probe: Probe::new(connection)?,
-            replica: Replica::open(&config.state_dir, connection)?,
+            replica: Replica::open(&config.state_dir, connection, &config.topics.resolved)?,
             control: ControlState::default(),
-            connection: connection.clone(),
-            topics: config.topics.clone(),
-            broker,
-            control_reader: None,
-            delete_retention: None,
+            control_tracker: TopicTracker::new(connection, &config.topics.control, Stall::Control),
             ends: Positions::default(),
-            asked_at: None,
         })
-    }
-
-    pub fn settings(&self, topic: &str) -> Result<TopicSettings, Fault> {
-        Ok(self.configurations(&[topic])?.remove(topic).unwrap_or_default())
-    }
-
-    /// The configuration of each of these topics, by name. The demo's broker has none.
-    pub fn configurations(&self, topics: &[&str]) -> Result<BTreeMap<String, TopicSettings>, Fault> {
-        match self.broker {
-            Broker::Real => self.probe.configurations(topics),
-            Broker::Embedded => Ok(BTreeMap::new()),
-        }
-    }
-
-    /// Each setting of the topics that puts a promise at risk.
-    pub fn risks(&self) -> Result<Vec<String>, Fault> {
-        if self.broker == Broker::Embedded {
-            return Ok(Vec::new());
-        }
-        let found = self.probe.settings_of_all(&Vec::from_iter(self.topics.iter().map(|(_, name)| name)))?;
-        let risks = self.topics.iter().filter_map(|(topic, name)| Some(risky_settings(topic, name, found.get(name)?)));
-        Ok(risks.flatten().collect())
     }
 
     /// Applies what has arrived, without waiting. It does not make anything fresh.
     pub fn read_available(&mut self, codec: &Codec) -> Result<(), Fault> {
-        if let Some(reader) = &mut self.control_reader {
-            reader.read_available(READ_BUDGET, apply_control(&mut self.control))?;
-        }
+        self.control_tracker.read_available(READ_BUDGET, apply_control(&mut self.control))?;
         self.replica.read_available(codec, READ_BUDGET)
     }
 
-    /// Where the topics ended when we last asked.
+    /// Where the topics ended when [`Self::make_fresh`] last succeeded.
     pub fn ends(&self) -> &Positions {
         &self.ends
     }
 
     /// How far they have been read.
     pub fn read(&self) -> Positions {
-        let control = self.control_reader.as_ref().map(|reader| reader.position().clone()).unwrap_or_default();
         // A table that has reached the ends is still not fresh until it is known to have missed no tombstone.
-        Positions { resolved: self.replica.position().filter(|_| self.asked_at.is_none()).cloned(), control }
+        let resolved = self.replica.tracker.is_fresh().then(|| self.replica.tracker.position().clone());
+        Positions { resolved, control: self.control_tracker.position().clone() }
     }
 
     /// Makes the next turn ask for new ends, even if the last have not been reached.
     pub fn ask_again(&mut self) {
-        self.asked_at = None;
+        self.replica.tracker.forget_ends();
+        self.control_tracker.forget_ends();
     }
 
-    /// Reads towards ends that cover the inbox's batch. The outer error says that the control topic is not fresh,
-    /// and the inner one that the answers are not.
+    /// Reads towards ends that cover the inbox's batch. It fails unless the control topic is fresh, and its result
+    /// says whether the answers are.
     pub fn make_fresh(
         &mut self,
-        mut inbox: Option<&mut Inbox>,
+        inbox: Option<&mut Inbox>,
         codec: &Codec,
         metrics: &Metrics,
-    ) -> Result<Result<(), Fault>, Fault> {
-        let unfinished = self.asked_at.take();
-        if unfinished.is_none() {
-            inbox.iter_mut().for_each(|inbox| inbox.seal());
+    ) -> Result<MayDecide, Fault> {
+        let keeps_ends = self.replica.tracker.is_catching_up() || self.control_tracker.is_catching_up();
+        if let Some(inbox) = inbox.filter(|_| !keeps_ends) {
+            inbox.seal();
         }
-        let as_of = now();
-        // Asked every time: a new partition or a re-created topic would not show in the offsets.
-        let [resolved, control] = match self.probe.describe([&self.topics.resolved, &self.topics.control]) {
-            Ok(topics) => topics,
-            Err(fault @ Fault::Wait(Stall::Topic, _)) => return self.make_control_fresh(fault),
+        let asked = self.ask_ends();
+        self.replica.discard_if_reset()?;
+        if let Some(reset) = self.control_tracker.take_reset() {
+            tracing::info!("reading the control topic from its start: {reset}");
+            self.control.clear();
+        }
+        let has_resolved_ends = asked?;
+        self.control_tracker.catch_up(&self.probe, READ_BUDGET, apply_control(&mut self.control))?;
+        self.ends = Positions {
+            resolved: self.replica.tracker.ends().cloned(),
+            control: self.control_tracker.ends().cloned().unwrap_or_default(),
+        };
+        Ok(has_resolved_ends.and_then(|()| self.replica.catch_up(&self.probe, codec, READ_BUDGET, metrics)))
+    }
+
+    fn ask_ends(&mut self) -> Result<MayDecide, Fault> {
+        let Self { probe, replica, control_tracker: control, .. } = self;
+        let both = match TopicTracker::describe_all(probe, [&mut replica.tracker, control]) {
+            Ok(()) => TopicTracker::ask_ends(probe, [&mut replica.tracker, control]),
+            missing @ Err(Fault::Wait(Stall::Topic, _)) => missing,
             Err(fault) => return Err(fault),
         };
-        let restarted = self.replica.follow(&resolved, as_of)? | self.follow_control(&control)?;
-        let asked_at = unfinished.filter(|_| !restarted);
-        if asked_at.is_none() {
-            let [resolved, control] = match self.probe.ends([&resolved, &control]) {
-                Ok(ends) => ends,
-                Err(fault) => return self.make_control_fresh(fault),
-            };
-            self.replica.check_ends(&resolved, as_of)?;
-            self.ends = Positions { resolved: Some(resolved), control };
-            self.check_control_ends()?;
+        if both.is_err() {
+            // Orders are still carried out while the resolved topic can't be had.
+            TopicTracker::describe_all(probe, [&mut *control])?;
+            TopicTracker::ask_ends(probe, [control])?;
         }
-        let asked_at = *self.asked_at.insert(asked_at.unwrap_or(as_of));
-        self.reach_control_end()?;
-        Ok(self.reach_resolved_end(asked_at, codec, metrics))
-    }
-
-    /// Reads the control topic alone, so that orders are carried out while `fault` keeps us from the resolved topic.
-    fn make_control_fresh(&mut self, fault: Fault) -> Result<Result<(), Fault>, Fault> {
-        let [control] = self.probe.describe([&self.topics.control])?;
-        self.follow_control(&control)?;
-        let [control] = self.probe.ends([&control])?;
-        self.ends = Positions { resolved: None, control };
-        self.check_control_ends()?;
-        self.reach_control_end().map(|()| Err(fault))
-    }
-
-    fn check_control_ends(&mut self) -> Result<(), Fault> {
-        match self.control_reader.take_if(|reader| reader.check_ends(&self.ends.control).is_err()) {
-            Some(_) => Err(Stall::Control.because("the control topic is shorter than what was read from it")),
-            None => Ok(()),
-        }
-    }
-
-    fn reach_control_end(&mut self) -> Result<(), Fault> {
-        let reader = self.control_reader.as_mut().ok_or_else(|| Stall::Control.because("not reading yet"))?;
-        match reader.read_until(&self.ends.control, READ_BUDGET, apply_control(&mut self.control))? {
-            0 => Ok(()),
-            lag => Err(Stall::Control.because(reader.describe_lag(lag))),
-        }
-    }
-
-    fn reach_resolved_end(&mut self, asked_at: Timestamp, codec: &Codec, metrics: &Metrics) -> Result<(), Fault> {
-        let ends = self.ends.resolved.as_ref().ok_or_else(|| Stall::Replica.because("its ends are not known"))?;
-        let behind = self.replica.catch_up(codec, ends, READ_BUDGET)?;
-        metrics.replica_lag.set(behind.as_ref().map_or(0, |(lag, _)| *lag));
-        if let Some((_, why)) = behind {
-            return Err(Stall::Replica.because(why));
-        }
-        let delete_retention = self.delete_retention()?;
-        self.replica.vouch(asked_at, now(), delete_retention)?;
-        self.asked_at = None;
-        Ok(())
-    }
-
-    /// Returns whether reading had to start anew.
-    fn follow_control(&mut self, topic: &TopicInfo) -> Result<bool, Fault> {
-        if self.control_reader.as_ref().is_some_and(|reader| reader.topic() == topic && reader.check_place().is_ok()) {
-            return Ok(false);
-        }
-        self.control_reader = Some(Follower::open(&self.connection, topic, &Offsets::new())?);
-        self.control.clear();
-        Ok(true)
-    }
-
-    fn delete_retention(&mut self) -> Result<Duration, Fault> {
-        let in_touch = self.replica.whole_as_of() >= now().minus(SETTINGS_TRUSTED_FOR);
-        match self.delete_retention {
-            Some((retention, read_at)) if in_touch && read_at.elapsed() < Duration::from_secs(60) => Ok(retention),
-            _ => {
-                let retention = self.settings(&self.topics.resolved)?.delete_retention();
-                self.delete_retention = Some((retention, Instant::now()));
-                Ok(retention)
-            }
-        }
+        Ok(both)
     }
 }

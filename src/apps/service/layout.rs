@@ -113,7 +113,8 @@ fn check_cluster(layout: &Layout, sources: &Sources, topics: &Topics) -> Result<
     if !ledger.id.is_nil() {
         return Ok(());
     }
-    old_broker_risk(&ledger.name, &sources.settings(&ledger.name)?).map_or(Ok(()), |risk| Err(Fault::Stop(risk)))
+    old_broker_risk(&ledger.name, &sources.probe.configuration(&ledger.name)?)
+        .map_or(Ok(()), |risk| Err(Fault::Stop(risk)))
 }
 
 /// Completes a layout and writes it. Returns the wait for it to be read back, or why it could not be written.

@@ -10,6 +10,7 @@
 
 mod batch_size;
 mod freshness;
+mod gauges;
 mod layout;
 mod outbox;
 mod planning;
@@ -18,26 +19,15 @@ mod retention;
 mod transaction;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use processor::Processor;
 
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
 use crate::infra::telemetry::Telemetry;
-use crate::infra::worker::{Broker, Signals, Stalls};
+use crate::infra::worker::{self, Signals};
 
 /// Runs the service on this thread until it is told to stop, or a fault needs an operator.
-pub fn run(config: &Config, broker: Broker, telemetry: &Arc<Telemetry>, signals: &Signals) -> Result<(), Fault> {
-    let mut processor = Processor::new(config, broker, Arc::clone(telemetry))?;
-    let mut stalls = Stalls::new(telemetry);
-    while !signals.stop.load(Ordering::Relaxed) {
-        match processor.turn(signals) {
-            Ok(pace) => stalls.note_turn(pace),
-            Err(Fault::Wait(stall, cause)) => stalls.note_wait(stall, &cause),
-            Err(fault @ Fault::Stop(_)) => return Err(fault),
-        }
-    }
-    telemetry.health.set_readiness(Err("stopping".into()));
-    processor.close()
+pub fn run(config: &Config, telemetry: &Arc<Telemetry>, signals: &Signals) -> Result<(), Fault> {
+    worker::run(Processor::new(config, Arc::clone(telemetry))?, telemetry, signals)
 }

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use precedent::engine::{Engine, Fate, Inputs};
 
 use super::batch_size::BatchSize;
-use super::freshness::Sources;
+use super::freshness::{MayDecide, Sources};
+use super::gauges::LedgerGauges;
 use super::layout::{self, Agreed, Agreement};
 use super::outbox::Outbox;
 use super::planning::{plan_decisions, plan_undoing};
@@ -17,17 +18,14 @@ use super::transaction::Transactions;
 use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
 use crate::infra::fault::{Fault, Stall};
-use crate::infra::kafka::{Aborted, BrokerClock, Connection, Inbox};
+use crate::infra::kafka::{Aborted, BrokerClock, Connection, Inbox, risky_settings};
 use crate::infra::store::{Restorer, check_control_readable, scratch_fault};
 use crate::infra::telemetry::Telemetry;
-use crate::infra::worker::{Broker, Gauges, Pace, READ_BUDGET, Signals};
+use crate::infra::worker::{PROVE_EVERY, Pace, READ_BUDGET, REPORT_EVERY, ReplicaGauges, Signals, Worker};
 
 /// How long an idle turn waits for a proposal, and so how soon a changed answer is noticed.
 const IDLE_WAIT: Duration = Duration::from_millis(20);
-/// How often an idle instance proves that it could still decide.
-const PROVE_EVERY: Duration = Duration::from_millis(500);
 const RELOAD_EVERY: Duration = Duration::from_millis(250);
-const REPORT_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Processor {
     config: Config,
@@ -46,7 +44,8 @@ pub(super) struct Processor {
     engine: Engine,
     undoing_size: BatchSize,
     deciding_size: BatchSize,
-    gauges: Gauges,
+    replica_gauges: ReplicaGauges,
+    ledger_gauges: LedgerGauges,
     topics_checked: bool,
     control_seen: u64,
     next_full_turn: Instant,
@@ -55,14 +54,14 @@ pub(super) struct Processor {
 }
 
 impl Processor {
-    pub fn new(config: &Config, broker: Broker, telemetry: Arc<Telemetry>) -> Result<Self, Fault> {
+    pub fn new(config: &Config, telemetry: Arc<Telemetry>) -> Result<Self, Fault> {
         let connection = config.connection()?;
         Ok(Self {
             rules: RulesSource::watch(&config.authority)?,
             codec: config.codec()?.without_blocking(),
-            sources: Sources::open(config, &connection, broker)?,
+            sources: Sources::open(config, &connection)?,
             inbox: None,
-            clock: BrokerClock::new(&connection, (broker == Broker::Real).then_some(config.topics.control.as_str())),
+            clock: BrokerClock::new(&connection, &config.topics.control),
             agreement: Agreement::default(),
             retention: Retention::default(),
             restorer: Restorer::new(&connection, &config.topics.ledger, &config.state_dir),
@@ -70,7 +69,8 @@ impl Processor {
             engine: Engine::new(config.undo.max_deletions),
             undoing_size: BatchSize::default(),
             deciding_size: BatchSize::default(),
-            gauges: Gauges::default(),
+            replica_gauges: ReplicaGauges::default(),
+            ledger_gauges: LedgerGauges::default(),
             topics_checked: false,
             control_seen: 0,
             next_full_turn: Instant::now(),
@@ -81,15 +81,10 @@ impl Processor {
             telemetry,
         })
     }
+}
 
-    pub fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
-        let pace = self.work(signals)?;
-        // Last, so that a partition that has stopped holds up neither the others nor undoing.
-        self.inbox.iter().try_for_each(Inbox::check_progress)?;
-        Ok(pace)
-    }
-
-    fn work(&mut self, signals: &Signals) -> Result<Pace, Fault> {
+impl Worker for Processor {
+    fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
         self.transactions.let_settle();
         self.receive(if self.has_work() { Duration::ZERO } else { IDLE_WAIT })?;
@@ -114,7 +109,7 @@ impl Processor {
         let control = &self.sources.control;
         let remembered = self.engine.books().try_for_each(|(_, book)| layout::check_remembered(book, control, &layout));
         let remembered = unless_stopped(remembered.and(check_control_readable(control)))?;
-        let kept = unless_stopped(self.retention.check(&self.sources, &self.config.topics))?;
+        let kept = unless_stopped(self.retention.check(&self.sources.probe, &self.config.topics))?;
 
         self.undo_then_decide(&layout, fresh.and(restored).and(remembered).and(kept))?;
         if self.engine.has_recorded_deletions() {
@@ -124,11 +119,16 @@ impl Processor {
         Ok(Pace::Current)
     }
 
-    /// Saves the replica, then leaves the group so that others take over at once.
-    pub fn close(self) -> Result<(), Fault> {
-        self.sources.replica.close()
+    fn inbox(&self) -> Option<&Inbox> {
+        self.inbox.as_ref()
     }
 
+    fn close(self) -> Result<(), Fault> {
+        self.sources.replica.close()
+    }
+}
+
+impl Processor {
     fn has_work(&self) -> bool {
         Instant::now() >= self.next_full_turn
             || self.inbox.as_ref().is_some_and(|inbox| !inbox.is_empty())
@@ -150,10 +150,16 @@ impl Processor {
     }
 
     fn check_topics(&mut self) -> Result<(), Fault> {
-        if !self.topics_checked {
-            self.sources.risks()?.iter().for_each(|risk| tracing::warn!("{risk}"));
-            self.topics_checked = true;
+        if self.topics_checked {
+            return Ok(());
         }
+        let topics = &self.config.topics;
+        let found = self.sources.probe.settings_of_all(&Vec::from_iter(topics.iter().map(|(_, name)| name)))?;
+        let risks = topics.iter().filter_map(|(topic, name)| Some(risky_settings(topic, name, found.get(name)?)));
+        for risk in risks.flatten() {
+            tracing::warn!("{risk}");
+        }
+        self.topics_checked = true;
         Ok(())
     }
 
@@ -165,8 +171,7 @@ impl Processor {
         self.clock.now().map(drop)
     }
 
-    /// The outer error ends the turn. The inner one says that only the answers are not fresh.
-    fn make_fresh(&mut self) -> Result<Result<(), Fault>, Fault> {
+    fn make_fresh(&mut self) -> Result<MayDecide, Fault> {
         let fresh = self.sources.make_fresh(self.inbox.as_mut(), &self.codec, &self.telemetry.metrics);
         if let Err(Fault::Wait(Stall::Broker, _)) = fresh {
             self.transactions.disconnect();
@@ -187,7 +192,7 @@ impl Processor {
                 self.config.instance.as_deref().filter(|name| !name.is_empty()),
             )?),
         };
-        self.transactions.connect(&self.sources)?;
+        self.transactions.connect(&self.sources.probe)?;
         if !inbox.has_joined() {
             return Err(Stall::Group.because("joining the consumer group"));
         }
@@ -200,14 +205,13 @@ impl Processor {
         self.transactions.learn_offsets(inbox)
     }
 
-    /// `may_decide` has the wait that keeps proposals from being decided, if there is one.
-    fn undo_then_decide(&mut self, layout: &Agreed, may_decide: Result<(), Fault>) -> Result<(), Fault> {
+    fn undo_then_decide(&mut self, layout: &Agreed, may_decide: MayDecide) -> Result<(), Fault> {
         let Self { inbox: Some(inbox), engine, transactions, codec, config, .. } = self else { return may_decide };
         let now = self.clock.now()?;
         let (changes, read) = (self.sources.replica.take_changes(), self.sources.read());
         let inputs = Inputs {
             answers: self.sources.replica.answers(),
-            resolved_topic_id: self.sources.replica.topic_id(),
+            resolved_topic_id: self.sources.replica.tracker.topic_id(),
             control: &self.sources.control,
             ends: self.sources.ends(),
             read: &read,
@@ -269,8 +273,8 @@ impl Processor {
             self.next_report = Instant::now() + REPORT_EVERY;
             let metrics = &self.telemetry.metrics;
             metrics.rules_outdated.set(self.rules.is_outdated().into());
-            self.gauges.report_replica(&mut self.sources.replica, &self.config.topics.resolved, metrics);
-            self.gauges.report_ledger(&self.engine, metrics);
+            self.replica_gauges.report(&mut self.sources.replica, &self.config.topics.resolved, metrics);
+            self.ledger_gauges.report(&self.engine, metrics);
             if let Some(inbox) = &self.inbox {
                 metrics.assigned_partitions.set(inbox.owned().len() as i64);
                 metrics.proposal_lag.set(inbox.lag());
@@ -280,7 +284,7 @@ impl Processor {
     }
 }
 
-/// Passes a stop on as the outer error, and keeps a wait as the inner one.
-fn unless_stopped(result: Result<(), Fault>) -> Result<Result<(), Fault>, Fault> {
+/// A stop ends the turn. A wait only keeps proposals from being decided.
+fn unless_stopped(result: Result<(), Fault>) -> Result<MayDecide, Fault> {
     if let Err(stop @ Fault::Stop(_)) = result { Err(stop) } else { Ok(result) }
 }

@@ -5,16 +5,12 @@ use std::time::Instant;
 
 use precedent::engine::{Fate, Offsets};
 
-use super::freshness::Sources;
 use super::outbox::{Outbox, Outgoing};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{
-    Aborted, Connection, Fencer, Inbox, LEAST_PUBLISHED_BYTES, Publisher, Topic, Topics, settling_time,
+    Aborted, Connection, Fencer, Inbox, MOST_PUBLISHED_BYTES, Probe, Publisher, Topic, Topics, settling_time,
 };
 use crate::infra::telemetry::Metrics;
-
-/// librdkafka's default. A larger record would trouble the topics' readers, whatever the broker takes.
-const MAX_PUBLISHED_BYTES: usize = 1_000_000;
 
 pub(super) struct Transactions {
     connection: Connection,
@@ -37,7 +33,7 @@ impl Transactions {
             topics: topics.clone(),
             fencer: Fencer::start(connection, topics)?,
             publisher: None,
-            max_bytes: MAX_PUBLISHED_BYTES,
+            max_bytes: MOST_PUBLISHED_BYTES,
             committed: Offsets::new(),
             in_doubt: None,
             settles_at: Instant::now(),
@@ -50,21 +46,12 @@ impl Transactions {
     }
 
     /// Makes sure of a producer, if we own a partition. A new one first ends the transaction that its id had open.
-    pub fn connect(&mut self, sources: &Sources) -> Result<(), Fault> {
+    pub fn connect(&mut self, probe: &Probe) -> Result<(), Fault> {
         self.publisher.take_if(|publisher| publisher.is_outdated());
         let Some(id) = self.fencer.transactional_id().filter(|_| self.publisher.is_none()) else { return Ok(()) };
         // Read again each time, as a lowered limit may be why the last producer failed.
-        self.max_bytes = MAX_PUBLISHED_BYTES;
         let written = self.topics.iter().filter(|(topic, _)| !matches!(topic, Topic::Resolved | Topic::Control));
-        for (name, settings) in sources.configurations(&Vec::from_iter(written.map(|(_, name)| name)))? {
-            let limit = settings.max_message_bytes();
-            if limit < LEAST_PUBLISHED_BYTES {
-                return Err(Fault::Stop(format!(
-                    "{name} has max.message.bytes={limit}; it needs at least {LEAST_PUBLISHED_BYTES}"
-                )));
-            }
-            self.max_bytes = self.max_bytes.min(limit);
-        }
+        self.max_bytes = probe.largest_record(&Vec::from_iter(written.map(|(_, name)| name)))?;
         self.publisher = Some(Publisher::start(&self.connection, &self.topics, &id, self.max_bytes)?);
         Ok(())
     }

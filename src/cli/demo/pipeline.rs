@@ -16,22 +16,19 @@ use crate::apps::proposer;
 use crate::apps::service;
 use crate::apps::web::{self, SignIn};
 use crate::infra::config::Config;
-use crate::infra::kafka::EmbeddedBroker;
+use crate::infra::kafka::{EmbeddedBroker, KafkaConfig};
 use crate::infra::matchers::MatcherSet;
 use crate::infra::telemetry::Telemetry;
 use crate::infra::terminal;
-use crate::infra::worker::{Broker, Signals};
+use crate::infra::worker::Signals;
 
 /// Tells the story. With `serve`, runs the built-in matchers and the review page too, and reports
 /// what else is decided until interrupted.
 pub fn run(serve: bool) -> Result<()> {
     let state = tempfile::tempdir()?;
-    let mut config = Config { state_dir: state.path().join("run"), ..Config::default() };
+    let mut config =
+        Config { state_dir: state.path().join("run"), kafka: KafkaConfig::embedded(), ..Config::default() };
     config.topics.verdicts = Some("escalation.verdicts".into());
-    // The embedded broker sits out the whole wait, even when a record arrives.
-    config.kafka.0.insert("fetch.wait.max.ms".into(), "10".into());
-    // It also writes transaction markers with no checksum.
-    config.kafka.0.insert("check.crcs".into(), "false".into());
     let broker = EmbeddedBroker::start(config.topics.all().map(|(_, name)| name))?;
     config.brokers = Some(broker.address().to_owned());
     let listener = serve.then(|| samples::open(&mut config, state.path())).transpose()?;
@@ -39,7 +36,7 @@ pub fn run(serve: bool) -> Result<()> {
     let telemetry = Arc::new(Telemetry::new()?);
     let signals = Signals::default();
     std::thread::scope(|scope| {
-        let service = scope.spawn(|| service::run(&config, Broker::Embedded, &telemetry, &signals));
+        let service = scope.spawn(|| service::run(&config, &telemetry, &signals));
         let matchers = serve.then(|| scope.spawn(|| match_requests(&config, &state.path().join("match"), &signals)));
         let sign_in = SignIn::Samples(samples::REVIEWERS);
         let pages = listener.map(|listener| scope.spawn(|| web::run(&config, listener, sign_in, &signals)));
@@ -55,7 +52,7 @@ pub fn run(serve: bool) -> Result<()> {
 fn match_requests(config: &Config, state_dir: &Path, signals: &Signals) -> Result<()> {
     let matchers = MatcherSet::new(Builtin::VARIANTS.to_vec(), None);
     let config = Config { group: matchers.group(&config.group), state_dir: state_dir.to_owned(), ..config.clone() };
-    Ok(proposer::run_matchers(&config, matchers, Broker::Embedded, &Telemetry::new()?, signals)?)
+    Ok(proposer::run_matchers(&config, matchers, &Telemetry::new()?, signals)?)
 }
 
 fn perform(config: &Config, serve: bool) -> Result<()> {

@@ -22,7 +22,7 @@ const TRUST_OWN_AFTER: Duration = Duration::from_secs(3600);
 /// Asks Kafka at the start, and again only if this machine's time jumps.
 pub struct BrokerClock {
     connection: Connection,
-    topic: Option<String>,
+    topic: String,
     reading: Option<ClockReading>,
 }
 
@@ -35,9 +35,9 @@ struct ClockReading {
 }
 
 impl BrokerClock {
-    /// `topic` is the control topic, or `None` for a broker that has no clock.
-    pub fn new(connection: &Connection, topic: Option<&str>) -> Self {
-        Self { connection: connection.clone(), topic: topic.map(Into::into), reading: None }
+    /// `topic` is the control topic.
+    pub fn new(connection: &Connection, topic: &str) -> Self {
+        Self { connection: connection.clone(), topic: topic.to_owned(), reading: None }
     }
 
     /// The time, or a wait if it has jumped since Kafka was asked, or is not Kafka's.
@@ -59,10 +59,12 @@ impl BrokerClock {
         }
         // Set back, so that the broker's own timestamp can be told from an echo of this one.
         let sent = Some(now().millis() - 1000);
-        let write = |topic| {
-            Writer::write_for_timestamp(&self.connection, topic, &Record { timestamp: sent, ..Record::new(KEY, None) })
+        let record = Record { timestamp: sent, ..Record::new(KEY, None) };
+        let stamped = if self.connection.is_embedded {
+            Ok(sent)
+        } else {
+            Writer::write_for_timestamp(&self.connection, &self.topic, &record)
         };
-        let stamped = self.topic.as_deref().map_or(Ok(sent), write);
         let stamped = stamped.map_err(|fault| match fault {
             Fault::Wait(_, cause) => Stall::Clock.because(format!("can't ask Kafka for its time: {cause}")),
             stop @ Fault::Stop(_) => stop,

@@ -26,6 +26,8 @@ pub struct Connection {
     group: String,
     properties: BTreeMap<String, String>,
     signs_for_msk: bool,
+    /// See [`KafkaConfig::embedded`].
+    pub(super) is_embedded: bool,
     observed: Arc<Observed>,
 }
 
@@ -41,8 +43,14 @@ impl Connection {
     pub fn new(brokers: &str, group: &str, config: &KafkaConfig) -> Result<Self, Fault> {
         let mut properties = config.resolve()?;
         let signs_for_msk = msk::take_choice(&mut properties)?;
-        let (brokers, group) = (brokers.to_owned(), group.to_owned());
-        Ok(Self { brokers, group, properties, signs_for_msk, observed: Arc::default() })
+        Ok(Self {
+            brokers: brokers.to_owned(),
+            group: group.to_owned(),
+            properties,
+            signs_for_msk,
+            is_embedded: config.is_embedded,
+            observed: Arc::default(),
+        })
     }
 
     /// The bootstrap servers.

@@ -8,52 +8,14 @@ use precedent::engine::Offsets;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
-use uuid::Uuid;
 
 use super::Connection;
 use super::connection::{CLUSTER_TIMEOUT, Reporter};
+use super::description::{TopicInfo, TopicSettings, largest_record};
 use super::native::{Description, NewTopic, Rejection, Requests};
 use super::panel::Panel;
 use super::tuning::CONSUMING;
 use crate::infra::fault::{Fault, Stall};
-
-/// A topic as a broker described it just now.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TopicInfo {
-    /// Its name.
-    pub name: String,
-    /// Differs once the topic is re-created, and on any other cluster. Nil if the broker has no topic ids.
-    pub id: Uuid,
-    /// How many partitions it has.
-    pub partitions: i32,
-}
-
-/// A topic's configuration.
-#[derive(Clone, Debug, Default)]
-pub struct TopicSettings {
-    values: BTreeMap<String, String>,
-    /// The fewest replicas that any partition has.
-    pub(super) replicas: usize,
-    /// How many brokers the cluster has.
-    pub(super) brokers: usize,
-}
-
-impl TopicSettings {
-    /// One setting.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(String::as_str)
-    }
-
-    /// The largest batch that the topic takes.
-    pub fn max_message_bytes(&self) -> usize {
-        self.get("max.message.bytes").and_then(|bytes| bytes.parse().ok()).unwrap_or(1 << 20)
-    }
-
-    /// How long compaction leaves a tombstone for readers to see.
-    pub fn delete_retention(&self) -> Duration {
-        Duration::from_millis(self.get("delete.retention.ms").and_then(|ms| ms.parse().ok()).unwrap_or(86_400_000))
-    }
-}
 
 /// A client that never fetches, so that its requests never queue behind a long poll.
 pub struct Probe {
@@ -136,6 +98,9 @@ impl Probe {
 
     /// [`Self::configuration`] of each topic, by name, in one round trip.
     pub fn configurations(&self, topics: &[&str]) -> Result<BTreeMap<String, TopicSettings>, Fault> {
+        if self.connection.is_embedded {
+            return Ok(topics.iter().map(|&topic| (topic.to_owned(), TopicSettings::default())).collect());
+        }
         let read = || {
             self.ensure_brokers(topics.first().unwrap_or(&""))?;
             let requests = self.requests(CLUSTER_TIMEOUT);
@@ -147,6 +112,11 @@ impl Probe {
             return Err(left_out(topic));
         }
         Ok(found.into_iter().map(|(topic, values)| (topic, TopicSettings { values, ..Default::default() })).collect())
+    }
+
+    /// The largest record that may be written to all of these topics, in one round trip.
+    pub fn largest_record(&self, topics: &[&str]) -> Result<usize, Fault> {
+        largest_record(&self.configurations(topics)?)
     }
 
     /// Whether anything is a member of this consumer group. A group that we may not describe is an error.

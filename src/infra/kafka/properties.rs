@@ -42,19 +42,34 @@ const FROM_ENV: &str = ".from_env";
 /// `NAME.from_file` and `NAME.from_env` say where to find the value of `NAME`. Secrets serialize as hidden.
 #[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "toml::Table")]
-pub struct KafkaConfig(pub BTreeMap<String, String>);
+pub struct KafkaConfig {
+    properties: BTreeMap<String, String>,
+    /// No file or flag can set it.
+    pub(super) is_embedded: bool,
+}
 
 impl KafkaConfig {
+    /// For an [`EmbeddedBroker`](super::EmbeddedBroker), which can tell neither a topic's settings nor the time.
+    /// Kafka's default settings and this machine's clock are taken in their place.
+    pub fn embedded() -> Self {
+        let mut config = Self { is_embedded: true, ..Self::default() };
+        // It sits out the whole wait, even when a record arrives.
+        config.set("fetch.wait.max.ms", "10");
+        // It writes transaction markers with no checksum.
+        config.set("check.crcs", "false");
+        config
+    }
+
     /// Sets a property, in place of any other way in which it was given.
     pub fn set(&mut self, name: &str, value: &str) {
-        self.0.retain(|other, _| property_of(other) != property_of(name));
-        self.0.insert(name.to_owned(), value.to_owned());
+        self.properties.retain(|other, _| property_of(other) != property_of(name));
+        self.properties.insert(name.to_owned(), value.to_owned());
     }
 
     /// The properties, with each value fetched from its file or variable.
     pub(super) fn resolve(&self) -> Result<BTreeMap<String, String>, Fault> {
         let mut properties = BTreeMap::new();
-        for (key, value) in &self.0 {
+        for (key, value) in &self.properties {
             let name = property_of(key);
             let refused = |why: &str| Fault::Stop(format!("the Kafka property {name} can't be set: {why}"));
             match name.strip_prefix("topic.").unwrap_or(name) {
@@ -94,7 +109,9 @@ impl KafkaConfig {
             toml::Value::Array(items) => items.into_iter().map(text).collect::<Vec<_>>().join(","),
             scalar => text(scalar),
         };
-        self.0.insert(name.clone(), value).map_or(Ok(()), |_| Err(format!("the Kafka property {name} is given twice")))
+        self.properties
+            .insert(name.clone(), value)
+            .map_or(Ok(()), |_| Err(format!("the Kafka property {name} is given twice")))
     }
 }
 
@@ -110,7 +127,10 @@ impl TryFrom<toml::Table> for KafkaConfig {
 
 impl Serialize for KafkaConfig {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let shown = self.0.iter().map(|(name, value)| (name, if may_be_secret(name) { Secret::HIDDEN } else { value }));
+        let shown = self
+            .properties
+            .iter()
+            .map(|(name, value)| (name, if may_be_secret(name) { Secret::HIDDEN } else { value }));
         serializer.collect_map(shown)
     }
 }

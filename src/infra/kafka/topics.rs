@@ -10,9 +10,6 @@ use super::TopicSettings;
 /// With this many replicas and two in sync, any one broker can be lost, and nothing with it.
 pub(super) const SAFE_REPLICAS: usize = 3;
 
-/// The lowest `max.message.bytes` under which a dead letter or a revocation is sure to fit.
-pub const LEAST_PUBLISHED_BYTES: usize = 16_384;
-
 /// A topic, by its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]

@@ -82,6 +82,7 @@ pub struct TopicTracker {
     in_touch_at: Timestamp,
     delete_retention: Option<(Duration, Instant)>,
     assumed_delete_retention: Option<Duration>,
+    minds_absences: bool,
 }
 
 impl TopicTracker {
@@ -103,12 +104,18 @@ impl TopicTracker {
             in_touch_at: Timestamp::from_millis(0),
             delete_retention: None,
             assumed_delete_retention: None,
+            minds_absences: true,
         }
     }
 
     /// Takes this for `delete.retention.ms`, for a principal that may not read the topic's settings.
     pub fn assuming_delete_retention(self, retention: Duration) -> Self {
         Self { assumed_delete_retention: Some(retention), ..self }
+    }
+
+    /// Starts over only for what it can see to have happened, for a caller that passes records on and keeps no state.
+    pub fn ignoring_absences(self) -> Self {
+        Self { minds_absences: false, ..self }
     }
 
     /// Finds out what the topics are now, in one round trip. Every round needs it, since a new partition or a
@@ -161,7 +168,6 @@ impl TopicTracker {
         let (Some(follower), Some(target), None) = (&mut self.follower, &self.target, self.reset) else {
             return Err(self.starting_over());
         };
-        let asked_at = target.asked_at;
         let lag = follower.read_until(&target.ends, budget, visit)?;
         let behind = (lag > 0).then(|| self.stall.because(follower.describe_lag(lag)));
         // An absence stays on record until `follow` has seen it.
@@ -171,14 +177,16 @@ impl TopicTracker {
         if let Some(wait) = behind {
             return Err(wait);
         }
-        self.check_no_missed_tombstones(probe)?;
-        self.checkpoint.whole_as_of = asked_at.millis();
-        self.checkpoint.building = false;
-        self.checkpoint.skipped_offsets = false;
-        if let Some(target) = &mut self.target {
-            target.is_reached = true;
-        }
-        Ok(())
+        self.note_ends_reached(probe)
+    }
+
+    /// [`Self::catch_up`] for as long as that takes, giving up once a minute passes with no progress.
+    pub fn finish(&mut self, probe: &Probe, visit: impl FnMut(&Record) -> Result<(), Fault>) -> Result<(), Fault> {
+        let (Some(follower), Some(target), None) = (&mut self.follower, &self.target, self.reset) else {
+            return Err(self.starting_over());
+        };
+        follower.finish(&target.ends, visit)?;
+        self.note_ends_reached(probe)
     }
 
     /// Reads what has already been fetched, for at most `budget`. It does not make anything fresh.
@@ -242,11 +250,13 @@ impl TopicTracker {
         &self.checkpoint
     }
 
-    fn topic(&self) -> Option<&TopicInfo> {
+    /// The topic as it was last described, once reading has begun.
+    pub fn topic(&self) -> Option<&TopicInfo> {
         self.follower.as_ref().map(Follower::topic)
     }
 
-    fn follow(&mut self, topic: &TopicInfo) -> Result<(), Fault> {
+    /// Follows `topic` as a broker has just described it.
+    pub fn follow(&mut self, topic: &TopicInfo) -> Result<(), Fault> {
         if let Some(reset) = self.reason_to_start_over(topic) {
             self.start_over(reset);
             self.checkpoint.topic_id = topic.id;
@@ -283,11 +293,22 @@ impl TopicTracker {
     }
 
     fn was_absent(&self) -> bool {
-        self.in_touch_at < now().minus(LONGEST_ABSENCE_WITHOUT_IDS)
+        self.minds_absences && self.in_touch_at < now().minus(LONGEST_ABSENCE_WITHOUT_IDS)
+    }
+
+    fn note_ends_reached(&mut self, probe: &Probe) -> Result<(), Fault> {
+        self.check_no_missed_tombstones(probe)?;
+        if let Some(target) = &mut self.target {
+            target.is_reached = true;
+            self.checkpoint.whole_as_of = target.asked_at.millis();
+            self.checkpoint.building = false;
+            self.checkpoint.skipped_offsets = false;
+        }
+        Ok(())
     }
 
     fn check_no_missed_tombstones(&mut self, probe: &Probe) -> Result<(), Fault> {
-        if self.checkpoint().skipped_offsets {
+        if self.minds_absences && self.checkpoint().skipped_offsets {
             let delete_retention = self.delete_retention(probe)?;
             if self.checkpoint.may_have_missed_tombstone(now(), delete_retention) {
                 self.start_over(Reset::MissedTombstone);

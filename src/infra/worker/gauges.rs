@@ -1,6 +1,5 @@
-//! Reports an instance's state about once a second, in metrics and, where it needs an operator, in the log.
+//! Reports the replica's state in metrics and, where it needs an operator, in the log.
 
-use precedent::engine::{Engine, Progress};
 use precedent::evidence::Origin;
 
 use crate::infra::store::Replica;
@@ -10,13 +9,12 @@ const DOUBTS_LOGGED: usize = 10;
 
 /// What has been logged, so that only a change is logged again.
 #[derive(Default)]
-pub struct Gauges {
+pub struct ReplicaGauges {
     doubts: (usize, usize),
-    answers_missing: bool,
 }
 
-impl Gauges {
-    pub fn report_replica(&mut self, replica: &mut Replica, topic: &str, metrics: &Metrics) {
+impl ReplicaGauges {
+    pub fn report(&mut self, replica: &mut Replica, topic: &str, metrics: &Metrics) {
         let (applied, rebuilds) = replica.take_counts();
         metrics.replica_records.inc_by(applied);
         metrics.replica_rebuilds.inc_by(rebuilds);
@@ -35,20 +33,6 @@ impl Gauges {
                 let Origin { partition, offset, .. } = doubt.origin();
                 tracing::error!(partition, offset, "{} in {topic}; `precedent doctor` says more", doubt.kind());
             }
-        }
-    }
-
-    pub fn report_ledger(&mut self, engine: &Engine, metrics: &Metrics) {
-        let progress = || engine.books().map(|(_, book)| book.progress());
-        metrics.ledger_entries.set(engine.books().map(|(_, book)| book.len() as i64).sum());
-        metrics.awaiting_confirmation.set(progress().map(|it| it.awaiting_confirmation as i64).sum());
-        let answers_missing = progress().any(|Progress { missing, .. }| missing.is_some());
-        metrics.answers_missing.set(answers_missing.into());
-        if !std::mem::replace(&mut self.answers_missing, answers_missing) && answers_missing {
-            tracing::error!(
-                "many answers have vanished at once, so allows are held and no grant is revoked for the loss. \
-                 Restore any answers that were not meant to go, and then run `precedent deletions confirm`"
-            );
         }
     }
 }

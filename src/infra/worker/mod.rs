@@ -1,27 +1,27 @@
-//! What the long-running processes share.
+//! The loop that `run` and `match` share, and how it reports on itself.
 
 mod gauges;
 mod stalls;
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub use gauges::Gauges;
-pub use stalls::Stalls;
+pub use gauges::ReplicaGauges;
+pub use stalls::Pace;
+use stalls::Stalls;
 
+use crate::infra::fault::Fault;
+use crate::infra::kafka::Inbox;
+use crate::infra::telemetry::Telemetry;
+
+/// How often an idle instance goes through a whole turn, to prove that it still could.
+pub const PROVE_EVERY: Duration = Duration::from_millis(500);
+/// How often the gauges are brought up to date.
+pub const REPORT_EVERY: Duration = Duration::from_secs(1);
 /// How long one turn may spend reading, before it goes back to serve the group.
 pub const READ_BUDGET: Duration = Duration::from_millis(250);
 
-/// Which kind of broker the service talks to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Broker {
-    /// Apache Kafka.
-    Real,
-    /// The demo's, which can't be asked for a topic's settings.
-    Embedded,
-}
-
-/// What other threads ask of the service.
+/// What other threads ask of a long-running command.
 #[derive(Default)]
 pub struct Signals {
     /// Finish the turn, and return.
@@ -30,11 +30,36 @@ pub struct Signals {
     pub reload: AtomicBool,
 }
 
-/// How a turn that met no fault went.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
-    /// It went through every step.
-    Current,
-    /// It had no need to.
-    Idle,
+/// A member of a consumer group that works in short turns. A turn that fails with a wait is tried again.
+pub trait Worker {
+    fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault>;
+
+    /// `None` until it has set out to join its group.
+    fn inbox(&self) -> Option<&Inbox>;
+
+    /// Saves what it keeps, then leaves the group so that others take over at once.
+    fn close(self) -> Result<(), Fault>;
+}
+
+/// Runs `worker` on this thread until it is told to stop, or a fault needs an operator.
+pub fn run(mut worker: impl Worker, telemetry: &Telemetry, signals: &Signals) -> Result<(), Fault> {
+    let mut stalls = Stalls::new(telemetry);
+    while !signals.stop.load(Ordering::Relaxed) {
+        match take_turn(&mut worker, signals) {
+            Ok(pace) => stalls.note_turn(pace),
+            Err(Fault::Wait(stall, cause)) => stalls.note_wait(stall, &cause),
+            Err(fault @ Fault::Stop(_)) => return Err(fault),
+        }
+    }
+    telemetry.health.set_readiness(Err("stopping".into()));
+    worker.close()
+}
+
+fn take_turn(worker: &mut impl Worker, signals: &Signals) -> Result<Pace, Fault> {
+    let pace = worker.turn(signals)?;
+    // Last, so that a partition that has stopped holds up neither the others nor undoing.
+    if let Some(inbox) = worker.inbox() {
+        inbox.check_progress()?;
+    }
+    Ok(pace)
 }

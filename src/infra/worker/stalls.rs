@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use strum::VariantArray;
 
-use super::Pace;
 use crate::infra::fault::Stall;
 use crate::infra::telemetry::Telemetry;
 
@@ -14,7 +13,16 @@ const LOG_EVERY: Duration = Duration::from_secs(10);
 /// Keeps a step that fails at once from spinning.
 const SHORTEST_WAIT: Duration = Duration::from_millis(50);
 
-pub struct Stalls<'a> {
+/// How a turn that met no fault went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// It went through every step, which shows that the worker is ready.
+    Current,
+    /// It had no need to.
+    Idle,
+}
+
+pub(super) struct Stalls<'a> {
     telemetry: &'a Telemetry,
     turn_began: Instant,
     waiting_since: Option<Instant>,

@@ -7,14 +7,15 @@ use super::Extent;
 use crate::apps::audit::found::{Found, Log, RecordPosition};
 use crate::infra::codec::Codec;
 use crate::infra::config::Config;
-use crate::infra::fault::Fault;
-use crate::infra::kafka::{Connection, Follower, Probe, TopicInfo};
+use crate::infra::fault::{Fault, Stall};
+use crate::infra::kafka::{Checkpoint, Probe, Reset, TopicInfo, TopicTracker};
 
 /// Reads committed records only, and joins no group.
 pub(in crate::apps::audit) struct TopicReader {
-    connection: Connection,
     probe: Probe,
-    follower: Follower,
+    /// As it was when it was opened.
+    topic: TopicInfo,
+    tracker: TopicTracker,
     codec: Codec,
 }
 
@@ -31,16 +32,19 @@ impl TopicReader {
         let connection = config.connection()?;
         let probe = Probe::new(&connection)?;
         let [topic] = probe.describe([name])?;
-        Ok(Self { follower: Follower::open(&connection, &topic, from)?, connection, probe, codec: config.codec()? })
+        let checkpoint = Checkpoint { topic_id: topic.id, offsets: from.clone(), ..Checkpoint::default() };
+        let mut tracker = TopicTracker::resume(&connection, name, Stall::Broker, checkpoint).ignoring_absences();
+        tracker.follow(&topic)?;
+        Ok(Self { probe, topic, tracker, codec: config.codec()? })
     }
 
     pub fn topic(&self) -> &TopicInfo {
-        self.follower.topic()
+        self.tracker.topic().unwrap_or(&self.topic)
     }
 
     /// The offset that each partition has been read up to.
     pub fn position(&self) -> &Offsets {
-        self.follower.position()
+        self.tracker.position()
     }
 
     pub fn extent(&self) -> Result<Extent, Fault> {
@@ -50,15 +54,17 @@ impl TopicReader {
 
     /// Reads on to where the topic ends now, in partitions that have been added too.
     pub fn read(&mut self, mut visit: impl FnMut(Found) -> Result<(), Fault>) -> Result<(), Fault> {
-        let [topic] = self.probe.describe([&self.topic().name])?;
-        if topic.id != self.topic().id {
-            return Err(Fault::Stop(format!("{} was re-created while it was being read", topic.name)));
+        TopicTracker::describe_all(&self.probe, [&mut self.tracker])?;
+        TopicTracker::ask_ends(&self.probe, [&mut self.tracker])?;
+        let name = &self.topic.name;
+        match self.tracker.take_reset() {
+            None => {}
+            Some(Reset::Recreated) => {
+                return Err(Fault::Stop(format!("{name} was re-created while it was being read")));
+            }
+            Some(reset) => return Err(Fault::Stop(format!("can't read on in {name}: {reset}"))),
         }
-        if topic.partitions > self.topic().partitions {
-            self.follower = Follower::open(&self.connection, &topic, self.position())?;
-        }
-        let [ends] = self.probe.ends([&topic])?;
-        self.follower.finish(&ends, |record| {
+        self.tracker.finish(&self.probe, |record| {
             let json = self.codec.json(record)?;
             visit(Found {
                 position: RecordPosition::Topic { partition: record.partition, offset: record.offset },

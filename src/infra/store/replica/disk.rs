@@ -10,12 +10,11 @@ use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use precedent::engine::Offsets;
 use precedent::evidence::{Answers, Row, Slot};
-use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+use serde::Serialize;
 
 use crate::infra::fault::Fault;
+use crate::infra::kafka::Checkpoint;
 
 /// Raise this when the packing of rows changes. A store from any other release is rebuilt too,
 /// since that release may have read the same bytes differently.
@@ -31,18 +30,6 @@ const SEGMENT_BYTES: usize = 256 << 10;
 const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 const PAGE_PREFIX: &[u8] = b"page/";
 const STRINGS_PREFIX: &[u8] = b"strings/";
-
-/// How far the stored rows go, and how far they can be trusted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Checkpoint {
-    pub topic_id: Uuid,
-    pub offsets: Offsets,
-    /// Every record written before this time has been applied; in a first build, when that began.
-    pub whole_as_of: i64,
-    pub building: bool,
-    /// Since `whole_as_of`, some offset held no record.
-    pub skipped_offsets: bool,
-}
 
 pub(super) struct Store {
     db: sled::Db,
