@@ -1,18 +1,18 @@
 //! What every client shares: the brokers, the user's properties and the logging.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use rdkafka::client::{Client, OAuthToken};
+use rdkafka::client::Client;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
 use super::msk;
 use super::properties::{KafkaConfig, is_same_property, may_be_secret};
+use super::reporter::Reporter;
 use super::tuning::EVERY_CLIENT;
 use crate::infra::fault::Fault;
 
@@ -101,9 +101,9 @@ impl Connection {
         }
     }
 
-    /// The context of a new client.
-    pub(super) fn reporter(&self) -> Reporter {
-        Reporter { last_error: Mutex::default(), was_called: false.into(), signs_for_msk: self.signs_for_msk }
+    /// The context of a new client, with what its own callbacks collect.
+    pub(super) fn reporter<T: Default>(&self) -> Reporter<T> {
+        Reporter::new(self.signs_for_msk)
     }
 
     /// A client with our tuning, then each layer of `settings`, then the user's properties.
@@ -139,66 +139,3 @@ impl Connection {
         })
     }
 }
-
-/// Keeps a client's last error, which says far more than the time-out that follows it.
-pub(super) struct Reporter {
-    last_error: Mutex<Option<String>>,
-    was_called: AtomicBool,
-    signs_for_msk: bool,
-}
-
-impl Reporter {
-    /// Repeats `poll` while all that it finds is something to report.
-    ///
-    /// A poll that serves a log line returns nothing, just as for an empty queue. An outage queues
-    /// thousands, and at one a turn they would keep a rebalance, and so the whole group, waiting for minutes.
-    pub fn skip_reports<T>(&self, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
-        loop {
-            let polled = poll();
-            if polled.is_some() || !self.was_called.swap(false, Ordering::Relaxed) {
-                return polled;
-            }
-        }
-    }
-
-    /// Serves the events of a consumer that fetches nothing, or nothing yet. A new one asks for its token this way.
-    pub fn serve(consumer: &BaseConsumer<Self>) {
-        while consumer.context().skip_reports(|| consumer.poll(Duration::ZERO)).is_some() {}
-    }
-
-    pub fn take_error(&self) -> Option<String> {
-        self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take()
-    }
-
-    /// `failure`, with the connection trouble behind it if there was any.
-    pub fn explain(&self, failure: impl std::fmt::Display) -> String {
-        self.take_error().map_or_else(|| failure.to_string(), |cause| format!("{failure} ({cause})"))
-    }
-}
-
-impl ClientContext for Reporter {
-    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
-
-    fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        self.was_called.store(true, Ordering::Relaxed);
-        if self.signs_for_msk { msk::token() } else { Err("set sasl.oauthbearer.method to oidc or aws-msk-iam".into()) }
-    }
-
-    // The clients would each repeat one outage; the loop reports it once, as a stall.
-    fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.was_called.store(true, Ordering::Relaxed);
-        // Its dump of the properties hides fewer of them than `precedent config` does.
-        if facility != "CONF" {
-            tracing::debug!(target: "librdkafka", facility, "{message}");
-        }
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.was_called.store(true, Ordering::Relaxed);
-        if error.rdkafka_error_code() != Some(rdkafka::types::RDKafkaErrorCode::AllBrokersDown) {
-            *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason.to_owned());
-        }
-    }
-}
-
-impl ConsumerContext for Reporter {}

@@ -12,7 +12,7 @@ use rdkafka::error::KafkaResult;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::Connection;
-use super::connection::Reporter;
+use super::reporter::Reporter;
 use super::tuning::CONSUMING;
 use crate::infra::fault::{Fault, Stall};
 

@@ -8,8 +8,8 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::Reporter;
 use super::native::{self, Fetched};
+use super::reporter::Reporter;
 use super::tuning::{CONSUMING, FETCHING};
 use super::{Connection, Probe, TopicInfo};
 use crate::infra::fault::{Fault, Stall};
@@ -44,7 +44,8 @@ impl Follower {
     pub fn open_partitions(connection: &Connection, topic: &TopicInfo, next: Offsets) -> Result<Self, Fault> {
         // `assign` needs a group id, but the group is never joined and nothing is committed to it.
         let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
-        let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, &own], connection.reporter())?;
+        let consumer: BaseConsumer<Reporter> =
+            connection.client(&[CONSUMING, FETCHING, &own], connection.reporter())?;
         Reporter::serve(&consumer);
         connection.warm_up(consumer.client(), &topic.name);
         let mut assignment = TopicPartitionList::new();

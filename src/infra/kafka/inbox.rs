@@ -2,21 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::{replace, take};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use precedent::engine::Offsets;
-use rdkafka::client::OAuthToken;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance};
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
-use rdkafka::{ClientContext, Offset, TopicPartitionList};
+use rdkafka::{Offset, TopicPartitionList};
 
-use super::connection::Reporter;
 use super::end_watcher::{EndWatcher, Ends, Question};
 use super::progress::{Place, Progress};
+use super::reporter::Reporter;
 use super::tuning::{CLIENT_ID, CONSUMING, FETCHING, JOINING, MAX_BATCH_RECORDS};
 use super::{Connection, native};
 use crate::infra::fault::{Fault, Stall};
@@ -24,36 +21,16 @@ use crate::infra::record::Record;
 
 const MAX_BYTES: usize = 8 << 20;
 
-struct Rebalances {
-    reporter: Reporter,
-    /// Partitions, and whether they were gained.
-    changes: Mutex<Vec<(Vec<i32>, bool)>>,
-}
+/// Partitions, and whether they were gained, in the order of the rebalances.
+#[derive(Default)]
+struct Rebalances(Vec<(Vec<i32>, bool)>);
 
-impl ClientContext for Rebalances {
-    const ENABLE_REFRESH_OAUTH_TOKEN: bool = Reporter::ENABLE_REFRESH_OAUTH_TOKEN;
-
-    fn generate_oauth_token(&self, config: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        self.reporter.generate_oauth_token(config)
-    }
-
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.reporter.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::PartitionEOF) {
-            self.reporter.error(error, reason);
-        }
-    }
-}
-
-impl ConsumerContext for Rebalances {
+impl ConsumerContext for Reporter<Rebalances> {
     fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance) {
         let (Rebalance::Assign(list) | Rebalance::Revoke(list)) = rebalance else { return };
         let partitions = list.elements().iter().map(|entry| entry.partition()).collect();
         let gained = matches!(rebalance, Rebalance::Assign(_));
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner).push((partitions, gained));
+        self.collected().0.push((partitions, gained));
     }
 }
 
@@ -65,7 +42,7 @@ pub struct Membership {
 
 /// This instance's share of the topic.
 pub struct Inbox {
-    consumer: BaseConsumer<Rebalances>,
+    consumer: BaseConsumer<Reporter<Rebalances>>,
     connection: Connection,
     topic: String,
     client_id: String,
@@ -127,7 +104,7 @@ impl Inbox {
         // Pausing drops what was fetched ahead, so it is kept for when a full batch could not be handled.
         self.set_paused(is_full(self.pending.len(), bytes));
         loop {
-            let polled = self.consumer.context().reporter.skip_reports(|| self.consumer.poll(take(&mut wait)));
+            let polled = self.consumer.context().skip_reports(|| self.consumer.poll(take(&mut wait)));
             let polled = polled.map(|it| it.map(|it| native::to_record(&it)));
             self.apply_rebalances();
             match polled {
@@ -308,7 +285,7 @@ impl Inbox {
 
     fn report(&self, error: &KafkaError) -> Result<(), Fault> {
         use RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure};
-        let cause = self.consumer.context().reporter.explain(error);
+        let cause = self.consumer.context().explain(error);
         match error {
             KafkaError::MessageConsumptionFatal(_) => return Err(Fault::Stop(cause)),
             KafkaError::MessageConsumption(AllBrokersDown | BrokerTransportFailure) => tracing::debug!("{cause}"),
@@ -318,7 +295,7 @@ impl Inbox {
     }
 
     fn apply_rebalances(&mut self) {
-        let changes = take(&mut *self.consumer.context().changes.lock().unwrap_or_else(PoisonError::into_inner));
+        let Rebalances(changes) = take(&mut *self.consumer.context().collected());
         for (partitions, gained) in changes {
             if !partitions.is_empty() {
                 tracing::info!(?partitions, "partitions {}", if gained { "assigned" } else { "revoked" });
@@ -363,10 +340,14 @@ impl Inbox {
     }
 }
 
-fn subscribe(connection: &Connection, topic: &str, client_id: &str) -> Result<BaseConsumer<Rebalances>, Fault> {
+fn subscribe(
+    connection: &Connection,
+    topic: &str,
+    client_id: &str,
+) -> Result<BaseConsumer<Reporter<Rebalances>>, Fault> {
     let own = [("group.id", connection.group()), ("client.id", client_id), ("enable.partition.eof", "true")];
-    let context = Rebalances { reporter: connection.reporter(), changes: Mutex::default() };
-    let consumer: BaseConsumer<_> = connection.client(&[CONSUMING, FETCHING, JOINING, &own], context)?;
+    let consumer: BaseConsumer<Reporter<Rebalances>> =
+        connection.client(&[CONSUMING, FETCHING, JOINING, &own], connection.reporter())?;
     consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
     Ok(consumer)
 }

@@ -15,6 +15,7 @@ mod probe;
 mod progress;
 mod properties;
 mod publisher;
+mod reporter;
 mod topics;
 mod tracker;
 mod tuning;

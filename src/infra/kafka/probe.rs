@@ -10,10 +10,11 @@ use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::Connection;
-use super::connection::{CLUSTER_TIMEOUT, Reporter};
+use super::connection::CLUSTER_TIMEOUT;
 use super::description::{TopicInfo, TopicSettings, largest_record};
 use super::native::{Description, NewTopic, Rejection, Requests};
 use super::panel::Panel;
+use super::reporter::Reporter;
 use super::tuning::CONSUMING;
 use crate::infra::fault::{Fault, Stall};
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::producer::{BaseProducer, Producer};
 
+use super::reporter::Reporter;
 use super::tuning::TRANSACTING;
 use super::writer::Deliveries;
 use super::{Connection, Membership, Topic, Topics, Writer};
@@ -94,7 +95,7 @@ impl Publisher {
     /// a thread that can be left behind, for the next producer to fence.
     fn step(
         self,
-        call: impl FnOnce(&BaseProducer<Deliveries>, Duration) -> KafkaResult<()> + Send + 'static,
+        call: impl FnOnce(&BaseProducer<Reporter<Deliveries>>, Duration) -> KafkaResult<()> + Send + 'static,
     ) -> Result<Self, Fault> {
         // It may have to find a coordinator, connect to it and ask it twice.
         let timeout = self.writer.connection.request_timeout() * 2;

@@ -1,65 +1,45 @@
 //! A producer that knows whether everything it was given has arrived.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rdkafka::ClientContext;
-use rdkafka::client::OAuthToken;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 use rdkafka::message::{Header, Message, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::connection::Reporter;
+use super::reporter::Reporter;
 use super::tuning::PRODUCING;
 use super::{Connection, native};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::record::Record;
 
+/// What the brokers have reported of a producer's records.
+#[derive(Default)]
 pub(super) struct Deliveries {
-    pub reporter: Reporter,
-    failure: Mutex<Option<String>>,
-    /// The timestamp of the last record reported as written, or `None` if the broker refused a timestamp.
-    stamp: Mutex<Option<Option<i64>>>,
+    first_failure: Option<String>,
+    /// The timestamp of the last record reported as written.
+    timestamp: Option<i64>,
+    refused_timestamp: bool,
 }
 
-impl ClientContext for Deliveries {
-    const ENABLE_REFRESH_OAUTH_TOKEN: bool = Reporter::ENABLE_REFRESH_OAUTH_TOKEN;
-
-    fn generate_oauth_token(&self, config: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        self.reporter.generate_oauth_token(config)
-    }
-
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.reporter.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.reporter.error(error, reason);
-    }
-}
-
-impl ProducerContext for Deliveries {
+impl ProducerContext for Reporter<Deliveries> {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
-        let stamped = |stamp| *self.stamp.lock().unwrap_or_else(PoisonError::into_inner) = Some(stamp);
+        let mut deliveries = self.collected();
         match result {
-            Ok(message) => stamped(message.timestamp().to_millis()),
-            Err((KafkaError::MessageProduction(RDKafkaErrorCode::InvalidTimestamp), _)) => stamped(None),
-            Err(_) => {}
-        }
-        if let Err((error, message)) = result {
-            let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
-            failure.get_or_insert_with(|| format!("can't write to {}: {error}", message.topic()));
+            Ok(message) => deliveries.timestamp = message.timestamp().to_millis(),
+            Err((error, message)) => {
+                deliveries.refused_timestamp |= error.rdkafka_error_code() == Some(RDKafkaErrorCode::InvalidTimestamp);
+                deliveries.first_failure.get_or_insert_with(|| format!("can't write to {}: {error}", message.topic()));
+            }
         }
     }
 }
 
 /// Writes records, outside any transaction unless a [`super::Publisher`] wraps it.
 pub struct Writer {
-    pub(super) producer: BaseProducer<Deliveries>,
+    pub(super) producer: BaseProducer<Reporter<Deliveries>>,
     pub(super) connection: Connection,
     least_patience: Duration,
 }
@@ -91,15 +71,13 @@ impl Writer {
         )?;
         connection.warm_up(writer.producer.client(), topic);
         let written = writer.send(topic, Some(0), record).and_then(|()| writer.flush());
-        let stamp = writer.producer.context().stamp.lock().unwrap_or_else(PoisonError::into_inner).take();
-        stamp.map_or(written.map(|()| None), Ok)
+        let deliveries = writer.producer.context().collected();
+        if deliveries.refused_timestamp { Ok(None) } else { written.map(|()| deliveries.timestamp) }
     }
 
     pub(super) fn with_settings(connection: &Connection, settings: &[(&str, &str)]) -> Result<Self, Fault> {
-        let context =
-            Deliveries { reporter: connection.reporter(), failure: Mutex::default(), stamp: Mutex::default() };
         let writer = Self {
-            producer: connection.client(&[PRODUCING, settings], context)?,
+            producer: connection.client(&[PRODUCING, settings], connection.reporter())?,
             connection: connection.clone(),
             least_patience: Duration::ZERO,
         };
@@ -141,11 +119,14 @@ impl Writer {
         loop {
             let drained = native::flush(self.producer.client(), Duration::from_millis(20));
             self.serve_events();
-            let failure = self.producer.context().failure.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let failure = self.producer.context().collected().first_failure.take();
             match (failure, self.producer.in_flight_count()) {
                 (Some(failure), _) => return Err(self.failed(failure)),
                 _ if drained => return Ok(()),
-                (_, left) if left < unacknowledged => (unacknowledged, progressed) = (left, Instant::now()),
+                (_, left) if left < unacknowledged => {
+                    unacknowledged = left;
+                    progressed = Instant::now();
+                }
                 _ if progressed.elapsed() > patience => return Err(self.failed("writes were not acknowledged in time")),
                 _ => {}
             }
@@ -155,11 +136,11 @@ impl Writer {
     pub(super) fn failed(&self, failure: impl std::fmt::Display) -> Fault {
         self.producer.poll(Duration::from_millis(1));
         self.serve_events();
-        Stall::Transaction.because(self.producer.context().reporter.explain(failure))
+        Stall::Transaction.because(self.producer.context().explain(failure))
     }
 
     fn serve_events(&self) {
-        self.producer.context().reporter.skip_reports(|| {
+        self.producer.context().skip_reports(|| {
             self.producer.poll(Duration::ZERO);
             None::<()>
         });
