@@ -13,7 +13,7 @@ use super::Connection;
 use super::connection::CLUSTER_TIMEOUT;
 use super::description::{TopicInfo, TopicSettings, largest_record};
 use super::native::{Description, NewTopic, Rejection, Requests};
-use super::panel::Panel;
+use super::quorum::BrokerQuorum;
 use super::reporter::Reporter;
 use super::tuning::CONSUMING;
 use crate::infra::fault::{Fault, Stall};
@@ -22,7 +22,7 @@ use crate::infra::fault::{Fault, Stall};
 pub struct Probe {
     connection: Connection,
     consumer: BaseConsumer<Reporter>,
-    panel: RefCell<Panel>,
+    quorum: RefCell<BrokerQuorum>,
     /// The brokers that were in sync for each topic, when it was last described.
     in_sync: RefCell<BTreeMap<String, BTreeSet<i32>>>,
 }
@@ -33,7 +33,7 @@ impl Probe {
         // Under read_committed the "end" is the last stable offset, below writes already acknowledged.
         let own = [("isolation.level", "read_uncommitted")];
         let consumer = connection.client(&[CONSUMING, &own], connection.reporter())?;
-        Ok(Self { connection: connection.clone(), consumer, panel: RefCell::default(), in_sync: RefCell::default() })
+        Ok(Self { connection: connection.clone(), consumer, quorum: RefCell::default(), in_sync: RefCell::default() })
     }
 
     /// Describes the topics, in the order given. [`Self::ends`] then asks the leaders that this has found.
@@ -106,7 +106,7 @@ impl Probe {
             self.ensure_brokers(topics.first().unwrap_or(&""))?;
             let requests = self.requests(CLUSTER_TIMEOUT);
             let send = |broker| requests.describe_settings(broker, topics);
-            self.panel.borrow_mut().ask_one(&requests, send, |reply| reply.settings())
+            self.quorum.borrow_mut().ask_one(&requests, send, |reply| reply.settings())
         };
         let found = self.checked(read())?;
         if let Some(topic) = topics.iter().find(|topic| !found.iter().any(|(name, _)| name == *topic)) {
@@ -139,7 +139,7 @@ impl Probe {
             self.consumer.fetch_metadata(Some(topic), CLUSTER_TIMEOUT).map_err(|it| Stall::Broker.because(it))?;
         let partitions = found.topics().iter().flat_map(|topic| topic.partitions());
         let in_sync = partitions.flat_map(|partition| partition.isr()).copied();
-        self.panel.borrow_mut().extend(in_sync.chain(found.brokers().iter().map(|broker| broker.id())));
+        self.quorum.borrow_mut().extend(in_sync.chain(found.brokers().iter().map(|broker| broker.id())));
         Ok(found.brokers().len())
     }
 
@@ -150,7 +150,7 @@ impl Probe {
             requests.create_topic(broker, topic)?;
             requests.only_reply()?.creation()
         };
-        let answering = self.panel.borrow().first();
+        let answering = self.quorum.borrow().first();
         self.checked(match ask(answering) {
             // Only a cluster that still has ZooKeeper says this.
             Ok(Err(Rejection { code: RDKafkaErrorCode::NotController, .. })) => ask(None),
@@ -159,7 +159,7 @@ impl Probe {
     }
 
     fn ensure_brokers(&self, topic: &str) -> Result<(), Fault> {
-        if self.panel.borrow().first().is_none() {
+        if self.quorum.borrow().first().is_none() {
             self.find_brokers(topic)?;
         }
         Ok(())
@@ -170,7 +170,7 @@ impl Probe {
         let began = Instant::now();
         while began.elapsed() < CLUSTER_TIMEOUT {
             let asked = Instant::now();
-            if let Some(agreed) = self.panel.borrow_mut().describe(&self.requests(CLUSTER_TIMEOUT), names)? {
+            if let Some(agreed) = self.quorum.borrow_mut().describe(&self.requests(CLUSTER_TIMEOUT), names)? {
                 self.connection.note_round_trip(asked.elapsed());
                 for Description { topic, in_sync, .. } in &agreed {
                     let before = self.in_sync.borrow_mut().insert(topic.name.clone(), in_sync.clone());

@@ -15,12 +15,12 @@ const HEAD_START: Duration = Duration::from_millis(300);
 
 /// The brokers to ask, with those that last answered first.
 #[derive(Default)]
-pub(super) struct Panel(Vec<i32>);
+pub(super) struct BrokerQuorum(Vec<i32>);
 
 /// One broker's description of some topics, or why it has none.
 type View = Result<Vec<Description>, Fault>;
 
-impl Panel {
+impl BrokerQuorum {
     pub fn first(&self) -> Option<i32> {
         self.0.first().copied()
     }
