@@ -26,8 +26,15 @@ pub(super) struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn new(topics: &'a Topics, max_bytes: usize) -> Self {
-        let (offsets, proposals, dead_letters, results, failures) = Default::default();
-        Self { topics, max_bytes, offsets, proposals, dead_letters, results, failures }
+        Self {
+            topics,
+            max_bytes,
+            offsets: Offsets::new(),
+            proposals: Vec::new(),
+            dead_letters: Vec::new(),
+            results: BTreeMap::new(),
+            failures: Vec::new(),
+        }
     }
 
     /// Adds all that was made of the request in `source`, or nothing.

@@ -28,7 +28,9 @@ impl MatchMetrics {
     pub fn register(metrics: &Metrics, matchers: &[String]) -> Result<Self> {
         let counters = |name: &str, help: &str, label: &str, values: Vec<&str>| -> Result<_> {
             let counters = metrics.add(IntCounterVec::new(Opts::new(name, help), &[label]))?;
-            values.into_iter().for_each(|value| _ = counters.with_label_values(&[value]));
+            for value in values {
+                counters.with_label_values(&[value]);
+            }
             Ok(counters)
         };
         Ok(Self {

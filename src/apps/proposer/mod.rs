@@ -61,7 +61,9 @@ impl Worker for Proposer<'_> {
     fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
         let wait = if self.has_work() { Duration::ZERO } else { IDLE_WAIT };
-        self.inbox.iter_mut().try_for_each(|inbox| inbox.poll(wait))?;
+        if let Some(inbox) = &mut self.inbox {
+            inbox.poll(wait)?;
+        }
         if !self.has_work() {
             return Ok(Pace::Idle);
         }
@@ -72,12 +74,17 @@ impl Worker for Proposer<'_> {
             Some(unsent) => unsent,
             None => self.match_batch(max_bytes)?,
         };
-        if let Err(fault) = self.writer.iter().try_for_each(|(writer, _)| batch.publish(writer)) {
-            (self.writer, self.unsent) = (None, Some(batch));
+        if let Some((writer, _)) = &self.writer
+            && let Err(fault) = batch.publish(writer)
+        {
+            self.writer = None;
+            self.unsent = Some(batch);
             return Err(Stall::Broker.because(fault));
         }
         batch.report(&self.metrics);
-        self.inbox.iter_mut().for_each(|inbox| inbox.commit(&batch.offsets));
+        if let Some(inbox) = &mut self.inbox {
+            inbox.commit(&batch.offsets);
+        }
         self.next_full_turn = Instant::now() + PROVE_EVERY;
         Ok(Pace::Current)
     }
@@ -156,7 +163,8 @@ impl<'a> Proposer<'a> {
             return Err(Stall::Group.because("joining the consumer group"));
         }
         let (answers, rules) = (self.replica.answers(), self.rules.current());
-        let (began, oldest) = (Instant::now(), now().minus(rules.max_request_age));
+        let began = Instant::now();
+        let oldest = now().minus(rules.max_request_age);
         let mut batch = Batch::new(self.topics, max_bytes);
         for record in inbox.batch().take_while(|_| began.elapsed() < MATCH_BUDGET) {
             let added = self.codec.request(record).and_then(|request| {

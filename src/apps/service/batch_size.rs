@@ -47,3 +47,49 @@ impl BatchSize {
 fn commit_time_wanted(round_trip: Duration) -> Duration {
     (Duration::from_secs(4) + 60 * round_trip).min(Duration::from_secs(20))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Commits a full batch, on a fast link.
+    fn learn(size: &mut BatchSize, fate: Fate, took: Duration) {
+        size.learn(size.bytes, fate, took, Duration::ZERO);
+    }
+
+    #[test]
+    fn quick_commits_double_it_up_to_the_cap() {
+        let mut size = BatchSize::default();
+        learn(&mut size, Fate::Committed, Duration::ZERO);
+        assert_eq!((size.bytes, size.planning), (FIRST_BYTES * 2, LEAST_PLANNING));
+        for _ in 0..10 {
+            learn(&mut size, Fate::Committed, Duration::from_millis(10));
+        }
+        assert_eq!(size.bytes, MOST_BYTES);
+    }
+
+    #[test]
+    fn under_a_quota_it_shrinks_to_what_commits_in_time() {
+        let mut size = BatchSize::default();
+        learn(&mut size, Fate::Committed, Duration::from_secs(16));
+        assert_eq!((size.bytes, size.planning), (FIRST_BYTES / 4, MOST_PLANNING));
+        learn(&mut size, Fate::Committed, Duration::from_secs(40));
+        assert_eq!(size.bytes, SMALL_BYTES);
+    }
+
+    #[test]
+    fn a_slow_link_or_a_small_batch_does_not_shrink_it() {
+        let mut size = BatchSize::default();
+        size.learn(FIRST_BYTES, Fate::Committed, Duration::from_secs(16), Duration::from_millis(200));
+        size.learn(100, Fate::Committed, Duration::from_secs(30), Duration::ZERO);
+        assert_eq!(size.bytes, FIRST_BYTES);
+    }
+
+    #[test]
+    fn each_failure_halves_it() {
+        let mut size = BatchSize::default();
+        learn(&mut size, Fate::Aborted, Duration::ZERO);
+        learn(&mut size, Fate::InDoubt, Duration::ZERO);
+        assert_eq!(size.bytes, FIRST_BYTES / 4);
+    }
+}

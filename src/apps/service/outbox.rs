@@ -15,6 +15,9 @@ use crate::infra::telemetry::Metrics;
 /// Room for a ledger entry to grow when its decision is undone.
 const UNDO_HEADROOM: usize = 256;
 
+/// Its error says that a step has a record too large to publish, and was left out.
+pub(super) type Fits = Result<(), Invalid>;
+
 /// A record and where it goes. A `partition` of `None` leaves the choice to the key.
 pub(super) struct Outgoing {
     pub topic: Topic,
@@ -48,32 +51,31 @@ struct VerdictLabels {
 
 impl<'a> Outbox<'a> {
     pub fn new(codec: &'a Codec, topics: &'a Topics, max_record_bytes: usize) -> Self {
-        let (unsent, bytes, verdicts, dead_letters, rerouted, revocations, reopened) = Default::default();
         Self {
             codec,
             topics,
             max_record_bytes,
-            unsent,
+            unsent: Vec::new(),
             has_sent: false,
-            bytes,
-            verdicts,
-            dead_letters,
-            rerouted,
-            revocations,
-            reopened,
+            bytes: 0,
+            verdicts: HashMap::default(),
+            dead_letters: Vec::new(),
+            rerouted: 0,
+            revocations: Vec::new(),
+            reopened: 0,
         }
     }
 
-    /// Adds a step of undoing.
     pub fn add_undoing(&mut self, step: &Step) -> Result<(), Fault> {
         let records = self.encode(step, None)?;
         self.add(step, records);
         Ok(())
     }
 
-    /// Adds the step for the proposal in `source`, or for a human's grant, unless one of its records is too large to publish.
-    pub fn add_decision(&mut self, step: &Step, source: Option<&Record>) -> Result<Result<(), Invalid>, Fault> {
-        let (records, limit) = (self.encode(step, source)?, self.max_record_bytes);
+    /// Adds the step for the proposal in `source`, or for a human's grant.
+    pub fn add_decision(&mut self, step: &Step, source: Option<&Record>) -> Result<Fits, Fault> {
+        let records = self.encode(step, source)?;
+        let limit = self.max_record_bytes;
         let size = |it: &Outgoing| it.record.size() + if it.topic == Topic::Ledger { UNDO_HEADROOM } else { 0 };
         if let Some(size) = records.iter().map(size).find(|&size| size > limit) {
             let message = format!("handling it takes a record of {size} bytes, and the topics take {limit}");

@@ -54,7 +54,7 @@ pub(super) fn plan_decisions<'a>(
     size: &BatchSize,
     mut send: impl FnMut(&mut Outbox) -> Result<(), Fault>,
 ) -> Result<usize, Fault> {
-    let (began, mut handled, mut bytes_sent) = (Instant::now(), 0, 0);
+    let began = Instant::now();
     while let Some(step) = planner.human_step().map_err(scratch_fault)? {
         match outbox.add_decision(&step, None)? {
             Ok(()) => planner.accept(step),
@@ -64,6 +64,8 @@ pub(super) fn plan_decisions<'a>(
             break;
         }
     }
+    let mut handled = 0;
+    let mut bytes_sent = 0;
     for record in batch {
         match plan_one(planner, record, codec, outbox) {
             Ok(()) => handled += 1,
@@ -83,18 +85,22 @@ pub(super) fn plan_decisions<'a>(
 }
 
 fn plan_one(planner: &mut DecidingPlanner, record: &Record, codec: &Codec, outbox: &mut Outbox) -> Result<(), Fault> {
-    let planned = match codec.proposal(record)? {
-        Ok(proposal) => {
-            let proof = record.header(CLAIM_HEADER).and_then(|hex| const_hex::decode_to_array(hex).ok());
-            let step = planner.step(&proposal, proof.map(ClaimProof));
-            outbox.add_decision(&step, Some(record))?.map(|()| {
-                log(&step, &proposal);
-                planner.accept(step);
-            })
+    let proposal = match codec.proposal(record)? {
+        Ok(proposal) => proposal,
+        Err(invalid) => {
+            outbox.add_dead_letter(record, invalid);
+            return Ok(());
         }
-        Err(invalid) => Err(invalid),
     };
-    planned.unwrap_or_else(|invalid| outbox.add_dead_letter(record, invalid));
+    let proof = record.header(CLAIM_HEADER).and_then(|hex| const_hex::decode_to_array(hex).ok());
+    let step = planner.step(&proposal, proof.map(ClaimProof));
+    match outbox.add_decision(&step, Some(record))? {
+        Ok(()) => {
+            log(&step, &proposal);
+            planner.accept(step);
+        }
+        Err(too_large) => outbox.add_dead_letter(record, too_large),
+    }
     Ok(())
 }
 

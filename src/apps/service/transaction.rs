@@ -6,6 +6,7 @@ use std::time::Instant;
 use precedent::engine::{Fate, Offsets};
 
 use super::outbox::{Outbox, Outgoing};
+use crate::infra::clock;
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{
     Aborted, Connection, Fencer, Inbox, MOST_PUBLISHED_BYTES, Probe, Publisher, Topic, Topics, settling_time,
@@ -137,7 +138,8 @@ impl Transactions {
         }
         metrics.transactions.with_label_values(&["committed"]).inc();
         metrics.transaction_seconds.observe(began.elapsed().as_secs_f64());
-        let (latency, now) = (metrics.decision_seconds.local(), crate::infra::clock::now().millis());
+        let latency = metrics.decision_seconds.local();
+        let now = clock::now().millis();
         for written_at in inbox.batch().take(handled).filter_map(|record| record.timestamp) {
             latency.observe(now.saturating_sub(written_at).max(0) as f64 / 1000.0);
         }
@@ -152,8 +154,11 @@ impl Transactions {
     fn transact(&mut self, outbox: &mut Outbox, inbox: &Inbox, batch: &Offsets) -> Result<(), Aborted> {
         let aborted = |fault| Aborted { fault, in_doubt: false };
         // Only offsets make the group check our membership, so a transaction without proposals repeats one.
-        let repeated = self.committed.iter().take(usize::from(batch.is_empty())).map(|(&p, &offset)| (p, offset));
-        let membership = inbox.membership(&batch.clone().into_iter().chain(repeated).collect()).map_err(aborted)?;
+        let offsets = match self.committed.first_key_value() {
+            Some((&partition, &offset)) if batch.is_empty() => &Offsets::from([(partition, offset)]),
+            _ => batch,
+        };
+        let membership = inbox.membership(offsets).map_err(aborted)?;
         self.send(outbox, inbox).map_err(aborted)?;
         let publisher = self.publisher.take().ok_or_else(|| aborted(no_producer()))?;
         self.publisher = Some(publisher.commit(membership)?);

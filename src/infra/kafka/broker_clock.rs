@@ -44,12 +44,14 @@ impl BrokerClock {
     pub fn now(&self) -> Result<Timestamp, Fault> {
         let ours = now();
         let expected = self.reading.as_ref().and_then(|it| Some(it.time?.plus(it.taken.elapsed())));
-        match expected {
-            Some(expected) if (expected.minus(TOLERANCE)..=expected.plus(TOLERANCE)).contains(&ours) => Ok(ours),
-            Some(expected) => Err(format!("this machine's clock says {ours}, and it should be about {expected}")),
-            None => Err(format!("this machine's clock says {ours}, and Kafka does not accept that time")),
-        }
-        .map_err(|cause| Stall::Clock.because(cause))
+        let cause = match expected {
+            Some(expected) if (expected.minus(TOLERANCE)..=expected.plus(TOLERANCE)).contains(&ours) => {
+                return Ok(ours);
+            }
+            Some(expected) => format!("it should be about {expected}"),
+            None => "Kafka does not accept that time".into(),
+        };
+        Err(Stall::Clock.because(format!("this machine's clock says {ours}, and {cause}")))
     }
 
     /// Asks Kafka if the time is in doubt, and returns whether it did. A jump may be right, as after a suspension.

@@ -53,7 +53,6 @@ impl Connection {
         })
     }
 
-    /// The bootstrap servers.
     pub fn brokers(&self) -> &str {
         &self.brokers
     }

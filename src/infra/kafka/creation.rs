@@ -16,9 +16,7 @@ const CLEAN_ELECTIONS: (&str, &str) = ("unclean.leader.election.enable", "false"
 /// What [`create_topics`] did about one topic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Created {
-    /// The topic.
     pub topic: Topic,
-    /// Its name.
     pub name: String,
     /// False if it was there already, and was left as it was.
     pub new: bool,
@@ -62,7 +60,8 @@ pub fn create_topics(
 }
 
 fn create(probe: &Probe, topic: Topic, mut wanted: NewTopic) -> Result<Created, Fault> {
-    let (mut answer, mut note) = (probe.create(&wanted)?, None);
+    let mut answer = probe.create(&wanted)?;
+    let mut note = None;
     if let Err(Rejection { code: PolicyViolation | InvalidConfig, reason }) = &answer {
         note = Some(format!("made without {}, as the cluster refused it: {reason}", CLEAN_ELECTIONS.0));
         wanted.settings.retain(|setting| *setting != CLEAN_ELECTIONS);

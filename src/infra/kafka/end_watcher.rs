@@ -46,7 +46,8 @@ impl EndWatcher {
         let own = [("group.id", connection.group()), ("isolation.level", "read_committed")];
         let consumer = connection.client(&[CONSUMING, &own], connection.reporter())?;
         let asker = Asker { consumer, connection: connection.clone(), topic: topic.to_owned() };
-        let ((questions, asked), (answered, replies)) = (channel(), channel());
+        let (questions, asked) = channel();
+        let (answered, replies) = channel();
         let work = move || _ = asked.iter().try_for_each(|question| answered.send(asker.ask(&question)));
         let started = thread::Builder::new().name("end-watcher".into()).spawn(work);
         started.map_err(|error| Fault::Stop(format!("can't start a thread: {error}")))?;
@@ -109,10 +110,11 @@ impl Asker {
         at: Offset,
         request: impl Fn(&BaseConsumer<Reporter>, TopicPartitionList, Duration) -> KafkaResult<TopicPartitionList>,
     ) -> KafkaResult<Offsets> {
-        let (mut asked, mut offsets) = (TopicPartitionList::new(), Offsets::new());
+        let mut offsets = Offsets::new();
         if partitions.is_empty() {
             return Ok(offsets);
         }
+        let mut asked = TopicPartitionList::new();
         partitions.iter().try_for_each(|&partition| asked.add_partition_offset(&self.topic, partition, at))?;
         for entry in request(&self.consumer, asked, self.connection.request_timeout())?.elements() {
             entry.error()?;

@@ -30,14 +30,16 @@ struct FenceQueue {
 }
 
 impl Fencer {
-    /// Starts its thread.
+    /// Starts a thread that ends once this is dropped.
     pub fn start(connection: &Connection, topics: &Topics) -> Result<Self, Fault> {
         let queue = Arc::new(FenceQueue { pending: Mutex::new(Some(BTreeSet::new())), changed: Condvar::new() });
-        let (theirs, group, connection, topics) =
-            (Arc::clone(&queue), connection.group().to_owned(), connection.clone(), topics.clone());
-        let started = thread::Builder::new().name("fencer".into()).spawn(move || theirs.fence(&connection, &topics));
+        let fence = {
+            let (queue, connection, topics) = (Arc::clone(&queue), connection.clone(), topics.clone());
+            move || queue.fence(&connection, &topics)
+        };
+        let started = thread::Builder::new().name("fencer".into()).spawn(fence);
         started.map_err(|error| Fault::Stop(format!("can't start a thread: {error}")))?;
-        Ok(Self { group, owned: BTreeSet::new(), queue })
+        Ok(Self { group: connection.group().to_owned(), owned: BTreeSet::new(), queue })
     }
 
     /// Notes the partitions that are ours now. One that was lost and has come back must first be noted as lost.
@@ -87,7 +89,11 @@ impl FenceQueue {
         while let Some(partition) = self.next() {
             let id = transactional_id(connection.group(), partition);
             match Publisher::start(connection, topics, &id, LEAST_PUBLISHED_BYTES) {
-                Ok(_) => self.pending().iter_mut().for_each(|pending| _ = pending.remove(&partition)),
+                Ok(_) => {
+                    if let Some(pending) = &mut *self.pending() {
+                        pending.remove(&partition);
+                    }
+                }
                 Err(fault) => {
                     tracing::debug!("can't fence {id} yet: {fault}");
                     thread::sleep(RETRY_AFTER);

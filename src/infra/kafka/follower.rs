@@ -84,9 +84,11 @@ impl Follower {
     /// Reads up to `ends`, giving up once a minute passes with no progress.
     pub fn finish(&mut self, ends: &Offsets, mut visit: impl FnMut(&Record) -> Result<(), Fault>) -> Result<(), Fault> {
         const PATIENCE: Duration = Duration::from_secs(60);
-        let (mut lag, mut progressed) = (i64::MAX, Instant::now());
+        let mut lag = i64::MAX;
+        let mut progressed = Instant::now();
         while lag > 0 {
-            let before = std::mem::replace(&mut lag, self.read_until(ends, Duration::from_secs(1), &mut visit)?);
+            let before = lag;
+            lag = self.read_until(ends, Duration::from_secs(1), &mut visit)?;
             self.check_place().map_err(|lost| Stall::Broker.because(format!("{}: {lost}", self.topic.name)))?;
             if lag < before {
                 progressed = Instant::now();
@@ -141,7 +143,8 @@ impl Follower {
         budget: Duration,
         mut visit: impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let (deadline, retried) = (Instant::now() + budget, self.retry_unread(&mut visit));
+        let deadline = Instant::now() + budget;
+        let retried = self.retry_unread(&mut visit);
         while self.read_one(Duration::ZERO, &mut visit)? && Instant::now() < deadline {}
         retried
     }

@@ -165,7 +165,6 @@ impl Inbox {
         self.joined
     }
 
-    /// The partitions that are ours.
     pub fn owned(&self) -> &BTreeSet<i32> {
         &self.owned
     }
@@ -178,7 +177,9 @@ impl Inbox {
     /// The group's offsets for our partitions, once no transaction is about to change them.
     pub fn committed(&self) -> Result<Offsets, Fault> {
         let mut asked = TopicPartitionList::new();
-        self.owned.iter().for_each(|&partition| _ = asked.add_partition(&self.topic, partition));
+        for &partition in &self.owned {
+            asked.add_partition(&self.topic, partition);
+        }
         let unknown = |error| Stall::Ledger.because(format!("can't read the group's offsets: {error}"));
         let found = self.consumer.committed_offsets(asked, self.connection.request_timeout()).map_err(unknown)?;
         let offset = |entry: &rdkafka::topic_partition_list::TopicPartitionListElem| {

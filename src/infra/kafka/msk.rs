@@ -52,7 +52,8 @@ pub(super) fn token() -> Result<OAuthToken, Box<dyn Error>> {
     let now = UNIX_EPOCH + Duration::from_millis(crate::infra::clock::now().millis().try_into()?);
     let ends = credentials.expiry().map_or(now + LIFETIME, |expiry| expiry.min(now + LIFETIME));
     let mut settings = SigningSettings::default();
-    (settings.signature_location, settings.expires_in) = (SignatureLocation::QueryParams, Some(LIFETIME));
+    settings.signature_location = SignatureLocation::QueryParams;
+    settings.expires_in = Some(LIFETIME);
     let identity = credentials.into();
     let signing = aws_sigv4::sign::v4::SigningParams::builder().identity(&identity).region(&region);
     let signing = signing.name("kafka-cluster").time(now).settings(settings).build()?;

@@ -12,7 +12,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::Connection;
 use super::connection::CLUSTER_TIMEOUT;
 use super::description::{TopicInfo, TopicSettings, largest_record};
-use super::native::{Description, NewTopic, Rejection, Requests};
+use super::native::{BrokerAnswer, Description, NewTopic, Rejection, Requests};
 use super::quorum::BrokerQuorum;
 use super::reporter::Reporter;
 use super::tuning::CONSUMING;
@@ -143,8 +143,7 @@ impl Probe {
         Ok(found.brokers().len())
     }
 
-    /// Asks for a new topic.
-    pub(super) fn create(&self, topic: &NewTopic) -> Result<Result<(), Rejection>, Fault> {
+    pub(super) fn create(&self, topic: &NewTopic) -> Result<BrokerAnswer<()>, Fault> {
         let ask = |broker| {
             let requests = self.requests(CLUSTER_TIMEOUT * 3);
             requests.create_topic(broker, topic)?;

@@ -101,3 +101,44 @@ fn describe(place: Place) -> Option<String> {
         Place::AtEnd => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first check finds the partition at `place`, and `checks` more find it still there.
+    fn stay(progress: &mut Progress, place: Place, checks: u32, had_room: bool) {
+        for _ in 0..=checks {
+            progress.note("topic", [(0, place)].into(), had_room);
+        }
+    }
+
+    #[test]
+    fn a_stopped_partition_stalls_and_then_rejoins_less_and_less_often() {
+        let mut progress = Progress::default();
+        stay(&mut progress, Place::Behind(1), STALLED_AFTER_CHECKS, true);
+        assert!(progress.check().is_err() && !progress.needs_rejoin());
+        stay(&mut progress, Place::Behind(2), REJOIN_AFTER_CHECKS, true);
+        assert!(progress.needs_rejoin());
+        progress.note_rejoin();
+        assert!(progress.check().is_err() && !progress.needs_rejoin());
+        stay(&mut progress, Place::Behind(3), 0, true);
+        assert_eq!(progress.check(), Ok(()));
+    }
+
+    #[test]
+    fn a_quiet_partition_or_a_full_inbox_is_no_stall() {
+        for (place, had_room) in [(Place::AtEnd, true), (Place::Behind(1), false)] {
+            let mut progress = Progress::default();
+            stay(&mut progress, place, LONGEST_WAIT_CHECKS, had_room);
+            assert!(progress.check().is_ok() && !progress.needs_rejoin());
+        }
+    }
+
+    #[test]
+    fn an_open_transaction_stalls_without_a_rejoin() {
+        let mut progress = Progress::default();
+        stay(&mut progress, Place::AtOpenTransaction(1), LONGEST_WAIT_CHECKS, true);
+        assert!(progress.check().is_err() && !progress.needs_rejoin());
+    }
+}

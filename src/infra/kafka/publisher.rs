@@ -19,7 +19,6 @@ const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// A transaction that is not known to have committed. Its producer is gone.
 pub struct Aborted {
-    /// Why.
     pub fault: Fault,
     /// The commit was asked for and not answered, so it may have happened.
     pub in_doubt: bool,

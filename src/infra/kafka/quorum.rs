@@ -83,14 +83,18 @@ impl BrokerQuorum {
         read: impl Fn(&AdminReply) -> Result<T, Fault>,
         is_enough: impl Fn(&[Result<T, Fault>]) -> bool,
     ) -> Result<Vec<Result<T, Fault>>, Fault> {
-        let (mut answers, mut answered, mut awaited) = (Vec::new(), Vec::new(), 0);
+        let mut answers = Vec::new();
+        let mut answered = Vec::new();
+        let mut awaited = 0;
         let mut failure = Stall::Broker.because("timed out");
         let brokers = self.0.clone();
         let (first, rest) = brokers.split_at(usual.min(brokers.len()));
         for (brokers, until) in [(first, Instant::now() + HEAD_START), (rest, requests.deadline())] {
             brokers.iter().try_for_each(|&broker| send(broker))?;
             awaited += brokers.len();
-            while let Some(reply) = (awaited > 0).then(|| requests.reply(until)).flatten() {
+            while awaited > 0
+                && let Some(reply) = requests.reply(until)
+            {
                 awaited -= 1;
                 match read(&reply) {
                     Err(fault @ Fault::Wait(Stall::Broker, _)) => failure = fault,

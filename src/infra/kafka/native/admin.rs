@@ -9,7 +9,7 @@ use rdkafka::ClientContext;
 use rdkafka::client::Client;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::{NO_ERROR, Owned, c_string, millis, owned_text, rd};
+use super::ffi::{NO_ERROR, Owned, c_string, millis, owned_text, rd};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::TopicInfo;
 
@@ -36,6 +36,9 @@ pub struct Rejection {
     pub code: RDKafkaErrorCode,
     pub reason: String,
 }
+
+/// What a broker that was reached made of a request.
+pub type BrokerAnswer<T> = Result<T, Rejection>;
 
 /// Requests that are under way. Dropping it abandons them.
 pub struct Requests<'a> {
@@ -209,7 +212,7 @@ impl AdminReply<'_> {
     }
 
     /// The reply to [`Requests::describe_group`]: how many members it has.
-    pub fn members(&self) -> Result<Result<usize, Rejection>, Fault> {
+    pub fn members(&self) -> Result<BrokerAnswer<usize>, Fault> {
         // SAFETY: the descriptions belong to the event, and are copied.
         unsafe {
             let result = self.result(rd::rd_kafka_event_DescribeConsumerGroups_result)?;
@@ -228,7 +231,7 @@ impl AdminReply<'_> {
     }
 
     /// The reply to [`Requests::create_topic`].
-    pub fn creation(&self) -> Result<Result<(), Rejection>, Fault> {
+    pub fn creation(&self) -> Result<BrokerAnswer<()>, Fault> {
         // SAFETY: the results belong to the event, and are copied.
         unsafe {
             let result = self.result(rd::rd_kafka_event_CreateTopics_result)?;

@@ -3,7 +3,7 @@
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, Producer};
 
-use super::{c_string, owned_text, rd};
+use super::ffi::{c_string, owned_text, rd};
 use crate::infra::fault::Fault;
 
 /// librdkafka's in-process broker, on a loopback port. It has no compaction and no real transactions.

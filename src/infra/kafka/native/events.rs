@@ -10,7 +10,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::{NO_ERROR, Owned, c_string, millis, owned_text, rd};
+use super::ffi::{NO_ERROR, Owned, c_string, millis, owned_text, rd};
 use crate::infra::record::{Header, Record};
 
 /// What a consumer has to hand out.

@@ -4,49 +4,16 @@
 mod admin;
 mod embedded;
 mod events;
+mod ffi;
 
-use std::ffi::{CStr, CString, c_char};
 use std::time::Duration;
 
-pub(super) use admin::{AdminReply, Description, NewTopic, Rejection, Requests};
+pub(super) use admin::{AdminReply, BrokerAnswer, Description, NewTopic, Rejection, Requests};
 pub use embedded::EmbeddedBroker;
 pub(super) use events::{Fetched, fetch, to_record};
+use ffi::{NO_ERROR, Owned, c_string, millis, rd};
 use rdkafka::ClientContext;
-use rdkafka::bindings as rd;
 use rdkafka::client::Client;
-use rdkafka::types::RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR as NO_ERROR;
-
-use crate::infra::fault::Fault;
-
-/// A pointer from librdkafka and the function that frees it.
-struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T));
-
-impl<T> Drop for Owned<T> {
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: the pointer is ours alone, and was paired with its own destructor.
-            unsafe { self.1(self.0) }
-        }
-    }
-}
-
-/// # Safety
-/// `text` is null or a live C string.
-unsafe fn owned_text(text: *const c_char) -> String {
-    if text.is_null() {
-        return String::new();
-    }
-    // SAFETY: by the caller's promise.
-    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
-}
-
-fn c_string(text: &str) -> Result<CString, Fault> {
-    CString::new(text).map_err(|_| Fault::Stop(format!("{text:?} is not a topic name")))
-}
-
-fn millis(timeout: Duration) -> i32 {
-    timeout.as_millis().try_into().unwrap_or(i32::MAX)
-}
 
 /// Whether everything was delivered in time. The safe `flush` always sleeps 100 ms.
 pub(super) fn flush<C: ClientContext>(producer: &Client<C>, timeout: Duration) -> bool {

@@ -214,7 +214,9 @@ fn read(db: sled::Db) -> Result<Loaded, Unusable> {
         postcard::from_bytes(&stored)?;
     while let Some(next) = db.get(strings_key(answers.string_count()))? {
         let before = answers.string_count();
-        postcard::from_bytes::<Vec<&str>>(&next)?.into_iter().for_each(|string| answers.restore_string(string));
+        for string in postcard::from_bytes::<Vec<&str>>(&next)? {
+            answers.restore_string(string);
+        }
         if answers.string_count() == before {
             return Err(Unusable::Damaged("strings are repeated".into()));
         }
