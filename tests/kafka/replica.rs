@@ -15,6 +15,8 @@ use crate::support::{PATIENCE, Ran, gist, wait_until};
 
 const UNAVAILABLE: &str = "inadmissible precedent_unavailable";
 const COMPACT: (&str, &str) = ("cleanup.policy", "compact");
+const PURGES_AT_ONCE: [(&str, &str); 4] =
+    [COMPACT, ("segment.ms", "50"), ("min.cleanable.dirty.ratio", "0"), ("delete.retention.ms", "500")];
 
 fn with_resolved(settings: &[(&str, &str)]) -> Cluster {
     let cluster = Cluster::bare(&broker::shared());
@@ -69,8 +71,7 @@ fn it_becomes_ready_without_a_new_write_however_the_log_ends() {
 
 #[test]
 fn a_tombstone_purged_while_stopped_or_cut_off_is_not_missed() {
-    let eager = [COMPACT, ("segment.ms", "50"), ("min.cleanable.dirty.ratio", "0"), ("delete.retention.ms", "500")];
-    let cluster = with_resolved(&eager);
+    let cluster = with_resolved(&PURGES_AT_ONCE);
     let proxy = Proxy::to(&cluster.brokers);
     ["stopped", "cut-off"].iter().for_each(|path| cluster.answer(&ask(path).approved()));
     let mut instance = cluster.start(&["--brokers", &proxy.address()]);
@@ -93,6 +94,28 @@ fn a_tombstone_purged_while_stopped_or_cut_off_is_not_missed() {
     proxy.heal();
     assert_eq!(cluster.judge(&ask("cut-off").again()), UNAVAILABLE);
     assert!(instance.log().contains("a tombstone may be lost"));
+}
+
+#[test]
+fn a_control_tombstone_purged_while_cut_off_is_not_missed() {
+    let cluster = Cluster::bare(&broker::shared());
+    cluster.create_topic(CONTROL, 1, &PURGES_AT_ONCE);
+    let cluster = cluster.with_topics();
+    let proxy = Proxy::to(&cluster.brokers);
+    cluster.answer(&ask("docs").approved());
+    let instance = cluster.start(&["--brokers", &proxy.address()]);
+    cluster.put(CONTROL, None, Some("revoke/v9"), Some(br#"{"version": "2"}"#));
+    instance.wait_stalled("control");
+
+    proxy.set(|_, _| Fate::Cut);
+    instance.wait_stalled("broker");
+    cluster.put(CONTROL, None, Some("revoke/v9"), None);
+    wait_until("the tombstone to be purged", || {
+        cluster.put(CONTROL, None, Some("clock"), None);
+        cluster.reread(CONTROL).iter().all(|record| record.key.as_deref() != Some(b"revoke/v9"))
+    });
+    proxy.heal();
+    assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
 }
 
 #[test]
