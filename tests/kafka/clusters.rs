@@ -10,16 +10,12 @@ use crate::support::proxy::{Fate, PRODUCE, Proxy};
 use crate::support::records::ask;
 use crate::support::{PATIENCE, free_port, wait_until};
 
-/// One test, because the brokers take longer to start than most of these take to run.
-#[test]
-fn three_brokers() {
-    let mut brokers = Brokers::start(&[]);
-    topics_get_three_replicas_and_doctor_fails_fewer(&brokers);
+/// Three brokers, and topics that hold an approval of `docs`.
+fn three_brokers() -> (Brokers, Cluster) {
+    let brokers = Brokers::start(&[]);
     let cluster = Cluster::bare(&brokers.address()).with_topics();
     cluster.answer(&ask("docs").approved());
-    a_deposed_leader_does_not_hide_a_refusal(&brokers, &cluster);
-    decisions_go_on_while_a_broker_stays_frozen(&brokers, &cluster);
-    a_broker_out_of_reach_that_holds_nothing_stalls_nothing(&mut brokers, &cluster);
+    (brokers, cluster)
 }
 
 /// The same topics, with new clients that start from these brokers.
@@ -29,7 +25,9 @@ fn by_way_of(cluster: &Cluster, brokers: &str) -> Cluster {
     same
 }
 
-fn topics_get_three_replicas_and_doctor_fails_fewer(brokers: &Brokers) {
+#[test]
+fn topics_get_three_replicas_and_doctor_fails_fewer() {
+    let brokers = Brokers::start(&[]);
     let sound = Cluster::bare(&brokers.address());
     sound.cli(&["topics", "create"]).ok();
     let probe: AdminClient<DefaultClientContext> = client(&sound.brokers).create().unwrap();
@@ -49,19 +47,21 @@ fn topics_get_three_replicas_and_doctor_fails_fewer(brokers: &Brokers) {
 }
 
 /// The broker is cut off from the controller alone, so it answers clients as if it still led its partitions.
-fn a_deposed_leader_does_not_hide_a_refusal(brokers: &Brokers, cluster: &Cluster) {
+#[test]
+fn a_deposed_leader_does_not_hide_a_refusal() {
+    let (brokers, cluster) = three_brokers();
     let instance = cluster.start(&[]);
     let (resolved, folder) = (cluster.name(RESOLVED), ask("contested"));
     let answer = |cluster: &Cluster, answer: &serde_json::Value| {
         cluster.put(RESOLVED, Some(0), Some("contested"), Some(answer.to_string().as_bytes()));
     };
-    answer(cluster, &folder.approved());
+    answer(&cluster, &folder.approved());
     assert_eq!(cluster.judge(&folder.again()), "allowed");
 
     let deposed = brokers.leaders(&resolved, usize::MAX - 1)[0] as usize;
     brokers.uplinks[deposed].set(|_, _| Fate::Cut);
     wait_until("the leaders to move", || !brokers.leaders(&resolved, deposed).contains(&(deposed as i32)));
-    let host = by_way_of(cluster, &brokers.nodes[(deposed + 1) % 3].address());
+    let host = by_way_of(&cluster, &brokers.nodes[(deposed + 1) % 3].address());
     answer(&host, &folder.refused());
     assert_eq!(host.judge(&folder.again()), "inadmissible allow_cites_refusal");
     assert_eq!(instance.metric("replica_rebuilds_total"), 0.0);
@@ -70,20 +70,24 @@ fn a_deposed_leader_does_not_hide_a_refusal(brokers: &Brokers, cluster: &Cluster
 }
 
 /// `benches/clusters` times this.
-fn decisions_go_on_while_a_broker_stays_frozen(brokers: &Brokers, cluster: &Cluster) {
+#[test]
+fn decisions_go_on_while_a_broker_stays_frozen() {
+    let (brokers, cluster) = three_brokers();
     let (_instance, resolved) = (cluster.start(&[]), cluster.name(RESOLVED));
     let frozen = brokers.leaders(&resolved, usize::MAX - 1)[0] as usize;
     brokers.nodes[frozen].signal("STOP");
     wait_until("the leaders to move", || !brokers.leaders(&resolved, frozen).contains(&(frozen as i32)));
-    let host = by_way_of(cluster, &brokers.nodes[(frozen + 1) % 3].address());
+    let host = by_way_of(&cluster, &brokers.nodes[(frozen + 1) % 3].address());
     assert_eq!(host.judge(&ask("docs").again()), "allowed");
     brokers.nodes[frozen].signal("CONT");
     brokers.wait_in_sync();
 }
 
-fn a_broker_out_of_reach_that_holds_nothing_stalls_nothing(brokers: &mut Brokers, cluster: &Cluster) {
+#[test]
+fn a_broker_out_of_reach_that_holds_nothing_stalls_nothing() {
+    let (mut brokers, cluster) = three_brokers();
     let _silent = brokers.add_unreachable();
-    let cluster = by_way_of(cluster, &brokers.address());
+    let cluster = by_way_of(&cluster, &brokers.address());
     let instance = cluster.start(&[]);
     // Each answer to a question about topics names a random broker as the one to ask next.
     (0..40).for_each(|_| assert_eq!(cluster.judge(&ask("docs").again()), "allowed"));
