@@ -86,7 +86,7 @@ impl Processor {
 impl Worker for Processor {
     fn turn(&mut self, signals: &Signals) -> Result<Pace, Fault> {
         self.housekeep(signals)?;
-        self.transactions.let_settle();
+        self.transactions.wait_for_last_commit();
         self.receive(if self.has_work() { Duration::ZERO } else { IDLE_WAIT })?;
         if !self.has_work() {
             return Ok(Pace::Idle);
@@ -197,7 +197,9 @@ impl Processor {
             return Err(Stall::Group.because("joining the consumer group"));
         }
         let mut wanted: BTreeSet<_> = inbox.owned().range(..layout.partitions).copied().collect();
-        self.engine.books().for_each(|(partition, _)| _ = wanted.remove(&partition));
+        for (partition, _) in self.engine.books() {
+            wanted.remove(&partition);
+        }
         let (probe, rules) = (&self.sources.probe, self.rules.current());
         for (partition, book) in self.restorer.restore(&wanted, layout, probe, rules, READ_BUDGET)? {
             self.engine.adopt(partition, book, self.clock.now()?);
@@ -208,7 +210,8 @@ impl Processor {
     fn undo_then_decide(&mut self, layout: &Agreed, may_decide: MayDecide) -> Result<(), Fault> {
         let Self { inbox: Some(inbox), engine, transactions, codec, config, .. } = self else { return may_decide };
         let now = self.clock.now()?;
-        let (changes, read) = (self.sources.replica.take_changes(), self.sources.read());
+        let changes = self.sources.replica.take_changes();
+        let read = self.sources.read();
         let inputs = Inputs {
             answers: self.sources.replica.answers(),
             resolved_topic_id: self.sources.replica.tracker.topic_id(),
@@ -249,7 +252,8 @@ impl Processor {
         let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
         let send = |outbox: &mut Outbox| transactions.send(outbox, inbox);
         let planned = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send);
-        let (plan, began) = (planner.finish(), Instant::now());
+        let plan = planner.finish();
+        let began = Instant::now();
         let (fate, result) = match planned {
             Ok(handled) => transactions.commit(&mut outbox, inbox, handled, metrics),
             Err(fault) if outbox.has_sent() => transactions.abort(Aborted { fault, in_doubt: false }, metrics),

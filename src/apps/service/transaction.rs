@@ -93,7 +93,7 @@ impl Transactions {
     }
 
     /// Waits for [`settling_time`]. Proposals that arrive meanwhile join the next batch.
-    pub fn let_settle(&self) {
+    pub fn wait_for_last_commit(&self) {
         std::thread::sleep(self.settles_at.saturating_duration_since(Instant::now()));
     }
 
