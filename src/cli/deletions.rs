@@ -7,9 +7,9 @@ use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::Order;
 use crate::apps::operate::{Waiting, confirm_deletions};
-use crate::infra::kafka::Probe;
-use crate::infra::store::LedgerView;
+use crate::infra::kafka::{Probe, Topic};
 use crate::infra::terminal;
+use crate::infra::view::{Snapshot, View};
 
 /// Let allows resume after many answers vanished at once, or their topic was re-created
 #[derive(clap::Args)]
@@ -42,10 +42,10 @@ impl DeletionsArgs {
         let config = cluster.resolve()?;
         let connection = config.connection()?;
         let [resolved] = Probe::new(&connection)?.describe([&config.topics.resolved])?;
-        let mut view = LedgerView::read(&connection, &config.topics.ledger, |_| false)?;
+        let mut view = Snapshot::read(&config, &[Topic::Ledger], |_| false)?;
         let mut out = terminal::stdout();
         // A confirmation given now would stay on the topic, and might pass for that of a later accident.
-        if !view.needs_confirmation() {
+        if !view.decisions.needs_confirmation() {
             writeln!(out, "No instance has reported a mass deletion, so there is nothing to confirm.")?;
             return Ok(Exit::Success);
         }
@@ -55,18 +55,18 @@ impl DeletionsArgs {
              Grants and denials that rest on one that is still missing, and will be undone: {}\n\
              Allows will resume, so a refusal that is still missing will hold nothing back.",
             resolved.name,
-            view.vanished_answers(),
-            view.awaiting_confirmation(),
+            view.decisions.vanished_answers(),
+            view.decisions.awaiting_confirmation(),
         )?;
         if let Some(exit) = order.declined()? {
             return Ok(exit);
         }
 
-        let id = confirm_deletions(&config, &view, resolved.id, order.operator.address()?)?;
-        let remaining = |view: &LedgerView| format!("{} decisions to undo", view.awaiting_confirmation());
+        let id = confirm_deletions(&view, resolved.id, order.operator.address()?)?;
+        let remaining = |view: &View| format!("{} decisions to undo", view.decisions.awaiting_confirmation());
         let is_done = |progress: &Progress| progress.confirmation_done == Some(id);
-        let exit = order.wait(&config, &mut view, &Waiting::OnProgress(&is_done), remaining)?;
-        if exit == Exit::Success && view.needs_confirmation() {
+        let exit = order.wait(&mut view, &Waiting::OnProgress(&is_done), remaining)?;
+        if exit == Exit::Success && view.decisions.needs_confirmation() {
             writeln!(out, "More answers have vanished than were shown, so allows are still held. Run this again.")?;
             return Ok(Exit::Finding);
         }

@@ -56,19 +56,18 @@ impl ExplainArgs {
     pub fn run(self) -> Result<Exit> {
         let asked = read_asked(&self.file, self.line)?;
         let mut snapshot = self.snapshot.read(Some(&self.file))?;
-        let parties: HashSet<Parties> = asked.iter().map(|it| (&it.proposal.request).into()).collect();
-        snapshot.read_ledger(|entry| parties.contains(&entry.parties()))?;
+        let parties: HashSet<_> = asked.iter().map(|it| Parties::from(&it.proposal.request).id()).collect();
+        snapshot.read_ledger(move |entry| parties.contains(&entry.parties().id()))?;
         let now = self.now.unwrap_or_else(now);
         let mut out = output::stdout();
         let mut gap = "";
         for Asked { proposal, is_proposed } in &asked {
             let request = &proposal.request;
             let reviewer = self.reviewer.as_ref().unwrap_or(&request.owner);
-            let (verdict, review, refusals) = snapshot.judge(request.into(), now, |circumstances| {
-                let verdict = decide(proposal, circumstances);
-                let review = Review::new(proposal, &verdict, reviewer, circumstances);
-                (verdict, review, Refusals::inside_request(request, reviewer, circumstances))
-            });
+            let circumstances = snapshot.circumstances(request.into(), now);
+            let verdict = decide(proposal, &circumstances);
+            let review = Review::new(proposal, &verdict, reviewer, &circumstances);
+            let refusals = Refusals::inside_request(request, reviewer, &circumstances);
             let verdict = is_proposed.then_some(&verdict);
             if self.json {
                 print_json(&mut out, request, verdict, review)?;

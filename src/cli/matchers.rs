@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use precedent::contract::{DecisionState, LedgerEntry, MatcherName, Timestamp};
+use precedent::contract::{DecisionState, MatcherName};
 use precedent::engine::Progress;
 use precedent::matcher::Builtin;
 use strum::VariantArray;
@@ -10,13 +10,13 @@ use uuid::Uuid;
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order};
 use super::{Exit, output};
-use crate::apps::operate::{
-    MatcherSummary, Waiting, check_matcher_is_known, order_enabling, order_rollback, summarise_matchers,
-};
+use crate::apps::operate::{Waiting, check_matcher_is_known};
 use crate::infra::clock::now;
 use crate::infra::config::Config;
-use crate::infra::store::{LedgerView, check_control_readable, publish_control, read_control};
+use crate::infra::kafka::Topic;
+use crate::infra::store::{check_control_readable, order_enabling, order_rollback, publish_control};
 use crate::infra::terminal::{self, count, printable};
+use crate::infra::view::{MatcherSummary, Snapshot, View};
 
 /// List matchers, roll one back, or switch it on again
 #[derive(clap::Args)]
@@ -99,11 +99,9 @@ impl MatchersArgs {
 }
 
 fn list(config: &Config, json: bool) -> Result<Exit> {
-    let connection = config.connection()?;
-    let control = read_control(&connection, &config.topics.control)?;
-    check_control_readable(&control)?;
-    let view = LedgerView::read(&connection, &config.topics.ledger, |_| true)?;
-    let listed = summarise_matchers(view.entries(), control.orders(), now()).into_iter();
+    let view = Snapshot::read(config, &[Topic::Control, Topic::Ledger], |_| true)?;
+    check_control_readable(&view.control)?;
+    let listed = view.matchers(now());
 
     let mut out = output::stdout();
     if json {
@@ -116,7 +114,7 @@ fn list(config: &Config, json: bool) -> Result<Exit> {
             let rollback = it.rollback.map(|it| format!("{} by {}: {}", it.at, it.by, it.reason)).unwrap_or_default();
             [it.matcher, it.state.to_owned(), live, expired, revoked, denied, reopened, rollback]
         };
-        output::table(&mut out, header, listed.map(row))?;
+        output::table(&mut out, header, listed.into_iter().map(row))?;
     }
     out.flush()?;
     Ok(Exit::Success)
@@ -124,21 +122,18 @@ fn list(config: &Config, json: bool) -> Result<Exit> {
 
 fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bool, order: &Order) -> Result<Exit> {
     ensure!(!matcher.is_empty(), "the matcher's name is blank");
-    let connection = config.connection()?;
-    let control = read_control(&connection, &config.topics.control)?;
-    let in_force = control.orders().rollback_in_force(matcher);
-    let id = in_force.map_or_else(Uuid::new_v4, |rollback| rollback.id);
-
-    let mut view = LedgerView::read(&connection, &config.topics.ledger, |entry| entry.matcher() == Some(matcher))?;
+    let mut view = Snapshot::read(config, &[Topic::Control, Topic::Ledger], |entry| entry.matcher() == Some(matcher))?;
+    let in_force = view.control.orders().rollback_in_force(matcher).map(|rollback| rollback.id);
+    let id = in_force.unwrap_or_else(Uuid::new_v4);
     if !in_advance && !is_builtin(matcher) {
         let advice = " To switch a name off before it has decided anything, pass --in-advance.";
-        check_matcher_is_known(matcher, &view, control.orders(), advice)?;
+        check_matcher_is_known(matcher, &view, advice)?;
     }
-    let remaining = |view: &LedgerView| {
-        let (now, fresh_from) =
-            (now(), now().minus(view.max_request_age().unwrap_or(config.authority.max_request_age)));
-        let grants = view.entries().filter(|entry| entry.state(now) == DecisionState::Live).count();
-        let escalations = view.entries().filter(|entry| entry.can_reopen(fresh_from)).count();
+    let remaining = |view: &View| {
+        let now = now();
+        let fresh_from = now.minus(view.decisions.max_request_age().unwrap_or(config.authority.max_request_age));
+        let grants = view.decisions.entries().filter(|entry| entry.state(now) == DecisionState::Live).count();
+        let escalations = view.decisions.entries().filter(|entry| entry.can_reopen(fresh_from)).count();
         format!("{} to revoke and {} to reopen", count(grants, "grant"), count(escalations, "escalation"))
     };
     let (mut out, name) = (terminal::stdout(), printable(matcher));
@@ -155,17 +150,17 @@ fn revoke(config: &Config, matcher: &str, reason: Option<String>, in_advance: bo
     let before = undone(&view);
     if in_force.is_none() {
         let rollback = order_rollback(id, matcher, order.operator.address()?, reason);
-        publish_control(&connection, &config.topics.control, &rollback)?;
+        publish_control(&config.connection()?, &config.topics.control, &rollback)?;
     }
     let is_done = |progress: &Progress| progress.rollbacks_done.get(matcher) == Some(&id);
-    let exit = order.wait(config, &mut view, &Waiting::OnProgress(&is_done), remaining)?;
+    let exit = order.wait(&mut view, &Waiting::OnProgress(&is_done), remaining)?;
     if exit == Exit::Success {
         let after = undone(&view);
         let (revoked, reopened) = (after.0.saturating_sub(before.0), after.1.saturating_sub(before.1));
         let (revoked, reopened) = (count(revoked, "grant"), count(reopened, "escalation"));
         writeln!(out, "Done. {name} is off on every instance: {revoked} revoked, {reopened} reopened.")?;
     }
-    let is_on = |other: &&str| *other != matcher && control.orders().rollback_in_force(other).is_none();
+    let is_on = |other: &&str| *other != matcher && view.control.orders().rollback_in_force(other).is_none();
     for other in builtin_names().filter(is_on).filter(|_| is_builtin(matcher)) {
         writeln!(
             out,
@@ -184,26 +179,25 @@ fn is_builtin(matcher: &str) -> bool {
 }
 
 /// How many grants are revoked, and how many escalations reopened.
-fn undone(view: &LedgerView) -> (usize, usize) {
-    let count =
-        |at: fn(&LedgerEntry) -> Option<Timestamp>| view.entries().chain(view.forgotten()).filter_map(at).count();
-    (count(|entry| entry.revoked.map(|revoked| revoked.at)), count(|entry| entry.reopened_at))
+fn undone(view: &Snapshot) -> (usize, usize) {
+    let revoked = view.entries_seen().filter(|entry| entry.revoked.is_some()).count();
+    let reopened = view.entries_seen().filter(|entry| entry.reopened_at.is_some()).count();
+    (revoked, reopened)
 }
 
 fn enable(config: &Config, matcher: &str, operator: &Operator) -> Result<Exit> {
-    let connection = config.connection()?;
-    let control = read_control(&connection, &config.topics.control)?;
-    check_control_readable(&control)?;
+    let mut view = Snapshot::read(config, &[Topic::Control], |_| false)?;
+    check_control_readable(&view.control)?;
     let name = printable(matcher);
-    match control.orders().rollback_in_force(matcher) {
+    match view.control.orders().rollback_in_force(matcher) {
         None => {
-            let view = LedgerView::read(&connection, &config.topics.ledger, |_| false)?;
-            check_matcher_is_known(matcher, &view, control.orders(), "")?;
+            view.read_topic(Topic::Ledger)?;
+            check_matcher_is_known(matcher, &view, "")?;
             writeln!(terminal::stdout(), "{name} is not switched off.")?;
         }
         Some(rollback) => {
             let order = order_enabling(rollback, operator.address()?);
-            publish_control(&connection, &config.topics.control, &order)?;
+            publish_control(&config.connection()?, &config.topics.control, &order)?;
             writeln!(terminal::stdout(), "{name} may decide again. What it decided before the rollback stays undone.")?;
         }
     }

@@ -7,10 +7,9 @@ use anyhow::Result;
 use precedent::contract::Address;
 
 use super::Exit;
-use crate::apps::operate::{Waiting, wait_for};
-use crate::infra::config::Config;
-use crate::infra::store::LedgerView;
+use crate::apps::operate::{Waited, Waiting, wait_for};
 use crate::infra::terminal;
+use crate::infra::view::{Snapshot, View};
 
 #[derive(clap::Args)]
 pub(super) struct Operator {
@@ -68,15 +67,9 @@ impl Order {
     }
 
     /// Waits for the instances to carry the order out, and shows its progress. `remaining` describes what is left.
-    pub fn wait(
-        &self,
-        config: &Config,
-        view: &mut LedgerView,
-        waiting: &Waiting,
-        remaining: impl Fn(&LedgerView) -> String,
-    ) -> Result<Exit> {
+    pub fn wait(&self, view: &mut Snapshot, waiting: &Waiting, remaining: impl Fn(&View) -> String) -> Result<Exit> {
         let show = |status: &str| writeln!(terminal::stderr(), "  {status}");
-        let Err(status) = wait_for(config, view, waiting, self.timeout, remaining, show)? else {
+        let Waited::GaveUp(status) = wait_for(view, waiting, self.timeout, remaining, show)? else {
             return Ok(Exit::Success);
         };
         writeln!(

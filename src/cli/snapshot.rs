@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
-use crate::apps::operate::Snapshot;
 use crate::infra::config::Config;
+use crate::infra::view::Snapshot;
 
 #[derive(clap::Args)]
 pub(super) struct SnapshotArgs {
@@ -24,9 +24,12 @@ pub(super) struct SnapshotArgs {
 
 impl SnapshotArgs {
     /// `input` is the command's own file, if it has one.
-    pub fn read(self, input: Option<&Path>) -> Result<Snapshot> {
+    pub fn read(self, input: Option<&Path>) -> Result<Snapshot<'static>> {
         ensure!([input, self.resolved.as_deref()] != [Some(Path::new("-")); 2], "only one file can be standard input");
         let config = self.cluster.resolve()?;
-        Snapshot::read(Config { authority: self.rules.over(config.authority), ..config }, self.resolved.as_deref())
+        Snapshot::for_judging(
+            Config { authority: self.rules.over(config.authority), ..config },
+            self.resolved.as_deref(),
+        )
     }
 }

@@ -7,10 +7,12 @@ use precedent::engine::{ControlRecord, Progress};
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::operator::{Operator, Order, declined};
-use crate::apps::operate::{Waiting, new_suspension};
+use crate::apps::operate::Waiting;
 use crate::infra::clock::now;
-use crate::infra::store::{LedgerView, check_control_readable, publish_control, read_control};
+use crate::infra::kafka::Topic;
+use crate::infra::store::{check_control_readable, new_suspension, publish_control, read_control};
 use crate::infra::terminal::{self, count, printable};
+use crate::infra::view::{Snapshot, View};
 
 /// Stop a person or an agent: end every grant that they hold, own or approved, and issue none until `resume`
 #[derive(clap::Args)]
@@ -72,20 +74,20 @@ impl SuspendArgs {
         let Self { party, reason, in_advance, order, cluster } = self;
         let (config, folded) = (cluster.resolve()?, party.folded());
         let connection = config.connection()?;
-        let control = read_control(&connection, &config.topics.control)?;
-        let orders = control.orders();
         let is_theirs = |entry: &LedgerEntry| entry.people().any(|person| person.folded() == folded);
-        let mut view = LedgerView::read(&connection, &config.topics.ledger, is_theirs)?;
+        let mut view = Snapshot::read(&config, &[Topic::Control, Topic::Ledger], is_theirs)?;
+        let orders = view.control.orders();
         let name = printable(&party.to_string());
-        let is_known = in_advance || view.entries().next().is_some() || orders.suspensions.contains_key(&folded);
+        let is_known =
+            in_advance || view.decisions.entries().next().is_some() || orders.suspensions.contains_key(&folded);
         ensure!(
             is_known,
             "no decision in the ledger names {name}, so nothing was changed. If the kind and the id are right, pass --in-advance"
         );
 
-        let remaining = |view: &LedgerView| {
+        let remaining = |view: &View| {
             let now = now();
-            let live = view.entries().filter(|entry| entry.state(now) == DecisionState::Live).count();
+            let live = view.decisions.entries().filter(|entry| entry.state(now) == DecisionState::Live).count();
             format!("{} to revoke", count(live, "grant"))
         };
         let (mut out, in_force) = (terminal::stdout(), orders.suspension_of(&party));
@@ -97,7 +99,7 @@ impl SuspendArgs {
 
         let revoked_before = revoked_by_suspension(&view);
         // The ledger may know of a later suspension than the control topic, if that has lost it.
-        let done = view.progress().values().map(|progress| progress.suspensions_done_until);
+        let done = view.decisions.progress().values().map(|progress| progress.suspensions_done_until);
         let last = done.chain([orders.last_suspended_at()]).max().flatten();
         // A new order even if one is in force, since someone may have lifted that while we asked.
         let reason = reason.or_else(|| Some(in_force?.reason.clone()));
@@ -105,11 +107,12 @@ impl SuspendArgs {
         let at = suspension.at;
         publish_control(&connection, &config.topics.control, &ControlRecord::Suspend(suspension))?;
         let is_done = |progress: &Progress| progress.suspensions_done_until >= Some(at);
-        let mut exit = order.wait(&config, &mut view, &Waiting::OnProgress(&is_done), remaining)?;
+        let mut exit = order.wait(&mut view, &Waiting::OnProgress(&is_done), remaining)?;
         if exit == Exit::Success {
             // Another operator's suspension, given at the same time, can move the progress past ours.
-            let have_ended = |view: &LedgerView| view.entries().all(|entry| entry.state(now()) != DecisionState::Live);
-            exit = order.wait(&config, &mut view, &Waiting::OnEntries(&have_ended), remaining)?;
+            let have_ended =
+                |view: &View| view.decisions.entries().all(|entry| entry.state(now()) != DecisionState::Live);
+            exit = order.wait(&mut view, &Waiting::OnEntries(&have_ended), remaining)?;
         }
         if exit == Exit::Success {
             let revoked = revoked_by_suspension(&view).saturating_sub(revoked_before);
@@ -155,7 +158,7 @@ impl ResumeArgs {
     }
 }
 
-fn revoked_by_suspension(view: &LedgerView) -> usize {
-    let revocations = view.entries().chain(view.forgotten()).filter_map(|entry| entry.revoked);
+fn revoked_by_suspension(view: &Snapshot) -> usize {
+    let revocations = view.entries_seen().filter_map(|entry| entry.revoked);
     revocations.filter(|revoked| revoked.cause == Cause::PartySuspended).count()
 }

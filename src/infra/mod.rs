@@ -12,4 +12,5 @@ pub mod secret;
 pub mod store;
 pub mod telemetry;
 pub mod terminal;
+pub mod view;
 pub mod worker;

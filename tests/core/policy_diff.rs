@@ -175,8 +175,8 @@ impl Trial {
     fn is_decided(&self, rules: &Rules) -> bool {
         let (now, mut counts): (Timestamp, _) = (at(NOW).parse().unwrap(), GrantCounts::default());
         self.earlier.iter().for_each(|entry| counts.add(rules, entry));
-        let circumstances =
-            Circumstances { earlier_grants: &[&counts], ..Circumstances::new(&self.answers, rules, now) };
+        let mut circumstances = Circumstances::new(&self.answers, rules, now);
+        circumstances.earlier_grants = Some(&counts);
         decide(&self.proposal, &circumstances).outcome.is_decided()
     }
 }

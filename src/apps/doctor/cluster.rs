@@ -50,7 +50,7 @@ pub(super) fn check(
     match (depth, find(Topic::Ledger)) {
         (Depth::Quick, _) => report.skipped("ledger", "--quick"),
         (_, None) => report.skipped("ledger", "its topic is missing"),
-        (_, Some(ledger)) => check_ledger(connection, ledger, report),
+        (_, Some(_)) => check_ledger(config, report),
     }
 }
 

@@ -5,8 +5,10 @@ use precedent::evidence::{Doubt, Origin};
 use super::Report;
 use super::report::GRANT_READ;
 use crate::infra::codec::{Codec, lacks_a_setting};
-use crate::infra::kafka::{Connection, TopicInfo};
-use crate::infra::store::{LedgerView, read_resolved};
+use crate::infra::config::Config;
+use crate::infra::kafka::{Connection, Topic, TopicInfo};
+use crate::infra::store::read_resolved;
+use crate::infra::view::Snapshot;
 
 const DOUBTS_SHOWN: usize = 20;
 
@@ -43,12 +45,12 @@ pub(super) fn check_answers(connection: &Connection, topic: &TopicInfo, codec: &
     }
 }
 
-pub(super) fn check_ledger(connection: &Connection, topic: &TopicInfo, report: &mut Report) {
+pub(super) fn check_ledger(config: &Config, report: &mut Report) {
     let fix = "Give this principal Read on the topic, and run the newest release that has written to it.";
-    let Some(ledger) = report.passed("ledger", LedgerView::read(connection, &topic.name, |_| false), fix) else {
+    let Some(view) = report.passed("ledger", Snapshot::read(config, &[Topic::Ledger], |_| false), fix) else {
         return;
     };
-    if !ledger.needs_confirmation() {
+    if !view.decisions.needs_confirmation() {
         return report.ok("ledger", "no mass deletion awaits confirmation");
     }
     report.problem(
@@ -56,7 +58,7 @@ pub(super) fn check_ledger(connection: &Connection, topic: &TopicInfo, report: &
         format!(
             "many answers vanished at once: allows are held, and {} grants are still live or denials still closed \
              without their answers",
-            ledger.awaiting_confirmation()
+            view.decisions.awaiting_confirmation()
         ),
         "Publish again any answers that were not meant to go, refusals too. Then run `precedent deletions confirm`.",
     );

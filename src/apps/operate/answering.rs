@@ -8,13 +8,13 @@ use precedent::evidence::{Doubt, Evidence, Standing};
 use precedent::review::{Choice, Composed, Reply, authoritative_answer, compose, is_withdrawn, withdrawal_of};
 use precedent::signing::Signer;
 
-use super::Snapshot;
 use crate::infra::codec::{Codec, Output, lacks_a_setting};
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
 use crate::infra::kafka::Writer;
 use crate::infra::record::Record;
 use crate::infra::store::read_resolved;
+use crate::infra::view::Snapshot;
 
 pub fn read_signer(path: &Path) -> Result<Signer> {
     let pem = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
@@ -32,7 +32,8 @@ pub enum Answered {
 /// Checks a reply against the snapshot, and publishes its records if that is live.
 pub fn answer(snapshot: &mut Snapshot, proposal: &Proposal, reply: Reply, signer: Option<&Signer>) -> Result<Answered> {
     if reply.grant {
-        snapshot.read_ledger(|entry| entry.escalation().id == proposal.request.escalation_id())?;
+        let id = proposal.request.escalation_id();
+        snapshot.read_ledger(move |entry| entry.escalation().id == id)?;
     }
     let now = crate::infra::clock::now();
     ensure!(!reply.bounds.window.has_expired(now), "--expires-at is in the past");
@@ -47,7 +48,7 @@ pub fn answer(snapshot: &mut Snapshot, proposal: &Proposal, reply: Reply, signer
     let starts_in_time = |asked: &Constraints| asked.intersection(&reply.bounds).is_some();
     ensure!(proposal.request.constraints.iter().all(starts_in_time), "--expires-at is before the request starts");
     let named = reply.take_back.clone();
-    let composed = match snapshot.judge((&proposal.request).into(), now, |it| compose(proposal, reply, signer, it)) {
+    let composed = match compose(proposal, reply, signer, &snapshot.circumstances((&proposal.request).into(), now)) {
         Ok(composed) => composed,
         Err(reasons) => return Ok(Answered::Declined(reasons)),
     };
@@ -75,8 +76,8 @@ pub struct Withdrawal {
 /// the topic may say no, so there is no review. `None` if the answer is withdrawn already.
 pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> Result<Option<Answer>> {
     let Withdrawal { request_id, namespace_id, by, signer } = withdrawal;
-    let namespaces = namespace_id.map_or_else(|| snapshot.answers.namespaces_of(&request_id), |named| vec![named]);
-    let evidence = Evidence::new(&snapshot.answers, snapshot.rules.keys.as_deref());
+    let namespaces = namespace_id.map_or_else(|| snapshot.answers().namespaces_of(&request_id), |named| vec![named]);
+    let evidence = Evidence::new(snapshot.answers(), snapshot.rules.keys.as_deref());
     let found = namespaces.iter().filter_map(|name| Some((name, authoritative_answer(name, &request_id, &evidence)?)));
     let found: Vec<_> = found.collect();
     if found.len() > 1 {

@@ -6,12 +6,13 @@ use precedent::engine::{Confirmation, ControlRecord, Progress};
 use uuid::Uuid;
 
 use crate::infra::clock::now;
-use crate::infra::config::Config;
-use crate::infra::store::{LedgerView, publish_control};
+use crate::infra::store::publish_control;
+use crate::infra::view::Snapshot;
 
 /// Publishes a confirmation, and returns its id. It covers only the losses in `shown`, which the operator has seen.
-pub fn confirm_deletions(config: &Config, shown: &LedgerView, resolved_topic_id: Uuid, by: Address) -> Result<Uuid> {
-    let by_partition = |count: fn(&Progress) -> usize| shown.progress().iter().map(|(&p, it)| (p, count(it))).collect();
+pub fn confirm_deletions(shown: &Snapshot, resolved_topic_id: Uuid, by: Address) -> Result<Uuid> {
+    let (config, progress) = (&shown.config, shown.decisions.progress());
+    let by_partition = |count: fn(&Progress) -> usize| progress.iter().map(|(&p, it)| (p, count(it))).collect();
     let id = Uuid::new_v4();
     let confirmation = Confirmation {
         id,

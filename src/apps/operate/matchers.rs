@@ -1,58 +1,21 @@
-//! What is known of each matcher.
+//! Catching a matcher's name that is mistyped.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use precedent::authority::{Orders, Rollback};
-use precedent::contract::{DecisionState, LedgerEntry, Timestamp};
-use serde::Serialize;
 
-use crate::infra::store::LedgerView;
-
-/// One matcher's state, and those of its decisions that the ledger holds.
-#[derive(Default, Serialize)]
-pub struct MatcherSummary {
-    pub matcher: String,
-    pub state: &'static str,
-    pub live: u64,
-    pub expired: u64,
-    pub revoked: u64,
-    pub denied: u64,
-    pub reopened: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rollback: Option<Rollback>,
-}
-
-pub fn summarise_matchers<'a>(
-    entries: impl Iterator<Item = &'a LedgerEntry>,
-    orders: &'a Orders,
-    now: Timestamp,
-) -> Vec<MatcherSummary> {
-    let mut matchers: BTreeMap<&str, MatcherSummary> =
-        orders.rollbacks.keys().map(|name| (&**name, MatcherSummary::default())).collect();
-    for (matcher, entry) in entries.filter_map(|entry| Some((entry.matcher()?, entry))) {
-        let summary = matchers.entry(matcher).or_default();
-        summary.reopened += u64::from(entry.reopened_at.is_some());
-        *match entry.state(now) {
-            DecisionState::Live => &mut summary.live,
-            DecisionState::Expired => &mut summary.expired,
-            DecisionState::Revoked => &mut summary.revoked,
-            DecisionState::Denied => &mut summary.denied,
-        } += 1;
-    }
-    let complete = |(name, counts): (&str, _)| MatcherSummary {
-        matcher: name.to_owned(),
-        state: if orders.switched_off.contains(name) { "revoked" } else { "enabled" },
-        rollback: orders.rollbacks.get(name).cloned(),
-        ..counts
-    };
-    matchers.into_iter().map(complete).collect()
-}
+use crate::infra::view::View;
 
 /// Fails for a name that has decided nothing and was never rolled back, as it is most likely mistyped.
-pub fn check_matcher_is_known(name: &str, view: &LedgerView, orders: &Orders, advice: &str) -> Result<()> {
-    let rolled_back = view.progress().values().flat_map(|progress| progress.rollbacks_done.keys());
-    let known: BTreeSet<_> = view.matchers().iter().chain(orders.rollbacks.keys()).chain(rolled_back).collect();
+pub fn check_matcher_is_known(name: &str, view: &View, advice: &str) -> Result<()> {
+    let rolled_back = view.decisions.progress().values().flat_map(|progress| progress.rollbacks_done.keys());
+    let known: BTreeSet<_> = view
+        .decisions
+        .matcher_names()
+        .iter()
+        .chain(view.control.orders().rollbacks.keys())
+        .chain(rolled_back)
+        .collect();
     if known.iter().any(|known| *known == name) {
         return Ok(());
     }

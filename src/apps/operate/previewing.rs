@@ -5,10 +5,10 @@ use precedent::authority::ending;
 use precedent::contract::{Address, Approval, Cause, Id, LedgerEntry, Timestamp};
 use serde::Serialize;
 
-use super::Snapshot;
 use crate::infra::clock::now;
 use crate::infra::config::Config;
-use crate::infra::store::LedgerView;
+use crate::infra::kafka::Topic;
+use crate::infra::view::Snapshot;
 
 /// A live grant that would be revoked.
 #[derive(Serialize)]
@@ -26,12 +26,12 @@ pub struct DoomedGrant {
 
 /// The live grants that a service with this config would revoke, oldest first.
 pub fn doomed_grants(config: Config) -> Result<Vec<DoomedGrant>> {
-    let (snapshot, now) = (Snapshot::read(config, None)?, now());
+    let (snapshot, now) = (Snapshot::for_judging(config, None)?, now());
     let doom = |entry: &LedgerEntry| {
         let granted = entry.granted.as_ref().filter(|_| entry.live_until() > now)?;
         // What ends because an answer has vanished is no rule's doing, and may wait for an operator.
         let ending =
-            snapshot.judge(entry.parties(), now, |it| ending(entry, it, false)).filter(|it| !it.from_absence)?;
+            ending(entry, &snapshot.circumstances(entry.parties(), now), false).filter(|it| !it.from_absence)?;
         Some(DoomedGrant {
             grant_id: entry.id.grant_id(),
             issued_at: entry.decided_at,
@@ -43,9 +43,8 @@ pub fn doomed_grants(config: Config) -> Result<Vec<DoomedGrant>> {
             reason: ending.reason,
         })
     };
-    let config = &snapshot.config;
-    let ledger = LedgerView::read(&config.connection()?, &config.topics.ledger, |entry| doom(entry).is_some())?;
-    let mut doomed: Vec<_> = ledger.entries().filter_map(doom).collect();
+    let ledger = Snapshot::read(&snapshot.config, &[Topic::Ledger], |entry| doom(entry).is_some())?;
+    let mut doomed: Vec<_> = ledger.decisions.entries().filter_map(doom).collect();
     doomed.sort_by(|a, b| (a.issued_at, &a.grant_id).cmp(&(b.issued_at, &b.grant_id)));
     Ok(doomed)
 }

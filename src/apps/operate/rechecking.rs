@@ -9,8 +9,8 @@ use precedent::contract::{Command, EscalationId, Instruction, Parties, Timestamp
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
 use crate::infra::files::{FileError, InvalidLine, Line, RecordFile};
+use crate::infra::view::Snapshot;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,12 +42,12 @@ impl GrantsToRecheck {
     /// A row for each grant, and for each revocation whose grant was not given.
     pub fn recheck(&self, snapshot: &mut Snapshot, now: Option<Timestamp>) -> Result<Vec<RecheckRow<'_>>> {
         let wanted: HashSet<_> = self.grants.iter().filter_map(|grant| EscalationId::of_grant(&grant.id)).collect();
-        snapshot.read_ledger(|entry| wanted.contains(&entry.id))?;
+        snapshot.read_ledger(move |entry| wanted.contains(&entry.id))?;
         let (now, mut rows) = (now.unwrap_or_else(crate::infra::clock::now), Vec::new());
         for grant in &self.grants {
             let parties =
                 Parties { namespace_id: &grant.namespace_id, owner: &grant.issuer, requester: &grant.subject };
-            let check = snapshot.judge(parties, now, |circumstances| recheck(grant, circumstances));
+            let check = recheck(grant, &snapshot.circumstances(parties, now));
             let check = self.revocations.get(&grant.id).cloned().into_iter().chain(check.reasons).collect();
             rows.push(RecheckRow { grant_id: &grant.id, check });
         }

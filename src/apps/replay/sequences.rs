@@ -148,9 +148,9 @@ impl SequenceReplay<'_> {
         let assessment = match loss {
             Some(loss) => Assessment::Lost(loss),
             None => {
-                let circumstances = Circumstances::new(&self.answers, tally.rules, at);
-                let mut verdict =
-                    decide(proposal, &Circumstances { earlier_grants: &[&tally.grants], ..circumstances });
+                let mut circumstances = Circumstances::new(&self.answers, tally.rules, at);
+                circumstances.earlier_grants = Some(&tally.grants);
+                let mut verdict = decide(proposal, &circumstances);
                 // The question is whether a shadow matcher may be enforced, so it is judged as if it were.
                 if let Outcome::Shadowed(would_be) = verdict.outcome {
                     verdict.outcome = *would_be;

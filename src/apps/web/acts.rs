@@ -1,20 +1,24 @@
-//! What a person can do. Each act is judged on a mirror that has just been brought up to date.
+//! What a person can do. Each act is judged once the topics that it goes by have been read to their ends.
 
 use std::sync::PoisonError;
 
+use precedent::authority::{CLOCK_SKEW, GrantRevocation};
 use precedent::contract::{Address, Answer, AnswerOutcome, DecisionState, EscalationId};
 use precedent::engine::ControlRecord;
 use precedent::review::{Composed, compose, withdrawal_of};
 use uuid::Uuid;
 
-use super::ReviewApp;
-use super::fields::AnswerForm;
+use super::fields::{AnswerForm, Button};
 use super::form::{self, MOST_NOTE_CHARS};
 use super::view::{CaseFile, ReviewerView, seen_answer};
-use crate::apps::operate::{order_enabling, order_revocation, order_rollback, write_answer};
+use super::{ReviewApp, topics};
+use crate::apps::operate::write_answer;
+use crate::infra::clock::now;
 use crate::infra::fault::Fault;
-use crate::infra::kafka::Writer;
+use crate::infra::kafka::{Topic, Writer};
 use crate::infra::record::Record;
+use crate::infra::store::{order_enabling, order_revocation, order_rollback};
+use crate::infra::view::{Behind, View};
 
 /// Why an act was not carried out.
 pub enum Setback {
@@ -22,8 +26,8 @@ pub enum Setback {
     NotFound,
     /// It is stale or not allowed, for these reasons.
     Declined(Vec<String>),
-    /// Kafka can't be reached, so nothing was sent.
-    OutOfTouch,
+    /// A topic that it goes by is behind, so nothing was sent.
+    OutOfTouch(Behind),
     /// It was sent, and not acknowledged.
     Unconfirmed,
 }
@@ -42,7 +46,7 @@ fn declined(reason: &str) -> Setback {
 
 impl ReviewApp {
     pub fn view<T>(&self, me: &Address, look: impl FnOnce(&ReviewerView) -> T) -> T {
-        look(&ReviewerView { mirror: &self.mirror(), config: &self.config.review, me, now: crate::infra::clock::now() })
+        look(&self.reviewer_view(&self.live.read(), me))
     }
 
     /// What a form would publish now.
@@ -53,11 +57,12 @@ impl ReviewApp {
             return Err(vec!["This request has run out.".into()]);
         }
         let reply = form::reply(view, case, fields).map_err(|fault| vec![fault])?;
-        compose(&case.escalation.proposal, reply, self.signer.as_ref(), &view.circumstances())
+        compose(&case.escalation.proposal, reply, self.signer.as_ref(), &view.circumstances(case.escalation.request()))
     }
 
     pub fn answer(&self, me: &Address, id: EscalationId, fields: &AnswerForm) -> Result<(), Setback> {
-        self.act(me, |view| {
+        let needed = if fields.choice == Some(Button::Refuse) { topics::STATE } else { topics::ALL };
+        self.act(me, needed, |view| {
             let case = view.case(id).ok_or(Setback::NotFound)?;
             let Composed { withdrawals, answer, .. } = self.draft(view, &case, fields).map_err(Setback::Declined)?;
             Ok(Publication::Answer(withdrawals, answer.into()))
@@ -65,7 +70,7 @@ impl ReviewApp {
     }
 
     pub fn withdraw(&self, me: &Address, namespace_id: &str, request_id: &str, seen: &str) -> Result<(), Setback> {
-        self.act(me, |view| {
+        self.act(me, topics::FOR_WITHDRAWING, |view| {
             let standing = view.answer(namespace_id, request_id).ok_or(Setback::NotFound)?;
             let answer = standing.answer().ok_or(Setback::NotFound)?;
             if seen_answer(answer) != seen {
@@ -82,7 +87,7 @@ impl ReviewApp {
     }
 
     pub fn end_grant(&self, me: &Address, escalation: EscalationId) -> Result<(), Setback> {
-        self.act(me, |view| {
+        self.act(me, topics::FOR_ORDERS, |view| {
             if view.decision(escalation).ok_or(Setback::NotFound)?.state(view.now) != DecisionState::Live {
                 return Ok(Publication::Nothing);
             }
@@ -91,7 +96,7 @@ impl ReviewApp {
     }
 
     pub fn roll_back(&self, me: &Address, matcher: &str, reason: &str) -> Result<(), Setback> {
-        self.act(me, |view| {
+        self.act(me, topics::FOR_ORDERS, |view| {
             let summary = view.matchers().into_iter().find(|it| it.matcher == matcher).ok_or(Setback::NotFound)?;
             if view.mirror.control.orders().switched_off.contains(matcher) {
                 return Ok(Publication::Nothing);
@@ -106,7 +111,7 @@ impl ReviewApp {
 
     /// Lifts the rollback that the operator saw, and no later one.
     pub fn enable(&self, me: &Address, matcher: &str, seen: &str) -> Result<(), Setback> {
-        self.act(me, |view| match view.mirror.control.orders().rollback_in_force(matcher) {
+        self.act(me, topics::FOR_ORDERS, |view| match view.mirror.control.orders().rollback_in_force(matcher) {
             _ if !view.is_operator() => Err(Setback::NotFound),
             _ if view.mirror.control.orders().unreadable.is_some() => {
                 Err(declined("An order on the control topic can't be read, and may be about this matcher."))
@@ -119,16 +124,27 @@ impl ReviewApp {
         })
     }
 
+    fn reviewer_view<'a>(&'a self, view: &'a View, me: &'a Address) -> ReviewerView<'a> {
+        ReviewerView { mirror: view, config: &self.config.review, me, now: now() }
+    }
+
+    /// Publishes what `choose` makes of the view, once the `needed` topics are fresh.
     fn act(
         &self,
         me: &Address,
-        judge: impl FnOnce(&ReviewerView) -> Result<Publication, Setback>,
+        needed: &[Topic],
+        choose: impl FnOnce(&ReviewerView) -> Result<Publication, Setback>,
     ) -> Result<(), Setback> {
+        // The long wait comes before the lock, so that it holds up no act that needs fewer topics.
+        self.live.catch_up_blocking(needed).map_err(Setback::OutOfTouch)?;
         let writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
-        if !self.freshness.catch_up() {
-            return Err(Setback::OutOfTouch);
-        }
-        let sent = match self.view(me, judge)? {
+        let written: Vec<_> = [Topic::Control, Topic::Resolved].into_iter().filter(|it| needed.contains(it)).collect();
+        self.live.catch_up_blocking(&written).map_err(Setback::OutOfTouch)?;
+        let publication = {
+            let view = self.live.read_current(needed).map_err(Setback::OutOfTouch)?;
+            choose(&self.reviewer_view(&view, me))?
+        };
+        let sent = match publication {
             Publication::Nothing => return Ok(()),
             Publication::Answer(withdrawals, answer) => {
                 write_answer(&writer, &self.codec, &self.config.topics.resolved, &withdrawals, &answer)
@@ -140,20 +156,30 @@ impl ReviewApp {
             Setback::Unconfirmed
         })?;
         drop(writer);
-        // The next page should show it. If it can't, it will say that it is out of touch.
-        _ = self.freshness.catch_up();
+        // The next page should show it. If it can't, it will say which topic is behind.
+        _ = self.live.catch_up_blocking(&written);
         Ok(())
     }
 
     /// Sends an order, and deletes the earlier orders to end a grant that have done their job.
     fn send_order(&self, writer: &Writer, order: &ControlRecord) -> Result<(), Fault> {
-        let done: Vec<_> = {
-            let (mirror, now) = (self.mirror(), crate::infra::clock::now());
-            let is_live = |id| mirror.decisions.by_id().get(id).is_some_and(|it| it.state(now) == DecisionState::Live);
-            let revocations = mirror.control.orders().revocations.iter().filter(|(id, _)| !is_live(*id));
-            revocations.map(|(_, it)| Record::new(ControlRecord::RevokeGrant(it.clone()).key(), None)).collect()
+        let topic = &self.config.topics.control;
+        let done = self.revocations_done();
+        writer.send(topic, Some(0), &Record::new(order.key(), Some(order.value())))?;
+        for revocation in done {
+            writer.send(topic, Some(0), &Record::new(ControlRecord::RevokeGrant(revocation).key(), None))?;
+        }
+        Ok(())
+    }
+
+    fn revocations_done(&self) -> Vec<GrantRevocation> {
+        let Ok(view) = self.live.read_current(topics::FOR_ORDERS) else { return Vec::new() };
+        let now = now();
+        let is_done = |order: &&GrantRevocation| match view.decisions.by_id().get(&order.escalation) {
+            Some(entry) => entry.state(now) != DecisionState::Live,
+            // The topics are read apart, so a new order may be ahead of its grant.
+            None => order.at < now.minus(2 * CLOCK_SKEW),
         };
-        let mut records = [Record::new(order.key(), Some(order.value()))].into_iter().chain(done);
-        records.try_for_each(|record| writer.send(&self.config.topics.control, Some(0), &record))
+        view.control.orders().revocations.values().filter(is_done).cloned().collect()
     }
 }

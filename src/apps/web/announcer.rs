@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use precedent::engine::Offsets;
 
-use super::ReviewApp;
-use super::mirror::RecordPlace;
 use super::webhook::{Announcement, Webhook};
+use super::{ReviewApp, topics};
 use crate::infra::config::{Config, WebhookConfig};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{Inbox, Topic};
+use crate::infra::view::RecordPlace;
 use crate::infra::worker::Signals;
 
 const REST: Duration = Duration::from_millis(250);
@@ -51,18 +51,19 @@ impl<'a> Announcer<'a> {
                 inbox.poll(Duration::ZERO)?;
                 inbox.seal();
                 let is_backing_off = self.backoff.is_some_and(|(tried, wait)| tried.elapsed() < wait);
-                if !inbox.is_empty() && !is_backing_off && self.app.freshness.catch_up() {
+                if !inbox.is_empty() && !is_backing_off && self.app.live.catch_up_blocking(topics::ALL).is_ok() {
                     let done = self.announce(*topic, inbox);
                     has_progressed |= !done.is_empty();
                     inbox.commit(&done);
                 }
             }
             let progress = inboxes.iter().try_for_each(|(_, inbox)| inbox.check_progress());
-            match (std::mem::replace(&mut was_stalled, progress.is_err()), progress) {
+            match (was_stalled, &progress) {
                 (false, Err(stall)) => tracing::warn!(reason = %Stall::Partition, "announcements are waiting: {stall}"),
                 (true, Ok(())) => tracing::info!("announcements are no longer waiting"),
                 _ => {}
             }
+            was_stalled = progress.is_err();
             std::thread::sleep(if has_progressed { Duration::ZERO } else { REST });
         }
         Ok(())
@@ -74,13 +75,14 @@ impl<'a> Announcer<'a> {
         let due = self.due(inbox.batch().map(|record| place(record.partition, record.offset)));
         let mut done = Offsets::new();
         for (RecordPlace { partition, offset, .. }, announcement) in due {
-            if let Some(Err(error)) =
-                announcement.map(|announcement| self.webhook.send(&announcement).map(|()| self.backoff = None))
-            {
-                let wait = self.backoff.map_or(FIRST_RETRY, |(_, wait)| LONGEST_RETRY.min(wait * 2));
-                tracing::warn!("the webhook failed, and is tried again in {} s: {error}", wait.as_secs());
-                self.backoff = Some((Instant::now(), wait));
-                break;
+            if let Some(announcement) = announcement {
+                if let Err(error) = self.webhook.send(&announcement) {
+                    let wait = self.backoff.map_or(FIRST_RETRY, |(_, wait)| LONGEST_RETRY.min(wait * 2));
+                    tracing::warn!("the webhook failed, and is tried again in {} s: {error}", wait.as_secs());
+                    self.backoff = Some((Instant::now(), wait));
+                    break;
+                }
+                self.backoff = None;
             }
             done.insert(partition, offset.saturating_add(1));
         }
@@ -89,10 +91,10 @@ impl<'a> Announcer<'a> {
 
     /// The first of `places`, each with its announcement if it needs one, up to one that the machine may yet decide.
     fn due(&self, places: impl Iterator<Item = RecordPlace>) -> Vec<(RecordPlace, Option<Announcement>)> {
-        let (mirror, site) = (self.app.mirror(), self.app.config.review.url.as_deref().unwrap_or_default());
-        let waiting = mirror.waiting(crate::infra::clock::now());
+        let (view, site) = (self.app.live.read(), self.app.config.review.url.as_deref().unwrap_or_default());
+        let waiting = view.waiting(crate::infra::clock::now());
         let opened: BTreeMap<_, _> =
-            waiting.map(|it| (mirror.decisions.reopened_by(it.id).unwrap_or(it.raised_by), it)).collect();
+            waiting.map(|it| (view.decisions.reopened_by(it.id).unwrap_or(it.raised_by), it)).collect();
         let (mut due, mut announcements) = (Vec::new(), 0);
         for place in places {
             let (escalation, is_reopened) = (opened.get(&place), place.topic == Topic::Ledger);

@@ -10,7 +10,7 @@ use precedent::review::Seen;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::mirror::Cursor;
+use crate::infra::view::Cursor;
 
 /// Which part of a list to show.
 #[derive(Default, Deserialize)]

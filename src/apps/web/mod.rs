@@ -1,13 +1,13 @@
 //! `precedent review`: the web app in which a signed-in human answers.
 //!
-//! It keeps nothing of its own. One thread mirrors the topics in memory, pages are drawn from that mirror, and
+//! It keeps nothing of its own. Pages are drawn from a live view of the topics, and
 //! whatever a person does becomes one record on a topic. So a restart loses nothing, and replicas need not meet.
 //!
 //! | Part | Job |
 //! |---|---|
-//! | [`mirror`], [`reader`], [`freshness`] | What the topics say, keeping that current, and waiting for it to be |
+//! | [`topics`] | Which topics must be fresh for what |
 //! | [`session`] | Whether a person who signed in may still use it |
-//! | [`view`], [`search`] | What one person may see of it |
+//! | [`view`], [`search`] | What one person may see of the topics |
 //! | [`form`], [`acts`] | What they chose, and publishing that |
 //! | [`pages`], [`web`] | The HTML, and the routes and sign-in around it |
 //! | [`announcer`], [`webhook`] | Telling people that a request waits |
@@ -16,36 +16,32 @@ mod acts;
 mod announcer;
 mod fields;
 mod form;
-mod freshness;
 mod http;
-mod mirror;
 mod pages;
-mod reader;
 mod search;
 mod session;
+mod topics;
 mod view;
 mod webhook;
 
 use std::net::TcpListener;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use announcer::Announcer;
 use anyhow::{Context, Result, anyhow, ensure};
-use freshness::Freshness;
 pub use http::{SampleReviewer, SignIn};
-use mirror::Mirror;
 use precedent::authority::Rules;
 use precedent::contract::{Address, Answer};
 use precedent::signing::Signer;
-use reader::Reader;
 use serde_json::json;
 
 use crate::apps::operate::read_signer;
 use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
 use crate::infra::kafka::Writer;
+use crate::infra::view::LiveView;
 use crate::infra::worker::Signals;
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
@@ -55,15 +51,15 @@ struct ReviewApp {
     config: Config,
     codec: Codec,
     signer: Option<Signer>,
-    mirror: RwLock<Mirror>,
-    freshness: Freshness,
+    live: LiveView,
     /// Held for the whole of an act, so that the next one sees what this one published.
     writer: Mutex<Writer>,
 }
 
 impl ReviewApp {
-    fn mirror(&self) -> RwLockReadGuard<'_, Mirror> {
-        self.mirror.read().unwrap_or_else(PoisonError::into_inner)
+    /// A page as a signed-in person gets it, which says so if any topic is behind.
+    fn frame(&self, page: pages::Page, me: &Address) -> axum::response::Response {
+        page.framed(me, self.config.review.is_operator(me), self.live.check_current(topics::ALL).err())
     }
 }
 
@@ -76,17 +72,15 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         config: config.clone(),
         codec: config.codec()?,
         signer,
-        mirror: RwLock::new(Mirror::new(rules.current().clone())),
-        freshness: Freshness::default(),
+        live: LiveView::new(topics::ALL, &config.topics, rules.current().clone()),
         writer: Mutex::new(Writer::new(&connection)?),
     });
     let routes = http::routes(Arc::clone(&app), sign_in)?;
     let announcer = config.review.webhook.as_ref().map(|webhook| Announcer::new(&app, webhook)).transpose()?;
-    let reader = Reader::new(&app, connection, rules)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "starting");
 
     std::thread::scope(|scope| {
-        let reading = scope.spawn(|| Ok(reader.run(signals)?));
+        let reading = scope.spawn(|| app.live.run(config, rules, signals));
         let announcing = announcer.map(|announcer| scope.spawn(|| Ok(announcer.run(signals)?)));
         let serving = scope.spawn(|| serve(listener, routes, signals));
         let workers: Vec<_> = [reading, serving].into_iter().chain(announcing).collect();

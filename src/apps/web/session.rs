@@ -10,10 +10,10 @@ use precedent::engine::{ControlRecord, SignOut};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::ReviewApp;
-use super::freshness::Contact;
+use super::{ReviewApp, topics};
 use crate::infra::fault::Fault;
 use crate::infra::record::Record;
+use crate::infra::view::Behind;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,38 +26,37 @@ pub struct Session {
 pub enum Barred {
     SignedOut,
     Suspended,
-    /// The mirror is being filled, so the orders are not known.
-    Loading,
-    /// It has never been filled, and Kafka does not answer.
-    NeverReached,
+    /// The orders have not been read yet.
+    Loading(Behind),
     /// An act needs fresh orders, and they can't be had.
-    OutOfTouch,
+    OutOfTouch(Behind),
 }
 
 impl ReviewApp {
     pub fn open_session(&self, person: Address) -> Session {
-        // If the mirror stays behind and misses a sign-out, the session only ends early.
-        _ = self.freshness.catch_up();
-        Session { after_sign_out: self.mirror().control.sign_out_of(&person), person }
+        // If the view stays behind and misses a sign-out, the session only ends early.
+        _ = self.catch_up_on_orders();
+        Session { after_sign_out: self.live.read().control.sign_out_of(&person), person }
     }
 
-    /// Goes by the mirror as it is, unless that bars the session: it may be behind the replica that opened it.
+    /// Goes by the view as it is, unless that bars the session: it may be behind the replica that opened it.
     pub fn may_look(&self, session: &Session) -> Result<(), Barred> {
         self.check(session).or_else(|_| {
-            _ = self.freshness.catch_up();
+            _ = self.catch_up_on_orders();
             self.check(session)
         })
     }
 
     /// Goes by every order that has been acknowledged by now.
     pub fn may_act(&self, session: &Session) -> Result<(), Barred> {
-        if self.freshness.catch_up() { self.check(session) } else { Err(Barred::OutOfTouch) }
+        self.catch_up_on_orders().map_err(Barred::OutOfTouch)?;
+        self.check(session)
     }
 
     /// Ends all of the person's sessions.
     pub fn sign_out(&self, session: &Session) -> Result<(), Fault> {
         // A copy of an ended session must not be able to end the sessions that came after it.
-        if matches!(self.may_look(session), Err(Barred::SignedOut)) && self.freshness.catch_up() {
+        if matches!(self.may_look(session), Err(Barred::SignedOut)) && self.catch_up_on_orders().is_ok() {
             return Ok(());
         }
         let (person, at) = (session.person.clone(), crate::infra::clock::now());
@@ -68,14 +67,19 @@ impl ReviewApp {
     }
 
     fn check(&self, Session { person, after_sign_out }: &Session) -> Result<(), Barred> {
-        // While the mirror is locked, it can't be emptied.
-        let mirror = self.mirror();
-        match self.freshness.contact() {
-            Contact::Loading => Err(Barred::Loading),
-            Contact::NeverReached => Err(Barred::NeverReached),
-            _ if mirror.control.sign_out_of(person) != *after_sign_out => Err(Barred::SignedOut),
-            _ if mirror.control.orders().suspension_of(person).is_some() => Err(Barred::Suspended),
-            Contact::Current | Contact::Lost(_) => Ok(()),
+        // While the view is held, it can't be emptied.
+        let view = self.live.read();
+        self.live.check_loaded(topics::FOR_SESSIONS).map_err(Barred::Loading)?;
+        if view.control.sign_out_of(person) != *after_sign_out {
+            Err(Barred::SignedOut)
+        } else if view.control.orders().suspension_of(person).is_some() {
+            Err(Barred::Suspended)
+        } else {
+            Ok(())
         }
+    }
+
+    fn catch_up_on_orders(&self) -> Result<(), Behind> {
+        self.live.catch_up_blocking(topics::FOR_SESSIONS)
     }
 }

@@ -5,15 +5,16 @@ use std::rc::Rc;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use precedent::authority::Circumstances;
-use precedent::contract::{Address, Answer, AnswerOutcome, EscalationId, LedgerEntry, Parties, Timestamp};
+use precedent::contract::{
+    Address, Answer, AnswerOutcome, CapabilityRequest, EscalationId, LedgerEntry, Parties, Timestamp,
+};
 use precedent::decision::{Verdict, decide};
 use precedent::evidence::{Recorded, Standing};
 use precedent::review::{Refusals, Review, authoritative_answer, going_with, has_a_say, may_see};
 
-use super::mirror::{Cursor, KnownEscalation, Mirror};
 use super::search::Search;
-use crate::apps::operate::{MatcherSummary, summarise_matchers};
 use crate::infra::config::ReviewConfig;
+use crate::infra::view::{Cursor, KnownEscalation, MatcherSummary, View};
 
 pub const PAGE_SIZE: usize = 25;
 
@@ -21,7 +22,7 @@ pub const PAGE_SIZE: usize = 25;
 const MOST_ROWS_READ: usize = 20_000;
 
 pub struct ReviewerView<'a> {
-    pub mirror: &'a Mirror,
+    pub mirror: &'a View,
     pub config: &'a ReviewConfig,
     pub me: &'a Address,
     pub now: Timestamp,
@@ -37,8 +38,8 @@ pub struct CaseFile<'a> {
 }
 
 impl<'a> ReviewerView<'a> {
-    pub fn circumstances(&self) -> Circumstances<'a> {
-        self.mirror.circumstances(self.now)
+    pub fn circumstances(&self, request: &CapabilityRequest) -> Circumstances<'a> {
+        self.mirror.circumstances(request.into(), self.now)
     }
 
     pub fn is_operator(&self) -> bool {
@@ -62,7 +63,7 @@ impl<'a> ReviewerView<'a> {
     pub fn case(&self, id: EscalationId) -> Option<CaseFile<'a>> {
         let escalation =
             self.mirror.escalation(id).filter(|it| has_a_say(it.request(), self.me, &self.mirror.rules))?;
-        let (proposal, circumstances) = (&escalation.proposal, self.circumstances());
+        let (proposal, circumstances) = (&escalation.proposal, self.circumstances(escalation.request()));
         let verdict = decide(proposal, &circumstances);
         let review = Review::new(proposal, &verdict, self.me, &circumstances);
         let refusals = Refusals::inside_request(&proposal.request, self.me, &circumstances);
@@ -71,7 +72,7 @@ impl<'a> ReviewerView<'a> {
 
     /// The answer that stands for a request id, if it counts and is in their name. It may be a withdrawal.
     pub fn answer(&self, namespace_id: &str, request_id: &str) -> Option<Standing> {
-        let standing = authoritative_answer(namespace_id, request_id, &self.circumstances().evidence())?;
+        let standing = authoritative_answer(namespace_id, request_id, &self.mirror.evidence())?;
         standing.answer().is_some_and(|answer| may_see(self.me, answer)).then_some(standing)
     }
 
@@ -106,16 +107,16 @@ impl<'a> ReviewerView<'a> {
 
     /// The grants that a withdrawal would end, and the denials that it would reopen: theirs, and how many more.
     pub fn going_with(&self, withdrawal: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
-        let going = going_with(withdrawal, self.mirror.decisions.of(&withdrawal.key.owner), &self.circumstances());
+        let circumstances = self.mirror.circumstances((&withdrawal.key).into(), self.now);
+        let going = going_with(withdrawal, self.mirror.decisions.of(&withdrawal.key.owner), &circumstances);
         let (theirs, others): (Vec<_>, Vec<_>) = going.into_iter().partition(|entry| self.is_theirs(entry));
         (theirs, others.len())
     }
 
     /// Every matcher, for an operator. For anyone else there are none.
     pub fn matchers(&self) -> Vec<MatcherSummary> {
-        let Mirror { decisions, control, .. } = self.mirror;
         match self.is_operator() {
-            true => summarise_matchers(decisions.by_id().values(), control.orders(), self.now),
+            true => self.mirror.matchers(self.now),
             false => Vec::new(),
         }
     }

@@ -8,10 +8,10 @@ use serde_json::json;
 use sha2::Sha256;
 
 use super::http::protected_url;
-use super::mirror::KnownEscalation;
 use super::pages::visible;
 use crate::infra::codec::http_agent;
 use crate::infra::config::WebhookConfig;
+use crate::infra::view::KnownEscalation;
 
 const LEAST_KEY_BYTES: usize = 24;
 

@@ -15,7 +15,8 @@ use serde::Serialize;
 use super::cluster::ClusterArgs;
 use super::{Exit, output};
 use crate::infra::clock::now;
-use crate::infra::store::LedgerView;
+use crate::infra::kafka::Topic;
+use crate::infra::view::Snapshot;
 
 /// List what was auto-decided, on whose behalf, and what it cited; or revoke one grant
 #[derive(clap::Args)]
@@ -77,9 +78,8 @@ impl GrantsArgs {
         }
         let config = self.cluster.resolve()?;
         let now = now();
-        let view =
-            LedgerView::read(&config.connection()?, &config.topics.ledger, |entry| self.filter.keeps(entry, now))?;
-        let mut entries: Vec<_> = view.entries().collect();
+        let view = Snapshot::read(&config, &[Topic::Ledger], |entry| self.filter.keeps(entry, now))?;
+        let mut entries: Vec<_> = view.decisions.entries().collect();
         entries.sort_by_key(|entry| (entry.decided_at, entry.id));
 
         let mut out = output::stdout();

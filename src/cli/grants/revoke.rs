@@ -3,13 +3,15 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use precedent::contract::{DecisionState, EscalationId};
 
-use crate::apps::operate::{Waiting, order_revocation};
+use crate::apps::operate::Waiting;
 use crate::cli::Exit;
 use crate::cli::cluster::ClusterArgs;
 use crate::cli::operator::Order;
 use crate::infra::clock::now;
-use crate::infra::store::{LedgerView, delete_control, publish_control};
+use crate::infra::kafka::Topic;
+use crate::infra::store::{delete_control, order_revocation, publish_control};
 use crate::infra::terminal::{self, printable};
+use crate::infra::view::{Snapshot, View};
 
 /// Revoke one grant. The answers behind it still stand, so the agent may ask again and get another
 #[derive(clap::Args)]
@@ -40,8 +42,8 @@ impl RevokeGrantArgs {
         let escalation = EscalationId::of_grant(&grant_id).context("a grant's id is `grant-` and 32 hex digits")?;
         let (config, mut out) = (cluster.resolve()?, terminal::stdout());
         let connection = config.connection()?;
-        let mut view = LedgerView::read(&connection, &config.topics.ledger, |entry| entry.id == escalation)?;
-        let found = view.entries().find_map(|entry| Some((entry.state(now()), entry.grant()?)));
+        let mut view = Snapshot::read(&config, &[Topic::Ledger], |entry| entry.id == escalation)?;
+        let found = view.decisions.entries().find_map(|entry| Some((entry.state(now()), entry.grant()?)));
         let (state, grant) =
             found.with_context(|| format!("the ledger has no {grant_id}: it ended long ago, or was never issued"))?;
         if state != DecisionState::Live {
@@ -59,8 +61,8 @@ impl RevokeGrantArgs {
 
         let record = order_revocation(escalation, order.operator.address()?, reason);
         publish_control(&connection, &config.topics.control, &record)?;
-        let has_ended = |view: &LedgerView| view.entries().all(|entry| entry.state(now()) != DecisionState::Live);
-        let exit = order.wait(&config, &mut view, &Waiting::OnEntries(&has_ended), |_| "1 grant to revoke".into())?;
+        let has_ended = |view: &View| view.decisions.entries().all(|entry| entry.state(now()) != DecisionState::Live);
+        let exit = order.wait(&mut view, &Waiting::OnEntries(&has_ended), |_| "1 grant to revoke".into())?;
         if exit == Exit::Success {
             delete_control(&connection, &config.topics.control, &record)?;
             writeln!(out, "Done. The grant is revoked.")?;

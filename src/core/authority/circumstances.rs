@@ -85,8 +85,21 @@ impl MissingAnswers {
     }
 }
 
+/// What a running cluster knows besides the answers. It has no default, so that no part is left out by mistake.
+/// Each field is the one of that name in [`Circumstances`].
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "they are described once, in `Circumstances`")]
+pub struct ClusterState<'a> {
+    pub orders: &'a Orders,
+    pub earlier_grants: Option<&'a GrantCounts>,
+    pub ledger: Option<&'a HashMap<EscalationId, LedgerEntry>>,
+    pub missing: Option<&'a MissingAnswers>,
+    pub forgotten_until: Option<Timestamp>,
+}
+
 /// The world at the moment of one judgement.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Circumstances<'a> {
     /// What humans have answered.
     pub answers: &'a Answers,
@@ -94,8 +107,10 @@ pub struct Circumstances<'a> {
     pub rules: &'a Rules,
     /// What operators have ordered.
     pub orders: &'a Orders,
-    /// The grants issued so far, in parts that add up.
-    pub earlier_grants: &'a [&'a GrantCounts],
+    /// The grants issued so far. Without them, neither the cap on live grants nor any budget holds a request.
+    pub earlier_grants: Option<&'a GrantCounts>,
+    /// The grants that the engine has planned and not yet written. They add to `earlier_grants`.
+    pub(crate) planned_grants: Option<&'a GrantCounts>,
     /// The ledger's entries for the grants that are rechecked, if the ledger is at hand.
     pub ledger: Option<&'a HashMap<EscalationId, LedgerEntry>>,
     /// Set until an operator has confirmed a mass deletion.
@@ -103,16 +118,28 @@ pub struct Circumstances<'a> {
     /// The latest `requestedAt` among decisions that the ledger has dropped. A request this old is
     /// stale whatever the window says now, as it may have been decided already.
     pub forgotten_until: Option<Timestamp>,
-    /// The time.
+    /// The time by which requests are stale, and approvals and grants have ended.
     pub now: Timestamp,
 }
 
 impl<'a> Circumstances<'a> {
-    /// Circumstances in which nothing has been ordered, granted, lost or forgotten.
+    /// Circumstances in which nothing has been ordered, granted, lost or forgotten, as for answers from a file.
     pub fn new(answers: &'a Answers, rules: &'a Rules, now: Timestamp) -> Self {
         static NO_ORDERS: LazyLock<Orders> = LazyLock::new(Orders::default);
-        let orders = &NO_ORDERS;
-        Self { answers, rules, orders, earlier_grants: &[], ledger: None, missing: None, forgotten_until: None, now }
+        let nothing = ClusterState {
+            orders: &NO_ORDERS,
+            earlier_grants: None,
+            ledger: None,
+            missing: None,
+            forgotten_until: None,
+        };
+        Self::in_cluster(answers, rules, nothing, now)
+    }
+
+    /// The circumstances in which a running service judges.
+    pub fn in_cluster(answers: &'a Answers, rules: &'a Rules, cluster: ClusterState<'a>, now: Timestamp) -> Self {
+        let ClusterState { orders, earlier_grants, ledger, missing, forgotten_until } = cluster;
+        Self { answers, rules, orders, earlier_grants, planned_grants: None, ledger, missing, forgotten_until, now }
     }
 
     /// The answers, for one judgement to read.

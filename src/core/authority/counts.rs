@@ -69,10 +69,12 @@ impl GrantCounts {
 }
 
 pub(super) fn count_holds(case: &Case, circumstances: &Circumstances) -> Vec<Hold> {
-    let Circumstances { rules, earlier_grants, now, .. } = *circumstances;
-    let Some(granted) = case.granted.filter(|_| !earlier_grants.is_empty()) else { return Vec::new() };
+    let Circumstances { rules, earlier_grants, planned_grants, now, .. } = *circumstances;
+    let Some(granted) = case.granted.filter(|_| earlier_grants.is_some()) else { return Vec::new() };
     let (Parties { owner, requester, .. }, parties) = (case.parties, case.parties.id());
-    let count = |budget| earlier_grants.iter().map(|counts| counts.at((parties, budget), now)).sum::<usize>();
+    let count = |budget| {
+        earlier_grants.iter().chain(&planned_grants).map(|counts| counts.at((parties, budget), now)).sum::<usize>()
+    };
 
     let mut holds = Vec::new();
     if count(None) >= rules.max_live_grants {

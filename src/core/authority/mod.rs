@@ -18,13 +18,14 @@ mod limits;
 mod orders;
 mod overlap;
 mod recheck;
+mod recount;
 mod staleness;
 mod validity;
 
 pub use again::{Ending, ending};
 pub(crate) use approval::may_approve_all;
 pub(crate) use case::Case;
-pub use circumstances::{CLOCK_SKEW, Circumstances, MissingAnswers, Rules};
+pub use circumstances::{CLOCK_SKEW, Circumstances, ClusterState, MissingAnswers, Rules};
 pub use closing::{Closed, closed, closing_answer};
 pub use conflict::refusals_inside;
 pub use counts::GrantCounts;

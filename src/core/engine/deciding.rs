@@ -9,7 +9,7 @@ use super::{
     Claim, ClaimProof, Engine, Forward, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Step, escalation_home,
     parties_home,
 };
-use crate::authority::{Circumstances, GrantCounts};
+use crate::authority::{Circumstances, ClusterState, GrantCounts};
 use crate::contract::{Command, EscalationId, Instruction, LedgerFormat, Parties, PartiesId, Proposal};
 use crate::decision::{Outcome, decide};
 use crate::evidence::GrantAsk;
@@ -123,15 +123,18 @@ impl<'a> DecidingPlanner<'a> {
         at_claim_home: Option<&Partition>,
         at_home: Option<&Partition>,
     ) -> Step {
-        // A repeat would add no grant, so it must not be reported as held for one too many.
-        let counts = at_home.filter(|_| !is_taken).map(|it| [it.book.counts(), &self.counts]);
+        let Inputs { answers, rules, control, now, .. } = *self.inputs;
         let homes = || [at_home, at_claim_home].into_iter().flatten();
-        let circumstances = Circumstances {
-            earlier_grants: counts.as_ref().map_or(&[], |counts| counts),
+        let cluster = ClusterState {
+            orders: control.orders(),
+            // A repeat would add no grant, so it must not be reported as held for one too many.
+            earlier_grants: at_home.filter(|_| !is_taken).map(|it| it.book.counts()),
+            ledger: None,
             missing: homes().filter_map(|it| it.guard.missing()).find(|it| it.covers(&proposal.request.owner)),
             forgotten_until: homes().filter_map(|it| it.book.progress().forgotten_until).max(),
-            ..self.inputs.circumstances()
         };
+        let mut circumstances = Circumstances::in_cluster(answers, rules, cluster, now);
+        circumstances.planned_grants = Some(&self.counts);
         let mut verdict = decide(proposal, &circumstances);
         if is_taken {
             verdict.mark_duplicate();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use uuid::Uuid;
 
 use super::{ClaimKey, ControlState};
-use crate::authority::{Circumstances, Rules};
+use crate::authority::{Circumstances, ClusterState, Rules};
 use crate::contract::Timestamp;
 use crate::evidence::Answers;
 
@@ -59,8 +59,11 @@ impl<'a> Inputs<'a> {
         self.now.minus(self.rules.max_request_age)
     }
 
+    /// For judging a decision again, which the orders and the answers alone can end.
     pub(super) fn circumstances(&self) -> Circumstances<'a> {
-        Circumstances { orders: self.control.orders(), ..Circumstances::new(self.answers, self.rules, self.now) }
+        let orders = self.control.orders();
+        let cluster = ClusterState { orders, earlier_grants: None, ledger: None, missing: None, forgotten_until: None };
+        Circumstances::in_cluster(self.answers, self.rules, cluster, self.now)
     }
 }
 

@@ -2,16 +2,16 @@
 
 mod control;
 mod mark;
+mod orders;
 mod replica;
 mod restore;
-mod view;
 
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
 pub use mark::{MARK_KEY, mark_ledger};
+pub use orders::{new_suspension, order_enabling, order_revocation, order_rollback};
 use precedent::engine::LedgerRecord;
 pub use replica::{Replica, read_resolved};
 pub use restore::{MIGRATION_NEEDED, Restorer, scratch_fault};
-pub use view::LedgerView;
 
 use crate::infra::fault::Fault;
 use crate::infra::record::Record;

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::RESOLVED;
+use crate::support::cluster::{PROPOSALS, RESOLVED};
 use crate::support::records::{ask, now_millis, stamp, with};
-use crate::support::review::Office;
+use crate::support::review::{Office, path_of};
 use crate::support::signing::{given_by, jwk, signed};
 use crate::support::{precedent, wait_until};
 
@@ -70,10 +70,46 @@ fn an_answer_that_does_not_count_closes_nothing() {
     cluster.answer(&with(ask("echo").refused(), "/metadata", marker));
     cluster.answer(&signed("eve", "eve", ask("stranger").approved()));
     cluster.answer(&signed("ann", "ann", ask("good").approved()));
-    // A form makes the page read to the topics' ends.
-    assert_eq!(ann.post("/decisions/none", json!({})).0, 404);
+    // This form makes the page read to the end of the answers.
+    assert_eq!(ann.post("/withdraw", json!({})).0, 404);
     ann.click("Inbox").sees("3 requests");
     assert!(!ann.text().contains("files/good"));
+}
+
+#[test]
+fn a_request_that_is_held_by_the_cap_on_live_grants_says_so_until_a_grant_ends() {
+    let (office, docs, cap) = (Office::new(), ask("docs"), ["--max-live-grants", "1"]);
+    let cluster = &office.cluster;
+    let (_service, _review) = (cluster.start(&cap), office.start(0, "", &cap));
+    cluster.answer(&docs.approved());
+    assert_eq!(cluster.judge(&ask("docs/a").allow(&docs)), "allowed");
+    let held = ask("docs/b").allow(&docs);
+    assert_eq!(cluster.judge(&held), "held");
+
+    let cookie = office.signed_in("ann").cookie();
+    let says = |text: &str| wait_until(text, || office.get(0, &path_of(&held), &cookie).1.contains(text));
+    says("and the limit is 1.");
+    let grant = cluster.wait_commands("grant.issue", 1).remove(0);
+    cluster.cli(&["grants", "revoke", grant["grant"]["id"].as_str().unwrap(), "--yes"]).ok();
+    says("Nothing speaks against that now");
+}
+
+#[test]
+fn a_topic_that_is_created_again_is_forgotten_and_the_others_are_kept() {
+    let mut office = Office::new();
+    let _review = office.start(0, "", &[]);
+    let (raised, proposed) = (ask("raised").again(), ask("proposed").again());
+    office.raise(&raised);
+    office.cluster.propose_all([raised, proposed]);
+    let cookie = office.signed_in("ann").sees("2 requests").cookie();
+
+    office.cluster.delete_topic(PROPOSALS);
+    office.cluster.create_topic(PROPOSALS, 1, &[]);
+    office.cluster.propose(&ask("later").again());
+    wait_until("the new topic alone", || {
+        let inbox = office.get(0, "/", &cookie).1;
+        ["raised", "proposed", "later"].map(|path| inbox.contains(&format!("files/{path}"))) == [true, false, true]
+    });
 }
 
 /// `REWRITES=1000000` with `--nocapture` measures it at another size.

@@ -22,8 +22,8 @@ pub use sign_in::{SampleReviewer, SignIn};
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 use tower_http::set_header::SetResponseHeaderLayer;
 
-use super::freshness::Contact;
-use super::{ReviewApp, pages};
+use super::{ReviewApp, pages, topics};
+use crate::infra::view::{Behind, Delay};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -105,10 +105,12 @@ pub(super) fn protected_url(text: &str) -> Result<Url> {
 
 /// A replica that is out of touch stays ready, since only then can people reach the page that says so.
 async fn readiness(State(site): SiteState) -> impl IntoResponse {
-    match site.app.freshness.contact() {
-        Contact::Loading => (StatusCode::SERVICE_UNAVAILABLE, "reading the topics\n"),
-        Contact::Current => (StatusCode::OK, "ok\n"),
-        Contact::NeverReached | Contact::Lost(_) => (StatusCode::OK, "out of touch with Kafka\n"),
+    match site.app.live.check_current(topics::ALL) {
+        Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(Behind { age: None, delay: Delay::Reading, .. }) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "reading the topics\n")
+        }
+        Err(_) => (StatusCode::OK, "out of touch with Kafka\n"),
     }
 }
 

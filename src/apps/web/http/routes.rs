@@ -9,14 +9,13 @@ use precedent::contract::Address;
 
 use super::visitor::Me;
 use super::{Site, SiteState};
-use crate::apps::web::ReviewApp;
 use crate::apps::web::acts::Setback;
 use crate::apps::web::fields::{
     AnswerForm, AnswerQuery, Button, ListQuery, MatcherForm, MatcherQuery, Switch, WithdrawalForm,
 };
-use crate::apps::web::freshness::Contact;
 use crate::apps::web::pages::{self, Page, link, notices};
 use crate::apps::web::view::ReviewerView;
+use crate::apps::web::{ReviewApp, topics};
 
 pub(super) async fn inbox(State(site): SiteState, me: Me, Query(query): Query<ListQuery>) -> Response {
     show(site, me, move |view| Some(pages::inbox::page(view, &query))).await
@@ -126,7 +125,7 @@ async fn show(site: Arc<Site>, me: Me, page: impl FnOnce(&ReviewerView) -> Optio
     respond(site, me, |app, me| draw(app, me, page)).await
 }
 
-/// Waiting for the mirror or for Kafka must not hold up the thread that serves everyone.
+/// Waiting for the view or for Kafka must not hold up the thread that serves everyone.
 async fn respond(
     site: Arc<Site>,
     me: Me,
@@ -137,12 +136,11 @@ async fn respond(
 }
 
 fn draw(app: &ReviewApp, me: &Address, page: impl FnOnce(&ReviewerView) -> Option<Page>) -> Response {
-    let (page, contact) = app.view(me, |view| match app.freshness.contact() {
-        contact @ Contact::Loading => (notices::loading(), contact),
-        contact @ Contact::NeverReached => (notices::never_reached(), contact),
-        contact => (page(view).unwrap_or_else(notices::not_found), contact),
+    let page = app.view(me, |view| match app.live.check_loaded(topics::STATE) {
+        Ok(()) => page(view).unwrap_or_else(notices::not_found),
+        Err(behind) => notices::loading(&behind),
     });
-    page.framed(me, app.config.review.is_operator(me), contact)
+    app.frame(page, me)
 }
 
 /// Goes to `next` if the act was carried out. If it was declined, `again` is the page that it was chosen on.
@@ -157,8 +155,8 @@ fn after(
         Ok(()) => return Redirect::to(next).into_response(),
         Err(Setback::Declined(reasons)) => return draw(app, me, |view| Some(again(view)?.declining(reasons))),
         Err(Setback::NotFound) => notices::not_found(),
-        Err(Setback::OutOfTouch) => notices::out_of_touch(next),
+        Err(Setback::OutOfTouch(behind)) => notices::out_of_touch(&behind, next),
         Err(Setback::Unconfirmed) => notices::unconfirmed(next),
     };
-    page.framed(me, app.config.review.is_operator(me), app.freshness.contact())
+    app.frame(page, me)
 }

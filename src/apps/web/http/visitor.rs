@@ -51,11 +51,10 @@ impl Me {
             Ok(()) => return work(app, me),
             Err(Barred::SignedOut) => return errand.after_sign_out(),
             Err(Barred::Suspended) => return notices::suspended(me, &errand.path).alone(),
-            Err(Barred::Loading) => notices::loading(),
-            Err(Barred::NeverReached) => notices::never_reached(),
-            Err(Barred::OutOfTouch) => notices::out_of_touch(&errand.path),
+            Err(Barred::Loading(behind)) => notices::loading(&behind),
+            Err(Barred::OutOfTouch(behind)) => notices::out_of_touch(&behind, &errand.path),
         };
-        page.framed(me, app.config.review.is_operator(me), app.freshness.contact())
+        app.frame(page, me)
     }
 }
 

@@ -7,7 +7,7 @@ use openidconnect::url::form_urlencoded::Serializer;
 use precedent::contract::Address;
 
 use super::words::{name, objections, span};
-use crate::apps::web::freshness::Contact;
+use crate::infra::view::Behind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tab {
@@ -59,7 +59,7 @@ impl Page {
         Self { is_live: false, ..self }.document(html! {}, html! {})
     }
 
-    pub fn framed(self, me: &Address, is_operator: bool, contact: Contact) -> Response {
+    pub fn framed(self, me: &Address, is_operator: bool, behind: Option<Behind>) -> Response {
         let tabs = [
             (Tab::Inbox, "/", "Inbox"),
             (Tab::Answers, "/answers", "My answers"),
@@ -76,12 +76,15 @@ impl Page {
         };
         let status = html! {
             div #contact data-live role="status" {
-                @if let Contact::Lost(age) = contact {
+                @if let Some(behind) = behind.filter(|_| self.status != StatusCode::SERVICE_UNAVAILABLE) {
                     div.notice.warn {
-                        p.lead { "Kafka, where requests and answers are kept, can't be reached." }
+                        p.lead { (behind) }
                         p {
-                            "This page shows how things stood " (span(age)) " ago. You can't answer until Kafka is "
-                            "back. Nothing is lost, and the page will catch up by itself."
+                            @match behind.age {
+                                Some(age) => { "This page shows how it stood " (span(age)) " ago. " }
+                                None => "This page may lack some of it. ",
+                            }
+                            "You can't approve until it has caught up. Nothing is lost, and it will do so by itself."
                         }
                     }
                 }

@@ -19,7 +19,7 @@ pub fn weighty(view: &ReviewerView, case: &CaseFile) -> Markup {
 }
 
 pub fn further(view: &ReviewerView, case: &CaseFile) -> Markup {
-    let findings = findings(case.escalation.request(), view.me, &view.circumstances());
+    let findings = findings(case.escalation.request(), view.me, &view.circumstances(case.escalation.request()));
     let held = findings.iter().filter(|finding| finding.status == LayerStatus::Held).count();
     let (disclosure, fold) = (&case.review.disclosure, |title: &str, gist: &str, body: Markup| {
         html! { details.fold { summary { span { (title) } span.faint { (gist) } } div.inside { (body) } } }

@@ -5,9 +5,9 @@ use maud::{Markup, html};
 use super::frame::Tab;
 use super::words::{ago, count, party, said, span};
 use super::{Page, link};
-use crate::apps::operate::MatcherSummary;
 use crate::apps::web::form::MOST_NOTE_CHARS;
 use crate::apps::web::view::ReviewerView;
+use crate::infra::view::MatcherSummary;
 
 pub fn list(view: &ReviewerView) -> Page {
     let matchers = view.matchers();

@@ -7,6 +7,7 @@ use precedent::contract::Address;
 use super::frame::sign_out_form;
 use super::{Page, link};
 use crate::apps::web::SampleReviewer;
+use crate::infra::view::{Behind, Delay};
 
 fn notice(status: StatusCode, title: &'static str, text: &str, more: Markup) -> Page {
     let body = html! { div.alone { h1 { (title) } p { (text) } (more) } };
@@ -17,20 +18,12 @@ fn way_on(path: &str, label: &str) -> Markup {
     html! { p { a.button href=(path) { (label) } } }
 }
 
-/// The script loads the page again once it can be had.
-fn waiting(title: &'static str, text: &str) -> Page {
+pub fn loading(behind: &Behind) -> Page {
+    let title = if behind.delay == Delay::Reading { "Getting ready" } else { "Kafka can't be read" };
+    let text = format!("{behind} Nothing is lost, and this page will appear by itself.");
+    // The script loads the page again once it can be had.
     let more = html! { progress #waiting aria-label="Waiting" {} };
-    Page { is_live: true, ..notice(StatusCode::SERVICE_UNAVAILABLE, title, text, more) }
-}
-
-pub fn loading() -> Page {
-    waiting("Getting ready", "The requests and answers are being read. This page will appear by itself.")
-}
-
-pub fn never_reached() -> Page {
-    let text = "Requests and answers are kept in Kafka, and it can't be read just now. Nothing is lost. \
-        This page will appear by itself once it is back.";
-    waiting("Kafka can't be reached", text)
+    Page { is_live: true, ..notice(StatusCode::SERVICE_UNAVAILABLE, title, &text, more) }
 }
 
 pub fn not_found() -> Page {
@@ -38,9 +31,9 @@ pub fn not_found() -> Page {
     notice(StatusCode::NOT_FOUND, "Nothing here", text, way_on("/", "Go to the inbox"))
 }
 
-pub fn out_of_touch(back: &str) -> Page {
-    let text = "Kafka, where answers are kept, can't be reached. Please try again once it is back.";
-    notice(StatusCode::SERVICE_UNAVAILABLE, "Nothing was recorded", text, way_on(back, "Go back"))
+pub fn out_of_touch(behind: &Behind, back: &str) -> Page {
+    let text = format!("{behind} Please try again once it has caught up.");
+    notice(StatusCode::SERVICE_UNAVAILABLE, "Nothing was recorded", &text, way_on(back, "Go back"))
 }
 
 pub fn unconfirmed(back: &str) -> Page {

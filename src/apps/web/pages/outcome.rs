@@ -9,8 +9,8 @@ use precedent::review::may_see;
 use super::answer_parts::path_of;
 use super::decisions::fate;
 use super::words::{ago, deeds, said, sentences, you_or};
-use crate::apps::web::mirror::KnownEscalation;
 use crate::apps::web::view::ReviewerView;
+use crate::infra::view::KnownEscalation;
 
 /// `None` while it waits.
 pub fn of(view: &ReviewerView, escalation: &KnownEscalation) -> Option<Markup> {
@@ -56,7 +56,7 @@ fn answered(
             p { "Only this part:" } (deeds(&part.capabilities))
         }
         @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
-        @match (grant, (asks && grant.is_none()).then(|| human_grant(answer, &view.circumstances()))) {
+        @match (grant, (asks && grant.is_none()).then(|| human_grant(answer, &view.circumstances(escalation.request())))) {
             (Some(grant), _) => p { "The agent has been given its grant. " @if view.decision(grant.id).is_some() { (fate(view, grant)) } },
             (None, Some(Ok(_))) => p { "The answer is recorded, and the agent's grant is on its way." },
             (None, Some(Err(reasons))) => {

@@ -25,6 +25,8 @@ struct Listing {
 #[derive(Default)]
 pub struct AnswerIndex {
     answers: Answers,
+    /// Without them it is only the table, which is all that a command needs.
+    has_lists: bool,
     by_person: IndexMap<Address, BTreeMap<Cursor, Slot>, RandomState>,
     /// By slot. A row that is not an answer has none.
     listings: Vec<Option<Listing>>,
@@ -32,7 +34,19 @@ pub struct AnswerIndex {
 }
 
 impl AnswerIndex {
+    pub(super) fn new(has_lists: bool) -> Self {
+        Self { has_lists, ..Self::default() }
+    }
+
+    pub(super) fn unlisted(answers: Answers) -> Self {
+        Self { answers, ..Self::default() }
+    }
+
     pub(super) fn apply(&mut self, key: Option<&[u8]>, origin: Origin, entry: Entry) {
+        if !self.has_lists {
+            self.answers.apply(key, origin, entry);
+            return;
+        }
         let answer = if let Entry::Answer(answer) = &entry { Some(answer) } else { None };
         let cursor = |answer: &Answer| Cursor(answer.decided_at.millis(), origin.partition, origin.offset);
         let listing = answer.map(|answer| self.listing(answer, cursor(answer)));
@@ -44,10 +58,10 @@ impl AnswerIndex {
     /// Drops what replaced and deleted answers have left behind, once that outnumbers the rest. The topic must have
     /// been read to its end.
     pub(super) fn compact(&mut self) {
-        if !self.answers.compact() {
+        if !self.answers.compact() || !self.has_lists {
             return;
         }
-        let Self { answers, listings, mut notes, .. } = std::mem::take(self);
+        let Self { answers, listings, mut notes, .. } = std::mem::replace(self, Self::new(true));
         self.answers = answers;
         // The answers have new slots, in the same order.
         let mut kept = (0..).zip(listings).filter_map(|(slot, listing)| Some((listing?.cursor, notes.remove(&slot))));
@@ -99,10 +113,11 @@ impl AnswerIndex {
             None => self.listings.push(listing),
         }
         self.change_lists(listing, |list, cursor| list.insert(cursor, slot));
-        _ = match note {
-            Some(note) => self.notes.insert(slot, note),
-            None => self.notes.remove(&slot),
-        };
+        if let Some(note) = note {
+            self.notes.insert(slot, note);
+        } else {
+            self.notes.remove(&slot);
+        }
     }
 
     fn change_lists(

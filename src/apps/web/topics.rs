@@ -1,0 +1,17 @@
+//! Which topics a page or an act goes by. Each waits for no others, so that little can stand in the way of ending
+//! access.
+
+use crate::infra::kafka::Topic::{self, Control, Ledger, Proposals, Requested, Resolved};
+
+/// For approving and announcing. Decisions come first, so that a notice names the topic that matters most.
+pub const ALL: &[Topic] = &[Control, Resolved, Ledger, Requested, Proposals];
+
+/// For drawing any page, and for refusing.
+pub const STATE: &[Topic] = &[Control, Resolved, Ledger];
+
+pub const FOR_WITHDRAWING: &[Topic] = &[Resolved];
+
+/// For ending a grant, and for switching a matcher off or on.
+pub const FOR_ORDERS: &[Topic] = &[Control, Ledger];
+
+pub const FOR_SESSIONS: &[Topic] = &[Control];

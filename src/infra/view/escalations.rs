@@ -1,0 +1,150 @@
+//! The escalations that are not stale, each from however many records name it.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use foldhash::HashMap;
+use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Proposed, Timestamp};
+use precedent::evidence::Subject;
+
+use super::RecordPlace;
+use crate::infra::kafka::Topic;
+
+pub struct KnownEscalation {
+    pub id: EscalationId,
+    /// The latest proposal for it, or else [`bare_proposal`].
+    pub proposal: Proposal,
+    /// The record that says what is asked.
+    pub raised_by: RecordPlace,
+    /// When this replica first heard of it.
+    pub heard_at: Instant,
+    raised_at: i64,
+    proposed_by: Option<(i64, RecordPlace)>,
+}
+
+/// What stands for a proposal where no matcher has made one. It cites nothing and has no matcher.
+pub fn bare_proposal(request: CapabilityRequest) -> Proposal {
+    Proposal {
+        request,
+        proposed: Proposed::Deny,
+        cited_request_ids: Default::default(),
+        cited_versions: Default::default(),
+        marker: Default::default(),
+        trace_id: None,
+        proposed_at: None,
+    }
+}
+
+impl KnownEscalation {
+    pub(super) fn raised(request: CapabilityRequest, place: RecordPlace, written_at: i64) -> Self {
+        Self { proposed_by: None, ..Self::proposed(bare_proposal(request), place, written_at) }
+    }
+
+    pub(super) fn proposed(mut proposal: Proposal, place: RecordPlace, written_at: i64) -> Self {
+        // No answer is bound to it, so it is never shown.
+        proposal.request.metadata = None;
+        Self {
+            id: proposal.request.escalation_id(),
+            proposal,
+            raised_by: place,
+            heard_at: Instant::now(),
+            raised_at: written_at,
+            proposed_by: Some((written_at, place)),
+        }
+    }
+
+    pub fn request(&self) -> &CapabilityRequest {
+        &self.proposal.request
+    }
+
+    pub fn is_proposed(&self) -> bool {
+        self.proposed_by.is_some()
+    }
+
+    fn subject(&self) -> Subject {
+        Subject::request(&self.request().namespace_id, &self.request().id)
+    }
+
+    /// A matcher can't change what is asked: the request as it was raised wins, or else as it was first proposed.
+    fn merge(self, other: Self) -> Self {
+        let rank = |it: &Self| (it.raised_by.topic != Topic::Requested, it.raised_at, it.raised_by);
+        let heard_at = self.heard_at;
+        let (mut kept, other) = if rank(&self) <= rank(&other) { (self, other) } else { (other, self) };
+        if other.proposed_by > kept.proposed_by && other.request() == kept.request() {
+            kept.proposal = other.proposal;
+            kept.proposed_by = other.proposed_by;
+        }
+        Self { heard_at, ..kept }
+    }
+
+    /// What is known of it without the records of `topic`.
+    fn without(self, topic: Topic) -> Option<Self> {
+        match (topic, self.proposed_by) {
+            (Topic::Requested, Some((raised_at, raised_by))) => Some(Self { raised_at, raised_by, ..self }),
+            _ if self.raised_by.topic == topic => None,
+            _ => Some(Self { proposal: bare_proposal(self.proposal.request), proposed_by: None, ..self }),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Escalations {
+    /// The closed ones too, since one may be reopened.
+    by_id: HashMap<EscalationId, KnownEscalation>,
+    by_request: BTreeSet<(Subject, EscalationId)>,
+    open: BTreeSet<(Timestamp, EscalationId)>,
+}
+
+impl Escalations {
+    pub fn get(&self, id: EscalationId) -> Option<&KnownEscalation> {
+        self.by_id.get(&id)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &KnownEscalation> {
+        self.by_id.values()
+    }
+
+    /// Those that nothing has closed, newest first.
+    pub fn open(&self) -> impl Iterator<Item = &KnownEscalation> {
+        self.open.iter().rev().filter_map(|(_, id)| self.by_id.get(id))
+    }
+
+    /// Every asking of one request id.
+    pub fn askings(&self, subject: Subject) -> impl Iterator<Item = EscalationId> {
+        let from_first = self.by_request.range((subject, EscalationId::MIN)..);
+        from_first.take_while(move |(it, _)| *it == subject).map(|&(_, id)| id)
+    }
+
+    pub fn insert(&mut self, heard: KnownEscalation) {
+        self.by_request.insert((heard.subject(), heard.id));
+        let merged = match self.by_id.remove(&heard.id) {
+            Some(known) => known.merge(heard),
+            None => heard,
+        };
+        self.by_id.insert(merged.id, merged);
+    }
+
+    pub fn remove(&mut self, id: EscalationId) {
+        if let Some(removed) = self.by_id.remove(&id) {
+            self.by_request.remove(&(removed.subject(), id));
+            self.open.remove(&(removed.request().requested_at, id));
+        }
+    }
+
+    pub fn set_open(&mut self, id: EscalationId, is_open: bool) {
+        let Some(escalation) = self.by_id.get(&id) else { return };
+        let key = (escalation.request().requested_at, id);
+        if is_open {
+            self.open.insert(key);
+        } else {
+            self.open.remove(&key);
+        }
+    }
+
+    /// Forgets what one of the two topics said. None is open afterwards.
+    pub fn forget_topic(&mut self, topic: Topic) {
+        for left in std::mem::take(self).by_id.into_values().filter_map(|it| it.without(topic)) {
+            self.insert(left);
+        }
+    }
+}
