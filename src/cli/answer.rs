@@ -8,7 +8,8 @@ use precedent::review::{Choice, Reply, Seen};
 use super::one_of::one_of;
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::apps::operate::{Answered, Asked, answer, read_asked, read_signer};
+use crate::apps::operate::{Answered, Asked, answer, read_asked};
+use crate::infra::files::read_signer;
 use crate::infra::terminal::{self, printable};
 
 /// Record a reviewer's choice, unless something has changed since `explain` showed it to them

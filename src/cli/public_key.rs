@@ -6,7 +6,7 @@ use precedent::contract::Address;
 use serde_json::json;
 
 use super::{Exit, output};
-use crate::apps::operate::read_signer;
+use crate::infra::files::read_signer;
 
 /// Print the key set that lets a reviewer sign with their private key
 #[derive(clap::Args)]

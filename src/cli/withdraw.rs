@@ -7,8 +7,9 @@ use precedent::contract::Id;
 use super::operator::Operator;
 use super::snapshot::SnapshotArgs;
 use super::{Exit, output};
-use crate::apps::operate::{Withdrawal, read_signer, withdraw};
+use crate::apps::operate::{Withdrawal, withdraw};
 use crate::infra::clock::now;
+use crate::infra::files::read_signer;
 use crate::infra::terminal;
 
 /// Take back the answer to a request, and with it every decision that rests on it

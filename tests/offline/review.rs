@@ -462,18 +462,28 @@ fn no_grant_is_promised_for_a_request_that_is_decided_or_may_have_been() {
     };
     let approval = approve(&plain).unwrap();
     let approved: Answers = [approval.clone()].into_iter().collect();
-    let granted = human_grant(&approval, &Circumstances { answers: &approved, ..plain }).unwrap();
+    let grant_once_approved = |circumstances: &Circumstances| {
+        let mut afterwards = *circumstances;
+        afterwards.answers = &approved;
+        human_grant(&approval, &afterwards)
+    };
+    let granted = grant_once_approved(&plain).unwrap();
     assert!(staleness(request, &plain).is_none() && closed(request, [], &plain).is_none());
 
     let [by_machine, by_human] = [decided(asked, &plain), granted].map(|entry| HashMap::from([(entry.id, entry)]));
-    let forgotten = Circumstances { forgotten_until: Some(request.requested_at), ..plain };
-    let [by_machine, by_human] = [&by_machine, &by_human].map(|it| Circumstances { ledger: Some(it), ..plain });
+    let mut forgotten = plain;
+    forgotten.forgotten_until = Some(request.requested_at);
+    let [by_machine, by_human] = [&by_machine, &by_human].map(|ledger| {
+        let mut circumstances = plain;
+        circumstances.ledger = Some(ledger);
+        circumstances
+    });
     assert_eq!(staleness(request, &forgotten), Some(Stale::Forgotten));
     assert!(matches!(closed(request, [], &by_machine), Some(Closed::ByMachine(_))));
     assert!(matches!(closed(request, [], &by_human), Some(Closed::ByHuman { answer: None, grant: Some(_) })));
     for (circumstances, why) in [(forgotten, "too old"), (by_machine, "automatically"), (by_human, "already")] {
         let reasons = approve(&circumstances).unwrap_err();
         assert!(reasons[0].contains(why), "{reasons:?}");
-        assert_eq!(human_grant(&approval, &Circumstances { answers: &approved, ..circumstances }), Err(reasons));
+        assert_eq!(grant_once_approved(&circumstances), Err(reasons));
     }
 }

@@ -1,25 +1,17 @@
 //! Writing to the resolved topic: a reviewer's choice, a withdrawal, or the deletion of an unreadable record.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail, ensure};
 use precedent::contract::{Address, Answer, Constraints, Id, Proposal, Timestamp};
 use precedent::evidence::{Doubt, Evidence, Standing};
 use precedent::review::{Choice, Composed, Reply, authoritative_answer, compose, is_withdrawn, withdrawal_of};
 use precedent::signing::Signer;
 
-use crate::infra::codec::{Codec, Output, lacks_a_setting};
+use crate::infra::codec::lacks_a_setting;
 use crate::infra::config::Config;
-use crate::infra::fault::Fault;
 use crate::infra::kafka::Writer;
 use crate::infra::record::Record;
-use crate::infra::store::read_resolved;
+use crate::infra::store::{read_resolved, write_answer};
 use crate::infra::view::Snapshot;
-
-pub fn read_signer(path: &Path) -> Result<Signer> {
-    let pem = std::fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
-    Signer::from_pem(&pem).with_context(|| path.display().to_string())
-}
 
 /// What became of a reply.
 pub enum Answered {
@@ -120,31 +112,6 @@ pub fn delete_unreadable(config: &Config, partition: i32, offset: i64, force: bo
     writer.send(topic, Some(partition), &Record::new(key, None))?;
     writer.flush()?;
     Ok(cause)
-}
-
-/// An answer's record. It has a key of its own, so that compaction keeps the answers before it.
-fn answer_record(codec: &Codec, answer: &Answer) -> Result<Record, Fault> {
-    let key =
-        format!("{}/{}/{}/{:.12}", answer.key.namespace_id, answer.request_id, answer.decided_at, answer.version());
-    Ok(codec.encode(Output::Answer(answer), None)?.keyed(key))
-}
-
-/// Queues an answer once Kafka has the withdrawals that it depends on. Those approve nothing if it then fails.
-pub fn write_answer(
-    writer: &Writer,
-    codec: &Codec,
-    topic: &str,
-    withdrawals: &[Answer],
-    answer: &Answer,
-) -> Result<(), Fault> {
-    let record = answer_record(codec, answer)?;
-    for withdrawal in withdrawals {
-        writer.send(topic, None, &answer_record(codec, withdrawal)?)?;
-    }
-    if !withdrawals.is_empty() {
-        writer.flush()?;
-    }
-    writer.send(topic, None, &record)
 }
 
 fn publish(config: &Config, withdrawals: &[Answer], answer: &Answer) -> Result<()> {

@@ -10,7 +10,7 @@ mod orders;
 mod previewing;
 mod rechecking;
 
-pub use answering::{Answered, Withdrawal, answer, delete_unreadable, read_signer, withdraw, write_answer};
+pub use answering::{Answered, Withdrawal, answer, delete_unreadable, withdraw};
 pub use asked::{Asked, read_asked};
 pub use deletions::confirm_deletions;
 pub use group::change_group;

@@ -12,12 +12,11 @@ use super::fields::{AnswerForm, Button};
 use super::form::{self, MOST_NOTE_CHARS};
 use super::view::{CaseFile, ReviewerView, seen_answer};
 use super::{ReviewApp, topics};
-use crate::apps::operate::write_answer;
 use crate::infra::clock::now;
 use crate::infra::fault::Fault;
 use crate::infra::kafka::{Topic, Writer};
 use crate::infra::record::Record;
-use crate::infra::store::{order_enabling, order_revocation, order_rollback};
+use crate::infra::store::{order_enabling, order_revocation, order_rollback, write_answer};
 use crate::infra::view::{Behind, View};
 
 /// Why an act was not carried out.

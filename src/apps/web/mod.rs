@@ -37,9 +37,9 @@ use precedent::contract::{Address, Answer};
 use precedent::signing::Signer;
 use serde_json::json;
 
-use crate::apps::operate::read_signer;
 use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
+use crate::infra::files::read_signer;
 use crate::infra::kafka::Writer;
 use crate::infra::view::LiveView;
 use crate::infra::worker::Signals;

@@ -5,6 +5,7 @@ mod line;
 mod records;
 mod scratch;
 mod settings;
+mod signer;
 mod spool;
 mod text;
 
@@ -13,4 +14,5 @@ pub use line::{InvalidLine, Line};
 pub use records::{FileError, RecordFile};
 pub use scratch::ScratchFile;
 pub use settings::read_settings;
+pub use signer::read_signer;
 pub use spool::Spool;

@@ -1,11 +1,13 @@
 //! The state that lives in Kafka, read into memory: answers, the ledger and operators' instructions.
 
+mod answers;
 mod control;
 mod mark;
 mod orders;
 mod replica;
 mod restore;
 
+pub use answers::write_answer;
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
 pub use mark::{MARK_KEY, mark_ledger};
 pub use orders::{new_suspension, order_enabling, order_revocation, order_rollback};
