@@ -84,7 +84,7 @@ fn a_request_that_is_held_by_the_cap_on_live_grants_says_so_until_a_grant_ends()
     cluster.answer(&docs.approved());
     assert_eq!(cluster.judge(&ask("docs/a").allow(&docs)), "allowed");
     let held = ask("docs/b").allow(&docs);
-    assert_eq!(cluster.judge(&held), "held");
+    assert_eq!(cluster.judge(&held), "held too_many_grants");
 
     let cookie = office.signed_in("ann").cookie();
     let says = |text: &str| wait_until(text, || office.get(0, &path_of(&held), &cookie).1.contains(text));
@@ -98,17 +98,17 @@ fn a_request_that_is_held_by_the_cap_on_live_grants_says_so_until_a_grant_ends()
 fn a_topic_that_is_created_again_is_forgotten_and_the_others_are_kept() {
     let mut office = Office::new();
     let _review = office.start(0, "", &[]);
-    let (raised, proposed) = (ask("raised").again(), ask("proposed").again());
+    let [raised, proposed, later] = ["raised", "proposed", "later"].map(|path| ask(path).again());
     office.raise(&raised);
-    office.cluster.propose_all([raised, proposed]);
+    office.cluster.propose_all([raised.clone(), proposed.clone()]);
     let cookie = office.signed_in("ann").sees("2 requests").cookie();
 
     office.cluster.delete_topic(PROPOSALS);
     office.cluster.create_topic(PROPOSALS, 1, &[]);
-    office.cluster.propose(&ask("later").again());
+    office.cluster.propose(&later);
     wait_until("the new topic alone", || {
         let inbox = office.get(0, "/", &cookie).1;
-        ["raised", "proposed", "later"].map(|path| inbox.contains(&format!("files/{path}"))) == [true, false, true]
+        [&raised, &proposed, &later].map(|proposal| inbox.contains(&path_of(proposal))) == [true, false, true]
     });
 }
 
