@@ -27,7 +27,7 @@ pub struct DoomedGrant {
 /// The live grants that a service with this config would revoke, oldest first.
 pub fn doomed_grants(config: Config) -> Result<Vec<DoomedGrant>> {
     let (snapshot, now) = (Snapshot::for_judging(config, None)?, now());
-    let doom = |entry: &LedgerEntry| {
+    let doomed_grant = |entry: &LedgerEntry| {
         let granted = entry.granted.as_ref().filter(|_| entry.live_until() > now)?;
         // What ends because an answer has vanished is no rule's doing, and may wait for an operator.
         let ending =
@@ -43,8 +43,8 @@ pub fn doomed_grants(config: Config) -> Result<Vec<DoomedGrant>> {
             reason: ending.reason,
         })
     };
-    let ledger = Snapshot::read(&snapshot.config, &[Topic::Ledger], |entry| doom(entry).is_some())?;
-    let mut doomed: Vec<_> = ledger.decisions.entries().filter_map(doom).collect();
+    let ledger = Snapshot::read(&snapshot.config, &[Topic::Ledger], |entry| doomed_grant(entry).is_some())?;
+    let mut doomed: Vec<_> = ledger.decisions.entries().filter_map(doomed_grant).collect();
     doomed.sort_by(|a, b| (a.issued_at, &a.grant_id).cmp(&(b.issued_at, &b.grant_id)));
     Ok(doomed)
 }

@@ -43,7 +43,8 @@ impl GrantsToRecheck {
     pub fn recheck(&self, snapshot: &mut Snapshot, now: Option<Timestamp>) -> Result<Vec<RecheckRow<'_>>> {
         let wanted: HashSet<_> = self.grants.iter().filter_map(|grant| EscalationId::of_grant(&grant.id)).collect();
         snapshot.read_ledger(move |entry| wanted.contains(&entry.id))?;
-        let (now, mut rows) = (now.unwrap_or_else(crate::infra::clock::now), Vec::new());
+        let now = now.unwrap_or_else(crate::infra::clock::now);
+        let mut rows = Vec::new();
         for grant in &self.grants {
             let parties =
                 Parties { namespace_id: &grant.namespace_id, owner: &grant.issuer, requester: &grant.subject };
@@ -60,7 +61,7 @@ impl GrantsToRecheck {
 
     fn add(&mut self, line: &Line, file: &str) -> Result<(), InvalidLine> {
         #[derive(Deserialize)]
-        struct Telltales {
+        struct Kind {
             r#type: Option<String>,
             state: Option<IgnoredAny>,
         }
@@ -81,7 +82,7 @@ impl GrantsToRecheck {
             #[serde(deserialize_with = "Option::deserialize")]
             grant: Option<HeldGrant>,
         }
-        let Telltales { r#type, state } = line.parse(file)?;
+        let Kind { r#type, state } = line.parse(file)?;
         match r#type.as_deref() {
             None if state.is_some() => self.grants.extend(line.parse::<Listing>(file)?.grant),
             None => self.grants.push(line.parse(file)?),

@@ -91,7 +91,8 @@ impl<'a> Announcer<'a> {
 
     /// The first of `places`, each with its announcement if it needs one, up to one that the machine may yet decide.
     fn due(&self, places: impl Iterator<Item = RecordPlace>) -> Vec<(RecordPlace, Option<Announcement>)> {
-        let (view, site) = (self.app.live.read(), self.app.config.review.url.as_deref().unwrap_or_default());
+        let view = self.app.live.read();
+        let site = self.app.config.review.url.as_deref().unwrap_or_default();
         let waiting = view.waiting(crate::infra::clock::now());
         let opened: BTreeMap<_, _> =
             waiting.map(|it| (view.decisions.reopened_by(it.id).unwrap_or(it.raised_by), it)).collect();

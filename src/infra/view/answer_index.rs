@@ -108,9 +108,11 @@ impl AnswerIndex {
 
     /// Says what a slot now holds, in place of what it held. A new slot is the next one.
     fn list(&mut self, slot: Slot, listing: Option<Listing>, note: Option<String>) {
-        match self.listings.get_mut(slot as usize).map(|held| std::mem::replace(held, listing)) {
-            Some(replaced) => self.change_lists(replaced, |list, cursor| list.remove(&cursor)),
-            None => self.listings.push(listing),
+        if let Some(held) = self.listings.get_mut(slot as usize) {
+            let replaced = std::mem::replace(held, listing);
+            self.change_lists(replaced, |list, cursor| list.remove(&cursor));
+        } else {
+            self.listings.push(listing);
         }
         self.change_lists(listing, |list, cursor| list.insert(cursor, slot));
         if let Some(note) = note {

@@ -61,10 +61,12 @@ pub(super) struct Reader<'a> {
     decoder: Decoder,
     probe: Probe,
     tracker: TopicTracker,
-    /// When the latest round began, and when it last got further.
+    /// When the latest round began.
     asked_at: Instant,
+    /// When it last got further.
     progressed_at: Instant,
     described_at: Instant,
+    /// Whether any round has ended since reading began from the start.
     has_reached_end: bool,
     /// Whether records were applied since the last round ended.
     has_news: bool,
