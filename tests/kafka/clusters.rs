@@ -86,6 +86,8 @@ fn decisions_go_on_while_a_broker_stays_frozen() {
 #[test]
 fn a_broker_out_of_reach_that_holds_nothing_stalls_nothing() {
     let (mut brokers, cluster) = three_brokers();
+    // Kafka makes its own topics on first use, and the silent broker must get no share of them.
+    cluster.start(&[]).stop();
     let _silent = brokers.add_unreachable();
     let cluster = by_way_of(&cluster, &brokers.address());
     let instance = cluster.start(&[]);
