@@ -169,11 +169,6 @@ impl Follower {
         ends.iter().any(|(partition, end)| self.next.get(partition).is_some_and(|next| next > end))
     }
 
-    /// Fails if `ends`, asked for after the last read, lie before the reader: the log was cut short.
-    pub fn check_ends(&self, ends: &Offsets) -> Result<(), LostPlace> {
-        if self.is_beyond(ends) { Err(LostPlace) } else { Ok(()) }
-    }
-
     /// Whether any offset since the last call held no record: a marker, or something compacted away.
     pub fn take_skipped(&mut self) -> bool {
         std::mem::take(&mut self.skipped_offsets)
