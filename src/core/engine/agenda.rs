@@ -38,20 +38,27 @@ struct Queue {
 #[derive(Default)]
 pub(super) struct Agenda {
     queues: [Queue; Urgency::COUNT],
+    /// How many tasks have been asked for, which says whose turn it is.
     taken: usize,
 }
 
 impl Agenda {
     pub fn extend(&mut self, urgency: Urgency, partition: i32, ids: impl IntoIterator<Item = EscalationId>) {
         let Queue { order, members } = self.queue(urgency);
-        order.extend(ids.into_iter().filter(|&id| members.insert(id)).map(|id| Task { urgency, partition, id }));
+        for id in ids {
+            if members.insert(id) {
+                order.push_back(Task { urgency, partition, id });
+            }
+        }
     }
 
     /// Every second task comes from the most urgent queue. The others go round all the queues, so none can starve.
     pub fn take(&mut self) -> Option<Task> {
         self.taken = self.taken.wrapping_add(1);
-        let first = if self.taken.is_multiple_of(2) { self.taken / 2 % Urgency::COUNT } else { 0 };
-        Urgency::VARIANTS.iter().cycle().skip(first).take(Urgency::COUNT).find_map(|&it| self.take_from(it))
+        let is_round_robins_turn = self.taken.is_multiple_of(2);
+        let first = if is_round_robins_turn { self.taken / 2 % Urgency::COUNT } else { 0 };
+        let mut queues = Urgency::VARIANTS.iter().cycle().skip(first).take(Urgency::COUNT);
+        queues.find_map(|&urgency| self.take_from(urgency))
     }
 
     pub fn take_from(&mut self, urgency: Urgency) -> Option<Task> {
@@ -59,6 +66,7 @@ impl Agenda {
         let task = queue.order.pop_front()?;
         queue.members.remove(&task.id);
         if queue.order.is_empty() {
+            // Gives back the room that a scan took.
             *queue = Queue::default();
         }
         Some(task)
@@ -76,7 +84,8 @@ impl Agenda {
 
     pub fn retain(&mut self, keeps_partition: impl Fn(i32) -> bool) {
         for Queue { order, members } in &mut self.queues {
-            order.retain(|task| keeps_partition(task.partition) || !members.remove(&task.id));
+            order.retain(|task| keeps_partition(task.partition));
+            *members = order.iter().map(|task| task.id).collect();
         }
     }
 
@@ -91,5 +100,58 @@ impl Agenda {
     #[expect(clippy::indexing_slicing, reason = "there is a queue for each variant")]
     fn queue(&mut self, urgency: Urgency) -> &mut Queue {
         &mut self.queues[urgency as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::Timestamp;
+
+    fn ids(numbers: std::ops::Range<i64>) -> Vec<EscalationId> {
+        numbers.map(|number| EscalationId::of("shop", "ask", Timestamp::from_millis(number))).collect()
+    }
+
+    fn drain(agenda: &mut Agenda) -> Vec<EscalationId> {
+        std::iter::from_fn(|| agenda.take()).map(|task| task.id).collect()
+    }
+
+    #[test]
+    fn an_urgent_task_overtakes_a_scan_and_the_scan_still_moves() {
+        let mut agenda = Agenda::default();
+        agenda.extend(Urgency::Scan, 0, ids(0..100));
+        agenda.extend(Urgency::Cited, 0, ids(100..200));
+        let taken: Vec<_> = (0..16).map(|_| agenda.take().unwrap().urgency).collect();
+        assert_eq!(taken.first(), Some(&Urgency::Cited));
+        assert_eq!(taken.iter().filter(|&&urgency| urgency == Urgency::Scan).count(), 6);
+    }
+
+    #[test]
+    fn a_scan_that_is_asked_for_again_goes_on_from_where_it_is() {
+        let mut agenda = Agenda::default();
+        agenda.extend(Urgency::Scan, 0, ids(0..3));
+        agenda.take();
+        agenda.extend(Urgency::Scan, 0, ids(0..3));
+        assert_eq!(drain(&mut agenda), [ids(1..3), ids(0..1)].concat());
+    }
+
+    #[test]
+    fn aborted_tasks_come_first_again_and_only_once() {
+        let mut agenda = Agenda::default();
+        agenda.extend(Urgency::Ordered, 0, ids(0..4));
+        let taken = vec![agenda.take().unwrap(), agenda.take().unwrap()];
+        agenda.put_back(taken.clone());
+        agenda.put_back(taken);
+        assert_eq!(drain(&mut agenda), ids(0..4));
+    }
+
+    #[test]
+    fn a_released_partitions_tasks_go_and_can_come_back() {
+        let mut agenda = Agenda::default();
+        agenda.extend(Urgency::Scan, 0, ids(0..2));
+        agenda.extend(Urgency::Scan, 1, ids(2..4));
+        agenda.retain(|partition| partition == 1);
+        agenda.extend(Urgency::Scan, 0, ids(0..1));
+        assert_eq!(drain(&mut agenda), [ids(2..4), ids(0..1)].concat());
     }
 }

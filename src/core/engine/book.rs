@@ -18,6 +18,9 @@ use crate::evidence::Subject;
 
 const LEAST_BYTES_WORTH_TIDYING: u64 = 1 << 20;
 
+/// A matcher, and its latest rollback at the time of a decision.
+type MatcherAndRollback = (CompactString, Option<Uuid>);
+
 /// As much of an entry as is needed to tell whether it deserves a second look.
 #[derive(Debug)]
 pub(super) struct Summary {
@@ -27,8 +30,8 @@ pub(super) struct Summary {
     pub live_until: Timestamp,
     pub is_denial: bool,
     is_reopened: bool,
-    /// The matcher, and its latest rollback at the decision. A human's grant has none.
-    pub matcher: Option<Arc<(CompactString, Option<Uuid>)>>,
+    /// A human's grant has none.
+    pub matcher: Option<Arc<MatcherAndRollback>>,
     /// See [`LedgerEntry::people`].
     pub people: SmallVec<[Subject; 3]>,
     parties: PartiesId,
@@ -50,7 +53,7 @@ impl Summary {
 pub struct Book {
     entries: IndexMap<EscalationId, Summary, RandomState>,
     claims: IndexMap<EscalationId, Claim, RandomState>,
-    matchers: HashSet<Arc<(CompactString, Option<Uuid>)>>,
+    matchers: HashSet<Arc<MatcherAndRollback>>,
     /// By the request ids that they cite, and their own.
     by_request: Dependents,
     /// By their parties, and by their owner.
@@ -103,7 +106,11 @@ impl Book {
                     }
                 }
             }
-            LedgerRecord::ForgetEntry(id) => self.entries.swap_remove(&id).map_or(Ok(()), |it| self.discard(&it))?,
+            LedgerRecord::ForgetEntry(id) => {
+                if let Some(forgotten) = self.entries.swap_remove(&id) {
+                    self.discard(&forgotten)?;
+                }
+            }
             LedgerRecord::Claim(id, claim) => _ = self.claims.insert(id, claim),
             LedgerRecord::ForgetClaim(id) => _ = self.claims.swap_remove(&id),
             LedgerRecord::Progress(progress) => self.progress = *progress,
@@ -210,13 +217,7 @@ impl Book {
     }
 
     fn store(&mut self, entry: &LedgerEntry, value: &[u8]) -> io::Result<Summary> {
-        let matcher = entry.matcher().map(|name| (name.into(), entry.after_rollback)).map(|matcher| {
-            self.matchers.get(&matcher).cloned().unwrap_or_else(|| {
-                let shared = Arc::new(matcher);
-                self.matchers.insert(Arc::clone(&shared));
-                shared
-            })
-        });
+        let matcher = entry.matcher().map(|name| self.shared_matcher((name.into(), entry.after_rollback)));
         self.stored += value.len() as u64;
         Ok(Summary {
             requested_at: entry.basis.requested_at,
@@ -229,6 +230,16 @@ impl Book {
             parties: entry.parties().id(),
             span: self.storage.put(value)?,
         })
+    }
+
+    /// Many decisions have one matcher, so its name is kept once.
+    fn shared_matcher(&mut self, matcher: MatcherAndRollback) -> Arc<MatcherAndRollback> {
+        if let Some(shared) = self.matchers.get(&matcher) {
+            return Arc::clone(shared);
+        }
+        let shared = Arc::new(matcher);
+        self.matchers.insert(Arc::clone(&shared));
+        shared
     }
 
     /// Lets go of an entry that was replaced or forgotten, and moves to new storage once the old is mostly waste.
@@ -244,10 +255,66 @@ impl Book {
         for summary in self.entries.values_mut() {
             summary.span = storage.put(&self.storage.get(summary.span)?)?;
         }
-        (self.storage, self.stored, self.wasted) = (storage, self.stored - self.wasted, 0);
+        self.storage = storage;
+        self.stored -= self.wasted;
+        self.wasted = 0;
         self.matchers.retain(|matcher| Arc::strong_count(matcher) > 1);
         self.by_request.retain(|id| self.entries.contains_key(&id));
         self.by_parties.retain(|id| self.entries.contains_key(&id));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::{Cause, Revoked, to_json};
+    use crate::engine::fixtures::{at, grant};
+    use crate::policy::Policy;
+
+    fn write(book: &mut Book, entry: &LedgerEntry) {
+        book.apply(LedgerRecord::Entry(Box::new(entry.clone())), &to_json(entry), &Rules::default()).unwrap();
+    }
+
+    fn book_of(entries: &[LedgerEntry]) -> Book {
+        let mut book = Book::new(Box::new(Vec::new()));
+        entries.iter().for_each(|entry| write(&mut book, entry));
+        book
+    }
+
+    #[test]
+    fn a_changed_answer_finds_only_the_open_decisions_that_depend_on_it() {
+        let [docs, mail] = [grant("docs", 1), grant("mail", 2)];
+        let mut book = book_of(&[docs.clone(), mail.clone()]);
+        let citing_docs =
+            |book: &Book, now| Vec::from_iter(book.open_decisions_citing(Subject::request("shop", "docs"), now));
+        assert_eq!(citing_docs(&book, at(3)), [docs.id]);
+        assert_eq!(citing_docs(&book, at(2 * 86_400)), []);
+        let owner = Subject::party(&"human:ANN".parse().unwrap());
+        assert_eq!(Vec::from_iter(book.open_decisions_between(owner, at(3))), [docs.id, mail.id]);
+
+        write(&mut book, &LedgerEntry { revoked: Some(Revoked { at: at(3), cause: Cause::Overruled }), ..docs });
+        assert_eq!(citing_docs(&book, at(3)), []);
+    }
+
+    #[test]
+    fn a_new_budget_counts_the_earlier_grants_a_few_at_a_time() {
+        let mut book = book_of(&[1, 2, 3, 4, 5].map(|second| grant("docs", second)));
+        let policy = Policy::parse("[[budgets]]\ngrants = 9\nper = \"1d\"\n").unwrap();
+        let rules = Rules { policy: Some(policy.into()), ..Rules::default() };
+        let turns = [(); 4].map(|()| (book.count_for_budgets(&rules, 2).unwrap(), book.is_counting()));
+        assert_eq!(turns, [(2, true), (2, true), (1, false), (0, false)]);
+    }
+
+    #[test]
+    fn entries_are_still_read_once_the_storage_has_been_tidied() {
+        let [kept, rewritten] = [grant("docs", 1), grant("mail", 2)];
+        let mut book = book_of(&[kept.clone(), rewritten.clone()]);
+        let json = to_json(&rewritten);
+        for _ in 0..2 * LEAST_BYTES_WORTH_TIDYING as usize / json.len() {
+            book.apply(LedgerRecord::Entry(Box::new(rewritten.clone())), &json, &Rules::default()).unwrap();
+        }
+        assert!(book.stored < LEAST_BYTES_WORTH_TIDYING + 10_000);
+        assert_eq!([kept.id, rewritten.id].map(|id| book.entry(id).unwrap()), [Some(kept), Some(rewritten)]);
     }
 }

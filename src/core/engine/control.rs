@@ -29,9 +29,9 @@ pub struct Confirmation {
     /// The same for the number of missing answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shown_missing: Vec<(i32, usize)>,
-    /// Who confirmed.
+    /// The operator who confirmed.
     pub by: Address,
-    /// When.
+    /// For people to read. Nothing is judged by it.
     pub at: Timestamp,
 }
 
@@ -84,13 +84,13 @@ pub enum ControlRecord {
     /// Let a matcher decide again. What was undone stays undone.
     #[serde(rename = "matcher.enable")]
     EnableMatcher {
-        /// The matcher.
+        /// Its name, without padding.
         matcher: String,
         /// The rollback that this lifts.
         lifts: Uuid,
-        /// Who ordered it.
+        /// The operator who ordered it.
         by: Address,
-        /// When.
+        /// For people to read. Nothing is judged by it.
         at: Timestamp,
     },
     /// Revoke one grant.
@@ -108,7 +108,7 @@ pub enum ControlRecord {
         lifts: Uuid,
         /// The operator who ordered it.
         by: Address,
-        /// The time of the order.
+        /// An approval from before this gets no grant.
         at: Timestamp,
     },
     /// End a person's sessions on the review page.
@@ -287,4 +287,56 @@ fn read(key: &str, value: &[u8]) -> Result<ControlRecord, String> {
     let Versioned { record, .. } = from_json(value).map_err(|invalid| invalid.to_string())?;
     // Under another key it could never be replaced or lifted.
     if record.key() == key { Ok(record) } else { Err(format!("its key should be {:?}", record.key())) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::fixtures::at;
+
+    fn ann() -> Address {
+        "human:ann".parse().unwrap()
+    }
+
+    fn suspend(id: u128) -> ControlRecord {
+        ControlRecord::Suspend(Suspension {
+            id: Uuid::from_u128(id),
+            party: ann(),
+            by: ann(),
+            reason: String::new(),
+            at: at(0),
+        })
+    }
+
+    fn resume(id: u128) -> ControlRecord {
+        ControlRecord::Resume { party: ann(), lifts: Uuid::from_u128(id), by: ann(), at: at(0) }
+    }
+
+    fn after(records: &[ControlRecord]) -> ControlState {
+        let mut control = ControlState::default();
+        records.iter().for_each(|record| control.apply(record.key().as_bytes(), Some(&record.value())));
+        control
+    }
+
+    #[test]
+    fn an_order_is_lifted_only_by_the_record_that_names_it_in_whichever_order_they_come() {
+        let is_suspended = |records: &[ControlRecord]| after(records).orders().suspension_of(&ann()).is_some();
+        assert!(!is_suspended(&[suspend(1), resume(1)]) && !is_suspended(&[resume(1), suspend(1)]));
+        assert!(is_suspended(&[suspend(1), suspend(2), resume(1)]) && is_suspended(&[resume(1), suspend(2)]));
+    }
+
+    #[test]
+    fn a_record_under_another_key_is_unreadable_until_it_is_deleted() {
+        let mut control = ControlState::default();
+        control.apply(b"elsewhere", Some(&suspend(1).value()));
+        assert!(control.orders().unreadable.as_ref().is_some_and(|which| which.contains("suspend/human:ann")));
+        control.apply(b"elsewhere", None);
+        assert_eq!(*control.orders(), Orders::default());
+    }
+
+    #[test]
+    fn signing_out_gives_the_service_nothing_to_do() {
+        let control = after(&[ControlRecord::SignOut(SignOut { id: Uuid::max(), person: ann(), at: at(0) })]);
+        assert_eq!((control.revision(), control.sign_out_of(&ann())), (0, Some(Uuid::max())));
+    }
 }

@@ -30,8 +30,16 @@ pub struct DecidingPlanner<'a> {
 
 impl<'a> DecidingPlanner<'a> {
     pub(super) fn new(engine: &'a Engine, inputs: &'a Inputs<'a>) -> Self {
-        let (plan, decided, claimed, counts) = Default::default();
-        Self { engine, inputs, with_reviews: false, asks: engine.asks.iter(), plan, decided, claimed, counts }
+        Self {
+            engine,
+            inputs,
+            with_reviews: false,
+            asks: engine.asks.iter(),
+            plan: Plan::default(),
+            decided: HashSet::default(),
+            claimed: HashMap::default(),
+            counts: GrantCounts::default(),
+        }
     }
 
     /// Whether to fill in [`Step::review`], which takes time.
@@ -54,7 +62,8 @@ impl<'a> DecidingPlanner<'a> {
     ///
     /// Nothing changes until the step is given to [`Self::accept`], so a driver may find that it can't write it.
     pub fn step(&self, proposal: &Proposal, proof: Option<ClaimProof>) -> Step {
-        let (request, Inputs { partitions, claim_key, .. }) = (&proposal.request, *self.inputs);
+        let Inputs { partitions, claim_key, .. } = *self.inputs;
+        let request = &proposal.request;
         let (id, parties) = (request.escalation_id(), Parties::from(request).id());
         let (claim_home, home) = (escalation_home(request, partitions), parties_home(parties, partitions));
         let (at_claim_home, at_home) = (self.engine.partitions.get(&claim_home), self.engine.partitions.get(&home));
@@ -69,21 +78,21 @@ impl<'a> DecidingPlanner<'a> {
         if at_home.is_none() && claimed_for == Some(parties) {
             return send_home();
         }
-        let humans = id.for_human_grant();
-        let is_taken = claimed_for.is_some_and(|claimed_for| claimed_for != parties)
-            || self.decided.contains(&id)
-            || [at_claim_home, at_home].iter().flatten().any(|it| it.book.has_decided(id))
-            || self.decided.contains(&humans)
-            || at_home.is_some_and(|it| it.book.has_decided(humans));
+        let is_decided = |id| {
+            self.decided.contains(&id) || [at_claim_home, at_home].iter().flatten().any(|it| it.book.has_decided(id))
+        };
+        let is_claimed_for_others = claimed_for.is_some_and(|claimed_for| claimed_for != parties);
+        let is_taken = is_claimed_for_others || is_decided(id) || is_decided(id.for_human_grant());
 
-        let mut step = self.judge(proposal, is_taken, at_claim_home, at_home);
+        let mut step = self.verdict_step(proposal, is_taken, at_claim_home, at_home);
         let Some(Outcome::Decided(decision)) = step.verdict.as_ref().map(|verdict| &verdict.outcome) else {
             return step;
         };
         if at_home.is_some() {
             step.ledger.push(LedgerWrite::new(home, LedgerRecord::Entry(Box::new(decision.entry.clone()))));
-            step.commands
-                .extend(decision.grant.clone().map(|grant| (id, Command::new(id, Instruction::Issue { grant }))));
+            if let Some(grant) = decision.grant.clone() {
+                step.commands.push((id, Command::new(id, Instruction::Issue { grant })));
+            }
         } else {
             // Only a proposal that would be decided makes a claim, so a bad one can't shut out a good one.
             step = send_home();
@@ -116,7 +125,7 @@ impl<'a> DecidingPlanner<'a> {
         self.plan
     }
 
-    fn judge(
+    fn verdict_step(
         &self,
         proposal: &Proposal,
         is_taken: bool,

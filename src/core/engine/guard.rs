@@ -17,17 +17,21 @@ use crate::contract::{Address, EscalationId, LedgerEntry, Timestamp, to_json};
 use crate::evidence::request_fingerprint;
 
 /// How long deletions must have stopped before the first is acted on: more may be on their way.
-const SETTLE: Duration = Duration::from_secs(2);
+const QUIET_FOR: Duration = Duration::from_secs(2);
 /// A steady trickle of deletions delays a revocation by no more than this.
-const SETTLE_AT_MOST: Duration = Duration::from_secs(30);
+const LONGEST_WAIT_FOR_QUIET: Duration = Duration::from_secs(30);
+/// The limit is on the deletions within this long.
 const WINDOW: Duration = Duration::from_secs(60);
 
 /// The owners are stored in one ledger record. Past this, allows are held for everyone.
 const MOST_OWNER_BYTES: usize = 8000;
 
 pub(super) struct Guard {
+    /// How many answers may vanish within the window.
     limit: usize,
+    /// Set from a mass deletion until an operator confirms it.
     missing: Option<MissingAnswers>,
+    /// The table when it was last observed.
     seen: Option<AnswersSeen>,
     /// Whether deletions have been counted here that the ledger does not know of yet.
     has_unrecorded_deletions: bool,
@@ -45,19 +49,17 @@ pub(super) struct Guard {
 
 impl Guard {
     pub fn new(progress: &Progress, limit: usize) -> Self {
-        let (recent, recent_answers, unsure, waiting, let_through) = Default::default();
-        let (missing, seen) = (progress.missing.clone(), progress.answers_seen.clone());
         Self {
             limit,
-            missing,
-            seen,
+            missing: progress.missing.clone(),
+            seen: progress.answers_seen.clone(),
             has_unrecorded_deletions: false,
-            recent,
-            recent_answers,
-            unsure,
-            waiting,
+            recent: VecDeque::new(),
+            recent_answers: HashSet::default(),
+            unsure: BTreeSet::new(),
+            waiting: BTreeSet::new(),
             waiting_since: Timestamp::MIN,
-            let_through,
+            let_through: BTreeSet::new(),
         }
     }
 
@@ -82,12 +84,15 @@ impl Guard {
             return self.hold_everyones_allows(before.count.max(1));
         }
         let mut deleted = 0;
-        for deletion in inputs.answers.deletions_from(|partition| before.offsets.get(&partition).copied().unwrap_or(0))
-        {
-            (deleted, self.has_unrecorded_deletions) = (deleted + 1, true);
+        let first_unseen = |partition| before.offsets.get(&partition).copied().unwrap_or(0);
+        for deletion in inputs.answers.deletions_from(first_unseen) {
+            deleted += 1;
+            self.has_unrecorded_deletions = true;
             if let Some((owner, answer)) = deletion.lost {
-                self.missing.iter_mut().for_each(|missing| missing.count += 1);
-                self.lose(answer, owner, inputs.now);
+                if let Some(missing) = &mut self.missing {
+                    missing.count += 1;
+                }
+                self.note_lost(answer, owner, inputs.now);
             }
         }
         // Retention, or compaction during an outage, leaves no tombstone that says whose answers they were.
@@ -111,14 +116,16 @@ impl Guard {
         }
         if self.waiting.insert(entry.id) {
             let answer = ending.answer.as_deref().unwrap_or_default();
-            self.lose(request_fingerprint(&entry.namespace_id, answer), entry.owner.clone(), inputs.now);
+            self.note_lost(request_fingerprint(&entry.namespace_id, answer), entry.owner.clone(), inputs.now);
         }
         false
     }
 
     /// Stops tracking a decision, because its answers are back or it has been undone.
     pub fn clear(&mut self, id: EscalationId) {
-        [&mut self.unsure, &mut self.waiting, &mut self.let_through].into_iter().for_each(|set| _ = set.remove(&id));
+        self.unsure.remove(&id);
+        self.waiting.remove(&id);
+        self.let_through.remove(&id);
     }
 
     /// The decisions to judge again, now that the table is fresh. `is_idle` says that none is still to be looked at.
@@ -131,7 +138,7 @@ impl Guard {
     ) -> Vec<EscalationId> {
         let mut due = Vec::from_iter(std::mem::take(&mut self.unsure));
         let may_go = match self.missing {
-            None => self.has_settled(inputs.now) || self.waiting_since.plus(SETTLE_AT_MOST) <= inputs.now,
+            None => self.is_quiet(inputs.now) || self.waiting_since.plus(LONGEST_WAIT_FOR_QUIET) <= inputs.now,
             Some(_) => {
                 is_idle
                     && pending_confirmation(inputs, progress)
@@ -153,13 +160,17 @@ impl Guard {
         }
         if let Some(confirmation) = pending_confirmation(inputs, progress).filter(|_| is_idle) {
             let was_shown_all = self.was_shown_all(confirmation, partition, inputs);
+            // One that covers too little is spent at once. A good one is spent when nothing waits for it any more.
             if !was_shown_all || self.missing.is_none() || self.waiting.is_empty() {
                 progress.confirmation_done = Some(confirmation.id);
-                progress.missing.take_if(|_| was_shown_all);
+                if was_shown_all {
+                    progress.missing = None;
+                }
             }
         }
-        // Deletions that have not settled stay unrecorded, so that the next owner counts them with those that follow.
-        let may_record = self.missing.is_some() || self.has_settled(inputs.now);
+        // Deletions that may still be going on stay unrecorded, so that the next owner counts them with those that follow.
+        let may_record = self.missing.is_some() || self.is_quiet(inputs.now);
+        // New answers are recorded only once they have moved the count by a sixteenth, which saves a write for each.
         let is_outdated = |(now, then): (&AnswersSeen, &AnswersSeen)| {
             self.has_unrecorded_deletions
                 || now.topic_id != then.topic_id
@@ -176,18 +187,21 @@ impl Guard {
             LedgerRecord::Entry(entry) => self.clear(entry.id),
             LedgerRecord::ForgetEntry(id) => self.clear(*id),
             LedgerRecord::Progress(progress) => {
-                self.has_unrecorded_deletions &= progress.answers_seen != self.seen;
+                if progress.answers_seen == self.seen {
+                    self.has_unrecorded_deletions = false;
+                }
                 if progress.confirmation_done != before.confirmation_done && progress.missing.is_none() {
                     self.missing = None;
-                    (self.recent, self.recent_answers) = Default::default();
+                    self.recent.clear();
+                    self.recent_answers.clear();
                 }
             }
             LedgerRecord::Claim(..) | LedgerRecord::ForgetClaim(_) => {}
         }
     }
 
-    fn has_settled(&self, now: Timestamp) -> bool {
-        self.recent.back().is_none_or(|(at, ..)| now.millis().abs_diff(at.millis()) >= SETTLE.as_millis() as u64)
+    fn is_quiet(&self, now: Timestamp) -> bool {
+        self.recent.back().is_none_or(|(at, ..)| now.millis().abs_diff(at.millis()) >= QUIET_FOR.as_millis() as u64)
     }
 
     /// Whether the operator was shown all that is waiting and missing here.
@@ -200,7 +214,7 @@ impl Guard {
                 <= shown(&confirmation.shown_missing).unwrap_or(0)
     }
 
-    fn lose(&mut self, answer: [u8; 16], owner: Address, now: Timestamp) {
+    fn note_lost(&mut self, answer: [u8; 16], owner: Address, now: Timestamp) {
         if self.missing.is_some() {
             return self.hold_allows_of([owner]);
         }
@@ -237,4 +251,64 @@ fn is_another_topic(then: Uuid, now: Uuid) -> bool {
 
 fn pending_confirmation<'a>(inputs: &Inputs<'a>, progress: &Progress) -> Option<&'a Confirmation> {
     inputs.control.confirmation().filter(|confirmation| Some(confirmation.id) != progress.confirmation_done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::Cause;
+    use crate::engine::fixtures::{Topics, approval, grant};
+    use crate::evidence::{Entry, Origin};
+
+    const LIMIT: usize = 2;
+    const FOLDERS: [&str; 4] = ["a", "b", "c", "d"];
+
+    fn write(topics: &mut Topics, key: &str, entry: Entry) {
+        let offset = topics.read.resolved.get_or_insert_default().entry(0).or_default();
+        topics.answers.apply(Some(key.as_bytes()), Origin { offset: *offset, ..Origin::default() }, entry);
+        *offset += 1;
+    }
+
+    /// A guard that has seen four approvals, and then the deletion of some at second 10.
+    fn after_deleting(count: usize) -> (Guard, Topics) {
+        let (mut guard, mut topics) = (Guard::new(&Progress::default(), LIMIT), Topics::default());
+        topics.resolved_topic_id = Uuid::from_u128(1);
+        FOLDERS.iter().for_each(|folder| write(&mut topics, folder, Entry::Answer(approval(folder))));
+        guard.observe(&topics.inputs(0));
+        FOLDERS.iter().take(count).for_each(|folder| write(&mut topics, folder, Entry::Deleted));
+        guard.observe(&topics.inputs(10));
+        (guard, topics)
+    }
+
+    /// Whether the grant on the first answer may be revoked at second 10, and at `second`.
+    fn may_revoke(guard: &mut Guard, topics: &Topics, second: i64) -> [bool; 2] {
+        let entry = grant("a", 1);
+        let (cause, answer, by) = (Cause::AnswerDeleted, "a".parse().ok(), entry.owner.clone());
+        let ending = Ending { cause, reason: String::new(), answer, by, from_absence: true };
+        let at_once = guard.lets_through(&entry, &ending, &topics.inputs(10));
+        guard.take_due(0, &topics.inputs(second), &Progress::default(), true);
+        [at_once, guard.lets_through(&entry, &ending, &topics.inputs(second))]
+    }
+
+    #[test]
+    fn a_few_deletions_are_acted_on_once_no_more_follow() {
+        let (mut guard, topics) = after_deleting(LIMIT);
+        assert_eq!(may_revoke(&mut guard, &topics, 11), [false, false]);
+        assert_eq!((may_revoke(&mut guard, &topics, 12), guard.missing()), ([false, true], None));
+    }
+
+    #[test]
+    fn one_too_many_waits_for_an_operator_and_holds_only_their_owner() {
+        let (mut guard, topics) = after_deleting(LIMIT + 1);
+        assert_eq!(may_revoke(&mut guard, &topics, 1000), [false, false]);
+        let holds = |owner: &str| guard.missing().unwrap().covers(&owner.parse().unwrap());
+        assert_eq!([holds("human:ann"), holds("human:bo")], [true, false]);
+    }
+
+    #[test]
+    fn a_re_created_topic_holds_everyone() {
+        let (mut guard, topics) = after_deleting(0);
+        guard.observe(&Topics { resolved_topic_id: Uuid::from_u128(2), ..topics }.inputs(20));
+        assert_eq!(guard.missing(), Some(&MissingAnswers { owners: None, count: FOLDERS.len() }));
+    }
 }

@@ -53,3 +53,25 @@ impl fmt::Debug for ClaimKey {
         f.write_str("[hidden]")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::fixtures::grant;
+
+    #[test]
+    fn a_key_goes_where_javas_partitioner_sends_it() {
+        // Kafka's own test gives the hashes -973932308 and 479470107 for these keys.
+        assert_eq!([&b"21"[..], b"abc"].map(|key| partition_of(key, 1000)), [340, 107]);
+    }
+
+    #[test]
+    fn a_proof_is_good_for_one_escalation_one_pair_and_one_key() {
+        let (key, one, other) = (ClaimKey([1; 16]), grant("docs", 1), grant("docs", 2));
+        let (parties, others) = (one.parties().id(), PartiesId([0; 16]));
+        let proof = key.prove(one.id, parties).unwrap();
+        assert!(key.accepts(proof, one.id, parties));
+        assert!(!key.accepts(proof, other.id, parties) && !key.accepts(proof, one.id, others));
+        assert!(!ClaimKey([2; 16]).accepts(proof, one.id, parties));
+    }
+}

@@ -40,7 +40,7 @@ pub struct Inputs<'a> {
     pub partitions: i32,
     /// What instances prove their claims to each other with.
     pub claim_key: ClaimKey,
-    /// The time.
+    /// The engine has no clock of its own.
     pub now: Timestamp,
 }
 

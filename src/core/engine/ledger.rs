@@ -16,9 +16,9 @@ const PROGRESS_PREFIX: &str = "progress/";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Claim {
-    /// The format.
+    /// Claims began with format 2.
     pub version: LedgerFormat,
-    /// The parties.
+    /// The only owner and requester that it may be decided for.
     pub parties: PartiesId,
     /// When the request was made. The claim is kept until that is stale.
     pub requested_at: Timestamp,
@@ -28,7 +28,7 @@ pub struct Claim {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
-    /// The format.
+    /// The format of the release that last wrote it.
     pub version: LedgerFormat,
     /// The latest `requestedAt` among the entries and claims that were dropped.
     pub forgotten_until: Option<Timestamp>,
@@ -57,7 +57,7 @@ pub struct Progress {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AnswersSeen {
-    /// The topic's id.
+    /// Another id means that the topic was re-created.
     pub topic_id: Uuid,
     /// How far it had been read.
     pub offsets: Offsets,
@@ -72,7 +72,7 @@ pub enum LedgerRecord {
     Entry(Box<LedgerEntry>),
     /// A decision that no longer needs remembering.
     ForgetEntry(EscalationId),
-    /// A claim.
+    /// An escalation that is tied to one owner and requester.
     Claim(EscalationId, Claim),
     /// A claim that no longer needs remembering.
     ForgetClaim(EscalationId),

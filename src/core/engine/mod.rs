@@ -14,9 +14,12 @@
 
 mod agenda;
 mod book;
+mod changes;
 mod control;
 mod deciding;
 mod dependents;
+#[cfg(test)]
+mod fixtures;
 mod granting;
 mod guard;
 mod homes;
@@ -31,6 +34,7 @@ use std::io;
 
 use agenda::{Agenda, Urgency};
 pub use book::Book;
+use changes::RulesVersion;
 pub use control::{Confirmation, ControlRecord, ControlState, Layout, SignOut};
 pub use deciding::DecidingPlanner;
 use guard::Guard;
@@ -41,8 +45,8 @@ pub use plan::{Fate, Forward, LedgerWrite, Plan, Step};
 pub use storage::{Span, Storage};
 pub use undoing::UndoingPlanner;
 
-use crate::contract::{Digest, Timestamp};
-use crate::evidence::{Changes, GrantAsk, Subject};
+use crate::contract::Timestamp;
+use crate::evidence::{Changes, GrantAsk};
 
 /// Counting a grant means reading its entry, and revocations wait for the turn.
 const MOST_COUNTED_IN_A_TURN: usize = 5000;
@@ -69,9 +73,12 @@ pub struct Engine {
     /// Whether the table has been fresh since it was last replaced, and since the last book came. Until then it may
     /// be older than what the books' decisions rested on.
     answers_caught_up: bool,
+    /// The revision of the control topic whose orders have been queued.
     orders_seen: Option<u64>,
-    rules_seen: (Option<Digest>, Option<u32>),
+    rules_seen: RulesVersion,
+    /// Whether the last turn's rules had a draft.
     had_draft: bool,
+    /// When the ledger was last searched for entries to forget.
     swept_at: Timestamp,
 }
 
@@ -88,7 +95,7 @@ impl Engine {
             changes: Changes::none(),
             answers_caught_up: false,
             orders_seen: None,
-            rules_seen: (None, None),
+            rules_seen: RulesVersion::default(),
             had_draft: false,
             swept_at: Timestamp::MIN,
         }
@@ -99,7 +106,9 @@ impl Engine {
     /// The next [`Inputs::ends`] must be asked for after this, as the last owner may have seen more than we have.
     pub fn adopt(&mut self, partition: i32, book: Book, now: Timestamp) {
         self.agenda.extend(Urgency::Scan, partition, book.open_decisions(now).map(|(id, _)| id));
-        (self.answers_caught_up, self.orders_seen, self.all_asks_are_due) = (false, None, true);
+        self.answers_caught_up = false;
+        self.orders_seen = None;
+        self.all_asks_are_due = true;
         let guard = Guard::new(book.progress(), self.max_deletions);
         self.partitions.insert(partition, Partition { book, guard });
     }
@@ -137,30 +146,15 @@ impl Engine {
     pub fn observe(&mut self, inputs: &Inputs, changes: Changes) -> io::Result<()> {
         // Taken first, or a steady flow of changed answers would mean that the engine is never found idle.
         let was_idle = self.agenda.is_empty();
-        self.answers_caught_up &= !matches!(changes, Changes::Everything);
-        self.answers_caught_up |= inputs.are_fresh();
-        // A draft that was dropped leaves the rules as they were, and may have held a grant back.
-        self.all_asks_are_due |= std::mem::replace(&mut self.had_draft, inputs.rules.draft.is_some()) != self.had_draft;
-        if !changes.is_empty() {
-            self.queue_asks(inputs, |ask| ask.is_touched_by(&changes));
-        }
-        self.changes.merge(changes);
-        if !self.changes.is_empty() && self.answers_caught_up {
-            self.queue_changed(inputs.now);
-        }
-        let rules =
-            (inputs.rules.policy.as_ref().map(|it| it.digest()), inputs.rules.keys.as_ref().map(|it| it.serial()));
-        if std::mem::replace(&mut self.rules_seen, rules) != rules {
-            self.queue_all(inputs.now);
-            self.all_asks_are_due = true;
-        }
-        if std::mem::take(&mut self.all_asks_are_due) {
+        self.observe_answers(inputs, changes);
+        self.observe_rules(inputs);
+        self.observe_orders(inputs);
+        if self.all_asks_are_due {
             self.queue_asks(inputs, |_| true);
+            self.all_asks_are_due = false;
         }
         self.queue_asks_whose_time_has_come(inputs);
-        if self.orders_seen.replace(inputs.control.revision()) != Some(inputs.control.revision()) {
-            self.queue_ordered(inputs);
-        }
+
         let mut most_counted = MOST_COUNTED_IN_A_TURN;
         for (&partition, Partition { book, guard }) in &mut self.partitions {
             most_counted -= book.count_for_budgets(inputs.rules, most_counted)?;
@@ -192,55 +186,29 @@ impl Engine {
             Fate::Aborted => self.agenda.put_back(plan.taken),
             // The books may or may not lack what the plan wrote, so they must be read again.
             Fate::InDoubt => self.release(&self.partitions.keys().copied().collect()),
-            Fate::Committed => {
-                plan.asks.iter().for_each(|ask| _ = self.asks.remove(ask));
-                let mut given_way = BTreeSet::new();
-                for LedgerWrite { partition, record, value, .. } in plan.writes {
-                    let Some(Partition { book, guard }) = self.partitions.get_mut(&partition) else { continue };
-                    if let LedgerRecord::Entry(entry) = &record {
-                        given_way.extend(entry.has_given_way().then_some(entry.id));
-                    }
-                    guard.note_written(&record, book.progress());
-                    book.apply(record, value.as_deref().unwrap_or_default(), inputs.rules)?;
-                }
-                if !given_way.is_empty() {
-                    self.queue_asks(inputs, |ask| given_way.contains(&ask.escalation));
-                }
-            }
+            Fate::Committed => self.apply_committed(plan, inputs)?,
         }
         Ok(())
     }
 
-    fn queue_changed(&mut self, now: Timestamp) {
-        let Changes::Only(subjects) = std::mem::replace(&mut self.changes, Changes::none()) else {
-            return self.queue_all(now);
-        };
-        for (&partition, Partition { book, .. }) in &self.partitions {
-            for &subject in &subjects {
-                self.agenda.extend(Urgency::Cited, partition, book.open_decisions_citing(subject, now));
-                self.agenda.extend(Urgency::Parties, partition, book.open_decisions_between(subject, now));
+    fn apply_committed(&mut self, plan: Plan, inputs: &Inputs) -> io::Result<()> {
+        for ask in &plan.asks {
+            self.asks.remove(ask);
+        }
+        let mut left_to_humans = BTreeSet::new();
+        for LedgerWrite { partition, record, value, .. } in plan.writes {
+            let Some(Partition { book, guard }) = self.partitions.get_mut(&partition) else { continue };
+            if let LedgerRecord::Entry(entry) = &record
+                && entry.has_given_way()
+            {
+                left_to_humans.insert(entry.id);
             }
+            guard.note_written(&record, book.progress());
+            book.apply(record, value.as_deref().unwrap_or_default(), inputs.rules)?;
         }
-    }
-
-    fn queue_all(&mut self, now: Timestamp) {
-        for (&partition, Partition { book, .. }) in &self.partitions {
-            self.agenda.extend(Urgency::Scan, partition, book.open_decisions(now).map(|(id, _)| id));
+        if !left_to_humans.is_empty() {
+            self.queue_asks(inputs, |ask| left_to_humans.contains(&ask.escalation));
         }
-    }
-
-    fn queue_ordered(&mut self, inputs: &Inputs) {
-        let orders = inputs.control.orders();
-        let suspended: BTreeSet<_> = orders.suspensions.values().map(|it| Subject::party(&it.party)).collect();
-        for (&partition, Partition { book, .. }) in &self.partitions {
-            let ordered = book.summaries().filter(|(id, summary)| {
-                let rollback = summary.matcher.as_deref().and_then(|(name, seen)| orders.rollback_since(name, *seen));
-                let can_be_undone = summary.live_until > inputs.now || summary.can_reopen(inputs.fresh_from());
-                let may_be_suspended =
-                    summary.live_until > inputs.now && summary.people.iter().any(|it| suspended.contains(it));
-                may_be_suspended || (can_be_undone && (rollback.is_some() || orders.revocations.contains_key(id)))
-            });
-            self.agenda.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
-        }
+        Ok(())
     }
 }

@@ -35,13 +35,13 @@ pub struct Forward {
 
 /// One record of the ledger topic.
 pub struct LedgerWrite {
-    /// Its partition.
+    /// The driver must write it to just this partition, whatever its key.
     pub partition: i32,
-    /// Its key.
+    /// Compaction keeps the last record with this key.
     pub key: String,
-    /// Its value. `None` is a tombstone.
+    /// `None` is a tombstone.
     pub value: Option<Vec<u8>>,
-    /// What those say.
+    /// The same, decoded, so that the engine need not parse what it has just written.
     pub record: LedgerRecord,
 }
 

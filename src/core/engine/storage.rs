@@ -14,10 +14,10 @@ pub struct Span {
 
 /// Bytes that are only ever appended to, and need not outlive the process.
 pub trait Storage: Send {
-    /// Appends.
+    /// Appends `bytes`, and says where they now are.
     fn put(&mut self, bytes: &[u8]) -> io::Result<Span>;
 
-    /// Reads back.
+    /// The bytes that [`Self::put`] gave this span for.
     fn get(&self, span: Span) -> io::Result<Vec<u8>>;
 
     /// An empty one of the same kind.

@@ -37,7 +37,7 @@ impl<'a> UndoingPlanner<'a> {
         let task = if self.engine.answers_caught_up { agenda.take() } else { agenda.take_from(Urgency::Ordered) };
         let Some(task) = task else { return Ok(None) };
         self.plan.taken.push(task);
-        Ok(Some(self.judge_again(task)?.unwrap_or_default()))
+        Ok(Some(self.undoing_step(task)?.unwrap_or_default()))
     }
 
     /// The last step of a plan: it forgets up to `most_forgotten` decisions and claims that can no longer matter, and
@@ -89,15 +89,17 @@ impl<'a> UndoingPlanner<'a> {
         self.plan
     }
 
-    fn judge_again(&mut self, Task { partition, id, .. }: Task) -> io::Result<Option<Step>> {
+    fn undoing_step(&mut self, Task { partition, id, .. }: Task) -> io::Result<Option<Step>> {
         let inputs = self.inputs;
         let Some(Partition { book, guard }) = self.engine.partitions.get_mut(&partition) else { return Ok(None) };
-        let Some(entry) = book.entry(id)?.filter(|_| !self.undone.contains(&id)) else { return Ok(None) };
+        if self.undone.contains(&id) {
+            return Ok(None);
+        }
+        let Some(entry) = book.entry(id)? else { return Ok(None) };
         let may_be_incomplete = !inputs.are_fresh() || guard.missing().is_some_and(|it| it.covers(&entry.owner));
-        let found = ending(&entry, &inputs.circumstances(), may_be_incomplete);
-        let Some((ending, step)) =
-            found.and_then(|ending| undo(entry.clone(), &ending, partition, inputs).map(|it| (ending, it)))
-        else {
+        let ending = ending(&entry, &inputs.circumstances(), may_be_incomplete);
+        let step = ending.as_ref().and_then(|ending| undo(entry.clone(), ending, partition, inputs));
+        let (Some(ending), Some(step)) = (ending, step) else {
             guard.clear(id);
             return Ok(None);
         };
@@ -138,8 +140,11 @@ fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs
         entry.reopened_at = Some(now);
         step.commands.push((id, Command::new(id, Instruction::Reopen { escalation: entry.escalation(), undoing })));
     }
-    (!step.commands.is_empty())
-        .then(|| Step { ledger: vec![LedgerWrite::new(partition, LedgerRecord::Entry(Box::new(entry)))], ..step })
+    if step.commands.is_empty() {
+        return None;
+    }
+    step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Entry(Box::new(entry))));
+    Some(step)
 }
 
 /// Each record that drops something which can no longer be repeated, undone or counted, with its `requestedAt`.

@@ -1,5 +1,6 @@
 //! The approvals that ask the service for a grant, found without unpacking any row.
 
+use super::indexing::Indexing;
 use super::row::Fingerprint;
 use super::{Answers, Changes, Slot, Subject};
 use crate::contract::{Answer, EscalationId, Parties, PartiesId, Timestamp};
@@ -31,12 +32,12 @@ impl Answers {
         self.grant_asks.iter().rev().map(|(ask, _)| *ask).take_while(move |ask| ask.decided_at > since)
     }
 
-    pub(super) fn index_grant_ask(&mut self, slot: Slot, answer: &Answer, present: bool) {
+    pub(super) fn index_grant_ask(&mut self, slot: Slot, answer: &Answer, indexing: Indexing) {
         let Some(escalation) = answer.asks_grant_for() else { return };
         let (parties, request) = (Parties::from(&answer.key), self.row(slot).request);
         let subjects = [Subject::parties(parties), Subject::party(parties.owner)];
         let member =
             (GrantAsk { decided_at: answer.decided_at, escalation, parties: parties.id(), request, subjects }, slot);
-        _ = if present { self.grant_asks.insert(member) } else { self.grant_asks.remove(&member) };
+        indexing.in_set(&mut self.grant_asks, member);
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::HashSet;
 
 use super::index::{Group, Index};
-use super::{Answers, Evidence, Recorded, Slot, Stance, Standing};
+use super::{Answers, Evidence, Recorded, Slot, Stance};
 use crate::contract::{Address, Answer, Id, Parties, Region, Timestamp};
 
 /// How far back one path and action is searched.
@@ -25,14 +25,12 @@ impl<'a> Evidence<'a> {
         region: &Region,
     ) -> impl Iterator<Item = Rc<Recorded>> + use<'a, 'b> {
         let lists = self.answers.reach.candidates(stance, parties, region, (Timestamp::MIN, 0), self.answers.rows());
-        let mut lists: Vec<_> =
-            lists.map(|list| list.take(MOST_ROWS_PER_PATH)).filter_map(|mut list| Some((list.next()?, list))).collect();
+        let mut lists: Vec<_> = lists.map(|list| list.take(MOST_ROWS_PER_PATH).peekable()).collect();
+        // Each list is newest first, so the newest of all is at the head of one.
         let newest_first = std::iter::from_fn(move || {
-            let (at, (head, rest)) = lists.iter_mut().enumerate().max_by_key(|(_, it)| self.row(it.0).rank())?;
-            Some(match rest.next() {
-                Some(next) => std::mem::replace(head, next),
-                None => lists.swap_remove(at).0,
-            })
+            let heads = lists.iter_mut().filter_map(|list| Some((self.row(*list.peek()?).rank(), list)));
+            let (_, newest) = heads.max_by_key(|(rank, _)| *rank)?;
+            newest.next()
         });
         let mut given = HashSet::default();
         newest_first.filter_map(move |slot| {
@@ -65,10 +63,10 @@ impl<'a> Evidence<'a> {
     fn if_sure(&self, slot: Slot) -> Option<Rc<Recorded>> {
         let row = self.row(slot);
         let winner = self.winner(row.request).filter(|it| self.row(it.slot).decided_at == row.decided_at)?;
-        match self.counts(winner.slot).then(|| self.standing_at(winner.slot, winner.in_doubt))? {
-            Standing::Sure(answer) => Some(answer),
-            Standing::Absent | Standing::Doubtful(_) => None,
+        if winner.in_doubt || !self.counts(winner.slot) {
+            return None;
         }
+        self.unpack(winner.slot)
     }
 }
 

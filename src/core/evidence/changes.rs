@@ -75,7 +75,7 @@ impl Changes {
     /// Adds `more` to these.
     pub fn merge(&mut self, more: Self) {
         match more {
-            Self::Everything => *self = more,
+            Self::Everything => *self = Self::Everything,
             Self::Only(subjects) => subjects.into_iter().for_each(|subject| self.note(subject)),
         }
     }

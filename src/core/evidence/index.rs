@@ -13,8 +13,10 @@ pub(super) type Group = u32;
 /// A row's time, version and preference. See [`Row::rank`].
 pub(super) type Rank = (i64, u64, u32);
 
+/// A group, the three parts of a [`Rank`], and the row.
 type Member = (Group, i64, u64, u32, Slot);
 
+/// In place of a slot: the group has several rows, which are in `crowds`.
 const CROWD: Slot = Slot::MAX;
 
 /// Most groups have one row and cost eight bytes. A group of several is a *crowd*, kept in rank order.
@@ -48,9 +50,10 @@ impl Index {
     /// Returns whether the row was there.
     pub fn remove(&mut self, group: Group, slot: Slot, rows: &[Row]) -> bool {
         let Entry::Occupied(entry) = self.alone.entry(group) else { return false };
-        let crowded = *entry.get() == CROWD;
-        let found = if crowded { self.crowds.remove(&member(group, slot, rows)) } else { *entry.get() == slot };
-        if found && !(crowded && before(&self.crowds, group, (i64::MAX, 0)).next().is_some()) {
+        let is_crowd = *entry.get() == CROWD;
+        let found = if is_crowd { self.crowds.remove(&member(group, slot, rows)) } else { *entry.get() == slot };
+        let has_others = is_crowd && before(&self.crowds, group, (i64::MAX, 0)).next().is_some();
+        if found && !has_others {
             entry.remove();
         }
         found
@@ -117,6 +120,10 @@ impl Iterator for NewestFirst<'_> {
     type Item = Slot;
 
     fn next(&mut self) -> Option<Slot> {
-        self.alone.take().or_else(|| Some(self.crowd.as_mut()?.next_back()?.4))
+        if let Some(only) = self.alone.take() {
+            return Some(only);
+        }
+        let &(.., slot) = self.crowd.as_mut()?.next_back()?;
+        Some(slot)
     }
 }

@@ -9,8 +9,10 @@
 mod asks;
 mod browse;
 mod changes;
+mod contests;
 mod doubts;
 mod index;
+mod indexing;
 mod packing;
 mod reach;
 mod row;

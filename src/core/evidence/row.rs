@@ -27,7 +27,7 @@ pub fn request_fingerprint(namespace_id: &str, request_id: &str) -> [u8; 16] {
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "nearly every entry is an answer")]
 pub enum Entry {
-    /// An answer.
+    /// A valid answer, whether or not it counts.
     Answer(Answer),
     /// A tombstone.
     Deleted,
@@ -73,9 +73,9 @@ impl Unreadable {
 /// Where in its topic a record was.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
-    /// Its partition.
+    /// Keys replace each other only within one partition.
     pub partition: i32,
-    /// Its offset.
+    /// Orders the records of that partition.
     pub offset: i64,
     /// Its Kafka timestamp, in milliseconds.
     pub written_at: i64,
@@ -111,7 +111,7 @@ impl Recorded {
         self.kind.may_count()
     }
 
-    /// Its version.
+    /// [`Answer::version`], worked out once.
     pub fn version(&self) -> Digest {
         *self.version.get_or_init(|| self.answer.version_under(self.key_digest()))
     }
@@ -194,7 +194,9 @@ impl Remains {
 /// A packed record. The fields outside `body` are those that are read without unpacking it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Row {
+    /// A digest of its Kafka key.
     pub(super) source: Fingerprint,
+    /// See [`request_fingerprint`].
     pub(super) request: Fingerprint,
     pub(super) question: Subject,
     pub(super) decided_at: i64,
@@ -234,10 +236,6 @@ impl Row {
         };
         let capabilities = key.capabilities.iter().chain(approved.into_iter().flat_map(|width| width.iter()));
         let terms: usize = capabilities.map(|it| 1 + it.resource.path.len() + it.actions.len()).sum();
-        let immaterial = (&answer.decided_by, &answer.attestation, answer.directions());
-        let signer = foldhash::quality::FixedState::default().hash_one(immaterial);
-        let is_attested = u32::from(answer.attestation.is_some());
-        let is_the_owners = u32::from(answer.decided_by.as_ref().is_none_or(|decider| *decider == key.owner));
         let key_digest = key.digest();
         Self {
             source,
@@ -245,7 +243,7 @@ impl Row {
             question: Subject::question(key_digest),
             decided_at: answer.decided_at.millis(),
             version: answer.version_under(key_digest).0.first_chunk().copied().map_or(0, u64::from_be_bytes),
-            preference: (voice as u32) << 30 | is_attested << 29 | is_the_owners << 28 | signer as u32 >> 4,
+            preference: preference(answer, voice),
             terms: terms.try_into().unwrap_or(u16::MAX),
             kind: Kind::Answer(voice, said),
             body: pack(origin, strings.pack(answer)),
@@ -266,6 +264,10 @@ impl Row {
         Rivals { request: self.request, may_count: self.kind.may_count() }
     }
 
+    pub(super) fn place_among_rivals(&self) -> (Rivals, Rank) {
+        (self.rivals(), self.rank())
+    }
+
     pub(super) fn origin(&self) -> Origin {
         postcard::from_bytes(&self.body).unwrap_or_default()
     }
@@ -280,6 +282,15 @@ impl Row {
         let (Kind::Deleted | Kind::Unreadable) = self.kind else { return None };
         postcard::from_bytes::<(Origin, Remains)>(&self.body).ok().map(|(_, remains)| remains)
     }
+}
+
+/// Among equal answers a human's comes first, then a signed one, and then the owner's own. A hash decides the rest.
+fn preference(answer: &Answer, voice: Voice) -> u32 {
+    let is_attested = answer.attestation.is_some();
+    let is_the_owners = answer.decided_by.as_ref().is_none_or(|decider| *decider == answer.key.owner);
+    let immaterial = (&answer.decided_by, &answer.attestation, answer.directions());
+    let hash = foldhash::quality::FixedState::default().hash_one(immaterial) as u32;
+    (voice as u32) << 30 | u32::from(is_attested) << 29 | u32::from(is_the_owners) << 28 | hash >> 4
 }
 
 fn pack(origin: Origin, content: impl Serialize) -> Box<[u8]> {

@@ -42,8 +42,14 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     /// With `keys`, an answer is a human's only if its decider signed it.
     pub fn new(answers: &'a Answers, keys: Option<&'a Keys>) -> Self {
-        let (may_take_back, unpacked, terms_read, gap) = Default::default();
-        Self { answers, keys, may_take_back, unpacked, terms_read, gap }
+        Self {
+            answers,
+            keys,
+            may_take_back: None,
+            unpacked: RefCell::default(),
+            terms_read: Cell::new(0),
+            gap: Cell::new(None),
+        }
     }
 
     /// Lets a human's later answer take back an earlier "no" only if `test` accepts it.
@@ -108,10 +114,10 @@ impl<'a> Evidence<'a> {
         let rows = self.answers.rows();
         for mut candidates in self.answers.reach.candidates(stance, parties, region, (since, least_depth), rows) {
             while let Some(slot) = candidates.next().filter(|&slot| self.row(slot).decided_at >= since.millis()) {
-                let (row, within_limit) = (self.row(slot), self.spend(1));
-                if !within_limit {
+                if !self.spend(1) {
                     return None;
                 }
+                let row = self.row(slot);
                 // A crowd lists equal answers together, so the rest of them can be passed in one step.
                 if turned_down.contains(&row.version) {
                     candidates.skip_equal(row);
@@ -167,7 +173,8 @@ impl<'a> Evidence<'a> {
             let first = (owner.clone(), requester.clone(), i64::MIN, 0);
             objections.range(first..=(owner.clone(), requester, i64::MAX, Slot::MAX)).next_back()
         };
-        let origins = [last_to(Some(requester)), last_to(None)].into_iter().flatten().map(|it| self.row(it.3).origin());
+        let origins =
+            [last_to(Some(requester)), last_to(None)].into_iter().flatten().map(|&(.., slot)| self.row(slot).origin());
         origins.max_by_key(|origin| origin.written_at)
     }
 
@@ -194,9 +201,12 @@ impl<'a> Evidence<'a> {
     }
 
     pub(super) fn is_signed(&self, slot: Slot) -> bool {
-        let Some(answer) = self.keys.map(|_| self.unpack(slot)) else { return true };
-        let signed = answer.as_ref().is_some_and(|answer| self.verify(answer).is_ok());
-        if !signed && answer.is_some_and(|answer| answer.attestation.is_some()) {
+        if self.keys.is_none() {
+            return true;
+        }
+        let Some(answer) = self.unpack(slot) else { return false };
+        let signed = self.verify(&answer).is_ok();
+        if !signed && answer.attestation.is_some() {
             self.spend(TERMS_PER_BAD_SIGNATURE);
         }
         signed
@@ -231,7 +241,10 @@ impl<'a> Evidence<'a> {
             return Some(Rc::clone(answer));
         }
         let row = self.row(slot);
-        let Some(answer) = self.spend(row.terms.into()).then(|| row.answer(&self.answers.strings))? else {
+        if !self.spend(row.terms.into()) {
+            return None;
+        }
+        let Some(answer) = row.answer(&self.answers.strings) else {
             self.gap.set(Some(Gap::Damaged));
             return None;
         };

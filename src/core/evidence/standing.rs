@@ -83,7 +83,9 @@ impl Evidence<'_> {
         // The search ends at the first row that is not later, so a long history is not read.
         let is_later = |other: Slot| self.row(other).decided_at > row.decided_at;
         let rivals = Rivals { request: row.request, may_count: true };
-        !self.latest_rows(rivals, |other| !is_later(other) || takes_it_back(other)).next().is_some_and(is_later)
+        let found = self.latest_rows(rivals, |other| !is_later(other) || takes_it_back(other)).next();
+        let is_taken_back = found.is_some_and(is_later);
+        !is_taken_back
     }
 
     /// Whether the row is one of those that leave its request id in doubt.
@@ -95,7 +97,8 @@ impl Evidence<'_> {
 
     pub(super) fn counts(&self, slot: Slot) -> bool {
         let kind = self.row(slot).kind;
-        kind.may_count() && (!matches!(kind, Kind::Answer(_, said) if said.is_approval()) || self.is_signed(slot))
+        let is_approval = matches!(kind, Kind::Answer(_, said) if said.is_approval());
+        kind.may_count() && (!is_approval || self.is_signed(slot))
     }
 
     fn is_a_humans(&self, slot: Slot) -> bool {

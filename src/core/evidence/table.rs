@@ -1,4 +1,4 @@
-//! Writing to the table, and keeping its indexes true.
+//! The table of answers, and writing to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hash};
@@ -6,20 +6,21 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use foldhash::quality::RandomState;
-use smallvec::SmallVec;
 
-use super::index::{Group, Index, Rank};
+use super::contests::Touched;
+use super::index::{Group, Index};
+use super::indexing::Indexing;
 use super::packing::Strings;
 use super::reach::Reach;
-use super::row::{Fingerprint, Kind, Remains, Rivals, Said, Voice, request_fingerprint};
-use super::{Changes, Entry, Evidence, GrantAsk, Origin, Row, Stance, Subject};
-use crate::contract::{Address, Answer, Digest, FoldedAddress, Parties};
+use super::row::{Fingerprint, Kind, Remains, request_fingerprint};
+use super::{Changes, Entry, Evidence, GrantAsk, Origin, Row, Unreadable};
+use crate::contract::{Address, Answer, Digest, FoldedAddress};
 
 /// A row's place in the table. One key on one partition keeps its slot until the table is compacted.
 pub type Slot = u32;
 
 /// The source of a row that has no key, and so can never be replaced.
-const KEYLESS: Fingerprint = [0; 16];
+pub(super) const KEYLESS: Fingerprint = [0; 16];
 
 /// Longer keys are not shown to operators.
 const MOST_KEY_BYTES: usize = 1024;
@@ -42,10 +43,10 @@ const MOST_KEY_BYTES: usize = 1024;
 /// ```
 #[derive(Default)]
 pub struct Answers {
-    rows: Vec<Row>,
+    pub(super) rows: Vec<Row>,
     pub(super) strings: Strings,
     hasher: RandomState,
-    by_source: Index,
+    pub(super) by_source: Index,
     pub(super) by_request: Index,
     pub(super) by_question: Index,
     pub(super) reach: Reach,
@@ -59,10 +60,10 @@ pub struct Answers {
     /// The tombstones that removed something, by partition and offset.
     pub(super) deletions: BTreeMap<(i32, i64), Slot>,
     pub(super) grant_asks: BTreeSet<(GrantAsk, Slot)>,
-    tombstones: usize,
+    pub(super) tombstones: usize,
     /// How many tombstones were added, and rows replaced, since the table was last compacted.
     waste: usize,
-    changes: Changes,
+    pub(super) changes: Changes,
 }
 
 impl Answers {
@@ -87,24 +88,7 @@ impl Answers {
                 }
                 (Kind::Deleted, replaced.map(|slot| self.left_by_deleting(slot)).unwrap_or_default())
             }
-            Entry::Unreadable(unreadable) => {
-                let (owner, requests) = replaced.and_then(|slot| self.whose(slot)).unzip();
-                let named = unreadable.request.map(|(namespace_id, id)| request_fingerprint(&namespace_id, &id));
-                let objector = unreadable.owner.as_ref().filter(|_| !unreadable.says_approved);
-                let requester = unreadable.requester.map(|requester| requester.to_string());
-                let objects_between = objector.map(|owner| (owner.to_string(), requester));
-                // It may have replaced another owner's refusal, and then it is not one owner's problem.
-                let owner = unreadable.owner.filter(|claimed| owner.is_none_or(|it| it.as_ref() == Some(claimed)));
-                let remains = Remains {
-                    owner: owner.map(|owner| owner.to_string()),
-                    requests: requests.into_iter().flatten().take(1).chain(named).collect(),
-                    objects_between,
-                    cause: unreadable.cause,
-                    key: key.filter(|key| key.len() <= MOST_KEY_BYTES).map(Vec::from),
-                    removed: false,
-                };
-                (Kind::Unreadable, remains)
-            }
+            Entry::Unreadable(unreadable) => (Kind::Unreadable, self.left_by_unreadable(unreadable, key, replaced)),
         };
         self.put(Row::of_remains(source, origin, kind, &remains), None, replaced)
     }
@@ -139,7 +123,9 @@ impl Answers {
     /// Makes room for this many more rows.
     pub fn reserve(&mut self, rows: usize) {
         self.rows.reserve(rows);
-        [&mut self.by_source, &mut self.by_request, &mut self.by_question].into_iter().for_each(|it| it.reserve(rows));
+        for index in [&mut self.by_source, &mut self.by_request, &mut self.by_question] {
+            index.reserve(rows);
+        }
     }
 
     /// Every row, by slot.
@@ -201,7 +187,7 @@ impl Answers {
     }
 
     #[expect(clippy::indexing_slicing, reason = "slots come from this table's own indexes")]
-    fn row_mut(&mut self, slot: Slot) -> &mut Row {
+    pub(super) fn row_mut(&mut self, slot: Slot) -> &mut Row {
         &mut self.rows[slot as usize]
     }
 
@@ -210,7 +196,7 @@ impl Answers {
     }
 
     /// The rows of one key: one for each partition that it has been seen on.
-    fn copies(&self, source: Fingerprint) -> impl Iterator<Item = Slot> {
+    pub(super) fn copies(&self, source: Fingerprint) -> impl Iterator<Item = Slot> {
         self.by_source.newest_first(self.group(source)).filter(move |&slot| self.row(slot).source == source)
     }
 
@@ -222,6 +208,21 @@ impl Answers {
             Kind::Unreadable => row.remains().map(|remains| (remains.owner(), remains.requests)),
             Kind::Deleted => None,
         }
+    }
+
+    fn left_by_unreadable(&self, unreadable: Unreadable, key: Option<&[u8]>, replaced: Option<Slot>) -> Remains {
+        let Unreadable { owner, requester, request, says_approved, cause } = unreadable;
+        let objector = owner.as_ref().filter(|_| !says_approved);
+        let objects_between = objector.map(|owner| (owner.to_string(), requester.map(|it| it.to_string())));
+        let (mut owner, mut requests) = (owner, Vec::new());
+        if let Some((replaced_owner, replaced_requests)) = replaced.and_then(|slot| self.whose(slot)) {
+            // It may have replaced another owner's refusal, and then it is not one owner's problem.
+            owner = owner.filter(|claimed| replaced_owner.as_ref() == Some(claimed));
+            requests.extend(replaced_requests.first());
+        }
+        requests.extend(request.map(|(namespace_id, id)| request_fingerprint(&namespace_id, &id)));
+        let key = key.filter(|key| key.len() <= MOST_KEY_BYTES).map(Vec::from);
+        Remains { owner: owner.map(|owner| owner.to_string()), requests, objects_between, cause, key, removed: false }
     }
 
     fn left_by_deleting(&self, slot: Slot) -> Remains {
@@ -238,149 +239,26 @@ impl Answers {
     }
 
     fn put(&mut self, row: Row, answer: Option<&Answer>, replaced: Option<Slot>) -> Slot {
-        self.waste += usize::from(replaced.is_some() || row.kind == Kind::Deleted);
-        let (source, mut touched) = (row.source, SmallVec::<[(Rivals, Rank); 2]>::new());
+        if replaced.is_some() || row.kind == Kind::Deleted {
+            self.waste += 1;
+        }
+        let (source, mut touched) = (row.source, Touched::new());
         let slot = replaced.unwrap_or(self.rows.len() as Slot);
         if replaced.is_some() {
-            touched.push((self.row(slot).rivals(), self.row(slot).rank()));
-            self.index(slot, self.row(slot).answer(&self.strings).as_ref(), false);
+            touched.push(self.row(slot).place_among_rivals());
+            self.index(slot, self.row(slot).answer(&self.strings).as_ref(), Indexing::Remove);
             *self.row_mut(slot) = row;
         } else {
             self.rows.push(row);
         }
-        self.index(slot, answer, true);
-        touched.push((self.row(slot).rivals(), self.row(slot).rank()));
-
-        let copies: SmallVec<[Slot; 2]> = self.copies(source).collect();
-        for &copy in &copies {
-            let split = copies.iter().any(|&other| other != copy && self.contests(other, copy));
-            if self.row(copy).split != split {
-                touched.push((self.row(copy).rivals(), self.row(copy).rank()));
-                self.amend(copy, |row| (row.split, row.contested) = (split, true));
-                touched.push((self.row(copy).rivals(), self.row(copy).rank()));
-            }
-        }
+        self.index(slot, answer, Indexing::Add);
+        touched.push(self.row(slot).place_among_rivals());
+        self.mark_splits(source, &mut touched);
         for (rivals, rank) in touched {
             self.mark_ties(rivals, rank);
             self.note_winner(rivals.request, slot);
         }
         slot
-    }
-
-    /// Partitions have no order between them. Only a tombstone that is older than an answer, by
-    /// Kafka's timestamps, leaves it in no doubt: that is how a split key is mended.
-    fn contests(&self, other: Slot, slot: Slot) -> bool {
-        let other = self.row(other);
-        other.kind != Kind::Deleted || other.origin().written_at >= self.row(slot).origin().written_at
-    }
-
-    /// A row in doubt must be found among the refusals. So where different answers to one request id share a time,
-    /// one row of each version is marked. The arguments are those of a row that has just come or gone.
-    fn mark_ties(&mut self, rivals: Rivals, (decided_at, version, _): Rank) {
-        // Two versions show that there is a tie. A third or later one was marked when its own row was written.
-        let mut tied: SmallVec<[Slot; 3]> = self.versions_at(rivals, (decided_at, u64::MAX)).take(2).collect();
-        if tied.len() == 2 {
-            tied.extend(self.versions_at(rivals, (decided_at, version)).next());
-            tied.retain(|slot| !self.row(*slot).contested);
-            tied.into_iter().for_each(|slot| self.amend(slot, |row| row.contested = true));
-        }
-    }
-
-    /// One row of each version that some rivals have at this time, from this version down.
-    fn versions_at(&self, rivals: Rivals, (decided_at, version): (i64, u64)) -> impl Iterator<Item = Slot> {
-        let mut candidates = self.by_request.from(self.group(rivals), (decided_at, version));
-        std::iter::from_fn(move || {
-            let mut tied = candidates.by_ref().take_while(|&slot| self.row(slot).decided_at == decided_at);
-            let slot = tied.find(|&slot| self.row(slot).rivals() == rivals)?;
-            candidates.skip_equal(self.row(slot));
-            Some(slot)
-        })
-    }
-
-    /// A change to one row can bring out an older answer to its request id, even one between other parties.
-    fn note_winner(&mut self, request: Fingerprint, already_noted: Slot) {
-        let winner = Evidence::new(self, None).winner(request);
-        let brought_out = winner.filter(|it| it.slot != already_noted && matches!(self.changes, Changes::Only(_)));
-        if let Some(answer) = brought_out.and_then(|winner| self.row(winner.slot).answer(&self.strings)) {
-            self.changes.note(Subject::parties(Parties::from(&answer.key)));
-        }
-        if winner.is_some_and(|winner| winner.in_doubt) {
-            self.doubtful.insert(request);
-        } else {
-            self.doubtful.remove(&request);
-        }
-    }
-
-    /// Changes what a row's place in the indexes depends on.
-    fn amend(&mut self, slot: Slot, change: impl FnOnce(&mut Row)) {
-        let answer = self.row(slot).answer(&self.strings);
-        self.index(slot, answer.as_ref(), false);
-        change(self.row_mut(slot));
-        self.index(slot, answer.as_ref(), true);
-    }
-
-    /// Adds a row to every index that it belongs in, or takes it out.
-    fn index(&mut self, slot: Slot, answer: Option<&Answer>, present: bool) {
-        let Row { source, request, question, kind, contested, .. } = *self.row(slot);
-        let groups = [self.group(source), self.group(self.row(slot).rivals()), self.group(question)];
-        let indexes = [&mut self.by_source, &mut self.by_request, &mut self.by_question];
-        let belongs = [source != KEYLESS, answer.is_some(), answer.is_some() && kind.may_count()];
-        for ((index, group), _) in indexes.into_iter().zip(groups).zip(belongs).filter(|(_, belongs)| *belongs) {
-            if present { index.insert(group, slot, &self.rows) } else { _ = index.remove(group, slot, &self.rows) }
-        }
-        let (Kind::Answer(voice, said), Some(answer)) = (kind, answer) else {
-            return self.index_remains(slot, present);
-        };
-        let owner_groups = self.by_owner.get().map(|_| self.owner_groups(answer));
-        if let Some((index, groups)) = self.by_owner.get_mut().zip(owner_groups) {
-            for group in groups {
-                if present { index.insert(group, slot, &self.rows) } else { _ = index.remove(group, slot, &self.rows) }
-            }
-        }
-        let stances = [
-            (Stance::Approves, voice == Voice::Human && said.is_approval()),
-            (Stance::Refuses, said == Said::Refused || contested),
-            (Stance::Withholds, matches!(said, Said::Withdrawn | Said::ApprovedPart)),
-        ];
-        let change = if present { Reach::insert } else { Reach::remove };
-        for (stance, _) in stances.into_iter().filter(|(_, takes)| *takes && voice != Voice::Echo) {
-            change(&mut self.reach, stance, answer, slot, &self.rows);
-        }
-        self.index_grant_ask(slot, answer, present);
-        if let Changes::Only(_) = self.changes {
-            self.changes.note(Subject::shorten(request));
-            self.changes.note(Subject::parties(Parties::from(&answer.key)));
-        }
-    }
-
-    fn index_remains(&mut self, slot: Slot, present: bool) {
-        let (row, remains) = (self.row(slot), self.row(slot).remains().unwrap_or_default());
-        let place = (row.origin().partition, row.origin().offset);
-        if row.kind == Kind::Deleted {
-            self.tombstones = if present { self.tombstones + 1 } else { self.tombstones - 1 };
-            if remains.removed {
-                _ = if present { self.deletions.insert(place, slot) } else { self.deletions.remove(&place) };
-            }
-            return;
-        }
-        let written_at = row.origin().written_at;
-        let owner = remains.owner().map(|owner| owner.folded());
-        let slots = self.unreadable.entry(owner.clone()).or_default();
-        _ = if present { slots.insert(slot) } else { slots.remove(&slot) };
-        if slots.is_empty() {
-            self.unreadable.remove(&owner);
-        }
-        if let Some((owner, requester)) = remains.objects_between() {
-            let objection = (owner.folded(), requester.map(|requester| requester.folded()), written_at, slot);
-            let objections = &mut self.unreadable_objections;
-            _ = if present { objections.insert(objection) } else { objections.remove(&objection) };
-            self.changes.note(Subject::party(&owner));
-        }
-        for request in remains.requests {
-            let requests = &mut self.unreadable_requests;
-            _ = if present { requests.insert((request, slot)) } else { requests.remove(&(request, slot)) };
-            self.changes.note(Subject::shorten(request));
-        }
     }
 }
 
