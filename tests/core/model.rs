@@ -204,6 +204,15 @@ impl<'a> World<'a> {
         rows().filter(move |it| Some(it.time) == latest)
     }
 
+    /// The latest to a question among refusals and the owner's answers, if one from somebody else is later.
+    fn hidden_from(self, question: &Question) -> impl Iterator<Item = &'a Said> {
+        let may_hide = self.latest_to(question).any(|it| it.by != Giver::Human);
+        let matters = move |it: &Said| it.by == Giver::Human || (it.reply == Reply::Refused && it.counts());
+        let rows = move || self.0.iter().filter(move |it| it.question == *question && matters(it));
+        let latest = rows().map(|it| it.time).max().filter(|_| may_hide);
+        rows().filter(move |it| Some(it.time) == latest)
+    }
+
     /// What becomes of a new proposal.
     pub fn judge(self, ask: &Ask) -> Expected {
         let is_similar = self.cited(ask).is_some_and(|cited| cited.iter().any(|it| it.question != ask.question));
@@ -237,7 +246,8 @@ impl<'a> World<'a> {
         let (width, since) = (points(granted), cited.iter().map(|it| it.time).max().unwrap());
         let still_matters = |it: &&Said| it.time >= since || it.reply == Reply::Refused || self.is_in_doubt(it);
         let others = cited.iter().filter(|it| it.question != ask.question).flat_map(|it| self.latest_to(&it.question));
-        let mut latest = self.latest_to(&ask.question).filter(still_matters).chain(others);
+        let mut latest =
+            self.latest_to(&ask.question).chain(self.hidden_from(&ask.question)).filter(still_matters).chain(others);
         let first = latest.any(|it| self.is_in_doubt(it) || !fits(granted, it.approved()));
 
         let left_out = |it: &Said| match self.is_in_doubt(it) {

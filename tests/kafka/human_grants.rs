@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER, RESOLVED};
 use crate::support::proxy::{END_TXN, Fate, Proxy};
-use crate::support::records::{ask, hours_ago, now, now_millis, stamp, with};
+use crate::support::records::{ANN_AND_BO_APPROVE, ask, hours_ago, now, now_millis, stamp, with};
 use crate::support::signing::{Files, given_by, jwk, signed};
 use crate::support::{Ran, wait_until};
 
@@ -106,7 +106,9 @@ fn answer_with_grant_issues_one_grant_that_ends_with_its_approval() {
 fn a_commit_whose_reply_is_lost_and_a_second_reviewer_add_no_second_grant() {
     let (cluster, docs) = (Cluster::new(), ask("docs"));
     let proxy = Proxy::to(&cluster.brokers);
-    let mut instance = cluster.start(&["--brokers", &proxy.address()]);
+    let files = Files::new();
+    let policy = files.text("policy.toml", ANN_AND_BO_APPROVE);
+    let mut instance = cluster.start(&["--brokers", &proxy.address(), "--policy", &policy]);
     let proposal = docs.again();
     cluster.turn();
     proxy.on(END_TXN, Fate::LoseReply);
@@ -119,7 +121,7 @@ fn a_commit_whose_reply_is_lost_and_a_second_reviewer_add_no_second_grant() {
     cluster.wait_commands("grant.issue", 1);
 
     // With the answers gone, only the ledger keeps the machine from deciding it too.
-    cluster.answer(&with(with(docs.approved(), "/requestId", "old"), "/decidedAt", hours_ago(1)));
+    cluster.answer(&with(with(given_by("ann", docs.approved()), "/requestId", "old"), "/decidedAt", hours_ago(1)));
     ["ann", "bo"].into_iter().for_each(|key| cluster.delete_answer(key));
     assert_eq!(cluster.judge(&with(proposal, "/citedRequestIds", json!(["old"]))), "duplicate");
     assert_eq!(cluster.commands("grant.issue").len(), 1);

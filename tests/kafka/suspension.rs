@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::Ran;
 use crate::support::cluster::{CONTROL, Cluster};
-use crate::support::records::{Ask, ask, with};
+use crate::support::records::{ANN_AND_BO_APPROVE, Ask, ask, with};
+use crate::support::signing::{Files, given_by};
 
 const REVOKE: &str = "grant.revoke";
 
@@ -99,4 +100,19 @@ fn nothing_is_decided_while_the_control_topic_has_lost_a_suspension() {
     assert!(instance.wait_stalled("control").contains("precedent suspend"));
     suspend();
     instance.wait_ready();
+}
+
+#[test]
+fn a_refusal_that_a_suspended_person_took_back_counts_again() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let _instance = cluster.start(&["--policy", &files.text("policy.toml", ANN_AND_BO_APPROVE)]);
+    let (folder, pay) = (ask("hr"), ask("hr/pay"));
+    cluster.answer_as("refusal", &given_by("ann", pay.refused()));
+    cluster.answer_as("taken back", &given_by("bo", pay.withdrawn()));
+    cluster.answer(&given_by("ann", folder.approved()));
+    assert_eq!(cluster.judge(&folder.again()), "allowed");
+
+    cluster.cli(&["suspend", "human:bo", "--yes", "--in-advance"]).ok();
+    assert_eq!(cluster.wait_commands(REVOKE, 1)[0]["cause"], "overruled");
+    assert_eq!(cluster.judge(&folder.again()), "held evidence_conflict");
 }

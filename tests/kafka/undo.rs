@@ -95,7 +95,7 @@ fn an_unreadable_record_revokes_the_grants_of_the_answer_that_it_names_or_replac
     let _instance = cluster.start(&[]);
     granted(&cluster, &["replaced", "named", "other"].map(ask));
     cluster.put(RESOLVED, None, Some("replaced"), Some(b"{"));
-    cluster.answer_as("a new key", &with(ask("named").withdrawn(), "/decidedAt", "0001-01-01T00:00:00Z"));
+    cluster.answer_as("a new key", &with(ask("named").approved(), "/decidedAt", "0001-01-01T00:00:00Z"));
     cluster.put(RESOLVED, None, Some("junk"), Some(b"{"));
     cluster.wait_commands(REVOKE, 2);
     assert_eq!(revocations(&cluster), json!({"replaced": "answer_unreadable", "named": "answer_unreadable"}));

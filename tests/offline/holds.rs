@@ -4,7 +4,8 @@ use precedent::authority::Rules;
 use serde_json::{Value, json};
 
 use crate::library::{verdict, verdict_of_case, with_policy};
-use crate::support::records::{ask, hours_ago, now, now_millis, stamp, with};
+use crate::support::records::{ANN_AND_BO_APPROVE, ask, hours_ago, now, now_millis, stamp, with};
+use crate::support::signing::{Files, given_by};
 use crate::support::{check, data, gist, precedent, project};
 
 const ROLES: &str = r#"
@@ -267,4 +268,40 @@ fn an_approval_that_does_not_count_answers_no_request() {
     let by_a_service = with(next_century, "/decidedBy", json!({"kind": "service", "serviceId": "sync"}));
     let answers = [ask("docs").approved(), by_a_service];
     assert_eq!(outcome_of(ask("docs/plan").allow(&ask("docs")), &answers), "allowed");
+}
+
+#[test]
+fn only_someone_who_may_approve_can_put_a_later_answer_over_a_refusal_of_this_very_question() {
+    let pay = ask("hr/pay");
+    let elsewhere = |answer, id| with(answer, "/requestId", id);
+    let (agent, intern) = (json!({"kind": "agent", "agentId": "ops-agent"}), json!({"kind": "human", "userId": "cy"}));
+    let after = |between: &dyn Fn() -> Value| {
+        let answers = [elsewhere(pay.refused(), "no"), between(), with(pay.approved(), "/key/purpose", "another")];
+        outcome_of(pay.again(), &answers)
+    };
+    for id in ["no", "another id"] {
+        assert_eq!(
+            after(&|| with(elsewhere(pay.withdrawn(), id), "/decidedBy", agent.clone())),
+            "held evidence_conflict"
+        );
+        assert_eq!(
+            after(&|| with(elsewhere(pay.approved(), id), "/decidedBy", intern.clone())),
+            "held evidence_conflict"
+        );
+    }
+    assert_eq!(after(&|| elsewhere(pay.withdrawn(), "no")), "allowed");
+}
+
+#[test]
+fn an_approval_from_someone_without_the_role_closes_nothing() {
+    let (files, docs) = (Files::new(), ask("docs"));
+    let policy = files.text("policy.toml", ANN_AND_BO_APPROVE);
+    let (proposal, refusal) =
+        (with(ask("docs/plan").deny(&docs), "/request/requestedAt", hours_ago(1)), docs.refused());
+    let answered_by = |name| {
+        let part = with(ask("other").approved(), "/requestId", proposal["request"]["id"].clone());
+        let answers = [refusal.clone(), with(given_by(name, part), "/decidedAt", now())];
+        gist(&check(std::slice::from_ref(&proposal), &answers, &["--policy", &policy])[0])
+    };
+    assert_eq!([answered_by("cy"), answered_by("bo")], ["denied", "held already_answered"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use precedent::authority::{Circumstances, Closed, Rules, Stale, closed, ending, human_grant, staleness};
-use precedent::contract::{Answer, LedgerEntry, Proposal, Timestamp};
+use precedent::contract::{Answer, Cause, LedgerEntry, Proposal, Timestamp};
 use precedent::decision::{Outcome, decide};
 use precedent::evidence::Answers;
 use precedent::review::{Choice, Reply, Review, compose, going_with, withdrawal_of};
@@ -383,6 +383,23 @@ fn decided(proposal: Value, circumstances: &Circumstances) -> LedgerEntry {
 }
 
 /// Late enough for all that a test goes on to record.
+fn approve_with_grant(proposal: &Proposal, circumstances: &Circumstances) -> Result<Answer, Vec<String>> {
+    let owner = &proposal.request.owner;
+    let reply = Reply {
+        reviewer: owner.clone(),
+        choice: Choice::Approve,
+        part: None,
+        seen: Review::new(proposal, &decide(proposal, circumstances), owner, circumstances).version,
+        bounds: Default::default(),
+        any_purpose: false,
+        grant: true,
+        once: false,
+        take_back: Vec::new(),
+        note: None,
+    };
+    compose(proposal, reply, None, circumstances).map(|composed| composed.answer)
+}
+
 fn soon() -> Timestamp {
     Timestamp::from_millis(now_millis() + 60_000)
 }
@@ -445,21 +462,7 @@ fn no_grant_is_promised_for_a_request_that_is_decided_or_may_have_been() {
     let asked = docs.again();
     let proposal: Proposal = typed(asked.clone());
     let (request, plain) = (&proposal.request, Circumstances::new(&answers, &rules, soon()));
-    let approve = |circumstances: &Circumstances| {
-        let reply = Reply {
-            reviewer: request.owner.clone(),
-            choice: Choice::Approve,
-            part: None,
-            seen: Review::new(&proposal, &decide(&proposal, circumstances), &request.owner, circumstances).version,
-            bounds: Default::default(),
-            any_purpose: false,
-            grant: true,
-            once: false,
-            take_back: Vec::new(),
-            note: None,
-        };
-        compose(&proposal, reply, None, circumstances).map(|composed| composed.answer)
-    };
+    let approve = |circumstances: &Circumstances| approve_with_grant(&proposal, circumstances);
     let approval = approve(&plain).unwrap();
     let approved: Answers = [approval.clone()].into_iter().collect();
     let grant_once_approved = |circumstances: &Circumstances| {
@@ -486,4 +489,20 @@ fn no_grant_is_promised_for_a_request_that_is_decided_or_may_have_been() {
         assert!(reasons[0].contains(why), "{reasons:?}");
         assert_eq!(grant_once_approved(&circumstances), Err(reasons));
     }
+}
+
+#[test]
+fn a_path_that_may_climb_gets_no_grant_beside_a_refusal_and_its_reviewer_is_told() {
+    let (proposal, rules) = (typed::<Proposal>(ask("docs/%2e%2e/x").again()), Rules::default());
+    let (none, refusal) = (table(&[]), typed::<Answer>(ask("other").refused()));
+    let approval = approve_with_grant(&proposal, &Circumstances::new(&none, &rules, soon())).unwrap();
+    let approved: Answers = [approval.clone()].into_iter().collect();
+    let grant = human_grant(&approval, &Circumstances::new(&approved, &rules, soon())).unwrap();
+
+    let both: Answers = [approval, refusal.clone()].into_iter().collect();
+    let ending = ending(&grant, &Circumstances::new(&both, &rules, soon()), false).unwrap();
+    assert_eq!((ending.cause, ending.answer), (Cause::Overruled, Some(refusal.request_id.clone())));
+    let refused: Answers = [refusal].into_iter().collect();
+    let reasons = approve_with_grant(&proposal, &Circumstances::new(&refused, &rules, soon())).unwrap_err();
+    assert!(reasons[0].contains("could lead to something that is refused"), "{reasons:?}");
 }

@@ -120,3 +120,13 @@ impl Ask {
 pub fn by(matcher: &str, proposal: Value) -> Value {
     with(proposal, "/marker/matcher", matcher)
 }
+
+/// A policy under which the agent of [`ask`] may have any file, and Ann and Bo may approve it.
+pub const ANN_AND_BO_APPROVE: &str = r#"
+[roles.agents]
+members = [{ kind = "agent", agentId = "ops-agent" }]
+may = [{ namespace = "files" }]
+[roles.reviewers]
+members = [{ kind = "human", userId = "ann" }, { kind = "human", userId = "bo" }]
+may_approve = [{ namespace = "files" }]
+"#;

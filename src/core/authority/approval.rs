@@ -38,13 +38,21 @@ pub(super) fn could_have_approved(answer: &Answer, rules: &Rules) -> bool {
         && (!rules.has_roles() || answer.decided_by.as_ref().is_some_and(has_the_role))
 }
 
+/// Whether an approval is from someone else than the owner, who may not approve what it does.
+pub(super) fn is_not_the_givers(answer: &Answer, rules: &Rules) -> bool {
+    let Some(approval) = answer.outcome.approval() else { return false };
+    let other = answer.decided_by.as_ref().filter(|decider| **decider != answer.key.owner);
+    let lacks_the_role = |decider| rules.has_roles() && !may_approve_all(decider, &approval.capabilities, rules);
+    wrong_approver(answer, rules).is_some() || other.is_some_and(lacks_the_role)
+}
+
 /// Whether the policy's roles let a person approve the whole of `width`. Without roles, they let nobody.
 pub(crate) fn may_approve_all(person: &Address, width: &[Capability], rules: &Rules) -> bool {
     let Some(policy) = &rules.policy else { return false };
     width.iter().all(|asked| policy.may_approve(person, asked) == Some(ActionSet::all(asked)))
 }
 
-pub(super) fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
+fn wrong_approver(cited: &Answer, rules: &Rules) -> Option<Hold> {
     let Parties { owner, requester, .. } = Parties::from(&cited.key);
     let decider = cited.decided_by.as_ref().filter(|decider| *decider != owner)?;
     let is_another_person = matches!((owner, decider), (Address::Human(_), Address::Human(_)));
@@ -107,13 +115,16 @@ fn cannot_read(origin: Origin) -> Hold {
 /// A record that names the owner and may be a "no" ends the grants from before it. The machine issues none while it
 /// stands, so those are all of the machine's. A human's is spared if no clock could have given the approval first.
 fn unreadable_objection(case: &Case, evidence: &Evidence) -> Option<Hold> {
-    let origin = evidence.unreadable_objection(case.parties)?;
+    let approved_at = case.cited.iter().map(|cited| cited.decided_at).min();
+    objection_after(approved_at.filter(|_| case.matcher.is_none()), case.parties, evidence)
+}
+
+/// The hold for an unreadable "no" that may have been given after an approval, or at any time without one.
+pub(super) fn objection_after(approved_at: Option<Timestamp>, parties: Parties, evidence: &Evidence) -> Option<Hold> {
+    let origin = evidence.unreadable_objection(parties)?;
     let latest_time = Timestamp::from_millis(origin.written_at).plus(CLOCK_SKEW);
-    let is_approved_since = origin.written_at > 0 && case.cited.iter().all(|cited| cited.decided_at > latest_time);
-    if case.matcher.is_none() && is_approved_since {
-        return None;
-    }
-    Some(cannot_read(origin).ending(Cause::AnswerUnreadable))
+    let is_approved_since = origin.written_at > 0 && approved_at > Some(latest_time);
+    (!is_approved_since).then(|| cannot_read(origin).ending(Cause::AnswerUnreadable))
 }
 
 fn missing(case: &Case, circumstances: &Circumstances) -> Option<Hold> {

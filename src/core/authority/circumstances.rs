@@ -7,8 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::approval::could_have_approved;
+use super::staleness::is_dated_ahead;
 use super::{GrantCounts, Orders};
-use crate::contract::{Address, EscalationId, Id, LedgerEntry, Timestamp};
+use crate::contract::{Address, Answer, EscalationId, Id, LedgerEntry, Timestamp};
 use crate::evidence::{Answers, Evidence};
 use crate::policy::{Budget, Policy};
 use crate::signing::Keys;
@@ -144,9 +145,17 @@ impl<'a> Circumstances<'a> {
 
     /// The answers, for one judgement to read.
     pub fn evidence(&self) -> Evidence<'a> {
-        let (rules, latest) = (self.rules, self.now.plus(CLOCK_SKEW));
+        let circumstances = *self;
+        Evidence::new(self.answers, self.rules.keys.as_deref())
+            .taking_back_only_if(move |answer| circumstances.may_take_back(answer))
+    }
+
+    /// Whether a human's answer is one that can take back an earlier "no".
+    fn may_take_back(&self, answer: &Answer) -> bool {
+        let giver = answer.decided_by.as_ref().unwrap_or(&answer.key.owner);
         // One bad clock would otherwise hide every refusal of that request until the date that it gave.
-        Evidence::new(self.answers, rules.keys.as_deref())
-            .taking_back_only_if(move |answer| answer.decided_at <= latest && could_have_approved(answer, rules))
+        !is_dated_ahead(answer.decided_at, self.now)
+            && could_have_approved(answer, self.rules)
+            && self.orders.suspension_of(giver).is_none()
     }
 }

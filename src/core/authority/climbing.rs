@@ -1,24 +1,47 @@
 //! `ambiguous_path`: a segment such as `%2e%2e` is inside a folder as we compare paths, and above it as a store may.
 
 use super::{Case, Code, Hold, Rules};
-use crate::contract::{Capability, Match, Region, Scope, Timestamp};
+use crate::contract::{Capability, Cause, Match, Parties, Region, Scope, Timestamp};
 use crate::evidence::{Evidence, Recorded, Stance, Standing};
 
 pub(super) fn ambiguous_path(case: &Case, evidence: &Evidence, rules: &Rules) -> Option<Hold> {
-    let capabilities = case.granted?.capabilities.iter();
-    capabilities.filter(|it| it.resource.path.iter().any(|segment| segment.may_climb())).find_map(|granted| {
+    case.granted?.capabilities.iter().filter(|granted| may_climb(granted)).find_map(|granted| {
         // An exact match may grant any part of the approval, and not only the path that its human read.
         let was_shown = case.r#match == Match::Exact && case.cited.iter().all(|cited| names_path_of(cited, granted));
-        let destination = if !was_shown {
-            "out of what was approved"
-        } else if could_reach_what_is_forbidden(case, granted, evidence, rules) {
-            "to something that is refused or prohibited"
+        if was_shown {
+            climbs_to_what_is_forbidden(granted, case.parties, evidence, rules)
         } else {
-            return None;
-        };
-        let message = format!("A store may read a segment of {granted} as `..`, which could lead {destination}.");
-        Some(Code::AmbiguousPath.because(message).on(granted.clone()))
+            Some(hold(granted, "out of what was approved"))
+        }
     })
+}
+
+/// Nobody knows where a climbing path leads, so it is taken for the whole resource namespace.
+pub(super) fn climbs_to_what_is_forbidden(
+    granted: &Capability,
+    parties: Parties,
+    evidence: &Evidence,
+    rules: &Rules,
+) -> Option<Hold> {
+    if !may_climb(granted) {
+        return None;
+    }
+    let owner = parties.owner;
+    let mut anywhere = Capability { scope: Scope::Descendants, ..granted.clone() };
+    anywhere.resource.path = Default::default();
+    let region = Region::of(&anywhere, owner);
+    if rules.policy.as_ref().is_some_and(|policy| policy.prohibitions_on(&region).next().is_some()) {
+        return Some(hold(granted, "to something that is prohibited"));
+    }
+    let overlaps = |standing: &Standing| {
+        standing.answer().is_some_and(|it| it.key.capabilities.iter().any(|refused| refused.overlaps(&anywhere, owner)))
+    };
+    let refusal = evidence.find(Stance::Refuses, parties, &region, (Timestamp::MIN, 0), overlaps)?;
+    Some(hold(granted, "to something that is refused").about(refusal.answer()?).ending(Cause::Overruled))
+}
+
+fn may_climb(granted: &Capability) -> bool {
+    granted.resource.path.iter().any(|segment| segment.may_climb())
 }
 
 fn names_path_of(cited: &Recorded, granted: &Capability) -> bool {
@@ -26,15 +49,7 @@ fn names_path_of(cited: &Recorded, granted: &Capability) -> bool {
     approved.any(|approved| approved.resource.path == granted.resource.path)
 }
 
-/// Nobody knows where the path leads, so it is taken for the whole resource namespace.
-fn could_reach_what_is_forbidden(case: &Case, granted: &Capability, evidence: &Evidence, rules: &Rules) -> bool {
-    let owner = case.parties.owner;
-    let mut anywhere = Capability { scope: Scope::Descendants, ..granted.clone() };
-    anywhere.resource.path = Default::default();
-    let region = Region::of(&anywhere, owner);
-    let overlaps = |standing: &Standing| {
-        standing.answer().is_some_and(|it| it.key.capabilities.iter().any(|refused| refused.overlaps(&anywhere, owner)))
-    };
-    rules.policy.as_ref().is_some_and(|policy| policy.prohibitions_on(&region).next().is_some())
-        || evidence.find(Stance::Refuses, case.parties, &region, (Timestamp::MIN, 0), overlaps).is_some()
+fn hold(granted: &Capability, destination: &str) -> Hold {
+    let message = format!("A store may read a segment of {granted} as `..`, which could lead {destination}.");
+    Code::AmbiguousPath.because(message).on(granted.clone())
 }

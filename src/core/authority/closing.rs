@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::approval::wrong_approver;
+use super::approval::is_not_the_givers;
 use super::circumstances::{CLOCK_SKEW, Circumstances, Rules};
 use crate::contract::{AnswerOutcome, Capability, CapabilityRequest, LedgerEntry, Parties, Timestamp};
 use crate::evidence::{Evidence, Recorded, Standing};
@@ -61,7 +61,7 @@ pub(super) fn if_closing<'a>(
     rules: &Rules,
 ) -> Option<&'a Rc<Recorded>> {
     let answer = standing.answer().filter(|answer| answer.closes(requested_at) && evidence.is_word(answer))?;
-    (answer.outcome.approval().is_none() || wrong_approver(answer, rules).is_none()).then_some(answer)
+    (!is_not_the_givers(answer, rules)).then_some(answer)
 }
 
 /// If the agent asked several times, one asking got the grant. The earlier ones stay closed after a withdrawal.

@@ -46,13 +46,24 @@ fn latest_does_not_contain(case: &Case, granted: &Approval, evidence: &Evidence)
         Standing::Sure(answer) => answer.outcome != AnswerOutcome::Refused && Some(answer.decided_at) < newest_cited,
         Standing::Absent | Standing::Doubtful(_) => false,
     };
-    if let Some(latest) = case.latest.iter().find(|latest| !is_superseded(latest) && !backs(latest, granted)) {
+    let hidden = hidden_by_latest(case, evidence);
+    let mut latest = case.latest.iter().chain(&hidden);
+    if let Some(latest) = latest.find(|latest| !is_superseded(latest) && !backs(latest, granted)) {
         return conflict("The owner's latest answer to this very question does not back it", latest);
     }
     let others: BTreeSet<_> = case.cited.iter().map(|it| it.key_digest()).filter(|&it| it != case.key_digest).collect();
     let mut latest = others.into_iter().flat_map(|question| evidence.latest_to_question(question));
     let latest = latest.find(|latest| !backs(latest, granted))?;
     conflict("The owner's latest answer to the question of a cited approval does not back it", &latest)
+}
+
+/// What would be the latest answer to this question, but for one from somebody who may not take it back.
+fn hidden_by_latest(case: &Case, evidence: &Evidence) -> Vec<Standing> {
+    // A cited approval from such a person has a hold of its own.
+    let is_cited = |answer: &Recorded| case.cited.iter().any(|cited| cited.slot() == answer.slot());
+    let mut latest = case.latest.iter().filter_map(Standing::answer);
+    let may_hide = latest.any(|answer| !is_cited(answer) && !evidence.can_take_back(answer));
+    if may_hide { evidence.latest_not_taken_back(case.key_digest) } else { Vec::new() }
 }
 
 /// 2. The grant overlaps what an answer left out, at or after the newest cited approval.

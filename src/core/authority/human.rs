@@ -2,10 +2,13 @@
 //! reasons to ask a human.
 
 use super::again::holds_against_decision;
+use super::approval::objection_after;
+use super::climbing::climbs_to_what_is_forbidden;
 use super::staleness::is_dated_ahead;
 use super::{Circumstances, Code};
 use crate::contract::{
-    Answer, Basis, CapabilityRequest, CitedVersion, EscalationId, LedgerEntry, LedgerFormat, Parties, Timestamp,
+    Answer, Basis, Capability, CapabilityRequest, CitedVersion, EscalationId, LedgerEntry, LedgerFormat, Parties,
+    Timestamp,
 };
 
 /// The ledger entry for the grant that `answer` asks for, or why there is to be none now.
@@ -21,9 +24,18 @@ pub fn human_grant(answer: &Answer, circumstances: &Circumstances) -> Result<Led
     if reasons.is_empty() { Ok(entry) } else { Err(reasons) }
 }
 
-/// Why no approval of this request would get a grant, whatever it allowed.
-pub(crate) fn against_human_grant(request: &CapabilityRequest, circumstances: &Circumstances) -> Option<&'static str> {
-    against_escalation(request.escalation_id(), request.requested_at, request.into(), circumstances)
+/// Why approving `width` of a request now would get no grant, besides policy and the refusals that it takes in.
+pub(crate) fn against_human_grant(
+    request: &CapabilityRequest,
+    width: &[Capability],
+    circumstances: &Circumstances,
+) -> Option<String> {
+    let (parties, evidence) = (Parties::from(request), circumstances.evidence());
+    if let Some(reason) = against_escalation(request.escalation_id(), request.requested_at, parties, circumstances) {
+        return Some(reason.to_owned());
+    }
+    let climbs = width.iter().find_map(|it| climbs_to_what_is_forbidden(it, parties, &evidence, circumstances.rules));
+    climbs.or_else(|| objection_after(Some(circumstances.now), parties, &evidence)).map(|hold| hold.message)
 }
 
 fn against_escalation(

@@ -73,7 +73,9 @@ fn without_stream(name: &str) -> &str {
 impl Segment {
     /// Whether a store that decodes it would go up to the folder above.
     pub fn may_climb(&self) -> bool {
-        fold_segment(self).iter().any(|name| name == "..")
+        // Some servers cut a name at `;`, `?` or a NUL. Names such as `..data` and `...` lead nowhere.
+        let goes_on = |rest: &str| rest.starts_with(|c: char| c == '.' || c.is_alphanumeric());
+        fold_segment(self).iter().filter_map(|name| name.strip_prefix("..")).any(|rest| !goes_on(rest))
     }
 }
 
@@ -125,5 +127,12 @@ mod tests {
         for (segment, names) in cases {
             assert_eq!(fold_segment(&segment.parse().unwrap()).as_slice(), names, "{segment}");
         }
+    }
+
+    #[test]
+    fn two_dots_climb_unless_a_name_follows() {
+        let may_climb = |segment: &str| segment.parse::<Segment>().unwrap().may_climb();
+        assert!(["%2e%2e", "a%2f..", "..;", "..;x=1", "..%00", "..%20.", "..?"].into_iter().all(may_climb));
+        assert!(!["...", "..data", "v1..v2", ".env"].into_iter().any(may_climb));
     }
 }

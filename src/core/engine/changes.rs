@@ -78,6 +78,11 @@ impl Engine {
             let ordered = book.summaries().filter(|(id, summary)| may_be_ordered(*id, summary));
             self.agenda.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
         }
+        // A refusal that the party took back counts again, against grants that do not name them.
+        if orders.last_suspended_at() != self.suspension_seen {
+            self.suspension_seen = orders.last_suspended_at();
+            self.queue_all(inputs.now);
+        }
     }
 
     fn queue_dependents(&mut self, subjects: &BTreeSet<Subject>, now: Timestamp) {

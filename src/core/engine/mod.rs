@@ -75,6 +75,8 @@ pub struct Engine {
     answers_caught_up: bool,
     /// The revision of the control topic whose orders have been queued.
     orders_seen: Option<u64>,
+    /// The time of the latest suspension that every decision has been queued for.
+    suspension_seen: Option<Timestamp>,
     rules_seen: RulesVersion,
     /// Whether the last turn's rules had a draft.
     had_draft: bool,
@@ -95,6 +97,7 @@ impl Engine {
             changes: Changes::none(),
             answers_caught_up: false,
             orders_seen: None,
+            suspension_seen: None,
             rules_seen: RulesVersion::default(),
             had_draft: false,
             swept_at: Timestamp::MIN,

@@ -85,10 +85,27 @@ impl<'a> Evidence<'a> {
 
     /// The latest standing answer to a question, under any request id. If several tie, one of each version.
     pub fn latest_to_question(&self, key_digest: Digest) -> Vec<Standing> {
+        self.latest_among(key_digest, |slot| self.stands(slot))
+    }
+
+    /// The same among refusals and the answers that could take one back, whether they stand or not.
+    pub fn latest_not_taken_back(&self, key_digest: Digest) -> Vec<Standing> {
+        self.latest_among(key_digest, |slot| {
+            let is_refusal = matches!(self.row(slot).kind, Kind::Answer(_, Said::Refused)) && self.counts(slot);
+            (is_refusal || self.unpack(slot).is_some_and(|it| self.can_take_back(&it))) && self.still_objects(slot)
+        })
+    }
+
+    /// Whether an answer is a human's that can take back an earlier "no".
+    pub fn can_take_back(&self, answer: &Recorded) -> bool {
+        self.is_a_humans(answer.slot) && self.may_take_back.as_ref().is_none_or(|test| test(answer))
+    }
+
+    fn latest_among(&self, key_digest: Digest, among: impl Fn(Slot) -> bool) -> Vec<Standing> {
         let question = Subject::question(key_digest);
         let is_identical = |slot| {
             self.row(slot).question == question
-                && self.stands(slot)
+                && among(slot)
                 && self.unpack(slot).is_some_and(|answer| answer.key_digest() == key_digest)
         };
         let latest = self.answers.by_question.latest(self.answers.group(question), self.answers.rows(), |slot| {
@@ -194,10 +211,6 @@ impl<'a> Evidence<'a> {
         self.answers.by_request.latest(self.answers.group(rivals), self.answers.rows(), move |slot| {
             self.spend(1).then(|| self.row(slot).rivals() == rivals && among(slot))
         })
-    }
-
-    pub(super) fn may_take_back(&self, answer: &Answer) -> bool {
-        self.may_take_back.as_ref().is_none_or(|test| test(answer))
     }
 
     pub(super) fn is_signed(&self, slot: Slot) -> bool {

@@ -75,9 +75,8 @@ impl Evidence<'_> {
         let row = self.row(slot);
         let takes_it_back = |later: Slot| {
             self.row(later).question == row.question
-                && self.is_a_humans(later)
                 && self.unpack(later).zip(self.unpack(slot)).is_some_and(|(later, answer)| {
-                    later.key_digest() == answer.key_digest() && self.may_take_back(&later)
+                    later.key_digest() == answer.key_digest() && self.can_take_back(&later)
                 })
         };
         // The search ends at the first row that is not later, so a long history is not read.
@@ -101,7 +100,7 @@ impl Evidence<'_> {
         kind.may_count() && (!is_approval || self.is_signed(slot))
     }
 
-    fn is_a_humans(&self, slot: Slot) -> bool {
+    pub(super) fn is_a_humans(&self, slot: Slot) -> bool {
         matches!(self.row(slot).kind, Kind::Answer(Voice::Human, _)) && self.is_signed(slot)
     }
 }

@@ -73,8 +73,8 @@ pub fn compose(
             approval.constraints = limited.ok_or_else(|| refuse(PURPOSE_LEFT_OUT))?;
         }
         if grant {
-            if let Some(reason) = against_human_grant(request, circumstances) {
-                return Err(refuse(reason));
+            if let Some(reason) = against_human_grant(request, &approval.capabilities, circumstances) {
+                return Err(vec![reason]);
             }
             if request.constraints.as_ref().is_some_and(|asked| !asked.serves(&request.purpose)) {
                 return Err(refuse(PURPOSE_LEFT_OUT));
