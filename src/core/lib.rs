@@ -15,6 +15,7 @@
 //! | [`decision`] | The one pure function, [`decision::decide`] |
 //! | [`matcher`] | The built-in matchers, and what an outside one is told |
 //! | [`review`] | What the human sees, and may choose |
+//! | [`gate`] | From an agent's call to requests, and from their grants to one use |
 //! | [`engine`] | The service as a state machine: deciding once, counting and undoing |
 
 #![forbid(unsafe_code)]
@@ -25,6 +26,7 @@ pub mod contract;
 pub mod decision;
 pub mod engine;
 pub mod evidence;
+pub mod gate;
 pub mod matcher;
 pub mod policy;
 pub mod review;

@@ -8,17 +8,17 @@ mod released;
 
 use std::path::{Path, PathBuf};
 
-use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, Proposal};
+use crate::contract::{Answer, AuditEvent, CapabilityRequest, Command, GrantUse, Proposal};
 use crate::review::ReviewedVerdict;
 
 /// The enums that never gain a value. They are enums in Avro too.
-const CLOSED: &[&str] = &["AddressKind", "AnswerOutcome", "Decided", "Match", "Scope"];
+const CLOSED: &[&str] = &["AddressKind", "AnswerOutcome", "Decided", "Match", "Scope", "UseOutcome"];
 /// The enums whose values JSON Schema checks, and that are strings in Avro. Any enum in neither list is a string in
 /// both, with its values as examples, so that a new value breaks no reader.
 const CHECKED_IN_JSON: &[&str] = &["AuditType", "Choice", "Layer", "LayerStatus", "Level", "V1"];
 
 /// Each public record's file name, and the schema that its type gives.
-fn derived() -> [(&'static str, schemars::Schema); 7] {
+fn derived() -> [(&'static str, schemars::Schema); 8] {
     [
         ("request", json::derive::<CapabilityRequest>()),
         ("proposal", json::derive::<Proposal>()),
@@ -27,6 +27,7 @@ fn derived() -> [(&'static str, schemars::Schema); 7] {
         ("human-grant", json::derive::<Command>()),
         ("audit", json::derive::<AuditEvent>()),
         ("verdict", with_marker(json::derive::<ReviewedVerdict>())),
+        ("use", json::derive::<GrantUse>()),
     ]
 }
 

@@ -74,9 +74,10 @@ fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -
     let mut found = Vec::new();
     for (topic, result) in described {
         // The service's principal need not be allowed to see it.
-        if topic == Topic::Requested && result.as_ref().map_or(true, |[info]| probe.settings(&info.name).is_err()) {
-            let name = &config.topics.requested;
-            report.skipped("topics", &format!("{name} is missing or hidden; only `precedent match` needs it"));
+        if topic.is_optional() && result.as_ref().map_or(true, |[info]| probe.settings(&info.name).is_err()) {
+            let name = config.topics.name(topic).unwrap_or_default();
+            let user = if topic == Topic::Requested { "match" } else { "gate" };
+            report.skipped("topics", &format!("{name} is missing or hidden; only `precedent {user}` needs it"));
             continue;
         }
         let fix = "Run `precedent topics create`, or give this principal DescribeConfigs on the topic.";

@@ -103,18 +103,31 @@ pub fn recheck(grant: &HeldGrant, circumstances: &Circumstances) -> Recheck {
         Err(unknown) => reasons.extend(unknown),
         Ok(mut entry) => {
             reasons.extend(compare_with_ledger(&mut entry, grant, circumstances));
-            reasons.extend(ordered(&entry, circumstances).map(|order| match order.cause {
-                Cause::MatcherRevoked => {
-                    format!("The matcher {} was rolled back by {}.", entry.matcher().unwrap_or_default(), order.by)
-                }
-                Cause::PartySuspended => format!("{} suspended a party to the grant: {}", order.by, order.reason),
-                _ => format!("{} has ordered the grant revoked.", order.by),
-            }));
-            let holds = holds_against_decision(&entry, circumstances).into_iter();
-            reasons.extend(holds.filter(|hold| hold.fails_recheck()).map(|hold| hold.message));
+            reasons.extend(what_has_changed(&entry, circumstances));
         }
     }
     reasons.into_iter().collect()
+}
+
+/// Why the grant of a ledger entry may not be used at this moment.
+pub(crate) fn against_use(entry: &LedgerEntry, circumstances: &Circumstances) -> Option<String> {
+    let starts_at = entry.granted.as_ref().and_then(|granted| granted.constraints.window.not_before());
+    if entry.live_until() <= circumstances.now || starts_at > Some(circumstances.now) {
+        return Some("The grant is revoked, has run out or has not begun.".into());
+    }
+    what_has_changed(entry, circumstances).next()
+}
+
+fn what_has_changed(entry: &LedgerEntry, circumstances: &Circumstances) -> impl Iterator<Item = String> + use<> {
+    let order = ordered(entry, circumstances).map(|order| match order.cause {
+        Cause::MatcherRevoked => {
+            format!("The matcher {} was rolled back by {}.", entry.matcher().unwrap_or_default(), order.by)
+        }
+        Cause::PartySuspended => format!("{} suspended a party to the grant: {}", order.by, order.reason),
+        _ => format!("{} has ordered the grant revoked.", order.by),
+    });
+    let holds = holds_against_decision(entry, circumstances).into_iter();
+    order.into_iter().chain(holds.filter(|hold| hold.fails_recheck()).map(|hold| hold.message))
 }
 
 /// The grant in the form that is judged, or why too little of it is left for that.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Answer, EscalationId, Timestamp};
 
-const METADATA_KEY: &str = "precedent";
+pub(super) const METADATA_KEY: &str = "precedent";
 
 /// An answer's `metadata.precedent`. Its signature covers this, and its version does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,8 +53,13 @@ impl Answer {
     /// Whether it answers the asking of its request id at `requested_at`. One that names its escalation answers that
     /// asking and the earlier ones, whatever the clocks say. Any other answers those up to its own time.
     pub fn closes(&self, requested_at: Timestamp) -> bool {
+        requested_at <= self.closes_until()
+    }
+
+    /// The latest asking of its request id that it [closes](Self::closes).
+    pub fn closes_until(&self) -> Timestamp {
         let Directions { closes, grant_for, .. } = self.directions();
-        requested_at <= closes.or(grant_for).unwrap_or(self.decided_at)
+        closes.or(grant_for).unwrap_or(self.decided_at)
     }
 
     /// The escalation that it asks a grant for, if it is an approval that asks for one.

@@ -10,7 +10,8 @@ use uuid::Uuid;
 
 use super::ClaimKey;
 use crate::authority::{GrantRevocation, Orders, Rollback, Suspension};
-use crate::contract::{Address, FoldedAddress, LedgerFormat, Timestamp, from_json, to_json};
+use crate::contract::{Address, Digest, FoldedAddress, Id, LedgerFormat, Timestamp, fold, from_json, to_json};
+use crate::gate::Agent;
 
 const LAYOUT_KEY: &str = "layout";
 const CONFIRMATION_KEY: &str = "deletions";
@@ -114,6 +115,9 @@ pub enum ControlRecord {
     /// End a person's sessions on the review page.
     #[serde(rename = "person.sign_out")]
     SignOut(SignOut),
+    /// Let a token call the gate. A tombstone on its key removes it.
+    #[serde(rename = "agent.add")]
+    AddAgent(Agent),
     /// Go on after a mass deletion.
     #[serde(rename = "deletions.confirm")]
     Confirm(Confirmation),
@@ -139,6 +143,7 @@ impl ControlRecord {
             Self::Suspend(suspension) => suspension_key(&suspension.party.folded()),
             Self::Resume { party, .. } => resumption_key(&party.folded()),
             Self::SignOut(sign_out) => sign_out_key(&sign_out.person),
+            Self::AddAgent(agent) => agent_key(&agent.namespace_id, &agent.name),
             Self::Confirm(_) => CONFIRMATION_KEY.into(),
             Self::Layout(_) => LAYOUT_KEY.into(),
         }
@@ -170,6 +175,11 @@ fn sign_out_key(person: &Address) -> String {
     format!("sign-out/{}", person.folded())
 }
 
+fn agent_key(namespace_id: &Id, name: &Id) -> String {
+    // A name or a namespace may hold a slash.
+    format!("agent/{}", serde_json::json!([namespace_id, fold(name)]))
+}
+
 /// What the control topic says.
 #[derive(Debug, Default)]
 pub struct ControlState {
@@ -177,6 +187,8 @@ pub struct ControlState {
     /// The keys whose last record can't be read, each with the cause.
     unreadable: BTreeMap<String, String>,
     orders: Orders,
+    /// The key of each token's agent, by the token's hash.
+    agent_keys: BTreeMap<Digest, String>,
     revision: u64,
 }
 
@@ -186,8 +198,8 @@ impl ControlState {
         let key = String::from_utf8_lossy(key).into_owned();
         let read = value.filter(|value| !value.is_empty()).map(|value| read(&key, value));
         let was_unreadable = self.unreadable.remove(&key).is_some();
-        // Signing out is frequent, and gives the service nothing to do.
-        if was_unreadable || !matches!(read, Some(Ok(ControlRecord::SignOut(_)))) {
+        // These are frequent, and give the service nothing to do.
+        if was_unreadable || !matches!(read, Some(Ok(ControlRecord::SignOut(_) | ControlRecord::AddAgent(_)))) {
             self.revision += 1;
         }
         if let Some(replaced) = self.records.remove(&key) {
@@ -207,7 +219,7 @@ impl ControlState {
 
     /// Works out anew the order that `changed` is about, now that it has come or gone.
     fn update_orders(&mut self, changed: &ControlRecord) {
-        let Self { records, orders, .. } = self;
+        let Self { records, orders, agent_keys, .. } = self;
         let lifted_at = |key: String, id: Uuid| match records.get(&key)? {
             ControlRecord::EnableMatcher { lifts, at, .. } | ControlRecord::Resume { lifts, at, .. } => {
                 (*lifts == id).then_some(*at)
@@ -240,6 +252,10 @@ impl ControlState {
                 orders.revocations.insert(revocation.escalation, revocation.clone());
             }
             ControlRecord::RevokeGrant(revocation) => _ = orders.revocations.remove(&revocation.escalation),
+            ControlRecord::AddAgent(agent) if records.contains_key(&changed.key()) => {
+                agent_keys.insert(agent.token_hash, changed.key());
+            }
+            ControlRecord::AddAgent(agent) => _ = agent_keys.remove(&agent.token_hash),
             ControlRecord::SignOut(_) | ControlRecord::Confirm(_) | ControlRecord::Layout(_) => {}
         }
     }
@@ -249,7 +265,7 @@ impl ControlState {
         *self = Self { revision: self.revision + 1, ..Self::default() };
     }
 
-    /// Goes up with every change but a signing out.
+    /// Goes up with every change but a signing out or a new agent.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -269,6 +285,26 @@ impl ControlState {
     pub fn sign_out_of(&self, person: &Address) -> Option<Uuid> {
         let ControlRecord::SignOut(sign_out) = self.records.get(&sign_out_key(person))? else { return None };
         Some(sign_out.id)
+    }
+
+    /// Every agent that may call the gate.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.agent_keys.values().filter_map(|key| self.agent_at(key))
+    }
+
+    /// The agent with this name, in any letter case.
+    pub fn agent_named(&self, namespace_id: &Id, name: &Id) -> Option<&Agent> {
+        self.agent_at(&agent_key(namespace_id, name))
+    }
+
+    /// The agent whose token has this SHA-256.
+    pub fn agent_with_token(&self, token_hash: Digest) -> Option<&Agent> {
+        self.agent_at(self.agent_keys.get(&token_hash)?)
+    }
+
+    fn agent_at(&self, key: &str) -> Option<&Agent> {
+        let ControlRecord::AddAgent(agent) = self.records.get(key)? else { return None };
+        Some(agent)
     }
 
     /// The layout, once an instance has recorded it.

@@ -165,6 +165,13 @@ impl Policy {
         prohibitions.map(|it| (&*it.name, it.on.get_ref().region.overlap(region))).filter(|(_, it)| !it.is_empty())
     }
 
+    /// The name of the first of those, and what it prohibits.
+    pub(crate) fn first_prohibition_on(&self, region: &Region) -> Option<(&str, String)> {
+        let mut prohibitions = self.sections.prohibitions.iter().flatten();
+        let found = prohibitions.find(|it| !it.on.get_ref().region.overlap(region).is_empty())?;
+        Some((&found.name, found.on.get_ref().to_string()))
+    }
+
     /// Each risk rule that overlaps `region`, with the actions that it overlaps.
     pub fn risks_on<'a>(&'a self, region: &Region) -> impl Iterator<Item = (&'a Risk, ActionSet)> {
         let risks = self.sections.risks.iter().flatten();

@@ -11,7 +11,7 @@ use crate::infra::secret::Secret;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WireConfig {
-    /// What hosts write. It only picks the schema that `precedent schemas register` registers.
+    /// What the gate writes, and for hosts the schema that `precedent schemas register` registers.
     pub requested: Encoding,
     /// What `precedent match` writes, and the schema that `precedent schemas register` registers for other matchers.
     pub proposals: Encoding,
@@ -20,6 +20,7 @@ pub struct WireConfig {
     pub commands: Encoding,
     pub audit: Encoding,
     pub verdicts: Encoding,
+    pub uses: Encoding,
     /// `.avsc` files of the schemas, besides ours, that hosts write single-object Avro with.
     pub writer_schemas: Vec<PathBuf>,
     pub registry: RegistryConfig,
@@ -31,17 +32,20 @@ impl WireConfig {
         let (topic, name) = choice.split_once('=').map_or((None, choice), |(topic, name)| (Some(topic), name));
         let unknown = |_| format!("{name:?} is not an encoding: use json, json-schema, avro or avro-single-object");
         let encoding = name.parse().map_err(unknown)?;
-        let Self { requested, proposals, resolved, commands, audit, verdicts, .. } = self;
+        let Self { requested, proposals, resolved, commands, audit, verdicts, uses, .. } = self;
         let chosen = match topic {
-            None => vec![requested, proposals, resolved, commands, audit, verdicts],
+            None => vec![requested, proposals, resolved, commands, audit, verdicts, uses],
             Some("requested") => vec![requested],
             Some("proposals") => vec![proposals],
             Some("resolved") => vec![resolved],
             Some("commands") => vec![commands],
             Some("audit") => vec![audit],
             Some("verdicts") => vec![verdicts],
+            Some("uses") => vec![uses],
             Some(other) => {
-                return Err(format!("{other:?} is not requested, proposals, resolved, commands, audit or verdicts"));
+                return Err(format!(
+                    "{other:?} is not requested, proposals, resolved, commands, audit, verdicts or uses"
+                ));
             }
         };
         chosen.into_iter().for_each(|setting| *setting = encoding);
@@ -157,5 +161,6 @@ pub struct PublicTopics<'a> {
     pub resolved: &'a str,
     pub commands: &'a str,
     pub audit: &'a str,
+    pub uses: &'a str,
     pub verdicts: Option<&'a str>,
 }

@@ -39,6 +39,8 @@ pub(super) fn headers(
             )
         }
         Output::Proposal(_) => ("escalation.proposed", digest()),
+        Output::Request(_) => ("escalation.requested", digest()),
+        Output::Use(record) => ("grant.use", Cow::from(&record.id)),
         Output::Answer(_) => ("escalation.resolved", digest()),
     };
     let mut headers = vec![

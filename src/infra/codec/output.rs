@@ -1,6 +1,6 @@
 //! A record that goes to a public topic.
 
-use precedent::contract::{Answer, AuditEvent, Command, Proposal};
+use precedent::contract::{Answer, AuditEvent, CapabilityRequest, Command, GrantUse, Proposal};
 use precedent::review::ReviewedVerdict;
 use serde::Serialize;
 
@@ -12,4 +12,6 @@ pub enum Output<'a> {
     Verdict(&'a ReviewedVerdict<'a>),
     Answer(&'a Answer),
     Proposal(&'a Proposal),
+    Request(&'a CapabilityRequest),
+    Use(&'a GrantUse),
 }

@@ -64,6 +64,7 @@ impl Codec {
             (Public::Answer, config.resolved, Some(topics.resolved)),
             (Public::Proposal, config.proposals, Some(topics.proposals)),
             (Public::Request, config.requested, Some(topics.requested)),
+            (Public::Use, config.uses, Some(topics.uses)),
         ] {
             let Some(topic) = topic else { continue };
             if encoding.needs_registry() && registry.is_none() {
@@ -165,6 +166,8 @@ impl Codec {
             Output::Verdict(_) => Public::Verdict,
             Output::Answer(_) => Public::Answer,
             Output::Proposal(_) => Public::Proposal,
+            Output::Request(_) => Public::Request,
+            Output::Use(_) => Public::Use,
         };
         let unwritable = |why: &dyn std::fmt::Display| Fault::Stop(format!("can't write a {record} record: {why}"));
         let outlet = self.outlets.iter().find(|outlet| outlet.record == record);

@@ -19,6 +19,8 @@ pub enum Public {
     Audit,
     /// A verdict.
     Verdict,
+    /// A call that the gate has allowed or denied.
+    Use,
 }
 
 impl Public {
@@ -49,6 +51,7 @@ impl Public {
             Self::HumanGrant => files!("human-grant"),
             Self::Audit => files!("audit"),
             Self::Verdict => files!("verdict"),
+            Self::Use => files!("use"),
         }
     }
 }

@@ -105,10 +105,10 @@ impl Config {
 
     /// The reader and writer of the public topics' records.
     pub fn codec(&self) -> Result<Codec, Fault> {
-        let Topics { requested, proposals, resolved, commands, audit, verdicts, .. } = &self.topics;
+        let Topics { requested, proposals, resolved, commands, audit, verdicts, uses, .. } = &self.topics;
         Codec::new(
             &self.wire,
-            PublicTopics { requested, proposals, resolved, commands, audit, verdicts: verdicts.as_deref() },
+            PublicTopics { requested, proposals, resolved, commands, audit, uses, verdicts: verdicts.as_deref() },
         )
     }
 

@@ -41,7 +41,7 @@ pub fn create_topics(
     let create = |(topic, name): (Topic, &str)| {
         let partitions = match topic {
             Topic::Ledger => paired,
-            Topic::Control | Topic::DeadLetters => 1,
+            Topic::Control | Topic::DeadLetters | Topic::Spends => 1,
             _ => partitions,
         };
         let mut settings = [topic.settings(), &[CLEAN_ELECTIONS]].concat();

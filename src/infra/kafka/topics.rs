@@ -32,12 +32,21 @@ pub enum Topic {
     Control,
     /// Every verdict, if the topic is named.
     Verdicts,
+    /// The calls that the gate has allowed or denied.
+    Uses,
+    /// Where the gate's replicas agree on who spends a grant.
+    Spends,
 }
 
 impl Topic {
     /// Whether it holds state, which must be compacted and never deleted by age.
     pub fn is_state(self) -> bool {
         matches!(self, Self::Resolved | Self::Ledger | Self::Control)
+    }
+
+    /// Whether the service does without it. Only `match`, the review page or the gate needs it.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::Requested | Self::Uses | Self::Spends)
     }
 
     pub(super) fn settings(self) -> &'static [(&'static str, &'static str)] {
@@ -52,7 +61,9 @@ impl Topic {
             Self::Ledger => &[("cleanup.policy", "compact"), ("segment.bytes", "67108864")],
             // An instance checks its clock against the broker's timestamps here.
             Self::Control => &[("cleanup.policy", "compact"), ("message.timestamp.type", "LogAppendTime")],
-            Self::Commands | Self::Audit => &[("cleanup.policy", "delete"), ("retention.ms", "-1")],
+            Self::Commands | Self::Audit | Self::Uses => &[("cleanup.policy", "delete"), ("retention.ms", "-1")],
+            // A gate reads all of it at its start, and needs no more than the longest that a request lasts.
+            Self::Spends => &[("cleanup.policy", "delete"), ("retention.ms", "86400000"), ("segment.ms", "3600000")],
             Self::Requested | Self::Proposals | Self::DeadLetters | Self::Verdicts => {
                 &[("cleanup.policy", "delete"), ("retention.ms", "2592000000")]
             }
@@ -73,6 +84,8 @@ pub struct Topics {
     pub ledger: String,
     pub control: String,
     pub verdicts: Option<String>,
+    pub uses: String,
+    pub spends: String,
 }
 
 impl Default for Topics {
@@ -87,6 +100,8 @@ impl Default for Topics {
             ledger: "precedent.ledger".into(),
             control: "precedent.control".into(),
             verdicts: None,
+            uses: "grant.uses".into(),
+            spends: "precedent.spends".into(),
         }
     }
 }
@@ -104,25 +119,39 @@ impl Topics {
             Topic::Ledger => &self.ledger,
             Topic::Control => &self.control,
             Topic::Verdicts => self.verdicts.as_ref()?,
+            Topic::Uses => &self.uses,
+            Topic::Spends => &self.spends,
         })
     }
 
     /// Every topic that the service uses, with its name.
     pub fn iter(&self) -> impl Iterator<Item = (Topic, &str)> {
-        self.all().filter(|(topic, _)| *topic != Topic::Requested)
+        self.all().filter(|(topic, _)| !topic.is_optional())
     }
 
-    /// Those, and the topic of bare requests.
+    /// Those, and the optional ones.
     pub fn all(&self) -> impl Iterator<Item = (Topic, &str)> {
         Topic::VARIANTS.iter().filter_map(|&topic| Some((topic, self.name(topic)?)))
     }
 
     /// These names with `prefix` before each.
     pub fn prefixed(mut self, prefix: &str) -> Self {
-        let Self { requested, proposals, resolved, commands, audit, dead_letters, ledger, control, verdicts } =
-            &mut self;
-        for name in
-            [requested, proposals, resolved, commands, audit, dead_letters, ledger, control].into_iter().chain(verdicts)
+        let Self {
+            requested,
+            proposals,
+            resolved,
+            commands,
+            audit,
+            dead_letters,
+            ledger,
+            control,
+            verdicts,
+            uses,
+            spends,
+        } = &mut self;
+        for name in [requested, proposals, resolved, commands, audit, dead_letters, ledger, control, uses, spends]
+            .into_iter()
+            .chain(verdicts)
         {
             name.insert_str(0, prefix);
         }

@@ -1,0 +1,27 @@
+//! What marks a request as the gate's: it asks for one use, for one call.
+
+use serde_json::{Value, json};
+
+use super::directions::METADATA_KEY;
+use super::{CapabilityRequest, Count, Metadata};
+
+impl CapabilityRequest {
+    /// Whether it asks for one use and has `metadata.precedent.call`.
+    pub fn is_for_a_call(&self) -> bool {
+        let is_one_use = self.constraints.as_ref().is_some_and(|asked| asked.max_uses == Some(Count::LEAST));
+        is_one_use && self.call_field("call").is_some_and(|call| !call.is_null())
+    }
+
+    /// Whether the gate found that a remembered approval covers it, and so expects the machine to decide it.
+    pub fn is_covered_call(&self) -> bool {
+        self.is_for_a_call() && self.call_field("covered") == Some(&Value::Bool(true))
+    }
+
+    pub(crate) fn call_metadata(call_id: &str, is_covered: bool) -> Metadata {
+        Metadata::from_iter([(METADATA_KEY.into(), json!({"call": call_id, "covered": is_covered}))])
+    }
+
+    fn call_field(&self, name: &str) -> Option<&Value> {
+        self.metadata.as_ref()?.get(METADATA_KEY)?.get(name)
+    }
+}

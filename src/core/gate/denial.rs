@@ -1,0 +1,51 @@
+//! Why a call is stopped without asking anybody.
+
+use super::call::Call;
+use crate::authority::{Circumstances, Forbidden, forbidden};
+use crate::contract::{Capability, abridged};
+use crate::evidence::Slot;
+
+/// The reason to give the agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Denial {
+    /// In a sentence or two.
+    pub reason: String,
+    /// The answer that it comes from, whose note the driver may add.
+    pub answer: Option<Slot>,
+}
+
+impl Denial {
+    /// One that comes from no answer.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: abridged(reason.into()), answer: None }
+    }
+
+    pub(super) fn by_answer(reason: String, answer: Slot) -> Self {
+        Self { answer: Some(answer), ..Self::new(reason) }
+    }
+}
+
+pub(super) fn denial_of(call: &Call, circumstances: &Circumstances) -> Option<Denial> {
+    let parties = call.parties();
+    let mut people = [parties.requester, parties.owner].into_iter();
+    if let Some(party) = people.find(|party| circumstances.orders.suspension_of(party).is_some()) {
+        return Some(Denial::new(format!("An operator has suspended {party}.")));
+    }
+    let asked = call.questions.iter().flat_map(|(_, key)| key.capabilities.iter());
+    asked.chain(&call.mentions).find_map(|asked| Some(in_words(asked, forbidden(asked, parties, circumstances)?)))
+}
+
+fn in_words(asked: &Capability, forbidden: Forbidden) -> Denial {
+    match forbidden {
+        Forbidden::Prohibited { name, place } => {
+            Denial::new(format!("To {asked} meets the prohibition \"{name}\", on {place}."))
+        }
+        Forbidden::Refused { refusal, place } if place == *asked => {
+            Denial::by_answer(format!("The owner has refused to let you {asked}."), refusal.slot())
+        }
+        Forbidden::Refused { refusal, place } => {
+            Denial::by_answer(format!("To {asked} meets what the owner has refused: {place}."), refusal.slot())
+        }
+        Forbidden::Unknown(reason) => Denial::new(reason),
+    }
+}

@@ -1,0 +1,48 @@
+//! What all the gate's replicas have asked for and spent.
+
+use super::cases::{Case, Cases};
+use super::spends::{Spend, Spends};
+use crate::contract::{CapabilityRequest, Timestamp};
+
+/// The requests topic and the spends topic, as a gate needs them. They may be read in any order with each other.
+#[derive(Default)]
+pub struct CallLog {
+    pub(super) cases: Cases,
+    pub(super) spends: Spends,
+}
+
+impl CallLog {
+    /// Applies a record of the requests topic. Only a gate's request that may still be spent is kept.
+    pub fn apply_request(&mut self, request: CapabilityRequest, now: Timestamp) {
+        if request.is_for_a_call() {
+            let case = Case::new(request);
+            if case.ends_at() > now && !self.spends.is_spent(case.id) {
+                self.cases.insert(case);
+            }
+        }
+    }
+
+    /// Applies a record of the spends topic. `None` is one that can't be read.
+    pub fn apply_spend(&mut self, offset: i64, spend: Option<Spend>) {
+        let Some(spend) = spend else { return self.spends.apply_unreadable(offset) };
+        for spent in self.spends.apply(offset, spend) {
+            self.cases.remove(spent);
+        }
+    }
+
+    /// Makes ready to read the requests topic from its start.
+    pub fn clear_requests(&mut self) {
+        self.cases = Cases::default();
+    }
+
+    /// Makes ready to read the spends topic from its start.
+    pub fn clear_spends(&mut self) {
+        self.spends = Spends::default();
+    }
+
+    /// Frees what has run out.
+    pub fn prune(&mut self, now: Timestamp) {
+        self.cases.prune(now);
+        self.spends.prune(now);
+    }
+}
