@@ -93,7 +93,7 @@ pub fn spreadsheet_text(text: &str) -> String {
 
 /// A number and its noun, as in "1 grant" and "2 grants".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    format!("{number} {noun}{}", precedent::contract::plural_ending(number as u64))
 }
 
 /// Says on standard error what the output may lack.

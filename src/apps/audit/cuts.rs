@@ -1,15 +1,12 @@
 //! Where retention has cut a log.
 
 use std::fmt;
-use std::time::Duration;
 
+use precedent::authority::CLOCK_SKEW;
 use precedent::contract::Timestamp;
 use serde::Serialize;
 
 use super::found::Log;
-
-/// How far apart two machines' clocks may be.
-pub(super) const CLOCKS_APART: Duration = Duration::from_secs(5 * 60);
 
 /// A partition whose first records are gone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -26,7 +23,7 @@ pub struct Cut {
 impl Cut {
     /// Whether a record from `at` may have been before the cut. `None` is any time.
     pub fn may_hide(&self, at: Option<Timestamp>) -> bool {
-        at.is_none_or(|at| at <= self.whole_from.plus(CLOCKS_APART))
+        at.is_none_or(|at| at <= self.whole_from.plus(CLOCK_SKEW))
     }
 }
 

@@ -164,7 +164,7 @@ impl<'a> Proposer<'a> {
         }
         let (answers, rules) = (self.replica.answers(), self.rules.current());
         let began = Instant::now();
-        let oldest = now().minus(rules.max_request_age);
+        let oldest = rules.fresh_from(now());
         let mut batch = Batch::new(self.topics, max_bytes);
         for record in inbox.batch().take_while(|_| began.elapsed() < MATCH_BUDGET) {
             let added = self.codec.request(record).and_then(|request| {

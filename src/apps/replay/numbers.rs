@@ -15,7 +15,7 @@ pub fn percent(share: f64) -> String {
 
 /// `1 proposal`, `2 proposals`.
 pub(super) fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+    format!("{} {noun}{}", count(number), precedent::contract::plural_ending(number))
 }
 
 #[cfg(test)]

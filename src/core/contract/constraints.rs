@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::text::utf16_order;
+use super::text::{plural_ending, utf16_order};
 use super::{Count, List, Purpose, Timestamp, Violation, json_object};
 
 /// Bounds on a grant. An absent bound does not limit.
@@ -169,7 +169,7 @@ impl std::fmt::Display for Constraints {
         let bounds = [
             self.window.not_before.map(|start| format!("from {start}")),
             self.window.expires_at.map(|end| format!("until {end}")),
-            self.max_uses.map(|uses| format!("{} use{}", uses.get(), if uses.get() == 1 { "" } else { "s" })),
+            self.max_uses.map(|uses| format!("{} use{}", uses.get(), plural_ending(uses.get()))),
             purposes,
         ];
         let bounds: Vec<_> = bounds.into_iter().flatten().collect();

@@ -60,6 +60,6 @@ pub use parties::{Parties, PartiesId};
 pub use proposal::{MAX_CITATIONS, Proposal, Proposed};
 pub use region::Region;
 pub use request::{CapabilityRequest, PrecedentKey};
-pub use text::{Action, Id, MatcherName, Purpose, Segment, Text, abridged};
+pub use text::{Action, Id, MatcherName, Purpose, Segment, Text, abridged, plural_ending};
 pub use time::Timestamp;
 pub use width::{ActionSet, Width};

@@ -131,6 +131,11 @@ macro_rules! string_like {
 }
 string_like!([const MAX: usize] Text<MAX>, [] Segment, [] MatcherName);
 
+/// What follows a noun when there are this many: "1 grant", but "0 grants".
+pub fn plural_ending(number: u64) -> &'static str {
+    if number == 1 { "" } else { "s" }
+}
+
 /// Cuts a sentence short, so that quoting huge records can't make ours too large to publish.
 pub fn abridged(mut sentence: String) -> String {
     const MOST_CHARS: usize = 1000;

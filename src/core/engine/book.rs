@@ -44,8 +44,9 @@ impl Summary {
         self.live_until > now || (self.is_denial && !self.is_reopened)
     }
 
+    /// See [`LedgerEntry::can_reopen`].
     pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
-        !self.is_reopened && self.requested_at >= fresh_from
+        self.matcher.is_some() && !self.is_reopened && self.requested_at >= fresh_from
     }
 }
 

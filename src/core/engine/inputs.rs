@@ -56,7 +56,7 @@ impl<'a> Inputs<'a> {
 
     /// The oldest `requestedAt` that is not stale.
     pub(super) fn fresh_from(&self) -> Timestamp {
-        self.now.minus(self.rules.max_request_age)
+        self.rules.fresh_from(self.now)
     }
 
     /// For judging a decision again, which the orders and the answers alone can end.

@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use precedent::authority::CLOCK_SKEW;
 use precedent::contract::Timestamp;
 
 use super::{Connection, Writer};
@@ -13,8 +14,6 @@ use crate::infra::fault::{Fault, Stall};
 use crate::infra::record::Record;
 
 const KEY: &str = "clock";
-/// The same as for the times in hosts' records.
-const TOLERANCE: Duration = Duration::from_secs(300);
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(5);
 /// Where Kafka does not tell its time, ours is trusted once it has gone this long without a jump.
 const TRUST_OWN_AFTER: Duration = Duration::from_secs(3600);
@@ -45,7 +44,7 @@ impl BrokerClock {
         let ours = now();
         let expected = self.reading.as_ref().and_then(|it| Some(it.time?.plus(it.taken.elapsed())));
         let cause = match expected {
-            Some(expected) if (expected.minus(TOLERANCE)..=expected.plus(TOLERANCE)).contains(&ours) => {
+            Some(expected) if (expected.minus(CLOCK_SKEW)..=expected.plus(CLOCK_SKEW)).contains(&ours) => {
                 return Ok(ours);
             }
             Some(expected) => format!("it should be about {expected}"),

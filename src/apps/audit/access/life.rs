@@ -1,9 +1,9 @@
 //! One grant, from its request to its end.
 
+use precedent::authority::CLOCK_SKEW;
 use precedent::contract::{Timestamp, Undoing};
 use serde::Serialize;
 
-use crate::apps::audit::cuts::CLOCKS_APART;
 use crate::apps::audit::origin::DecisionOrigin;
 
 #[derive(Serialize)]
@@ -40,7 +40,7 @@ impl GrantLife {
         now: Timestamp,
     ) -> Self {
         let (live_from, expires_at) = window(&origin);
-        let is_misdated = revocation.as_ref().is_some_and(|it| it.at < origin.decided_at.minus(CLOCKS_APART));
+        let is_misdated = revocation.as_ref().is_some_and(|it| it.at < origin.decided_at.minus(CLOCK_SKEW));
         let revocation = revocation.filter(|it| !is_misdated && expires_at.is_none_or(|end| it.at < end));
         let state = match revocation {
             Some(_) => LifeState::Revoked,

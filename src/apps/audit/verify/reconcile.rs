@@ -2,11 +2,12 @@
 
 use std::mem::discriminant;
 
+use precedent::authority::CLOCK_SKEW;
 use precedent::contract::Timestamp;
 
 use super::facts::{Fact, Gist, Says};
 use super::flaw::FlawKind::{self, *};
-use crate::apps::audit::cuts::{CLOCKS_APART, Cut};
+use crate::apps::audit::cuts::Cut;
 use crate::apps::audit::found::{Log, RecordPosition};
 
 /// What is known of the history as a whole.
@@ -107,7 +108,7 @@ impl<'a> DecisionRecords<'a> {
         };
         if comes_first {
             found.flaws.push((RevocationBeforeIssue, revoke, "It comes before the command that issues the grant."));
-        } else if revoked_at < issued_at.minus(CLOCKS_APART) {
+        } else if revoked_at < issued_at.minus(CLOCK_SKEW) {
             found.flaws.push((RevocationBeforeIssue, revoke, "It is dated before the grant was issued."));
         }
     }
@@ -190,7 +191,7 @@ impl<'a> DecisionRecords<'a> {
         let Horizon { has_ledger, forgotten_until, now, .. } = *self.horizon;
         let needs_it = |fact: &Fact| match fact.says {
             Says::Issue { expires_at, .. } => {
-                forgotten_until.is_none() || (self.revoke.is_none() && expires_at > now.plus(CLOCKS_APART))
+                forgotten_until.is_none() || (self.revoke.is_none() && expires_at > now.plus(CLOCK_SKEW))
             }
             Says::Event { requested_at, .. } => Some(requested_at) > forgotten_until,
             _ => false,
