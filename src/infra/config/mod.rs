@@ -1,5 +1,6 @@
 //! The config file. Flags and `PRECEDENT_*` variables override it; see [`crate::cli`].
 
+mod gate;
 mod review;
 mod rules;
 
@@ -8,6 +9,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use precedent::policy::too_much_toml;
+pub use gate::GateConfig;
 pub use review::{OidcConfig, ReviewConfig, WebhookConfig};
 pub use rules::{AuthorityConfig, RulesSource, Trust};
 use serde::{Deserialize, Serialize};
@@ -36,6 +38,7 @@ pub struct Config {
     /// The guard against mass deletion.
     pub undo: UndoConfig,
     pub review: ReviewConfig,
+    pub gate: GateConfig,
     pub wire: WireConfig,
     pub kafka: KafkaConfig,
 }
@@ -77,6 +80,7 @@ impl Default for Config {
             topics: Topics::default(),
             undo: UndoConfig::default(),
             review: ReviewConfig::default(),
+            gate: GateConfig::default(),
             wire: WireConfig::default(),
             kafka: KafkaConfig::default(),
         }
