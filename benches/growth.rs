@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 use precedent::authority::{Circumstances, Rules, Suspension};
 use precedent::contract::{Timestamp, from_json, to_json};
 use precedent::decision::{Outcome, decide};
-use precedent::engine::{Book, ClaimKey, ControlRecord, ControlState, Engine, Fate, Inputs, LedgerRecord, Positions};
+use precedent::engine::{
+    ClaimKey, CommitOutcome, ControlRecord, ControlState, Engine, Inputs, LedgerPartition, LedgerRecord, Positions,
+};
 use precedent::evidence::Answers;
 use precedent::policy::Policy;
 use records::{Ask, ask, now_millis};
@@ -67,7 +69,7 @@ struct Instance {
 
 impl Instance {
     fn with_live_grants(grants: usize) -> Self {
-        let (rules, mut book) = (Rules::default(), Book::new(Box::new(Vec::new())));
+        let (rules, mut ledger) = (Rules::default(), LedgerPartition::new(Box::new(Vec::new())));
         let approval = |n| read(&records::with(folder(n).approved(), "/decidedAt", records::hours_ago(1)));
         let answers: Answers = (0..grants).map(approval).collect();
         let now = Timestamp::from_millis(now_millis());
@@ -78,10 +80,10 @@ impl Instance {
                 panic!("not decided");
             };
             let json = to_json(&decision.entry);
-            book.apply(LedgerRecord::Entry(Box::new(decision.entry)), &json, &rules).unwrap();
+            ledger.apply(LedgerRecord::Entry(Box::new(decision.entry)), &json, &rules).unwrap();
         }
         let mut instance = Self { engine: Engine::new(10), answers, rules };
-        instance.engine.adopt(0, book, now);
+        instance.engine.adopt(0, ledger, now);
         instance.turn(false);
         instance
     }
@@ -117,7 +119,7 @@ impl Instance {
             planner.accept(step);
         }
         let plan = planner.finish();
-        self.engine.settle(plan, Fate::Committed, &inputs).unwrap();
+        self.engine.conclude(plan, CommitOutcome::Committed, &inputs).unwrap();
         has_revoked
     }
 }

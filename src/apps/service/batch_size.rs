@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use precedent::engine::Fate;
+use precedent::engine::CommitOutcome;
 
 /// Small enough for a tight quota. A fast cluster doubles it with each commit.
 const FIRST_BYTES: usize = 512 << 10;
@@ -30,13 +30,13 @@ impl Default for BatchSize {
 
 impl BatchSize {
     /// Learns from a transaction of `bytes`. A failure halves the limit, so no batch is tried for ever.
-    pub fn learn(&mut self, bytes: usize, fate: Fate, took: Duration, round_trip: Duration) {
+    pub fn learn(&mut self, bytes: usize, commit_outcome: CommitOutcome, took: Duration, round_trip: Duration) {
         let would_fit =
             ((bytes as f64 * commit_time_wanted(round_trip).div_duration_f64(took)) as usize).max(SMALL_BYTES);
-        self.bytes = match fate {
-            Fate::Committed if would_fit >= bytes => self.bytes.max(would_fit.min(bytes * 2)).min(MOST_BYTES),
-            Fate::Committed => self.bytes.min(would_fit),
-            Fate::Aborted | Fate::InDoubt => self.bytes.min(bytes / 2),
+        self.bytes = match commit_outcome {
+            CommitOutcome::Committed if would_fit >= bytes => self.bytes.max(would_fit.min(bytes * 2)).min(MOST_BYTES),
+            CommitOutcome::Committed => self.bytes.min(would_fit),
+            CommitOutcome::Aborted | CommitOutcome::InDoubt => self.bytes.min(bytes / 2),
         };
         self.planning = took.clamp(LEAST_PLANNING, MOST_PLANNING);
     }
@@ -53,17 +53,17 @@ mod tests {
     use super::*;
 
     /// Commits a full batch, on a fast link.
-    fn learn(size: &mut BatchSize, fate: Fate, took: Duration) {
-        size.learn(size.bytes, fate, took, Duration::ZERO);
+    fn learn(size: &mut BatchSize, commit_outcome: CommitOutcome, took: Duration) {
+        size.learn(size.bytes, commit_outcome, took, Duration::ZERO);
     }
 
     #[test]
     fn quick_commits_double_it_up_to_the_cap() {
         let mut size = BatchSize::default();
-        learn(&mut size, Fate::Committed, Duration::ZERO);
+        learn(&mut size, CommitOutcome::Committed, Duration::ZERO);
         assert_eq!((size.bytes, size.planning), (FIRST_BYTES * 2, LEAST_PLANNING));
         for _ in 0..10 {
-            learn(&mut size, Fate::Committed, Duration::from_millis(10));
+            learn(&mut size, CommitOutcome::Committed, Duration::from_millis(10));
         }
         assert_eq!(size.bytes, MOST_BYTES);
     }
@@ -71,25 +71,25 @@ mod tests {
     #[test]
     fn under_a_quota_it_shrinks_to_what_commits_in_time() {
         let mut size = BatchSize::default();
-        learn(&mut size, Fate::Committed, Duration::from_secs(16));
+        learn(&mut size, CommitOutcome::Committed, Duration::from_secs(16));
         assert_eq!((size.bytes, size.planning), (FIRST_BYTES / 4, MOST_PLANNING));
-        learn(&mut size, Fate::Committed, Duration::from_secs(40));
+        learn(&mut size, CommitOutcome::Committed, Duration::from_secs(40));
         assert_eq!(size.bytes, SMALL_BYTES);
     }
 
     #[test]
     fn a_slow_link_or_a_small_batch_does_not_shrink_it() {
         let mut size = BatchSize::default();
-        size.learn(FIRST_BYTES, Fate::Committed, Duration::from_secs(16), Duration::from_millis(200));
-        size.learn(100, Fate::Committed, Duration::from_secs(30), Duration::ZERO);
+        size.learn(FIRST_BYTES, CommitOutcome::Committed, Duration::from_secs(16), Duration::from_millis(200));
+        size.learn(100, CommitOutcome::Committed, Duration::from_secs(30), Duration::ZERO);
         assert_eq!(size.bytes, FIRST_BYTES);
     }
 
     #[test]
     fn each_failure_halves_it() {
         let mut size = BatchSize::default();
-        learn(&mut size, Fate::Aborted, Duration::ZERO);
-        learn(&mut size, Fate::InDoubt, Duration::ZERO);
+        learn(&mut size, CommitOutcome::Aborted, Duration::ZERO);
+        learn(&mut size, CommitOutcome::InDoubt, Duration::ZERO);
         assert_eq!(size.bytes, FIRST_BYTES / 4);
     }
 }

@@ -12,8 +12,8 @@ pub(super) struct LedgerGauges {
 
 impl LedgerGauges {
     pub fn report(&mut self, engine: &Engine, metrics: &Metrics) {
-        let progress = || engine.books().map(|(_, book)| book.progress());
-        metrics.ledger_entries.set(engine.books().map(|(_, book)| book.len() as i64).sum());
+        let progress = || engine.ledgers().map(|(_, ledger)| ledger.progress());
+        metrics.ledger_entries.set(engine.ledgers().map(|(_, ledger)| ledger.len() as i64).sum());
         metrics.awaiting_confirmation.set(progress().map(|it| it.awaiting_confirmation as i64).sum());
         let answers_missing = progress().any(|Progress { missing, .. }| missing.is_some());
         metrics.answers_missing.set(answers_missing.into());

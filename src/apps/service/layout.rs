@@ -1,6 +1,6 @@
 //! Agreeing with every other instance on which ledger is in use, and who may write it.
 
-use precedent::engine::{Book, ClaimKey, ControlRecord, ControlState, Layout};
+use precedent::engine::{ClaimKey, ControlRecord, ControlState, Layout, LedgerPartition};
 use uuid::Uuid;
 
 use super::freshness::Sources;
@@ -129,9 +129,9 @@ fn record(mut layout: Layout, connection: &Connection, topics: &Topics) -> Fault
     write().err().unwrap_or_else(|| Stall::Control.because("recording the ledger's layout"))
 }
 
-/// A book notes the layout, rollbacks and suspensions that it was written under. Fails if the control topic has lost them.
-pub(super) fn check_remembered(book: &Book, control: &ControlState, layout: &Layout) -> Result<(), Fault> {
-    let progress = book.progress();
+/// A ledger partition notes the layout, rollbacks and suspensions that it was written under. Fails if the control topic has lost them.
+pub(super) fn check_remembered(ledger: &LedgerPartition, control: &ControlState, layout: &Layout) -> Result<(), Fault> {
+    let progress = ledger.progress();
     if let Some(partitions) = progress.partitions.filter(|&partitions| partitions != layout.partitions) {
         return Err(Fault::Stop(format!(
             "the ledger was written over {partitions} partitions, and the control record `layout` says {}; correct that record",

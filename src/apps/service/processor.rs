@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use precedent::engine::{Engine, Fate, Inputs};
+use precedent::engine::{CommitOutcome, Engine, Inputs};
 
 use super::batch_size::BatchSize;
 use super::freshness::{MayDecide, Sources};
@@ -99,15 +99,16 @@ impl Worker for Processor {
         // Each of these waits stops proposals, and lets undoing go on where it can.
         let fresh = self.make_fresh()?;
         let layout = self.agreement.reach(&self.sources, &self.connection, &self.config.topics)?;
-        let books_before = self.engine.books().count();
+        let ledgers_before = self.engine.ledgers().count();
         let restored = unless_stopped(self.take_up_partitions(&layout))?;
-        if self.engine.books().count() > books_before {
+        if self.engine.ledgers().count() > ledgers_before {
             // The last owner may have decided on answers beyond the ends that we have.
             self.sources.ask_again();
             return restored.map(|()| Pace::Idle);
         }
         let control = &self.sources.control;
-        let remembered = self.engine.books().try_for_each(|(_, book)| layout::check_remembered(book, control, &layout));
+        let remembered =
+            self.engine.ledgers().try_for_each(|(_, ledger)| layout::check_remembered(ledger, control, &layout));
         let remembered = unless_stopped(remembered.and(check_control_readable(control)))?;
         let kept = unless_stopped(self.retention.check(&self.sources.probe, &self.config.topics))?;
 
@@ -165,8 +166,8 @@ impl Processor {
 
     fn check_clock(&mut self) -> Result<(), Fault> {
         if self.clock.ask_if_in_doubt()? {
-            // By the time as it was before, grants may have been taken for expired. So the books are read again.
-            self.engine.release(&self.engine.books().map(|(partition, _)| partition).collect());
+            // By the time as it was before, grants may have been taken for expired. So the ledger partitions are read again.
+            self.engine.release(&self.engine.ledgers().map(|(partition, _)| partition).collect());
         }
         self.clock.now().map(drop)
     }
@@ -182,7 +183,7 @@ impl Processor {
         }
     }
 
-    /// Joins the group, and gives the engine the book of each partition that the group has given us.
+    /// Joins the group, and gives the engine the ledger of each partition that the group has given us.
     fn take_up_partitions(&mut self, layout: &Agreed) -> Result<(), Fault> {
         let inbox = match &mut self.inbox {
             Some(inbox) => inbox,
@@ -197,12 +198,12 @@ impl Processor {
             return Err(Stall::Group.because("joining the consumer group"));
         }
         let mut wanted: BTreeSet<_> = inbox.owned().range(..layout.partitions).copied().collect();
-        for (partition, _) in self.engine.books() {
+        for (partition, _) in self.engine.ledgers() {
             wanted.remove(&partition);
         }
         let (probe, rules) = (&self.sources.probe, self.rules.current());
-        for (partition, book) in self.restorer.restore(&wanted, layout, probe, rules, READ_BUDGET)? {
-            self.engine.adopt(partition, book, self.clock.now()?);
+        for (partition, ledger) in self.restorer.restore(&wanted, layout, probe, rules, READ_BUDGET)? {
+            self.engine.adopt(partition, ledger, self.clock.now()?);
         }
         self.transactions.learn_offsets(inbox)
     }
@@ -231,13 +232,13 @@ impl Processor {
             let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
             let planned = plan_undoing(&mut planner, &mut outbox, &self.undoing_size, self.clock.is_trusted());
             let began = Instant::now();
-            let (fate, result) = match planned {
+            let (commit_outcome, result) = match planned {
                 Ok(()) => transactions.commit(&mut outbox, inbox, 0, metrics),
-                Err(fault) => (Fate::Aborted, Err(fault)),
+                Err(fault) => (CommitOutcome::Aborted, Err(fault)),
             };
-            self.undoing_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
+            self.undoing_size.learn(outbox.bytes, commit_outcome, began.elapsed(), self.connection.round_trip());
             let plan = planner.finish();
-            engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
+            engine.conclude(plan, commit_outcome, &inputs).map_err(scratch_fault)?;
             result?;
         }
 
@@ -254,13 +255,13 @@ impl Processor {
         let planned = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send);
         let plan = planner.finish();
         let began = Instant::now();
-        let (fate, result) = match planned {
+        let (commit_outcome, result) = match planned {
             Ok(handled) => transactions.commit(&mut outbox, inbox, handled, metrics),
             Err(fault) if outbox.has_sent() => transactions.abort(Aborted { fault, in_doubt: false }, metrics),
             Err(fault) => return Err(fault),
         };
-        self.deciding_size.learn(outbox.bytes, fate, began.elapsed(), self.connection.round_trip());
-        engine.settle(plan, fate, &inputs).map_err(scratch_fault)?;
+        self.deciding_size.learn(outbox.bytes, commit_outcome, began.elapsed(), self.connection.round_trip());
+        engine.conclude(plan, commit_outcome, &inputs).map_err(scratch_fault)?;
         result
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use precedent::engine::{Fate, Offsets};
+use precedent::engine::{CommitOutcome, Offsets};
 
 use super::outbox::{Outbox, Outgoing};
 use crate::infra::clock;
@@ -79,7 +79,7 @@ impl Transactions {
         }
     }
 
-    /// Learns the group's offsets for new partitions, and with them the fate of a commit in doubt.
+    /// Learns the group's offsets for new partitions, and with them the outcome of a commit in doubt.
     pub fn learn_offsets(&mut self, inbox: &mut Inbox) -> Result<(), Fault> {
         if self.in_doubt.is_none() && inbox.owned().iter().all(|partition| self.committed.contains_key(partition)) {
             return Ok(());
@@ -111,11 +111,15 @@ impl Transactions {
     }
 
     /// Reports a failed transaction, and drops a producer that has it open. The next one's start aborts it.
-    pub fn abort(&mut self, Aborted { fault, in_doubt }: Aborted, metrics: &Metrics) -> (Fate, Result<(), Fault>) {
+    pub fn abort(
+        &mut self,
+        Aborted { fault, in_doubt }: Aborted,
+        metrics: &Metrics,
+    ) -> (CommitOutcome, Result<(), Fault>) {
         self.publisher.take_if(|publisher| publisher.is_in_transaction());
         tracing::warn!(in_doubt, "{fault}");
         metrics.transactions.with_label_values(&[if in_doubt { "in_doubt" } else { "aborted" }]).inc();
-        (if in_doubt { Fate::InDoubt } else { Fate::Aborted }, Err(fault))
+        (if in_doubt { CommitOutcome::InDoubt } else { CommitOutcome::Aborted }, Err(fault))
     }
 
     /// Commits the outbox with the offsets of the first `handled` records of the inbox's batch.
@@ -125,11 +129,11 @@ impl Transactions {
         inbox: &mut Inbox,
         handled: usize,
         metrics: &Metrics,
-    ) -> (Fate, Result<(), Fault>) {
+    ) -> (CommitOutcome, Result<(), Fault>) {
         let batch: Offsets =
             inbox.batch().take(handled).map(|it| (it.partition, it.offset.saturating_add(1))).collect();
         if outbox.bytes == 0 && batch.is_empty() {
-            return (Fate::Committed, Ok(()));
+            return (CommitOutcome::Committed, Ok(()));
         }
         let began = Instant::now();
         if let Err(failed) = self.transact(outbox, inbox, &batch) {
@@ -147,7 +151,7 @@ impl Transactions {
         inbox.acknowledge(&batch);
         self.committed.extend(batch);
         self.settles_at = Instant::now() + settling_time(handled);
-        (Fate::Committed, Ok(()))
+        (CommitOutcome::Committed, Ok(()))
     }
 
     /// After a failure the producer is gone, and the next one's start aborts whatever it had sent.

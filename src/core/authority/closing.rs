@@ -60,7 +60,7 @@ pub(super) fn if_closing<'a>(
     evidence: &Evidence,
     rules: &Rules,
 ) -> Option<&'a Rc<Recorded>> {
-    let answer = standing.answer().filter(|answer| answer.closes(requested_at) && evidence.is_word(answer))?;
+    let answer = standing.answer().filter(|answer| answer.closes(requested_at) && evidence.is_authoritative(answer))?;
     (!is_not_the_givers(answer, rules)).then_some(answer)
 }
 

@@ -46,7 +46,7 @@ fn against_escalation(
 ) -> Option<&'static str> {
     let decision = |id| circumstances.ledger?.get(&id);
     // A decision between other parties is overruled by the approval, and so does not stand for long.
-    let stands = |decision: &LedgerEntry| decision.parties() == parties && !decision.has_given_way();
+    let stands = |decision: &LedgerEntry| decision.parties() == parties && !decision.allows_human_grant();
     if requested_at < circumstances.fresh_from() {
         Some("The request is too old to be granted.")
     } else if decision(id.for_human_grant()).is_some() {

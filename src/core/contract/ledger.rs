@@ -129,7 +129,7 @@ impl LedgerEntry {
     }
 
     /// Whether it has left the escalation to its human after all: it was reopened, or an answer allowed less than it.
-    pub fn has_given_way(&self) -> bool {
+    pub fn allows_human_grant(&self) -> bool {
         let cause = self.revoked.map(|revoked| revoked.cause);
         self.reopened_at.is_some() || matches!(cause, Some(Cause::Overruled | Cause::AnswerNarrowed))
     }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::agenda::Urgency;
-use super::book::Summary;
-use super::{Engine, Inputs, Partition};
+use super::partition::Summary;
+use super::rechecks::Urgency;
+use super::{Engine, Inputs, OwnedPartition};
 use crate::authority::Rules;
 use crate::contract::{Digest, EscalationId, Timestamp};
 use crate::evidence::{Changes, Subject};
@@ -74,9 +74,9 @@ impl Engine {
                 || (is_live && orders.revocations.contains_key(&id))
                 || (is_live && summary.people.iter().any(|person| suspended.contains(person)))
         };
-        for (&partition, Partition { book, .. }) in &self.partitions {
-            let ordered = book.summaries().filter(|(id, summary)| may_be_ordered(*id, summary));
-            self.agenda.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
+        for (&partition, OwnedPartition { ledger, .. }) in &self.partitions {
+            let ordered = ledger.summaries().filter(|(id, summary)| may_be_ordered(*id, summary));
+            self.rechecks.extend(Urgency::Ordered, partition, ordered.map(|(id, _)| id));
         }
         // A refusal that the party took back counts again, against grants that do not name them.
         if orders.last_suspended_at() != self.suspension_seen {
@@ -86,17 +86,17 @@ impl Engine {
     }
 
     fn queue_dependents(&mut self, subjects: &BTreeSet<Subject>, now: Timestamp) {
-        for (&partition, Partition { book, .. }) in &self.partitions {
+        for (&partition, OwnedPartition { ledger, .. }) in &self.partitions {
             for &subject in subjects {
-                self.agenda.extend(Urgency::Cited, partition, book.open_decisions_citing(subject, now));
-                self.agenda.extend(Urgency::Parties, partition, book.open_decisions_between(subject, now));
+                self.rechecks.extend(Urgency::Cited, partition, ledger.open_decisions_citing(subject, now));
+                self.rechecks.extend(Urgency::Parties, partition, ledger.open_decisions_between(subject, now));
             }
         }
     }
 
     fn queue_all(&mut self, now: Timestamp) {
-        for (&partition, Partition { book, .. }) in &self.partitions {
-            self.agenda.extend(Urgency::Scan, partition, book.open_decisions(now).map(|(id, _)| id));
+        for (&partition, OwnedPartition { ledger, .. }) in &self.partitions {
+            self.rechecks.extend(Urgency::Scan, partition, ledger.open_decisions(now).map(|(id, _)| id));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::io;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Claim, ClaimProof, Engine, Forward, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Step, escalation_home,
+    Claim, ClaimProof, Engine, Forward, Inputs, LedgerRecord, LedgerWrite, OwnedPartition, Plan, Step, escalation_home,
     parties_home,
 };
 use crate::authority::{Circumstances, ClusterState, GrantCounts};
@@ -22,7 +22,7 @@ pub struct DecidingPlanner<'a> {
     with_reviews: bool,
     asks: btree_set::Iter<'a, GrantAsk>,
     plan: Plan,
-    /// What this plan has decided, claimed and granted, which no book has yet.
+    /// What this plan has decided, claimed and granted, which no ledger partition has yet.
     decided: HashSet<EscalationId>,
     claimed: HashMap<EscalationId, PartiesId>,
     counts: GrantCounts,
@@ -71,7 +71,7 @@ impl<'a> DecidingPlanner<'a> {
         let send_home = || forward(home, claim_key.prove(id, parties));
 
         let claimed_for = match at_claim_home {
-            Some(it) => it.book.claimed_for(id).or_else(|| self.claimed.get(&id).copied()),
+            Some(it) => it.ledger.claimed_for(id).or_else(|| self.claimed.get(&id).copied()),
             None if proof.is_some_and(|proof| claim_key.accepts(proof, id, parties)) => Some(parties),
             None => return forward(claim_home, None),
         };
@@ -79,7 +79,7 @@ impl<'a> DecidingPlanner<'a> {
             return send_home();
         }
         let is_decided = |id| {
-            self.decided.contains(&id) || [at_claim_home, at_home].iter().flatten().any(|it| it.book.has_decided(id))
+            self.decided.contains(&id) || [at_claim_home, at_home].iter().flatten().any(|it| it.ledger.has_decided(id))
         };
         let is_claimed_for_others = claimed_for.is_some_and(|claimed_for| claimed_for != parties);
         let is_taken = is_claimed_for_others || is_decided(id) || is_decided(id.for_human_grant());
@@ -129,18 +129,18 @@ impl<'a> DecidingPlanner<'a> {
         &self,
         proposal: &Proposal,
         is_taken: bool,
-        at_claim_home: Option<&Partition>,
-        at_home: Option<&Partition>,
+        at_claim_home: Option<&OwnedPartition>,
+        at_home: Option<&OwnedPartition>,
     ) -> Step {
         let Inputs { answers, rules, control, now, .. } = *self.inputs;
         let homes = || [at_home, at_claim_home].into_iter().flatten();
         let cluster = ClusterState {
             orders: control.orders(),
             // A repeat would add no grant, so it must not be reported as held for one too many.
-            earlier_grants: at_home.filter(|_| !is_taken).map(|it| it.book.counts()),
+            earlier_grants: at_home.filter(|_| !is_taken).map(|it| it.ledger.counts()),
             ledger: None,
             missing: homes().filter_map(|it| it.guard.missing()).find(|it| it.covers(&proposal.request.owner)),
-            forgotten_until: homes().filter_map(|it| it.book.progress().forgotten_until).max(),
+            forgotten_until: homes().filter_map(|it| it.ledger.progress().forgotten_until).max(),
         };
         let mut circumstances = Circumstances::in_cluster(answers, rules, cluster, now);
         circumstances.planned_grants = Some(&self.counts);

@@ -5,7 +5,7 @@
 
 use std::io;
 
-use super::{Book, Engine, Inputs, LedgerRecord, LedgerWrite, Step, parties_home};
+use super::{Engine, Inputs, LedgerPartition, LedgerRecord, LedgerWrite, Step, parties_home};
 use crate::authority::{CLOCK_SKEW, Circumstances, human_grant};
 use crate::contract::{Command, EscalationId, Instruction, Parties, Timestamp};
 use crate::evidence::GrantAsk;
@@ -28,7 +28,7 @@ impl Engine {
         let asks = inputs.answers.grant_asks(since).filter(is_due);
         let is_open = |ask: &GrantAsk| {
             let home = self.partitions.get(&parties_home(ask.parties, inputs.partitions));
-            home.is_some_and(|home| !home.book.has_decided(ask.escalation.for_human_grant()))
+            home.is_some_and(|home| !home.ledger.has_decided(ask.escalation.for_human_grant()))
         };
         self.asks.extend(asks.filter(is_open));
     }
@@ -37,10 +37,10 @@ impl Engine {
     pub(super) fn grant(&self, ask: &GrantAsk, inputs: &Inputs) -> io::Result<Option<Step>> {
         let partition = parties_home(ask.parties, inputs.partitions);
         let Some(home) = self.partitions.get(&partition) else { return Ok(None) };
-        if home.book.has_decided(ask.escalation.for_human_grant()) || machine_stands(&home.book, ask.escalation)? {
+        if home.ledger.has_decided(ask.escalation.for_human_grant()) || machine_stands(&home.ledger, ask.escalation)? {
             return Ok(None);
         }
-        let forgotten_until = home.book.progress().forgotten_until;
+        let forgotten_until = home.ledger.progress().forgotten_until;
         let circumstances = Circumstances { forgotten_until, ..inputs.circumstances() };
         let standing = circumstances.evidence().standing_for(ask);
         let answer = standing.answer().filter(|answer| {
@@ -53,6 +53,6 @@ impl Engine {
     }
 }
 
-fn machine_stands(book: &Book, escalation: EscalationId) -> io::Result<bool> {
-    Ok(book.entry(escalation)?.is_some_and(|decision| !decision.has_given_way()))
+fn machine_stands(ledger: &LedgerPartition, escalation: EscalationId) -> io::Result<bool> {
+    Ok(ledger.entry(escalation)?.is_some_and(|decision| !decision.allows_human_grant()))
 }

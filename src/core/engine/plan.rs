@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::agenda::Task;
+use super::rechecks::Task;
 use super::{ClaimProof, LedgerRecord};
 use crate::contract::{Command, EscalationId};
 use crate::decision::Verdict;
@@ -55,7 +55,7 @@ impl LedgerWrite {
 
 /// What the engine must remember if some steps commit, and take up again if they don't.
 #[derive(Default)]
-#[must_use = "pass it to `Engine::settle`"]
+#[must_use = "pass it to `Engine::conclude`"]
 pub struct Plan {
     pub(super) writes: Vec<LedgerWrite>,
     pub(super) taken: Vec<Task>,
@@ -64,7 +64,7 @@ pub struct Plan {
 
 /// What became of a plan's transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum CommitOutcome {
     /// All of it is written. So is a plan that had no records.
     Committed,
     /// None of it is.

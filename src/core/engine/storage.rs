@@ -1,4 +1,4 @@
-//! Where a book keeps its entries. They are large and rarely read, so a driver may keep them out of memory.
+//! Where a ledger partition keeps its entries. They are large and rarely read, so a driver may keep them out of memory.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! Turns the agenda into steps: revocations and reopenings, then the upkeep of each partition's ledger.
+//! Turns the queue of rechecks into steps: revocations and reopenings, then the upkeep of each partition's ledger.
 //!
 //! A change only says where to look. What is done follows from judging the decision again.
 
@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::agenda::{Task, Urgency};
-use super::{Book, Engine, Inputs, LedgerRecord, LedgerWrite, Partition, Plan, Progress, Step};
+use super::rechecks::{Task, Urgency};
+use super::{Engine, Inputs, LedgerPartition, LedgerRecord, LedgerWrite, OwnedPartition, Plan, Progress, Step};
 use crate::authority::{Ending, ending};
 use crate::contract::{
     Cause, Command, EscalationId, Instruction, LedgerEntry, LedgerFormat, Revoked, Timestamp, Undoing, abridged,
@@ -21,7 +21,7 @@ pub struct UndoingPlanner<'a> {
     engine: &'a mut Engine,
     inputs: &'a Inputs<'a>,
     plan: Plan,
-    /// Undone by this plan, which no book knows yet.
+    /// Undone by this plan, which no ledger partition knows yet.
     undone: HashSet<EscalationId>,
 }
 
@@ -30,11 +30,11 @@ impl<'a> UndoingPlanner<'a> {
         Self { engine, inputs, plan: Plan::default(), undone: HashSet::default() }
     }
 
-    /// Judges the next decision on the agenda again. The step is empty if the decision stands, and there is none once
-    /// the agenda is done. A driver may stop at any point, but must pass each step to [`Self::accept`] or abort.
+    /// Judges the next decision in the queue of rechecks again. The step is empty if the decision stands, and there is none once
+    /// the queue of rechecks is done. A driver may stop at any point, but must pass each step to [`Self::accept`] or abort.
     pub fn step(&mut self) -> io::Result<Option<Step>> {
-        let agenda = &mut self.engine.agenda;
-        let task = if self.engine.answers_caught_up { agenda.take() } else { agenda.take_from(Urgency::Ordered) };
+        let rechecks = &mut self.engine.rechecks;
+        let task = if self.engine.answers_caught_up { rechecks.take() } else { rechecks.take_from(Urgency::Ordered) };
         let Some(task) = task else { return Ok(None) };
         self.plan.taken.push(task);
         Ok(Some(self.undoing_step(task)?.unwrap_or_default()))
@@ -45,15 +45,15 @@ impl<'a> UndoingPlanner<'a> {
     pub fn upkeep(&mut self, mut most_forgotten: usize) -> Step {
         let Self { engine, inputs, undone, .. } = self;
         let is_sweep_due = inputs.now.millis().abs_diff(engine.swept_at.millis()) >= SWEEP_EVERY.as_millis() as u64;
-        let (orders_are_done, is_idle) = (!engine.agenda.has(Urgency::Ordered), engine.agenda.is_empty());
+        let (orders_are_done, is_idle) = (!engine.rechecks.has(Urgency::Ordered), engine.rechecks.is_empty());
         let last_suspended_at = inputs.control.orders().last_suspended_at();
         let mut step = Step::default();
-        for (&partition, Partition { book, guard }) in &mut engine.partitions {
+        for (&partition, OwnedPartition { ledger, guard }) in &mut engine.partitions {
             let mut progress = Progress {
                 version: LedgerFormat::V2,
                 partitions: Some(inputs.partitions),
                 max_request_age_seconds: Some(inputs.rules.max_request_age.as_secs()),
-                ..book.progress().clone()
+                ..ledger.progress().clone()
             };
             if orders_are_done {
                 let rollbacks = inputs.control.orders().rollbacks.iter();
@@ -62,14 +62,14 @@ impl<'a> UndoingPlanner<'a> {
             }
             guard.record(partition, inputs, is_idle && inputs.are_fresh(), &mut progress);
             if is_sweep_due {
-                book.prune_counts(inputs.now);
-                for (requested_at, record) in forgettable(book, inputs, undone).take(most_forgotten) {
+                ledger.prune_counts(inputs.now);
+                for (requested_at, record) in forgettable(ledger, inputs, undone).take(most_forgotten) {
                     progress.forgotten_until = progress.forgotten_until.max(Some(requested_at));
                     step.ledger.push(LedgerWrite::new(partition, record));
                     most_forgotten -= 1;
                 }
             }
-            if progress != *book.progress() {
+            if progress != *ledger.progress() {
                 step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Progress(Box::new(progress))));
             }
         }
@@ -91,11 +91,13 @@ impl<'a> UndoingPlanner<'a> {
 
     fn undoing_step(&mut self, Task { partition, id, .. }: Task) -> io::Result<Option<Step>> {
         let inputs = self.inputs;
-        let Some(Partition { book, guard }) = self.engine.partitions.get_mut(&partition) else { return Ok(None) };
+        let Some(OwnedPartition { ledger, guard }) = self.engine.partitions.get_mut(&partition) else {
+            return Ok(None);
+        };
         if self.undone.contains(&id) {
             return Ok(None);
         }
-        let Some(entry) = book.entry(id)? else { return Ok(None) };
+        let Some(entry) = ledger.entry(id)? else { return Ok(None) };
         let may_be_incomplete = !inputs.are_fresh() || guard.missing().is_some_and(|it| it.covers(&entry.owner));
         let ending = ending(&entry, &inputs.circumstances(), may_be_incomplete);
         let step = ending.as_ref().and_then(|ending| undo(entry.clone(), ending, partition, inputs));
@@ -106,7 +108,7 @@ impl<'a> UndoingPlanner<'a> {
         let is_ordered = matches!(ending.cause, Cause::MatcherRevoked | Cause::OperatorRevoked | Cause::PartySuspended);
         // Until the answers have been read, only an operator's order can be trusted to end a decision.
         if !is_ordered && !self.engine.answers_caught_up {
-            self.engine.agenda.extend(Urgency::Scan, partition, [id]);
+            self.engine.rechecks.extend(Urgency::Scan, partition, [id]);
             return Ok(None);
         }
         if ending.from_absence && !guard.lets_through(&entry, &ending, inputs) {
@@ -149,17 +151,17 @@ fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs
 
 /// Each record that drops something which can no longer be repeated, undone or counted, with its `requestedAt`.
 fn forgettable<'a>(
-    book: &'a Book,
+    ledger: &'a LedgerPartition,
     inputs: &'a Inputs,
     undone: &'a HashSet<EscalationId>,
 ) -> impl Iterator<Item = (Timestamp, LedgerRecord)> + 'a {
     let (now, fresh_from) = (inputs.now, inputs.fresh_from());
     let counted_from = now.minus(inputs.rules.budgets().map(|budget| budget.per()).max().unwrap_or_default());
-    let entries = book.summaries().filter(move |(id, it)| {
+    let entries = ledger.summaries().filter(move |(id, it)| {
         let is_over = it.live_until <= now && (it.is_denial || it.decided_at <= counted_from);
         it.requested_at < fresh_from && is_over && !undone.contains(id)
     });
-    let claims = book.claims().filter(move |(_, claim)| claim.requested_at < fresh_from);
+    let claims = ledger.claims().filter(move |(_, claim)| claim.requested_at < fresh_from);
     let entries = entries.map(|(id, summary)| (summary.requested_at, LedgerRecord::ForgetEntry(id)));
     entries.chain(claims.map(|(id, claim)| (claim.requested_at, LedgerRecord::ForgetClaim(id))))
 }

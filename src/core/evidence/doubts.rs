@@ -85,8 +85,8 @@ impl Answers {
     /// Every doubtful or unreadable row.
     pub fn doubts(&self) -> impl Iterator<Item = Doubt> {
         let unreadable = self.unreadable.values().flatten().filter_map(|&slot| {
-            let (origin, remains) = (self.row(slot).origin(), self.row(slot).remains()?);
-            Some(Doubt::Unreadable { origin, key: remains.key, cause: remains.cause })
+            let (origin, non_answer) = (self.row(slot).origin(), self.row(slot).non_answer()?);
+            Some(Doubt::Unreadable { origin, key: non_answer.key, cause: non_answer.cause })
         });
         let doubtful = self.doubtful.iter().flat_map(|&request| {
             let evidence = Evidence::new(self, None);
@@ -107,8 +107,11 @@ impl Answers {
         let partitions = std::iter::successors(next_partition(-1), move |&partition| next_partition(partition));
         let slots = partitions.flat_map(move |it| self.deletions.range((it, first_offset(it))..=(it, i64::MAX)));
         slots.map(|(_, &slot)| {
-            let remains = self.row(slot).remains().unwrap_or_default();
-            Deletion { origin: self.row(slot).origin(), lost: remains.owner().zip(remains.requests.first().copied()) }
+            let non_answer = self.row(slot).non_answer().unwrap_or_default();
+            Deletion {
+                origin: self.row(slot).origin(),
+                lost: non_answer.owner().zip(non_answer.requests.first().copied()),
+            }
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::index::{Group, Index};
-use super::row::{Kind, Said, Voice};
+use super::row::{AuthorKind, Kind, OutcomeKind};
 use super::table::KEYLESS;
 use super::{Answers, Changes, Row, Slot, Stance, Subject};
 use crate::contract::{Answer, Parties};
@@ -39,10 +39,10 @@ impl Answers {
             indexing.in_index(&mut self.by_source, group, slot, &self.rows);
         }
         match (kind, answer) {
-            (Kind::Answer(voice, said), Some(answer)) => {
+            (Kind::Answer(author, outcome), Some(answer)) => {
                 self.index_answer(slot, answer, indexing);
-                if voice != Voice::Echo {
-                    self.index_stances(slot, answer, (voice, said), indexing);
+                if author != AuthorKind::Echo {
+                    self.index_stances(slot, answer, (author, outcome), indexing);
                 }
             }
             (Kind::Deleted, _) => self.index_tombstone(slot, indexing),
@@ -71,11 +71,17 @@ impl Answers {
         }
     }
 
-    fn index_stances(&mut self, slot: Slot, answer: &Answer, (voice, said): (Voice, Said), indexing: Indexing) {
+    fn index_stances(
+        &mut self,
+        slot: Slot,
+        answer: &Answer,
+        (author, outcome): (AuthorKind, OutcomeKind),
+        indexing: Indexing,
+    ) {
         let stances = [
-            (Stance::Approves, voice == Voice::Human && said.is_approval()),
-            (Stance::Refuses, said == Said::Refused || self.row(slot).contested),
-            (Stance::Withholds, matches!(said, Said::Withdrawn | Said::ApprovedPart)),
+            (Stance::Approves, author == AuthorKind::Human && outcome.is_approval()),
+            (Stance::Refuses, outcome == OutcomeKind::Refused || self.row(slot).contested),
+            (Stance::Withholds, matches!(outcome, OutcomeKind::Withdrawn | OutcomeKind::ApprovedPart)),
         ];
         for (stance, _) in stances.into_iter().filter(|(_, takes_it)| *takes_it) {
             match indexing {
@@ -86,18 +92,18 @@ impl Answers {
     }
 
     fn index_tombstone(&mut self, slot: Slot, indexing: Indexing) {
-        let (origin, remains) = (self.row(slot).origin(), self.row(slot).remains().unwrap_or_default());
+        let (origin, non_answer) = (self.row(slot).origin(), self.row(slot).non_answer().unwrap_or_default());
         let place = (origin.partition, origin.offset);
         match indexing {
             Indexing::Add => {
                 self.tombstones += 1;
-                if remains.removed {
+                if non_answer.removed {
                     self.deletions.insert(place, slot);
                 }
             }
             Indexing::Remove => {
                 self.tombstones -= 1;
-                if remains.removed {
+                if non_answer.removed {
                     self.deletions.remove(&place);
                 }
             }
@@ -105,19 +111,19 @@ impl Answers {
     }
 
     fn index_unreadable(&mut self, slot: Slot, indexing: Indexing) {
-        let (origin, remains) = (self.row(slot).origin(), self.row(slot).remains().unwrap_or_default());
-        let owner = remains.owner().map(|owner| owner.folded());
+        let (origin, non_answer) = (self.row(slot).origin(), self.row(slot).non_answer().unwrap_or_default());
+        let owner = non_answer.owner().map(|owner| owner.folded());
         let slots = self.unreadable.entry(owner.clone()).or_default();
         indexing.in_set(slots, slot);
         if slots.is_empty() {
             self.unreadable.remove(&owner);
         }
-        if let Some((owner, requester)) = remains.objects_between() {
+        if let Some((owner, requester)) = non_answer.objects_between() {
             let objection = (owner.folded(), requester.map(|it| it.folded()), origin.written_at, slot);
             indexing.in_set(&mut self.unreadable_objections, objection);
             self.changes.note(Subject::party(&owner));
         }
-        for request in remains.requests {
+        for request in non_answer.requests {
             indexing.in_set(&mut self.unreadable_requests, (request, slot));
             self.changes.note(Subject::shorten(request));
         }

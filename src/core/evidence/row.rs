@@ -127,21 +127,21 @@ impl Deref for Recorded {
 
 /// Who an answer claims to be from, before any signature is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Voice {
+pub(super) enum AuthorKind {
     Echo,
     Other,
     Human,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Said {
+pub(super) enum OutcomeKind {
     ApprovedAll,
     ApprovedPart,
     Refused,
     Withdrawn,
 }
 
-impl Said {
+impl OutcomeKind {
     pub fn is_approval(self) -> bool {
         matches!(self, Self::ApprovedAll | Self::ApprovedPart)
     }
@@ -149,7 +149,7 @@ impl Said {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
-    Answer(Voice, Said),
+    Answer(AuthorKind, OutcomeKind),
     #[default]
     Deleted,
     Unreadable,
@@ -165,7 +165,7 @@ pub(super) struct Rivals {
 
 /// What a row that is not an answer holds.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Remains {
+pub(super) struct NonAnswerRow {
     /// As `KIND:ID`: whose an unreadable record is, or whose standing answer a tombstone removed.
     pub owner: Option<String>,
     /// The request ids that it names, or whose answer it replaced.
@@ -180,7 +180,7 @@ pub(super) struct Remains {
     pub removed: bool,
 }
 
-impl Remains {
+impl NonAnswerRow {
     pub fn owner(&self) -> Option<Address> {
         self.owner.as_ref()?.parse().ok()
     }
@@ -223,16 +223,18 @@ pub struct Row {
 impl Row {
     pub(super) fn of_answer(source: Fingerprint, origin: Origin, answer: &Answer, strings: &mut Strings) -> Self {
         let (key, approved) = (&answer.key, answer.outcome.approval().map(|approval| &approval.capabilities));
-        let voice = match (answer.is_echo(), answer.is_human()) {
-            (true, _) => Voice::Echo,
-            (_, true) => Voice::Human,
-            _ => Voice::Other,
+        let author = match (answer.is_echo(), answer.is_human()) {
+            (true, _) => AuthorKind::Echo,
+            (_, true) => AuthorKind::Human,
+            _ => AuthorKind::Other,
         };
-        let said = match (&answer.outcome, approved) {
-            (_, Some(width)) if Capability::all_within(&key.capabilities, width, &key.owner) => Said::ApprovedAll,
-            (_, Some(_)) => Said::ApprovedPart,
-            (AnswerOutcome::Withdrawn, _) => Said::Withdrawn,
-            _ => Said::Refused,
+        let outcome = match (&answer.outcome, approved) {
+            (_, Some(width)) if Capability::all_within(&key.capabilities, width, &key.owner) => {
+                OutcomeKind::ApprovedAll
+            }
+            (_, Some(_)) => OutcomeKind::ApprovedPart,
+            (AnswerOutcome::Withdrawn, _) => OutcomeKind::Withdrawn,
+            _ => OutcomeKind::Refused,
         };
         let capabilities = key.capabilities.iter().chain(approved.into_iter().flat_map(|width| width.iter()));
         let terms: usize = capabilities.map(|it| 1 + it.resource.path.len() + it.actions.len()).sum();
@@ -243,16 +245,16 @@ impl Row {
             question: Subject::question(key_digest),
             decided_at: answer.decided_at.millis(),
             version: answer.version_under(key_digest).0.first_chunk().copied().map_or(0, u64::from_be_bytes),
-            preference: preference(answer, voice),
+            preference: preference(answer, author),
             terms: terms.try_into().unwrap_or(u16::MAX),
-            kind: Kind::Answer(voice, said),
+            kind: Kind::Answer(author, outcome),
             body: pack(origin, strings.pack(answer)),
             ..Self::default()
         }
     }
 
-    pub(super) fn of_remains(source: Fingerprint, origin: Origin, kind: Kind, remains: &Remains) -> Self {
-        Self { source, kind, body: pack(origin, remains), ..Self::default() }
+    pub(super) fn of_remains(source: Fingerprint, origin: Origin, kind: Kind, non_answer: &NonAnswerRow) -> Self {
+        Self { source, kind, body: pack(origin, non_answer), ..Self::default() }
     }
 
     /// Its place in an index. A split row ranks apart from its equals, so that passing over those never hides it.
@@ -278,19 +280,19 @@ impl Row {
         strings.unpack(packed, Timestamp::from_millis(self.decided_at))
     }
 
-    pub(super) fn remains(&self) -> Option<Remains> {
+    pub(super) fn non_answer(&self) -> Option<NonAnswerRow> {
         let (Kind::Deleted | Kind::Unreadable) = self.kind else { return None };
-        postcard::from_bytes::<(Origin, Remains)>(&self.body).ok().map(|(_, remains)| remains)
+        postcard::from_bytes::<(Origin, NonAnswerRow)>(&self.body).ok().map(|(_, non_answer)| non_answer)
     }
 }
 
 /// Among equal answers a human's comes first, then a signed one, and then the owner's own. A hash decides the rest.
-fn preference(answer: &Answer, voice: Voice) -> u32 {
+fn preference(answer: &Answer, author: AuthorKind) -> u32 {
     let is_attested = answer.attestation.is_some();
     let is_the_owners = answer.decided_by.as_ref().is_none_or(|decider| *decider == answer.key.owner);
     let immaterial = (&answer.decided_by, &answer.attestation, answer.directions());
     let hash = foldhash::quality::FixedState::default().hash_one(immaterial) as u32;
-    (voice as u32) << 30 | u32::from(is_attested) << 29 | u32::from(is_the_owners) << 28 | hash >> 4
+    (author as u32) << 30 | u32::from(is_attested) << 29 | u32::from(is_the_owners) << 28 | hash >> 4
 }
 
 fn pack(origin: Origin, content: impl Serialize) -> Box<[u8]> {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use foldhash::{HashMap, HashSet};
 
-use super::row::{Fingerprint, Kind, Rivals, Said, request_fingerprint};
+use super::row::{Fingerprint, Kind, OutcomeKind, Rivals, request_fingerprint};
 use super::{Answers, GrantAsk, Origin, Recorded, Row, Slot, Stance, Standing, Subject};
 use crate::contract::{Address, Answer, Digest, Parties, Region, Timestamp};
 use crate::signing::{Keys, Unsigned};
@@ -78,8 +78,8 @@ impl<'a> Evidence<'a> {
         self.standing_of(ask.request)
     }
 
-    /// Whether an answer is somebody's word: no echo and, if it approves, a human's that is signed where it must be.
-    pub fn is_word(&self, answer: &Recorded) -> bool {
+    /// Whether an answer counts: it is no echo and, if it approves, a human's that is signed where it must be.
+    pub fn is_authoritative(&self, answer: &Recorded) -> bool {
         self.counts(answer.slot)
     }
 
@@ -91,7 +91,7 @@ impl<'a> Evidence<'a> {
     /// The same among refusals and the answers that could take one back, whether they stand or not.
     pub fn latest_not_taken_back(&self, key_digest: Digest) -> Vec<Standing> {
         self.latest_among(key_digest, |slot| {
-            let is_refusal = matches!(self.row(slot).kind, Kind::Answer(_, Said::Refused)) && self.counts(slot);
+            let is_refusal = matches!(self.row(slot).kind, Kind::Answer(_, OutcomeKind::Refused)) && self.counts(slot);
             (is_refusal || self.unpack(slot).is_some_and(|it| self.can_take_back(&it))) && self.still_objects(slot)
         })
     }
@@ -231,13 +231,15 @@ impl<'a> Evidence<'a> {
 
     /// The row's answer, if it is between `parties` and takes this stance now. A "no" counts in any letter case of their ids.
     fn taking(&self, stance: Stance, slot: Slot, parties: Parties) -> Option<Standing> {
-        let Kind::Answer(_, said) = self.row(slot).kind else { return None };
+        let Kind::Answer(_, outcome) = self.row(slot).kind else { return None };
         // Of equal rows only one is marked as contested. That is enough to refuse, but none of them may approve.
         let in_doubt = (self.row(slot).contested || stance == Stance::Approves) && self.is_in_doubt(slot);
         let takes = match stance {
-            Stance::Approves => said.is_approval() && !in_doubt && self.stands(slot),
-            Stance::Refuses => in_doubt || (said == Said::Refused && self.still_objects(slot)),
-            Stance::Withholds => matches!(said, Said::Withdrawn | Said::ApprovedPart) && self.still_objects(slot),
+            Stance::Approves => outcome.is_approval() && !in_doubt && self.stands(slot),
+            Stance::Refuses => in_doubt || (outcome == OutcomeKind::Refused && self.still_objects(slot)),
+            Stance::Withholds => {
+                matches!(outcome, OutcomeKind::Withdrawn | OutcomeKind::ApprovedPart) && self.still_objects(slot)
+            }
         };
         let standing = takes.then(|| self.standing_at(slot, in_doubt))?;
         let between = Parties::from(&standing.answer()?.key);

@@ -10,7 +10,7 @@
 
 use std::rc::Rc;
 
-use super::row::{Fingerprint, Kind, Rivals, Voice};
+use super::row::{AuthorKind, Fingerprint, Kind, Rivals};
 use super::{Evidence, Recorded, Row, Slot};
 
 /// The answer that stands for one request id.
@@ -45,9 +45,9 @@ impl Kind {
     /// Whether a row of this kind counts, provided that an approval is signed where it must be.
     pub(super) fn may_count(self) -> bool {
         match self {
-            Self::Answer(Voice::Human, _) => true,
-            Self::Answer(Voice::Other, said) => !said.is_approval(),
-            Self::Answer(Voice::Echo, _) | Self::Deleted | Self::Unreadable => false,
+            Self::Answer(AuthorKind::Human, _) => true,
+            Self::Answer(AuthorKind::Other, outcome) => !outcome.is_approval(),
+            Self::Answer(AuthorKind::Echo, _) | Self::Deleted | Self::Unreadable => false,
         }
     }
 }
@@ -96,11 +96,11 @@ impl Evidence<'_> {
 
     pub(super) fn counts(&self, slot: Slot) -> bool {
         let kind = self.row(slot).kind;
-        let is_approval = matches!(kind, Kind::Answer(_, said) if said.is_approval());
+        let is_approval = matches!(kind, Kind::Answer(_, outcome) if outcome.is_approval());
         kind.may_count() && (!is_approval || self.is_signed(slot))
     }
 
     pub(super) fn is_a_humans(&self, slot: Slot) -> bool {
-        matches!(self.row(slot).kind, Kind::Answer(Voice::Human, _)) && self.is_signed(slot)
+        matches!(self.row(slot).kind, Kind::Answer(AuthorKind::Human, _)) && self.is_signed(slot)
     }
 }

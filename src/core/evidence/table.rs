@@ -12,7 +12,7 @@ use super::index::{Group, Index};
 use super::indexing::Indexing;
 use super::packing::Strings;
 use super::reach::Reach;
-use super::row::{Fingerprint, Kind, Remains, request_fingerprint};
+use super::row::{Fingerprint, Kind, NonAnswerRow, request_fingerprint};
 use super::{Changes, Entry, Evidence, GrantAsk, Origin, Row, Unreadable};
 use crate::contract::{Address, Answer, Digest, FoldedAddress};
 
@@ -76,7 +76,7 @@ impl Answers {
     pub fn apply(&mut self, key: Option<&[u8]>, mut origin: Origin, entry: Entry) -> Slot {
         let source = key.map_or(KEYLESS, |key| Digest::of(key).half());
         let replaced = self.copies(source).find(|&slot| self.row(slot).origin().partition == origin.partition);
-        let (kind, remains) = match entry {
+        let (kind, non_answer) = match entry {
             Entry::Answer(answer) => {
                 let row = Row::of_answer(source, origin, &answer, &mut self.strings);
                 return self.put(row, Some(&answer), replaced);
@@ -90,7 +90,7 @@ impl Answers {
             }
             Entry::Unreadable(unreadable) => (Kind::Unreadable, self.left_by_unreadable(unreadable, key, replaced)),
         };
-        self.put(Row::of_remains(source, origin, kind, &remains), None, replaced)
+        self.put(Row::of_remains(source, origin, kind, &non_answer), None, replaced)
     }
 
     /// The strings that rows refer to by number, from the `skip`th on. The list only grows, until compaction.
@@ -113,7 +113,7 @@ impl Answers {
     #[must_use]
     pub fn restore(&mut self, row: Row) -> bool {
         let answer = row.answer(&self.strings);
-        let is_whole = answer.is_some() || row.remains().is_some();
+        let is_whole = answer.is_some() || row.non_answer().is_some();
         if is_whole {
             self.put(row, answer.as_ref(), None);
         }
@@ -155,13 +155,13 @@ impl Answers {
         let mut compacted = Self::default();
         for row in &self.rows {
             let is_needed = row.kind != Kind::Deleted || self.copies(row.source).count() > 1;
-            match (row.answer(&self.strings), row.remains()) {
+            match (row.answer(&self.strings), row.non_answer()) {
                 (Some(answer), _) => {
                     let row = Row::of_answer(row.source, row.origin(), &answer, &mut compacted.strings);
                     compacted.put(row, Some(&answer), None);
                 }
-                (_, Some(remains)) if is_needed => {
-                    compacted.put(Row::of_remains(row.source, row.origin(), row.kind, &remains), None, None);
+                (_, Some(non_answer)) if is_needed => {
+                    compacted.put(Row::of_remains(row.source, row.origin(), row.kind, &non_answer), None, None);
                 }
                 (_, Some(_)) => {}
                 (None, None) => return false,
@@ -205,12 +205,12 @@ impl Answers {
         let row = self.row(slot);
         match row.kind {
             Kind::Answer(..) => Some((row.answer(&self.strings).map(|answer| answer.key.owner), vec![row.request])),
-            Kind::Unreadable => row.remains().map(|remains| (remains.owner(), remains.requests)),
+            Kind::Unreadable => row.non_answer().map(|non_answer| (non_answer.owner(), non_answer.requests)),
             Kind::Deleted => None,
         }
     }
 
-    fn left_by_unreadable(&self, unreadable: Unreadable, key: Option<&[u8]>, replaced: Option<Slot>) -> Remains {
+    fn left_by_unreadable(&self, unreadable: Unreadable, key: Option<&[u8]>, replaced: Option<Slot>) -> NonAnswerRow {
         let Unreadable { owner, requester, request, says_approved, cause } = unreadable;
         let objector = owner.as_ref().filter(|_| !says_approved);
         let objects_between = objector.map(|owner| (owner.to_string(), requester.map(|it| it.to_string())));
@@ -222,20 +222,27 @@ impl Answers {
         }
         requests.extend(request.map(|(namespace_id, id)| request_fingerprint(&namespace_id, &id)));
         let key = key.filter(|key| key.len() <= MOST_KEY_BYTES).map(Vec::from);
-        Remains { owner: owner.map(|owner| owner.to_string()), requests, objects_between, cause, key, removed: false }
+        NonAnswerRow {
+            owner: owner.map(|owner| owner.to_string()),
+            requests,
+            objects_between,
+            cause,
+            key,
+            removed: false,
+        }
     }
 
-    fn left_by_deleting(&self, slot: Slot) -> Remains {
+    fn left_by_deleting(&self, slot: Slot) -> NonAnswerRow {
         let row = self.row(slot);
         if row.kind == Kind::Deleted {
-            return row.remains().unwrap_or_default();
+            return row.non_answer().unwrap_or_default();
         }
         let evidence = Evidence::new(self, None);
         let mut others = evidence.latest_rows(row.rivals(), |other| other != slot && evidence.counts(other));
         let stood_alone =
             evidence.counts(slot) && others.next().is_none_or(|it| self.row(it).decided_at < row.decided_at);
         let (owner, requests) = self.whose(slot).filter(|_| stood_alone).unwrap_or_default();
-        Remains { owner: owner.map(|owner| owner.to_string()), requests, removed: true, ..Remains::default() }
+        NonAnswerRow { owner: owner.map(|owner| owner.to_string()), requests, removed: true, ..NonAnswerRow::default() }
     }
 
     fn put(&mut self, row: Row, answer: Option<&Answer>, replaced: Option<Slot>) -> Slot {

@@ -248,7 +248,7 @@ fn evidence(
             version: answer.version(),
             caveat: if answer.is_human() { unsigned() } else { Some("No human gave it.".into()) },
             slot: answer.slot(),
-            counts: answers.is_word(answer),
+            counts: answers.is_authoritative(answer),
         });
     }
     (shown, unseen)

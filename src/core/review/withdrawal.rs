@@ -10,7 +10,7 @@ use crate::evidence::{Answers, Evidence, Recorded, Standing};
 /// The answer that stands for a request id, if it counts. Whoever can write the topic could have written any other.
 pub fn authoritative_answer(namespace_id: &str, request_id: &str, evidence: &Evidence) -> Option<Standing> {
     let standing = evidence.standing(namespace_id, request_id);
-    standing.answer().is_some_and(|answer| evidence.is_word(answer)).then_some(standing)
+    standing.answer().is_some_and(|answer| evidence.is_authoritative(answer)).then_some(standing)
 }
 
 /// Whether there is nothing left to withdraw. An answer in doubt counts as a refusal, whatever it says.

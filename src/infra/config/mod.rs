@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use precedent::policy::too_much_toml;
 pub use gate::GateConfig;
+use precedent::policy::too_much_toml;
 pub use review::{OidcConfig, ReviewConfig, WebhookConfig};
 pub use rules::{AuthorityConfig, RulesSource, Trust};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! Reads the books of partitions that have become ours.
+//! Reads the ledger partitions that have become ours.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use precedent::authority::Rules;
 use precedent::contract::{EscalationId, LedgerFormat};
-use precedent::engine::{Book, Layout, LedgerRecord, Offsets};
+use precedent::engine::{Layout, LedgerPartition, LedgerRecord, Offsets};
 
 use super::decode_ledger;
 use crate::infra::fault::{Fault, Stall};
@@ -26,29 +26,29 @@ struct Restore {
     follower: Follower,
     /// The high watermarks, so that the last owner's open transaction is waited for.
     ends: Offsets,
-    books: BTreeMap<i32, Book>,
+    ledgers: BTreeMap<i32, LedgerPartition>,
     marked: BTreeSet<i32>,
     /// The decisions whose last record so far is in format 1, by partition.
     unmigrated: BTreeSet<(i32, EscalationId)>,
 }
 
-/// A book could not use its scratch file.
+/// A ledger partition could not use its scratch file.
 pub fn scratch_fault(error: std::io::Error) -> Fault {
     Fault::Stop(format!("can't keep the ledger's scratch files in the state folder: {error}"))
 }
 
 impl Restorer {
-    /// The books' scratch files go in `folder`.
+    /// The ledger partitions' scratch files go in `folder`.
     pub fn new(connection: &Connection, topic: &str, folder: &Path) -> Self {
         Self { connection: connection.clone(), topic: topic.to_owned(), folder: folder.to_owned(), restore: None }
     }
 
     /// Drops what has been read of these partitions, because someone else may now write to them.
     pub fn release(&mut self, partitions: &BTreeSet<i32>) {
-        self.restore.take_if(|restore| restore.books.keys().any(|partition| partitions.contains(partition)));
+        self.restore.take_if(|restore| restore.ledgers.keys().any(|partition| partitions.contains(partition)));
     }
 
-    /// Works for at most `budget` on the books of `wanted`, and fails with a wait until it has them all.
+    /// Works for at most `budget` on the partitions in `wanted`, and fails with a wait until it has them all.
     pub fn restore(
         &mut self,
         wanted: &BTreeSet<i32>,
@@ -56,16 +56,16 @@ impl Restorer {
         probe: &Probe,
         rules: &Rules,
         budget: Duration,
-    ) -> Result<BTreeMap<i32, Book>, Fault> {
+    ) -> Result<BTreeMap<i32, LedgerPartition>, Fault> {
         let partitions = Vec::from_iter(wanted.iter().copied());
-        let mut restore = match self.restore.take().filter(|restore| restore.books.keys().eq(wanted)) {
+        let mut restore = match self.restore.take().filter(|restore| restore.ledgers.keys().eq(wanted)) {
             Some(restore) => restore,
             None if wanted.is_empty() => return Ok(BTreeMap::new()),
             None => self.begin(&partitions, layout, probe)?,
         };
-        let Restore { follower, ends, books, marked, unmigrated } = &mut restore;
+        let Restore { follower, ends, ledgers, marked, unmigrated } = &mut restore;
         let lag = follower.read_until(ends, budget, |record| {
-            let Some(book) = books.get_mut(&record.partition) else { return Ok(()) };
+            let Some(ledger) = ledgers.get_mut(&record.partition) else { return Ok(()) };
             match decode_ledger(record)? {
                 Some(decoded) => {
                     match &decoded {
@@ -76,7 +76,7 @@ impl Restorer {
                         LedgerRecord::ForgetEntry(id) => _ = unmigrated.remove(&(record.partition, *id)),
                         _ => {}
                     }
-                    book.apply(decoded, record.value.as_deref().unwrap_or_default(), rules).map_err(scratch_fault)?
+                    ledger.apply(decoded, record.value.as_deref().unwrap_or_default(), rules).map_err(scratch_fault)?
                 }
                 None => _ = marked.insert(record.partition),
             }
@@ -95,8 +95,12 @@ impl Restorer {
         if layout.ledger_is_marked && marked != wanted {
             return Err(self.not_the_ledger());
         }
-        tracing::info!(?partitions, entries = books.values().map(Book::len).sum::<usize>(), "ledger restored");
-        Ok(restore.books)
+        tracing::info!(
+            ?partitions,
+            entries = ledgers.values().map(LedgerPartition::len).sum::<usize>(),
+            "ledger restored"
+        );
+        Ok(restore.ledgers)
     }
 
     fn begin(&self, partitions: &[i32], layout: &Layout, probe: &Probe) -> Result<Restore, Fault> {
@@ -111,9 +115,10 @@ impl Restorer {
         }
         let follower =
             Follower::open_partitions(&self.connection, &topic, partitions.iter().map(|&p| (p, 0)).collect())?;
-        let open = |&partition| ScratchFile::new(&self.folder).map(|file| (partition, Book::new(Box::new(file))));
-        let books = partitions.iter().map(open).collect::<Result<_, _>>().map_err(scratch_fault)?;
-        Ok(Restore { follower, ends, books, marked: BTreeSet::new(), unmigrated: BTreeSet::new() })
+        let open =
+            |&partition| ScratchFile::new(&self.folder).map(|file| (partition, LedgerPartition::new(Box::new(file))));
+        let ledgers = partitions.iter().map(open).collect::<Result<_, _>>().map_err(scratch_fault)?;
+        Ok(Restore { follower, ends, ledgers, marked: BTreeSet::new(), unmigrated: BTreeSet::new() })
     }
 
     fn not_the_ledger(&self) -> Fault {

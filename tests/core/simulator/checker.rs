@@ -138,7 +138,10 @@ impl Checker {
             }
             ControlRecord::Suspend(it) => return self.suspensions.push((it.party.clone(), Some(it.id))),
             ControlRecord::Resume { party, .. } => return self.suspensions.push((party.clone(), None)),
-            ControlRecord::SignOut(_) | ControlRecord::Confirm(_) | ControlRecord::Layout(_) => return,
+            ControlRecord::SignOut(_)
+            | ControlRecord::AddAgent(_)
+            | ControlRecord::Confirm(_)
+            | ControlRecord::Layout(_) => return,
         };
         self.matchers.entry(matcher.clone()).or_insert_with(|| vec![None]).push(state);
     }

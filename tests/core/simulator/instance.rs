@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use precedent::authority::Rules;
 use precedent::contract::Timestamp;
-use precedent::engine::{Book, ClaimKey, ControlState, Engine, Fate, Inputs, LedgerRecord, Offsets, Positions, Step};
+use precedent::engine::{
+    ClaimKey, CommitOutcome, ControlState, Engine, Inputs, LedgerPartition, LedgerRecord, Offsets, Positions, Step,
+};
 use precedent::evidence::{Answers, Origin};
 
 use super::checker::Checker;
@@ -95,13 +97,14 @@ impl Instance {
         self.barrier.take_if(|_| !lost.is_empty());
         self.owned = ours;
         for &partition in self.owned.keys() {
-            if self.engine.books().all(|(held, _)| held != partition) {
-                let mut book = Book::new(Box::new(Vec::new()));
+            if self.engine.ledgers().all(|(held, _)| held != partition) {
+                let mut ledger = LedgerPartition::new(Box::new(Vec::new()));
                 for (key, value) in &around.cluster.ledger[partition as usize] {
-                    book.apply(LedgerRecord::decode(key.as_bytes(), Some(value)).unwrap(), value, around.rules)
+                    ledger
+                        .apply(LedgerRecord::decode(key.as_bytes(), Some(value)).unwrap(), value, around.rules)
                         .unwrap();
                 }
-                self.engine.adopt(partition, book, around.now);
+                self.engine.adopt(partition, ledger, around.now);
                 self.barrier = None;
             }
         }
@@ -152,9 +155,9 @@ impl Instance {
         let upkeep = planner.upkeep(50);
         transaction.add(&upkeep, None);
         planner.accept(upkeep);
-        let (plan, fate) = (planner.finish(), transaction.commit(&self.owned, around));
-        self.engine.settle(plan, fate, &inputs).unwrap();
-        if fate != Fate::Committed {
+        let (plan, commit_outcome) = (planner.finish(), transaction.commit(&self.owned, around));
+        self.engine.conclude(plan, commit_outcome, &inputs).unwrap();
+        if commit_outcome != CommitOutcome::Committed {
             return self.barrier = None;
         }
 
@@ -170,10 +173,10 @@ impl Instance {
             transaction.offsets.insert(*partition, offset + 1);
             planner.accept(step);
         }
-        let (plan, fate) = (planner.finish(), transaction.commit(&self.owned, around));
-        self.engine.settle(plan, fate, &inputs).unwrap();
+        let (plan, commit_outcome) = (planner.finish(), transaction.commit(&self.owned, around));
+        self.engine.conclude(plan, commit_outcome, &inputs).unwrap();
         self.barrier = None;
-        if fate == Fate::Committed && self.engine.has_recorded_deletions() {
+        if commit_outcome == CommitOutcome::Committed && self.engine.has_recorded_deletions() {
             self.answers.compact();
         }
     }
@@ -199,22 +202,22 @@ impl Transaction {
         }
     }
 
-    fn commit(self, owned: &BTreeMap<i32, u64>, around: &mut Surroundings) -> Fate {
+    fn commit(self, owned: &BTreeMap<i32, u64>, around: &mut Surroundings) -> CommitOutcome {
         let Surroundings { cluster, checker, rng, is_faulty, now, .. } = around;
         if self.ledger.is_empty() && self.offsets.is_empty() {
-            return Fate::Committed;
+            return CommitOutcome::Committed;
         }
         let is_member =
             owned.iter().all(|(&partition, &generation)| cluster.owners[partition as usize].1 == generation);
-        let (fault, fate, is_written) = match if *is_faulty { rng.u8(..60) } else { u8::MAX } {
-            _ if !is_member => ("fenced", Fate::Aborted, false),
-            0 | 1 => ("abort", Fate::Aborted, false),
-            2 => ("commit in doubt", Fate::InDoubt, rng.bool()),
-            _ => ("commit", Fate::Committed, true),
+        let (fault, commit_outcome, is_written) = match if *is_faulty { rng.u8(..60) } else { u8::MAX } {
+            _ if !is_member => ("fenced", CommitOutcome::Aborted, false),
+            0 | 1 => ("abort", CommitOutcome::Aborted, false),
+            2 => ("commit in doubt", CommitOutcome::InDoubt, rng.bool()),
+            _ => ("commit", CommitOutcome::Committed, true),
         };
         checker.count(fault);
         if !is_written {
-            return fate;
+            return commit_outcome;
         }
         for (partition, key, value) in self.ledger {
             assert!(owned.contains_key(&partition), "wrote to another instance's ledger");
@@ -230,6 +233,6 @@ impl Transaction {
         }
         self.offsets.into_iter().for_each(|(partition, next)| cluster.committed[partition] = next);
         self.published.iter().for_each(|(number, step)| checker.see(*number, step, now.millis()));
-        fate
+        commit_outcome
     }
 }

@@ -51,7 +51,7 @@ impl Summary {
 }
 
 /// The decisions and claims of one partition.
-pub struct Book {
+pub struct LedgerPartition {
     entries: IndexMap<EscalationId, Summary, RandomState>,
     claims: IndexMap<EscalationId, Claim, RandomState>,
     matchers: HashSet<Arc<MatcherAndRollback>>,
@@ -71,8 +71,8 @@ pub struct Book {
     wasted: u64,
 }
 
-impl Book {
-    /// An empty book.
+impl LedgerPartition {
+    /// An empty ledger partition.
     pub fn new(storage: Box<dyn Storage>) -> Self {
         Self {
             entries: IndexMap::default(),
@@ -120,7 +120,7 @@ impl Book {
     }
 
     /// How many decisions it holds.
-    #[expect(clippy::len_without_is_empty, reason = "a book with no decisions may still hold claims")]
+    #[expect(clippy::len_without_is_empty, reason = "a ledger with no decisions may still hold claims")]
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -273,49 +273,50 @@ mod tests {
     use crate::engine::fixtures::{at, grant};
     use crate::policy::Policy;
 
-    fn write(book: &mut Book, entry: &LedgerEntry) {
-        book.apply(LedgerRecord::Entry(Box::new(entry.clone())), &to_json(entry), &Rules::default()).unwrap();
+    fn write(ledger: &mut LedgerPartition, entry: &LedgerEntry) {
+        ledger.apply(LedgerRecord::Entry(Box::new(entry.clone())), &to_json(entry), &Rules::default()).unwrap();
     }
 
-    fn book_of(entries: &[LedgerEntry]) -> Book {
-        let mut book = Book::new(Box::new(Vec::new()));
-        entries.iter().for_each(|entry| write(&mut book, entry));
-        book
+    fn ledger_of(entries: &[LedgerEntry]) -> LedgerPartition {
+        let mut ledger = LedgerPartition::new(Box::new(Vec::new()));
+        entries.iter().for_each(|entry| write(&mut ledger, entry));
+        ledger
     }
 
     #[test]
     fn a_changed_answer_finds_only_the_open_decisions_that_depend_on_it() {
         let [docs, mail] = [grant("docs", 1), grant("mail", 2)];
-        let mut book = book_of(&[docs.clone(), mail.clone()]);
-        let citing_docs =
-            |book: &Book, now| Vec::from_iter(book.open_decisions_citing(Subject::request("shop", "docs"), now));
-        assert_eq!(citing_docs(&book, at(3)), [docs.id]);
-        assert_eq!(citing_docs(&book, at(2 * 86_400)), []);
+        let mut ledger = ledger_of(&[docs.clone(), mail.clone()]);
+        let citing_docs = |ledger: &LedgerPartition, now| {
+            Vec::from_iter(ledger.open_decisions_citing(Subject::request("shop", "docs"), now))
+        };
+        assert_eq!(citing_docs(&ledger, at(3)), [docs.id]);
+        assert_eq!(citing_docs(&ledger, at(2 * 86_400)), []);
         let owner = Subject::party(&"human:ANN".parse().unwrap());
-        assert_eq!(Vec::from_iter(book.open_decisions_between(owner, at(3))), [docs.id, mail.id]);
+        assert_eq!(Vec::from_iter(ledger.open_decisions_between(owner, at(3))), [docs.id, mail.id]);
 
-        write(&mut book, &LedgerEntry { revoked: Some(Revoked { at: at(3), cause: Cause::Overruled }), ..docs });
-        assert_eq!(citing_docs(&book, at(3)), []);
+        write(&mut ledger, &LedgerEntry { revoked: Some(Revoked { at: at(3), cause: Cause::Overruled }), ..docs });
+        assert_eq!(citing_docs(&ledger, at(3)), []);
     }
 
     #[test]
     fn a_new_budget_counts_the_earlier_grants_a_few_at_a_time() {
-        let mut book = book_of(&[1, 2, 3, 4, 5].map(|second| grant("docs", second)));
+        let mut ledger = ledger_of(&[1, 2, 3, 4, 5].map(|second| grant("docs", second)));
         let policy = Policy::parse("[[budgets]]\ngrants = 9\nper = \"1d\"\n").unwrap();
         let rules = Rules { policy: Some(policy.into()), ..Rules::default() };
-        let turns = [(); 4].map(|()| (book.count_for_budgets(&rules, 2).unwrap(), book.is_counting()));
+        let turns = [(); 4].map(|()| (ledger.count_for_budgets(&rules, 2).unwrap(), ledger.is_counting()));
         assert_eq!(turns, [(2, true), (2, true), (1, false), (0, false)]);
     }
 
     #[test]
     fn entries_are_still_read_once_the_storage_has_been_tidied() {
         let [kept, rewritten] = [grant("docs", 1), grant("mail", 2)];
-        let mut book = book_of(&[kept.clone(), rewritten.clone()]);
+        let mut ledger = ledger_of(&[kept.clone(), rewritten.clone()]);
         let json = to_json(&rewritten);
         for _ in 0..2 * LEAST_BYTES_WORTH_TIDYING as usize / json.len() {
-            book.apply(LedgerRecord::Entry(Box::new(rewritten.clone())), &json, &Rules::default()).unwrap();
+            ledger.apply(LedgerRecord::Entry(Box::new(rewritten.clone())), &json, &Rules::default()).unwrap();
         }
-        assert!(book.stored < LEAST_BYTES_WORTH_TIDYING + 10_000);
-        assert_eq!([kept.id, rewritten.id].map(|id| book.entry(id).unwrap()), [Some(kept), Some(rewritten)]);
+        assert!(ledger.stored < LEAST_BYTES_WORTH_TIDYING + 10_000);
+        assert_eq!([kept.id, rewritten.id].map(|id| ledger.entry(id).unwrap()), [Some(kept), Some(rewritten)]);
     }
 }

@@ -26,7 +26,7 @@ const WINDOW: Duration = Duration::from_secs(60);
 /// The owners are stored in one ledger record. Past this, allows are held for everyone.
 const MOST_OWNER_BYTES: usize = 8000;
 
-pub(super) struct Guard {
+pub(super) struct MassDeletionGuard {
     /// How many answers may vanish within the window.
     limit: usize,
     /// Set from a mass deletion until an operator confirms it.
@@ -47,7 +47,7 @@ pub(super) struct Guard {
     let_through: BTreeSet<EscalationId>,
 }
 
-impl Guard {
+impl MassDeletionGuard {
     pub fn new(progress: &Progress, limit: usize) -> Self {
         Self {
             limit,
@@ -181,7 +181,7 @@ impl Guard {
         }
     }
 
-    /// Follows a record that has committed. `before` is the progress that the book had until now.
+    /// Follows a record that has committed. `before` is the progress that the ledger partition had until now.
     pub fn note_written(&mut self, record: &LedgerRecord, before: &Progress) {
         match record {
             LedgerRecord::Entry(entry) => self.clear(entry.id),
@@ -270,8 +270,8 @@ mod tests {
     }
 
     /// A guard that has seen four approvals, and then the deletion of some at second 10.
-    fn after_deleting(count: usize) -> (Guard, Topics) {
-        let (mut guard, mut topics) = (Guard::new(&Progress::default(), LIMIT), Topics::default());
+    fn after_deleting(count: usize) -> (MassDeletionGuard, Topics) {
+        let (mut guard, mut topics) = (MassDeletionGuard::new(&Progress::default(), LIMIT), Topics::default());
         topics.resolved_topic_id = Uuid::from_u128(1);
         FOLDERS.iter().for_each(|folder| write(&mut topics, folder, Entry::Answer(approval(folder))));
         guard.observe(&topics.inputs(0));
@@ -281,7 +281,7 @@ mod tests {
     }
 
     /// Whether the grant on the first answer may be revoked at second 10, and at `second`.
-    fn may_revoke(guard: &mut Guard, topics: &Topics, second: i64) -> [bool; 2] {
+    fn may_revoke(guard: &mut MassDeletionGuard, topics: &Topics, second: i64) -> [bool; 2] {
         let entry = grant("a", 1);
         let (cause, answer, by) = (Cause::AnswerDeleted, "a".parse().ok(), entry.owner.clone());
         let ending = Ending { cause, reason: String::new(), answer, by, from_absence: true };

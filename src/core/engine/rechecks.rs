@@ -16,7 +16,7 @@ pub(super) enum Urgency {
     Parties,
     /// An operator has ordered it undone.
     Ordered,
-    /// Anything may have changed, as with a new policy or a book that was just taken over.
+    /// Anything may have changed, as with a new policy or a ledger partition that was just taken over.
     Scan,
 }
 
@@ -36,13 +36,13 @@ struct Queue {
 }
 
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct RecheckQueue {
     queues: [Queue; Urgency::COUNT],
     /// How many tasks have been asked for, which says whose turn it is.
     taken: usize,
 }
 
-impl Agenda {
+impl RecheckQueue {
     pub fn extend(&mut self, urgency: Urgency, partition: i32, ids: impl IntoIterator<Item = EscalationId>) {
         let Queue { order, members } = self.queue(urgency);
         for id in ids {
@@ -112,46 +112,46 @@ mod tests {
         numbers.map(|number| EscalationId::of("shop", "ask", Timestamp::from_millis(number))).collect()
     }
 
-    fn drain(agenda: &mut Agenda) -> Vec<EscalationId> {
-        std::iter::from_fn(|| agenda.take()).map(|task| task.id).collect()
+    fn drain(rechecks: &mut RecheckQueue) -> Vec<EscalationId> {
+        std::iter::from_fn(|| rechecks.take()).map(|task| task.id).collect()
     }
 
     #[test]
     fn an_urgent_task_overtakes_a_scan_and_the_scan_still_moves() {
-        let mut agenda = Agenda::default();
-        agenda.extend(Urgency::Scan, 0, ids(0..100));
-        agenda.extend(Urgency::Cited, 0, ids(100..200));
-        let taken: Vec<_> = (0..16).map(|_| agenda.take().unwrap().urgency).collect();
+        let mut rechecks = RecheckQueue::default();
+        rechecks.extend(Urgency::Scan, 0, ids(0..100));
+        rechecks.extend(Urgency::Cited, 0, ids(100..200));
+        let taken: Vec<_> = (0..16).map(|_| rechecks.take().unwrap().urgency).collect();
         assert_eq!(taken.first(), Some(&Urgency::Cited));
         assert_eq!(taken.iter().filter(|&&urgency| urgency == Urgency::Scan).count(), 6);
     }
 
     #[test]
     fn a_scan_that_is_asked_for_again_goes_on_from_where_it_is() {
-        let mut agenda = Agenda::default();
-        agenda.extend(Urgency::Scan, 0, ids(0..3));
-        agenda.take();
-        agenda.extend(Urgency::Scan, 0, ids(0..3));
-        assert_eq!(drain(&mut agenda), [ids(1..3), ids(0..1)].concat());
+        let mut rechecks = RecheckQueue::default();
+        rechecks.extend(Urgency::Scan, 0, ids(0..3));
+        rechecks.take();
+        rechecks.extend(Urgency::Scan, 0, ids(0..3));
+        assert_eq!(drain(&mut rechecks), [ids(1..3), ids(0..1)].concat());
     }
 
     #[test]
     fn aborted_tasks_come_first_again_and_only_once() {
-        let mut agenda = Agenda::default();
-        agenda.extend(Urgency::Ordered, 0, ids(0..4));
-        let taken = vec![agenda.take().unwrap(), agenda.take().unwrap()];
-        agenda.put_back(taken.clone());
-        agenda.put_back(taken);
-        assert_eq!(drain(&mut agenda), ids(0..4));
+        let mut rechecks = RecheckQueue::default();
+        rechecks.extend(Urgency::Ordered, 0, ids(0..4));
+        let taken = vec![rechecks.take().unwrap(), rechecks.take().unwrap()];
+        rechecks.put_back(taken.clone());
+        rechecks.put_back(taken);
+        assert_eq!(drain(&mut rechecks), ids(0..4));
     }
 
     #[test]
     fn a_released_partitions_tasks_go_and_can_come_back() {
-        let mut agenda = Agenda::default();
-        agenda.extend(Urgency::Scan, 0, ids(0..2));
-        agenda.extend(Urgency::Scan, 1, ids(2..4));
-        agenda.retain(|partition| partition == 1);
-        agenda.extend(Urgency::Scan, 0, ids(0..1));
-        assert_eq!(drain(&mut agenda), [ids(2..4), ids(0..1)].concat());
+        let mut rechecks = RecheckQueue::default();
+        rechecks.extend(Urgency::Scan, 0, ids(0..2));
+        rechecks.extend(Urgency::Scan, 1, ids(2..4));
+        rechecks.retain(|partition| partition == 1);
+        rechecks.extend(Urgency::Scan, 0, ids(0..1));
+        assert_eq!(drain(&mut rechecks), [ids(2..4), ids(0..1)].concat());
     }
 }
