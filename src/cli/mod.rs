@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, with its arguments and a `run`.
 
+mod agents;
 mod answer;
 mod audit;
 mod check;
@@ -56,6 +57,7 @@ enum Subcommand {
     Run(run::RunArgs),
     Match(r#match::MatchArgs),
     Review(review::ReviewArgs),
+    Agents(agents::AgentsArgs),
     Topics(topics::Args),
     Doctor(doctor::DoctorArgs),
     Config(config::ConfigArgs),
@@ -98,6 +100,7 @@ pub fn main() -> ExitCode {
         Subcommand::Run(args) => args.run(),
         Subcommand::Match(args) => args.run(),
         Subcommand::Review(args) => args.run(),
+        Subcommand::Agents(args) => args.run(),
         Subcommand::Topics(args) => args.run(),
         Subcommand::Doctor(args) => args.run(),
         Subcommand::Config(args) => args.run(),

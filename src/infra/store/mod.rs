@@ -1,5 +1,6 @@
 //! The state that lives in Kafka, read into memory: answers, the ledger and operators' instructions.
 
+mod agents;
 mod answers;
 mod control;
 mod mark;
@@ -7,6 +8,7 @@ mod orders;
 mod replica;
 mod restore;
 
+pub use agents::{DEFAULT_NAMESPACE, DEFAULT_PURPOSE, NewAgent, NotAdded, add_agent, remove_agent};
 pub use answers::write_answer;
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
 pub use mark::{MARK_KEY, mark_ledger};
