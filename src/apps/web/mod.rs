@@ -31,7 +31,8 @@ use std::time::Duration;
 
 use announcer::Announcer;
 use anyhow::{Context, Result, anyhow, ensure};
-pub use http::{SampleReviewer, SignIn};
+pub use http::SignIn;
+pub use pages::notices::SampleReviewer;
 use precedent::authority::Rules;
 use precedent::contract::{Address, Answer};
 use precedent::signing::Signer;

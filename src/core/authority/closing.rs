@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::approval::is_not_the_givers;
-use super::circumstances::{CLOCK_SKEW, Circumstances, Rules};
+use super::approver::is_not_the_givers;
+use super::{CLOCK_SKEW, Circumstances, Rules};
 use crate::contract::{AnswerOutcome, Capability, CapabilityRequest, LedgerEntry, Parties, Timestamp};
 use crate::evidence::{Evidence, Recorded, Standing};
 

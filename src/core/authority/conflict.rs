@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::approval::could_have_approved;
+use super::approver::could_have_approved;
 use super::overlap::{least_unlifted_depth, leaves_out, outlasts};
-use super::staleness::is_dated_ahead;
+use super::rules::is_dated_ahead;
 use super::{Case, Circumstances, Code, Hold};
 use crate::contract::{
     ActionSet, Answer, AnswerOutcome, Approval, Capability, Cause, Parties, Region, Timestamp, Width,

@@ -4,7 +4,7 @@
 use super::again::holds_against_decision;
 use super::approval::objection_after;
 use super::climbing::climbs_to_what_is_forbidden;
-use super::staleness::is_dated_ahead;
+use super::rules::is_dated_ahead;
 use super::{Circumstances, Code};
 use crate::contract::{
     Answer, Basis, Capability, CapabilityRequest, CitedVersion, EscalationId, LedgerEntry, LedgerFormat, Parties,

@@ -6,6 +6,7 @@
 
 mod again;
 mod approval;
+mod approver;
 mod case;
 mod circumstances;
 mod climbing;
@@ -18,15 +19,17 @@ mod human;
 mod limits;
 mod orders;
 mod overlap;
+mod quotas;
 mod recheck;
 mod recount;
+mod rules;
 mod staleness;
 mod validity;
 
 pub use again::{Ending, ending};
-pub(crate) use approval::may_approve_all;
+pub(crate) use approver::may_approve_all;
 pub(crate) use case::Case;
-pub use circumstances::{CLOCK_SKEW, Circumstances, ClusterState, MissingAnswers, Rules};
+pub use circumstances::{Circumstances, ClusterState, MissingAnswers};
 pub use closing::{Closed, closed, closing_answer};
 pub use conflict::refusals_inside;
 pub use counts::GrantCounts;
@@ -38,15 +41,16 @@ pub(crate) use limits::{Applicant, against_grant};
 pub use orders::{GrantRevocation, Orders, Rollback, Suspension};
 pub(crate) use recheck::against_use;
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
+pub use rules::{CLOCK_SKEW, Rules, is_dated_ahead};
 pub(crate) use staleness::ended_at;
-pub use staleness::{Stale, is_dated_ahead, staleness};
+pub use staleness::{Stale, staleness};
 
 use crate::evidence::{Evidence, Gap, MAX_TERMS_READ};
 
 /// Every reason to leave a case with its human.
 pub(crate) fn holds(case: &Case, evidence: &Evidence, circumstances: &Circumstances) -> Vec<Hold> {
     let mut holds = limits::policy_holds(case, circumstances.rules);
-    holds.extend(counts::count_holds(case, circumstances));
+    holds.extend(quotas::count_holds(case, circumstances));
     approval::add_approval_holds(case, evidence, circumstances, &mut holds);
     conflict::add_conflict_holds(case, evidence, circumstances, &mut holds);
     validity::add_validity_holds(case, evidence, circumstances, &mut holds);

@@ -1,14 +1,14 @@
-//! When a request can no longer be granted, and when a date is too far ahead to be believed.
+//! When a request can no longer be granted.
 
-use super::circumstances::{CLOCK_SKEW, Circumstances, Rules};
+use super::{Circumstances, is_dated_ahead};
 use crate::contract::{CapabilityRequest, Timestamp};
 
 /// Why a request is not one to grant now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stale {
-    /// It is older than [`Rules::max_request_age`].
+    /// It is older than [`super::Rules::max_request_age`].
     TooOld,
-    /// It is dated further ahead than [`CLOCK_SKEW`]. This alone passes with time.
+    /// It is dated further ahead than [`super::CLOCK_SKEW`]. This alone passes with time.
     DatedAhead,
     /// The ledger has dropped decisions of its age, so it may have been decided already.
     Forgotten,
@@ -33,18 +33,6 @@ pub fn staleness(request: &CapabilityRequest, circumstances: &Circumstances) -> 
 /// The end that a request gave itself, if that has passed.
 pub(crate) fn ended_at(request: &CapabilityRequest, now: Timestamp) -> Option<Timestamp> {
     request.constraints.as_ref()?.window.expires_at().filter(|&end| end <= now)
-}
-
-/// Whether a date is further ahead of `now` than a difference between clocks explains.
-pub fn is_dated_ahead(date: Timestamp, now: Timestamp) -> bool {
-    date > now.plus(CLOCK_SKEW)
-}
-
-impl Rules {
-    /// The earliest `requestedAt` that is inside the staleness window.
-    pub fn fresh_from(&self, now: Timestamp) -> Timestamp {
-        now.minus(self.max_request_age)
-    }
 }
 
 impl Circumstances<'_> {

@@ -1,10 +1,10 @@
-//! Capabilities, and the two ways to compare them: containment permits, overlap forbids.
+//! Capabilities. They are compared in two ways: containment permits (`width.rs`), and overlap forbids (`region.rs`).
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, Id, List, Region, Segment, Width, json_object};
+use super::{Action, Address, Id, List, Segment, json_object};
 
 /// One to 64 capabilities.
 pub type Capabilities = List<Capability>;
@@ -58,38 +58,6 @@ impl Resource {
 }
 
 impl Capability {
-    /// Whether `outer` allows everything that this does. `owner` owns unowned resources.
-    ///
-    /// ```
-    /// use precedent::contract::{Capability, from_json};
-    ///
-    /// let docs: Capability = from_json(br#"{"resource": {"namespace": "files", "path": ["docs"]},
-    ///     "actions": ["*"], "scope": "descendants"}"#)?;
-    /// let plan: Capability = from_json(br#"{"resource": {"namespace": "files", "path": ["docs", "plan"]},
-    ///     "actions": ["read"], "scope": "exact"}"#)?;
-    /// let ann = "human:ann".parse()?;
-    /// assert!(plan.is_within(&docs, &ann));
-    /// assert!(!docs.is_within(&plan, &ann));
-    /// assert!(docs.overlaps(&plan, &ann));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn is_within(&self, outer: &Self, owner: &Address) -> bool {
-        Width::new([outer], owner).contains(self)
-    }
-
-    /// Whether a refusal of this forbids some of `other`. See [`Region`] for how loosely it is read.
-    pub fn overlaps(&self, other: &Self, owner: &Address) -> bool {
-        !Region::refused(self, owner).overlap(&Region::of(other, owner)).is_empty()
-    }
-
-    /// Whether each of `inner` fits inside a single one of `outer`.
-    pub fn all_within(inner: &[Self], outer: &[Self], owner: &Address) -> bool {
-        inner == outer || {
-            let outer = Width::new(outer, owner);
-            inner.iter().all(|inner| outer.contains(inner))
-        }
-    }
-
     /// Whether the actions include `*`.
     pub fn has_every_action(&self) -> bool {
         self.actions.iter().any(|action| &**action == "*")

@@ -17,6 +17,12 @@ pub(super) fn metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opt
     serde_json::from_str(json.get()).map_err(|error| D::Error::custom(cause(&error)))
 }
 
+pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
 /// What went wrong, without where.
 fn cause(error: &serde_json::Error) -> String {
     let full = error.to_string();

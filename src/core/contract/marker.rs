@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::proposal::null_as_default;
+use super::json::null_as_default;
 use super::{Id, MatcherName, Metadata, json_object};
 
 /// The metadata key that every auto-decided grant and audit event carries.
 pub const AUTO_DECIDED_METADATA_KEY: &str = "autoDecided";
+
+/// The most answers that one proposal may cite.
+pub const MAX_CITATIONS: usize = 2048;
 
 /// What a host declares about the matcher behind a proposal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +43,7 @@ pub struct AutoDecided {
     /// Who proposed it.
     pub matcher: MatcherName,
     /// What it cited, each id once.
-    #[cfg_attr(test, schemars(length(max = super::MAX_CITATIONS)))]
+    #[cfg_attr(test, schemars(length(max = MAX_CITATIONS)))]
     pub cited_request_ids: Vec<Id>,
     /// Exact if every cited answer is to this very question. Admission derives it.
     pub r#match: Match,

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use super::{Capability, CapabilityRequest, Digest, Id, List, Marker, MatcherName, Timestamp, Violation, json_object};
-
-/// The most answers that one proposal may cite.
-pub const MAX_CITATIONS: usize = 2048;
+use super::json::null_as_default;
+use super::{
+    Capability, CapabilityRequest, Digest, Id, List, MAX_CITATIONS, Marker, MatcherName, Timestamp, Violation,
+    json_object,
+};
 
 /// A matcher's answer to one escalation, and the earlier answers that it rests on.
 ///
@@ -51,12 +52,6 @@ impl Proposal {
         }
         self.cited_request_ids.iter().collect::<indexmap::IndexSet<_>>().into_iter().cloned().collect()
     }
-}
-
-pub(super) fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// The proposed outcome.

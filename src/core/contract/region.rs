@@ -67,3 +67,10 @@ impl Region {
             && (reaches(self, other) || reaches(other, self))
     }
 }
+
+impl Capability {
+    /// Whether a refusal of this forbids some of `other`. See [`Region`] for how loosely it is read.
+    pub fn overlaps(&self, other: &Self, owner: &Address) -> bool {
+        !Region::refused(self, owner).overlap(&Region::of(other, owner)).is_empty()
+    }
+}

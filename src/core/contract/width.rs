@@ -110,3 +110,32 @@ impl<'a> Width<'a> {
         self.parts.iter().filter(move |part| part.capability.covers(resource, scope, self.owner))
     }
 }
+
+impl Capability {
+    /// Whether `outer` allows everything that this does. `owner` owns unowned resources.
+    ///
+    /// ```
+    /// use precedent::contract::{Capability, from_json};
+    ///
+    /// let docs: Capability = from_json(br#"{"resource": {"namespace": "files", "path": ["docs"]},
+    ///     "actions": ["*"], "scope": "descendants"}"#)?;
+    /// let plan: Capability = from_json(br#"{"resource": {"namespace": "files", "path": ["docs", "plan"]},
+    ///     "actions": ["read"], "scope": "exact"}"#)?;
+    /// let ann = "human:ann".parse()?;
+    /// assert!(plan.is_within(&docs, &ann));
+    /// assert!(!docs.is_within(&plan, &ann));
+    /// assert!(docs.overlaps(&plan, &ann));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn is_within(&self, outer: &Self, owner: &Address) -> bool {
+        Width::new([outer], owner).contains(self)
+    }
+
+    /// Whether each of `inner` fits inside a single one of `outer`.
+    pub fn all_within(inner: &[Self], outer: &[Self], owner: &Address) -> bool {
+        inner == outer || {
+            let outer = Width::new(outer, owner);
+            inner.iter().all(|inner| outer.contains(inner))
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 
-use super::row::{Fingerprint, request_fingerprint};
+use super::ids::{Fingerprint, request_fingerprint};
 use crate::contract::{Address, Digest, Parties};
 
 /// A request id, a question, a party or two parties, hashed short. A collision only causes a needless second look.

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::index::Rank;
+use super::ids::Fingerprint;
 use super::indexing::Indexing;
-use super::row::{Fingerprint, Kind, Rivals};
+use super::row::{Kind, Rank, Rivals};
 use super::{Answers, Changes, Evidence, Row, Slot, Subject};
 use crate::contract::Parties;
 

@@ -10,10 +10,7 @@ use super::{Row, Slot};
 /// A 32-bit hash. Groups can collide, so readers check each row that they are given.
 pub(super) type Group = u32;
 
-/// A row's time, version and preference. See [`Row::rank`].
-pub(super) type Rank = (i64, u64, u32);
-
-/// A group, the three parts of a [`Rank`], and the row.
+/// A group, the three parts of [`Row::rank`], and the row.
 type Member = (Group, i64, u64, u32, Slot);
 
 /// In place of a slot: the group has several rows, which are in `crowds`.

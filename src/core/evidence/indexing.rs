@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::ids::KEYLESS;
 use super::index::{Group, Index};
 use super::row::{AuthorKind, Kind, OutcomeKind};
-use super::table::KEYLESS;
-use super::{Answers, Changes, Row, Slot, Stance, Subject};
+use super::{Answers, Changes, GrantAsk, Row, Slot, Stance, Subject};
 use crate::contract::{Answer, Parties};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +63,9 @@ impl Answers {
                 indexing.in_index(by_owner, group, slot, &self.rows);
             }
         }
-        self.index_grant_ask(slot, answer, indexing);
+        if let Some(ask) = GrantAsk::of(answer, self.row(slot).request) {
+            indexing.in_set(&mut self.grant_asks, (ask, slot));
+        }
         // Hashing the parties is wasted while everything counts as changed, as in a first build.
         if let Changes::Only(_) = self.changes {
             self.changes.note(Subject::shorten(request));

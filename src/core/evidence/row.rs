@@ -8,20 +8,14 @@ use std::sync::atomic::AtomicU32;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sha2::{Digest as _, Sha256};
 
-use super::index::Rank;
+use super::ids::{Fingerprint, request_fingerprint};
 use super::packing::{PackedAnswer, Strings};
 use super::{Slot, Subject};
 use crate::contract::{Address, Answer, AnswerOutcome, Capability, Digest, Id, Invalid, Timestamp};
 
-pub(super) type Fingerprint = [u8; 16];
-
-/// A digest of a request id in its namespace.
-pub fn request_fingerprint(namespace_id: &str, request_id: &str) -> [u8; 16] {
-    // No UTF-8 text holds this byte, so no other pair of ids gives the same input.
-    Digest(Sha256::new_with_prefix(namespace_id).chain_update([0xff]).chain_update(request_id).finalize().into()).half()
-}
+/// A row's time, version and preference. See [`Row::rank`].
+pub(super) type Rank = (i64, u64, u32);
 
 /// What a record holds.
 #[derive(Clone, Debug)]

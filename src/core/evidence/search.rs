@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering;
 
 use foldhash::{HashMap, HashSet};
 
-use super::row::{Fingerprint, Kind, OutcomeKind, Rivals, request_fingerprint};
-use super::{Answers, GrantAsk, Origin, Recorded, Row, Slot, Stance, Standing, Subject};
+use super::ids::{Fingerprint, request_fingerprint};
+use super::row::{Kind, OutcomeKind, Rivals};
+use super::{Answers, GrantAsk, Origin, Recorded, Row, Slot, Stance, Subject};
 use crate::contract::{Address, Answer, Digest, Parties, Region, Timestamp};
 use crate::signing::{Keys, Unsigned};
 
@@ -25,6 +26,27 @@ pub enum Gap {
     TooMuch,
     /// A row could not be unpacked.
     Damaged,
+}
+
+/// The answer that stands for one request id.
+#[derive(Clone, Debug)]
+pub enum Standing {
+    /// There is none.
+    Absent,
+    /// This one, which may be a withdrawal.
+    Sure(Rc<Recorded>),
+    /// This or another. It can't be cited, and it counts as a refusal.
+    Doubtful(Rc<Recorded>),
+}
+
+impl Standing {
+    /// The answer, sure or not.
+    pub fn answer(&self) -> Option<&Rc<Recorded>> {
+        match self {
+            Self::Absent => None,
+            Self::Sure(answer) | Self::Doubtful(answer) => Some(answer),
+        }
+    }
 }
 
 type AnswerTest<'a> = Box<dyn Fn(&Answer) -> bool + 'a>;

@@ -8,31 +8,9 @@
 //! - A "no" goes on counting against allows until someone who could have approved takes it back.
 //! - The standing answer is *in doubt* if a different one has the same time, or its key is on two partitions.
 
-use std::rc::Rc;
-
-use super::row::{AuthorKind, Fingerprint, Kind, Rivals};
-use super::{Evidence, Recorded, Row, Slot};
-
-/// The answer that stands for one request id.
-#[derive(Clone, Debug)]
-pub enum Standing {
-    /// There is none.
-    Absent,
-    /// This one, which may be a withdrawal.
-    Sure(Rc<Recorded>),
-    /// This or another. It can't be cited, and it counts as a refusal.
-    Doubtful(Rc<Recorded>),
-}
-
-impl Standing {
-    /// The answer, sure or not.
-    pub fn answer(&self) -> Option<&Rc<Recorded>> {
-        match self {
-            Self::Absent => None,
-            Self::Sure(answer) | Self::Doubtful(answer) => Some(answer),
-        }
-    }
-}
+use super::ids::Fingerprint;
+use super::row::{AuthorKind, Kind, Rivals};
+use super::{Evidence, Row, Slot};
 
 /// The row that stands for a request id.
 #[derive(Clone, Copy)]

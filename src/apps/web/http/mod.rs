@@ -18,7 +18,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use cookies::Cookies;
 use openidconnect::url::Url;
-pub use sign_in::{SampleReviewer, SignIn};
+pub use sign_in::SignIn;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 use tower_http::set_header::SetResponseHeaderLayer;
 

@@ -15,7 +15,7 @@ use super::cookies::{Held, SESSION};
 use super::oidc::{Attempt, Provider};
 use super::{Site, SiteState};
 use crate::apps::web::fields::{CallbackQuery, SignInFields};
-use crate::apps::web::pages::notices;
+use crate::apps::web::pages::notices::{self, SampleReviewer};
 use crate::apps::web::session::Session;
 use crate::infra::config::ReviewConfig;
 
@@ -30,11 +30,6 @@ pub enum SignIn {
     Provider(Box<Provider>),
     /// They pick one of these. No setting leads here: only the demo does, with its own broker.
     Samples(&'static [SampleReviewer]),
-}
-
-pub struct SampleReviewer {
-    pub user_id: &'static str,
-    pub about: &'static str,
 }
 
 impl SignIn {

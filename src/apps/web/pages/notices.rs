@@ -6,7 +6,6 @@ use precedent::contract::Address;
 
 use super::frame::sign_out_form;
 use super::{Page, link};
-use crate::apps::web::SampleReviewer;
 use crate::infra::view::{Behind, Delay};
 
 fn notice(status: StatusCode, title: &'static str, text: &str, more: Markup) -> Page {
@@ -89,6 +88,12 @@ pub fn suspended(me: &Address, again: &str) -> Page {
 pub fn sign_in_failed() -> Page {
     let text = "Please try again. If it goes on failing, whoever runs this page can find the cause in its log.";
     notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on(&sign_in_afresh(""), "Sign in"))
+}
+
+/// A person whom the demo's sign-in page offers.
+pub struct SampleReviewer {
+    pub user_id: &'static str,
+    pub about: &'static str,
 }
 
 pub fn samples(samples: &[SampleReviewer], next: &str) -> Page {
