@@ -21,6 +21,7 @@ mod generate;
 mod holds;
 mod invisible;
 mod large_settings;
+mod layout;
 mod library;
 mod manual;
 mod matchers;
