@@ -17,7 +17,7 @@ use crate::support::instance::Instance;
 use crate::support::proxy::{END_TXN, Fate, Proxy};
 use crate::support::{PATIENCE, wait_until};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 pub enum Fault {
     Kill,
     Freeze,
@@ -34,23 +34,7 @@ pub enum Fault {
     Rollback,
 }
 
-pub const FAULTS: [Fault; 12] = {
-    use Fault::*;
-    [
-        Kill,
-        Freeze,
-        Replace,
-        CutOff,
-        LoseCommitReply,
-        OpenTransaction,
-        KillBroker,
-        FreezeBroker,
-        RollingRestart,
-        Election,
-        Quota,
-        Rollback,
-    ]
-};
+pub const FAULTS: &[Fault] = <Fault as strum::VariantArray>::VARIANTS;
 
 pub struct Nemesis<'a> {
     members: Vec<(Instance, Proxy)>,
