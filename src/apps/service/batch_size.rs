@@ -42,8 +42,8 @@ impl BatchSize {
     }
 }
 
-/// Revocations wait for the commit before them, so it should be short. But each partition takes a request, and on a slow
-/// link a smaller batch would save little. The cap stays under half of the transaction's time-out.
+/// Revocations wait for the commit before them, so it should be short. But each partition takes a request, and on a
+/// slow link a smaller batch would save little. The cap stays under half of the transaction's time-out.
 fn commit_time_wanted(round_trip: Duration) -> Duration {
     (Duration::from_secs(4) + 60 * round_trip).min(Duration::from_secs(20))
 }

@@ -129,7 +129,8 @@ fn record(mut layout: Layout, connection: &Connection, topics: &Topics) -> Fault
     write().err().unwrap_or_else(|| Stall::Control.because("recording the ledger's layout"))
 }
 
-/// A ledger partition notes the layout, rollbacks and suspensions that it was written under. Fails if the control topic has lost them.
+/// A ledger partition notes the layout, rollbacks and suspensions that it was written under. Fails if the control topic
+/// has lost them.
 pub(super) fn check_remembered(ledger: &LedgerPartition, control: &ControlState, layout: &Layout) -> Result<(), Fault> {
     let progress = ledger.progress();
     if let Some(partitions) = progress.partitions.filter(|&partitions| partitions != layout.partitions) {

@@ -166,7 +166,7 @@ impl Processor {
 
     fn check_clock(&mut self) -> Result<(), Fault> {
         if self.clock.ask_if_in_doubt()? {
-            // By the time as it was before, grants may have been taken for expired. So the ledger partitions are read again.
+            // By the time as it was before, grants may have been taken for expired. So the ledger is read again.
             self.engine.release(&self.engine.ledgers().map(|(partition, _)| partition).collect());
         }
         self.clock.now().map(drop)

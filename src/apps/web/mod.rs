@@ -9,7 +9,7 @@
 //! | [`session`] | Whether a person who signed in may still use it |
 //! | [`view`], [`search`] | What one person may see of the topics |
 //! | [`form`], [`acts`] | What they chose, and publishing that |
-//! | [`pages`], [`web`] | The HTML, and the routes and sign-in around it |
+//! | [`pages`], [`http`] | The HTML, and the routes and sign-in around it |
 //! | [`announcer`], [`webhook`] | Telling people that a request waits |
 
 mod acts;

@@ -1,4 +1,4 @@
-//! What one person may see of the mirror. Every page and every act finds its subject here, and nowhere else.
+//! What one person may see of the topics. Every page and every act finds its subject here, and nowhere else.
 
 use std::rc::Rc;
 

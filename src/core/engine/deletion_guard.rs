@@ -168,7 +168,8 @@ impl MassDeletionGuard {
                 }
             }
         }
-        // Deletions that may still be going on stay unrecorded, so that the next owner counts them with those that follow.
+        // Deletions that may still be going on stay unrecorded, so that the next owner counts them with those that
+        // follow.
         let may_record = self.missing.is_some() || self.is_quiet(inputs.now);
         // New answers are recorded only once they have moved the count by a sixteenth, which saves a write for each.
         let is_outdated = |(now, then): (&AnswersSeen, &AnswersSeen)| {

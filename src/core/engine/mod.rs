@@ -63,15 +63,15 @@ pub struct Engine {
     rechecks: RecheckQueue,
     /// The approvals that may be owed a grant.
     asks: BTreeSet<GrantAsk>,
-    /// Whether any of them may be, whatever the answers did: as after a change of rules, or with a new ledger partition.
+    /// Whether any of them may be, whatever the answers did: as after a change of rules, or with a new partition.
     all_asks_are_due: bool,
     /// An approval dated after this was too far ahead when the asks were last looked at.
     asks_seen_until: Timestamp,
     max_deletions: usize,
     /// Changed answers whose decisions have not been put in the queue of rechecks yet.
     changes: Changes,
-    /// Whether the table has been fresh since it was last replaced, and since the last ledger partition came. Until then it may
-    /// be older than what the ledger partitions' decisions rested on.
+    /// Whether the table has been fresh since it was last replaced, and since the last ledger partition came. Until
+    /// then it may be older than what the ledger partitions' decisions rested on.
     answers_caught_up: bool,
     /// The revision of the control topic whose orders have been queued.
     orders_seen: Option<u64>,

@@ -30,8 +30,8 @@ impl<'a> UndoingPlanner<'a> {
         Self { engine, inputs, plan: Plan::default(), undone: HashSet::default() }
     }
 
-    /// Judges the next decision in the queue of rechecks again. The step is empty if the decision stands, and there is none once
-    /// the queue of rechecks is done. A driver may stop at any point, but must pass each step to [`Self::accept`] or abort.
+    /// Judges the next decision in the queue again. The step is empty if the decision stands, and there is none once
+    /// the queue is done. A driver may stop at any point, but must pass each step to [`Self::accept`] or abort.
     pub fn step(&mut self) -> io::Result<Option<Step>> {
         let rechecks = &mut self.engine.rechecks;
         let task = if self.engine.answers_caught_up { rechecks.take() } else { rechecks.take_from(Urgency::Ordered) };

@@ -247,7 +247,7 @@ impl Row {
         }
     }
 
-    pub(super) fn of_remains(source: Fingerprint, origin: Origin, kind: Kind, non_answer: &NonAnswerRow) -> Self {
+    pub(super) fn of_non_answer(source: Fingerprint, origin: Origin, kind: Kind, non_answer: &NonAnswerRow) -> Self {
         Self { source, kind, body: pack(origin, non_answer), ..Self::default() }
     }
 

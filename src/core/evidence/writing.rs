@@ -34,7 +34,7 @@ impl Answers {
             }
             Entry::Unreadable(unreadable) => (Kind::Unreadable, self.left_by_unreadable(unreadable, key, replaced)),
         };
-        self.put(Row::of_remains(source, origin, kind, &non_answer), None, replaced)
+        self.put(Row::of_non_answer(source, origin, kind, &non_answer), None, replaced)
     }
 
     /// Puts back the next of [`Self::strings`]. They come before any row.
@@ -80,7 +80,7 @@ impl Answers {
                     compacted.put(row, Some(&answer), None);
                 }
                 (_, Some(non_answer)) if is_needed => {
-                    compacted.put(Row::of_remains(row.source, row.origin(), row.kind, &non_answer), None, None);
+                    compacted.put(Row::of_non_answer(row.source, row.origin(), row.kind, &non_answer), None, None);
                 }
                 (_, Some(_)) => {}
                 (None, None) => return false,
