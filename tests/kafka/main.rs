@@ -7,6 +7,7 @@ mod support;
 mod audit;
 mod audit_trail;
 mod authority;
+mod calls;
 mod clock;
 mod clusters;
 mod counts;

@@ -25,3 +25,10 @@ pub(crate) struct Case<'a> {
     /// `None` when a decision is judged again, since the ledger keeps only the fields above.
     pub proposal: Option<&'a Proposal>,
 }
+
+impl Case<'_> {
+    /// When the proposal's request ends, if it is for a call.
+    pub fn call_ends_at(&self) -> Option<Timestamp> {
+        self.proposal?.request.call_ends_at()
+    }
+}

@@ -13,11 +13,20 @@ pub struct GrantCounts {
 }
 
 impl GrantCounts {
-    /// Counts a decision, if it is the machine's grant: as live until it ends, and against its budgets.
+    /// Counts a decision, if it is the machine's grant: against its budgets and, unless it is for a call, as live.
     pub fn add(&mut self, rules: &Rules, entry: &LedgerEntry) {
-        if entry.granted.is_some() && entry.auto_decided.is_some() {
+        if entry.counts_as_live() {
             self.add_live(entry.parties().id(), entry.live_until());
-            self.add_to_budgets(rules, entry);
+        }
+        self.add_to_budgets(rules, entry);
+    }
+
+    /// Notes a change to a decision that was given to [`Self::add`], such as its revocation. No budget gets it back.
+    pub fn revise(&mut self, before: &LedgerEntry, after: &LedgerEntry) {
+        if before.counts_as_live() {
+            let parties = before.parties().id();
+            self.remove_live(parties, before.live_until());
+            self.add_live(parties, after.live_until());
         }
     }
 
@@ -35,14 +44,19 @@ impl GrantCounts {
         }
     }
 
-    /// Counts a grant against each budget that it overlaps. Revoking it gives nothing back.
-    pub(crate) fn add_to_budgets(&mut self, rules: &Rules, entry: &LedgerEntry) {
-        let (Some(granted), parties) = (&entry.granted, entry.parties()) else { return };
+    /// Counts the machine's grant against each budget that it overlaps, and returns when the last stops counting it.
+    /// Revoking it gives nothing back.
+    pub(crate) fn add_to_budgets(&mut self, rules: &Rules, entry: &LedgerEntry) -> Timestamp {
+        let Some(granted) = entry.granted.as_ref().filter(|_| entry.auto_decided.is_some()) else {
+            return Timestamp::MIN;
+        };
+        let parties = entry.parties();
         let overlapped = rules.budgets().filter(|budget| budget.counts(&granted.capabilities, parties.owner));
         let distinct: HashMap<_, _> = overlapped.map(|budget| (budget.id(), budget.per())).collect();
-        for (id, per) in distinct {
+        for (&id, &per) in &distinct {
             self.insert((parties.id(), Some(id)), entry.decided_at.plus(per));
         }
+        distinct.into_values().max().map_or(Timestamp::MIN, |longest| entry.decided_at.plus(longest))
     }
 
     /// Empties every budget's count, before the grants are counted for other budgets.

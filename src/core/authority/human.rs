@@ -94,6 +94,7 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
         },
         deciders: answer.decided_by.iter().filter(|decider| **decider != answer.key.owner).cloned().collect(),
         granted: Some(granted),
+        call_ends_at: None,
         after_rollback: None,
         after_suspensions: Vec::new(),
         revoked: None,

@@ -21,7 +21,6 @@ mod orders;
 mod overlap;
 mod quotas;
 mod recheck;
-mod recount;
 mod rules;
 mod staleness;
 mod validity;

@@ -12,7 +12,7 @@ pub(super) fn count_holds(case: &Case, circumstances: &Circumstances) -> Vec<Hol
     };
 
     let mut holds = Vec::new();
-    if count(None) >= rules.max_live_grants {
+    if case.call_ends_at().is_none() && count(None) >= rules.max_live_grants {
         holds.push(Code::TooManyGrants.because(format!(
             "{requester} has {} live grants from {owner}, and the limit is {}.",
             count(None),

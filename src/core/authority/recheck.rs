@@ -158,6 +158,7 @@ fn as_entry(grant: &HeldGrant, circumstances: &Circumstances) -> Result<LedgerEn
         basis,
         deciders: metadata.and_then(|it| it.decided_by.clone()).into_iter().collect(),
         granted: Some(Approval { capabilities: grant.capabilities.clone(), constraints: grant.constraints.clone() }),
+        call_ends_at: None,
         after_rollback: rollback.filter(|rollback| rollback.at < grant.issued_at).map(|rollback| rollback.id),
         after_suspensions: Vec::new(),
         revoked: None,

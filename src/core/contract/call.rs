@@ -3,13 +3,18 @@
 use serde_json::{Value, json};
 
 use super::directions::METADATA_KEY;
-use super::{CapabilityRequest, Count, Metadata};
+use super::{CapabilityRequest, Count, Metadata, Timestamp};
 
 impl CapabilityRequest {
     /// Whether it asks for one use and has `metadata.precedent.call`.
     pub fn is_for_a_call(&self) -> bool {
         let is_one_use = self.constraints.as_ref().is_some_and(|asked| asked.max_uses == Some(Count::LEAST));
         is_one_use && self.call_field("call").is_some_and(|call| !call.is_null())
+    }
+
+    /// When it ends, if it is for a call. One that has no end is treated as any other request.
+    pub fn call_ends_at(&self) -> Option<Timestamp> {
+        self.constraints.as_ref()?.window.expires_at().filter(|_| self.is_for_a_call())
     }
 
     /// Whether the gate found that a remembered approval covers it, and so expects the machine to decide it.

@@ -53,6 +53,9 @@ pub struct LedgerEntry {
     /// What was granted. A denial has nothing here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub granted: Option<Approval>,
+    /// When the request ends, if the machine decided it and it is [for a call](super::CapabilityRequest::call_ends_at).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_ends_at: Option<Timestamp>,
     /// The matcher's latest rollback when it was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_rollback: Option<Uuid>,
@@ -184,6 +187,17 @@ impl LedgerEntry {
 
     /// Whether it can still go back to its human, given the oldest request that is not stale.
     pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
-        self.auto_decided.is_some() && self.reopened_at.is_none() && self.basis.requested_at >= fresh_from
+        self.is_reopenable() && self.basis.requested_at >= fresh_from
+    }
+
+    /// The same, whatever its age. A call that was allowed has run, so there is nothing left to ask.
+    pub(crate) fn is_reopenable(&self) -> bool {
+        let is_allowed_call = self.granted.is_some() && self.call_ends_at.is_some();
+        self.auto_decided.is_some() && self.reopened_at.is_none() && !is_allowed_call
+    }
+
+    /// Whether it counts towards the limit of live grants while it is live. A call's grant is spent at once.
+    pub(crate) fn counts_as_live(&self) -> bool {
+        self.granted.is_some() && self.auto_decided.is_some() && self.call_ends_at.is_none()
     }
 }

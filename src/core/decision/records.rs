@@ -67,6 +67,7 @@ fn ledger_entry(id: EscalationId, admitted: &Admitted, case: &Case, circumstance
         },
         deciders: if deciders.iter().eq([&owner]) { Vec::new() } else { deciders.into_iter().cloned().collect() },
         granted: case.granted.cloned(),
+        call_ends_at: case.call_ends_at(),
         after_rollback: case.matcher.and_then(|it| circumstances.orders.rollbacks.get(it)).map(|rollback| rollback.id),
         after_suspensions: Vec::new(),
         revoked: None,

@@ -99,7 +99,8 @@ impl<'a> DecidingPlanner<'a> {
         }
         // Where the two homes are one, the entry is its own claim.
         if claimed_for.is_none() && claim_home != home {
-            let claim = Claim { version: LedgerFormat::V2, parties, requested_at: request.requested_at };
+            let (requested_at, call_ends_at) = (request.requested_at, request.call_ends_at());
+            let claim = Claim { version: LedgerFormat::V2, parties, requested_at, call_ends_at };
             step.ledger.push(LedgerWrite::new(claim_home, LedgerRecord::Claim(id, claim)));
         }
         step

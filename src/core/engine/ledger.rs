@@ -22,6 +22,9 @@ pub struct Claim {
     pub parties: PartiesId,
     /// When the request was made. The claim is kept until that is stale.
     pub requested_at: Timestamp,
+    /// When the request ends, if it is for a call. The claim is then kept only until soon after that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_ends_at: Option<Timestamp>,
 }
 
 /// How far one partition has got, keyed `progress/N`.
@@ -30,8 +33,11 @@ pub struct Claim {
 pub struct Progress {
     /// The format of the release that last wrote it.
     pub version: LedgerFormat,
-    /// The latest `requestedAt` among the entries and claims that were dropped.
+    /// The latest `requestedAt` among the entries and claims that were dropped for being stale.
     pub forgotten_until: Option<Timestamp>,
+    /// The same among those that were dropped because their call had ended. This makes no other request stale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calls_forgotten_until: Option<Timestamp>,
     /// How many partitions the ledger is laid out over.
     pub partitions: Option<i32>,
     /// Each matcher's latest rollback that is complete here.

@@ -28,8 +28,12 @@ pub(super) struct Summary {
     pub decided_at: Timestamp,
     /// See [`LedgerEntry::live_until`].
     pub live_until: Timestamp,
+    /// When the last budget stops counting it. It is not known while [`LedgerPartition::is_counting`].
+    pub counted_until: Timestamp,
+    pub call_ends_at: Option<Timestamp>,
     pub is_denial: bool,
-    is_reopened: bool,
+    is_reopenable: bool,
+    counts_as_live: bool,
     /// A human's grant has none.
     pub matcher: Option<Arc<MatcherAndRollback>>,
     /// See [`LedgerEntry::people`].
@@ -41,12 +45,12 @@ pub(super) struct Summary {
 impl Summary {
     /// Whether a change of answers or rules could undo it: it is a live grant, or a denial that is not reopened.
     fn is_open(&self, now: Timestamp) -> bool {
-        self.live_until > now || (self.is_denial && !self.is_reopened)
+        self.live_until > now || (self.is_denial && self.is_reopenable)
     }
 
     /// See [`LedgerEntry::can_reopen`].
     pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
-        self.matcher.is_some() && !self.is_reopened && self.requested_at >= fresh_from
+        self.is_reopenable && self.requested_at >= fresh_from
     }
 }
 
@@ -95,16 +99,17 @@ impl LedgerPartition {
         match record {
             LedgerRecord::Entry(entry) => {
                 self.follow_budgets(rules);
-                let summary = self.store(&entry, value)?;
-                if summary.matcher.is_some() && summary.live_until > Timestamp::MIN {
+                let mut summary = self.store(&entry, value)?;
+                summary.counted_until = match self.entries.get(&entry.id) {
+                    Some(before) => before.counted_until,
+                    None => self.counts.add_to_budgets(rules, &entry),
+                };
+                if summary.counts_as_live && summary.live_until > Timestamp::MIN {
                     self.counts.add_live(summary.parties, summary.live_until);
                 }
                 match self.entries.insert(entry.id, summary) {
                     Some(replaced) => self.discard(&replaced)?,
-                    None => {
-                        self.add_to_budgets(&entry, rules);
-                        self.index(&entry);
-                    }
+                    None => self.index(&entry),
                 }
             }
             LedgerRecord::ForgetEntry(id) => {
@@ -184,8 +189,8 @@ impl LedgerPartition {
         self.follow_budgets(rules);
         let oldest = self.uncounted.split_off(self.uncounted.len().saturating_sub(most));
         for &id in oldest.iter().rev() {
-            if let Some(entry) = self.entry(id)? {
-                self.add_to_budgets(&entry, rules);
+            if let Some((entry, summary)) = self.entry(id)?.zip(self.entries.get_mut(&id)) {
+                summary.counted_until = self.counts.add_to_budgets(rules, &entry);
             }
         }
         Ok(oldest.len())
@@ -198,6 +203,9 @@ impl LedgerPartition {
         }
         self.budgets = rules.budgets().map(|budget| budget.id()).collect();
         self.counts.clear_budgets();
+        for summary in self.entries.values_mut() {
+            summary.counted_until = Timestamp::MIN;
+        }
         let grants = self.summaries().filter(|(_, it)| !it.is_denial && !self.budgets.is_empty());
         let mut grants: Vec<_> = grants.map(|(id, it)| (it.decided_at, id)).collect();
         grants.sort_unstable();
@@ -211,12 +219,6 @@ impl LedgerPartition {
         self.by_parties.add(entry.id, [Subject::parties(entry.parties()), Subject::party(&entry.owner)]);
     }
 
-    fn add_to_budgets(&mut self, entry: &LedgerEntry, rules: &Rules) {
-        if entry.auto_decided.is_some() {
-            self.counts.add_to_budgets(rules, entry);
-        }
-    }
-
     fn store(&mut self, entry: &LedgerEntry, value: &[u8]) -> io::Result<Summary> {
         let matcher = entry.matcher().map(|name| self.shared_matcher((name.into(), entry.after_rollback)));
         self.stored += value.len() as u64;
@@ -224,8 +226,11 @@ impl LedgerPartition {
             requested_at: entry.basis.requested_at,
             decided_at: entry.decided_at,
             live_until: entry.live_until(),
+            counted_until: Timestamp::MIN,
+            call_ends_at: entry.call_ends_at,
             is_denial: entry.granted.is_none(),
-            is_reopened: entry.reopened_at.is_some(),
+            is_reopenable: entry.is_reopenable(),
+            counts_as_live: entry.counts_as_live(),
             matcher,
             people: entry.people().map(Subject::party).collect(),
             parties: entry.parties().id(),
@@ -245,7 +250,7 @@ impl LedgerPartition {
 
     /// Lets go of an entry that was replaced or forgotten, and moves to new storage once the old is mostly waste.
     fn discard(&mut self, summary: &Summary) -> io::Result<()> {
-        if summary.matcher.is_some() {
+        if summary.counts_as_live {
             self.counts.remove_live(summary.parties, summary.live_until);
         }
         self.wasted += u64::from(summary.span.len);

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
+use super::partition::Summary;
 use super::rechecks::{Task, Urgency};
 use super::{Engine, Inputs, LedgerPartition, LedgerRecord, LedgerWrite, OwnedPartition, Plan, Progress, Step};
-use crate::authority::{Ending, ending};
+use crate::authority::{CLOCK_SKEW, Ending, ending};
 use crate::contract::{
     Cause, Command, EscalationId, Instruction, LedgerEntry, LedgerFormat, Revoked, Timestamp, Undoing, abridged,
 };
@@ -63,8 +64,12 @@ impl<'a> UndoingPlanner<'a> {
             guard.record(partition, inputs, is_idle && inputs.are_fresh(), &mut progress);
             if is_sweep_due {
                 ledger.prune_counts(inputs.now);
-                for (requested_at, record) in forgettable(ledger, inputs, undone).take(most_forgotten) {
-                    progress.forgotten_until = progress.forgotten_until.max(Some(requested_at));
+                for (lapse, record) in forgettable(ledger, inputs, undone).take(most_forgotten) {
+                    let (until, requested_at) = match lapse {
+                        Lapse::Stale(requested_at) => (&mut progress.forgotten_until, requested_at),
+                        Lapse::CallEnded(requested_at) => (&mut progress.calls_forgotten_until, requested_at),
+                    };
+                    *until = (*until).max(Some(requested_at));
                     step.ledger.push(LedgerWrite::new(partition, record));
                     most_forgotten -= 1;
                 }
@@ -149,19 +154,39 @@ fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs
     Some(step)
 }
 
-/// Each record that drops something which can no longer be repeated, undone or counted, with its `requestedAt`.
+/// Why something need not be remembered, with its `requestedAt`.
+enum Lapse {
+    Stale(Timestamp),
+    /// A repeat of the request is held by its own end, so no other request need be made stale.
+    CallEnded(Timestamp),
+}
+
+/// Each record that drops something which can no longer be repeated, undone or counted.
 fn forgettable<'a>(
     ledger: &'a LedgerPartition,
     inputs: &'a Inputs,
     undone: &'a HashSet<EscalationId>,
-) -> impl Iterator<Item = (Timestamp, LedgerRecord)> + 'a {
+) -> impl Iterator<Item = (Lapse, LedgerRecord)> + 'a {
     let (now, fresh_from) = (inputs.now, inputs.fresh_from());
+    // The partition's next owner may have a clock that is behind ours.
+    let ended_everywhere = now.minus(CLOCK_SKEW);
+    let lapse = move |requested_at, call_ends_at| match call_ends_at {
+        Some(end) if end <= ended_everywhere => Some(Lapse::CallEnded(requested_at)),
+        _ => (requested_at < fresh_from).then_some(Lapse::Stale(requested_at)),
+    };
     let counted_from = now.minus(inputs.rules.budgets().map(|budget| budget.per()).max().unwrap_or_default());
-    let entries = ledger.summaries().filter(move |(id, it)| {
-        let is_over = it.live_until <= now && (it.is_denial || it.decided_at <= counted_from);
-        it.requested_at < fresh_from && is_over && !undone.contains(id)
+    let is_counted = move |it: &Summary| match it.call_ends_at {
+        // Calls are too many to keep for a budget that is about something else.
+        Some(_) => ledger.is_counting() || it.counted_until > now,
+        None => !it.is_denial && it.decided_at > counted_from,
+    };
+    let entries = ledger.summaries().filter_map(move |(id, it)| {
+        let lapse = lapse(it.requested_at, it.call_ends_at)?;
+        let is_over = it.live_until <= now && !is_counted(it) && !undone.contains(&id);
+        is_over.then_some((lapse, LedgerRecord::ForgetEntry(id)))
     });
-    let claims = ledger.claims().filter(move |(_, claim)| claim.requested_at < fresh_from);
-    let entries = entries.map(|(id, summary)| (summary.requested_at, LedgerRecord::ForgetEntry(id)));
-    entries.chain(claims.map(|(id, claim)| (claim.requested_at, LedgerRecord::ForgetClaim(id))))
+    let claims = ledger.claims().filter_map(move |(id, claim)| {
+        Some((lapse(claim.requested_at, claim.call_ends_at)?, LedgerRecord::ForgetClaim(id)))
+    });
+    entries.chain(claims)
 }

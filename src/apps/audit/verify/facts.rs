@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use precedent::contract::{
-    Address, Approval, AuditEvent, AutoDecided, Basis, CitedVersion, Command, Decided, Id, Instruction, LedgerEntry,
-    Purpose, Timestamp,
+    Address, Approval, AuditEvent, AutoDecided, Basis, CitedVersion, Command, Count, Decided, Id, Instruction,
+    LedgerEntry, Purpose, Timestamp,
 };
 
 use crate::apps::audit::found::{Found, RecordPosition};
@@ -28,7 +28,7 @@ pub(super) struct Fact {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Says {
     Issue { whole: KeyedHash, gist: Gist, issued_at: Timestamp, expires_at: Timestamp, is_a_humans: bool },
-    Event { whole: KeyedHash, gist: Gist, requested_at: Timestamp, allows: bool },
+    Event { whole: KeyedHash, gist: Gist, requested_at: Timestamp, allows: bool, may_be_a_call: bool },
     Revoke { whole: KeyedHash, revoked_at: Timestamp, names_its_grant: bool },
     Reopen { whole: KeyedHash, names_its_escalation: bool },
     Entry { gist: Gist, allows: bool, revoked_at: Option<Timestamp>, is_reopened: bool },
@@ -126,6 +126,7 @@ impl<'a> Facts<'a> {
             gist: self.gist(&terms, metadata.granted.as_ref()),
             requested_at: metadata.escalation.as_ref().map_or(event.at, |it| it.requested_at),
             allows: event.outcome == Decided::Allowed,
+            may_be_a_call: metadata.granted.as_ref().is_none_or(|it| it.constraints.max_uses == Some(Count::LEAST)),
         };
         self.note_id(found, key, &event.id);
         self.add(found, key, found.written_at.map_or(event.at, |written| written.max(event.at)), says);

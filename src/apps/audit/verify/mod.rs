@@ -80,6 +80,7 @@ pub fn verify(
         since,
     });
     let (mut humans, mut forgotten_until) = (HumanGrants::default(), None);
+    let mut calls_forgotten_until = None;
     let mut command = |found: Found| {
         if let Some(command) = commands.readable(&found, found.command()) {
             commands.facts.add_command(&found, &command);
@@ -118,7 +119,10 @@ pub fn verify(
             Some(LedgerRecord::ForgetEntry(id)) => {
                 entries.facts.add(&found, DecisionKey::of(&id.to_string()), Timestamp::MIN, Says::Forgotten);
             }
-            Some(LedgerRecord::Progress(progress)) => forgotten_until = progress.forgotten_until.max(forgotten_until),
+            Some(LedgerRecord::Progress(progress)) => {
+                forgotten_until = progress.forgotten_until.max(forgotten_until);
+                calls_forgotten_until = progress.calls_forgotten_until.max(calls_forgotten_until);
+            }
             _ => {}
         }
         Ok(())
@@ -134,7 +138,7 @@ pub fn verify(
     if matches!(archive, Archive::Folder(_, None)) && holds_nothing(&commands) && holds_nothing(&events) {
         return Err(Fault::Stop("the files hold no record, so there is nothing to check".into()));
     }
-    let horizon = Horizon { cuts: &cuts, has_ledger: ledger.is_some(), forgotten_until, now };
+    let horizon = Horizon { cuts: &cuts, has_ledger: ledger.is_some(), forgotten_until, calls_forgotten_until, now };
     let (mut checked, mut flaws) = reconcile_all(archive, [commands, events, entries], &horizon, since)?;
     if !humans.is_empty() {
         // An answer comes before its grant, so reading them last misses none.

@@ -16,6 +16,8 @@ pub(super) struct Horizon<'a> {
     pub has_ledger: bool,
     /// The latest `requestedAt` among the decisions that the ledger has dropped.
     pub forgotten_until: Option<Timestamp>,
+    /// The same among calls, which it drops sooner.
+    pub calls_forgotten_until: Option<Timestamp>,
     pub now: Timestamp,
 }
 
@@ -188,10 +190,14 @@ impl<'a> DecisionRecords<'a> {
 
     /// The ledger drops no live grant, and says how recent a request it has dropped.
     fn must_be_in_ledger(&self) -> bool {
-        let Horizon { has_ledger, forgotten_until, now, .. } = *self.horizon;
+        let Horizon { has_ledger, forgotten_until, calls_forgotten_until, now, .. } = *self.horizon;
         let needs_it = |fact: &Fact| match fact.says {
             Says::Issue { expires_at, .. } => {
-                forgotten_until.is_none() || (self.revoke.is_none() && expires_at > now.plus(CLOCK_SKEW))
+                forgotten_until.or(calls_forgotten_until).is_none()
+                    || (self.revoke.is_none() && expires_at > now.plus(CLOCK_SKEW))
+            }
+            Says::Event { requested_at, may_be_a_call: true, .. } => {
+                Some(requested_at) > forgotten_until.max(calls_forgotten_until)
             }
             Says::Event { requested_at, .. } => Some(requested_at) > forgotten_until,
             _ => false,
