@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod doctor;
+pub mod gate;
 pub mod operate;
 pub mod proposer;
 pub mod replay;

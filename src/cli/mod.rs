@@ -14,6 +14,7 @@ mod demo;
 mod doctor;
 mod explain;
 mod export;
+mod gate;
 mod grants;
 mod r#match;
 mod matchers;
@@ -58,6 +59,7 @@ enum Subcommand {
     Match(r#match::MatchArgs),
     Review(review::ReviewArgs),
     Agents(agents::AgentsArgs),
+    Gate(gate::GateArgs),
     Topics(topics::Args),
     Doctor(doctor::DoctorArgs),
     Config(config::ConfigArgs),
@@ -101,6 +103,7 @@ pub fn main() -> ExitCode {
         Subcommand::Match(args) => args.run(),
         Subcommand::Review(args) => args.run(),
         Subcommand::Agents(args) => args.run(),
+        Subcommand::Gate(args) => args.run(),
         Subcommand::Topics(args) => args.run(),
         Subcommand::Doctor(args) => args.run(),
         Subcommand::Config(args) => args.run(),

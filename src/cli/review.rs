@@ -1,11 +1,11 @@
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Exit;
 use super::cluster::ClusterArgs;
 use super::rules::RulesArgs;
-use super::supervisor::Supervisor;
+use super::supervisor::serve_on;
 use crate::apps::web::{self, SignIn};
 use crate::infra::config::Config;
 use crate::infra::telemetry;
@@ -38,13 +38,9 @@ impl ReviewArgs {
         telemetry::init_logging(config.log_format, "info");
         let sign_in = SignIn::with_provider(&config.review)?;
         ensure!(config.authority.trust.is_some(), "say why answers can be believed, as for the service: pass --trust");
-        let listen = self.listen.unwrap_or(config.review.listen);
-        let listener = TcpListener::bind(listen)
-            .with_context(|| format!("can't serve HTTP on {listen}; choose another with --listen"))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let work = move |signals: &_| web::run(&config, listener, sign_in, signals);
-        let result = runtime.block_on(async { Supervisor::listen()?.run(work).await });
-        runtime.shutdown_background();
-        result.map(|()| Exit::Success)
+        serve_on(self.listen.unwrap_or(config.review.listen), move |listener, signals| {
+            web::run(&config, listener, sign_in, signals)
+        })?;
+        Ok(Exit::Success)
     }
 }

@@ -1,10 +1,11 @@
 //! The process's signals. A long-lived command's work runs on a thread, and has them passed on to it.
 
+use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -50,6 +51,19 @@ impl Supervisor {
         }
         Ok(())
     }
+}
+
+/// Runs a server on `address` until it ends or is told to.
+pub(super) fn serve_on(
+    address: SocketAddr,
+    server: impl FnOnce(TcpListener, &Signals) -> Result<()> + Send + 'static,
+) -> Result<()> {
+    let listener = TcpListener::bind(address)
+        .with_context(|| format!("can't serve HTTP on {address}; choose another with --listen"))?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async { Supervisor::listen()?.run(|signals| server(listener, signals)).await });
+    runtime.shutdown_background();
+    result
 }
 
 /// For a command that Ctrl-C or SIGTERM simply ends. They still do, and take the program of `--exec` with it.

@@ -15,6 +15,7 @@ mod depth;
 mod doctor;
 mod encodings;
 mod envelopes;
+mod gate;
 mod human_grants;
 mod lasting;
 mod main_job;

@@ -30,6 +30,8 @@ pub const DEAD_LETTERS: &str = "escalation.proposals.dlq";
 pub const LEDGER: &str = "precedent.ledger";
 pub const CONTROL: &str = "precedent.control";
 pub const VERDICTS: &str = "verdicts";
+pub const USES: &str = "grant.uses";
+pub const SPENDS: &str = "precedent.spends";
 
 pub const PARTITIONS: i32 = 3;
 

@@ -7,6 +7,7 @@ pub mod browser;
 pub mod chart;
 pub mod cluster;
 pub mod decisions;
+pub mod gate;
 pub mod history;
 pub mod instance;
 pub mod manual;

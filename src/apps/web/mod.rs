@@ -25,12 +25,10 @@ mod view;
 mod webhook;
 
 use std::net::TcpListener;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use announcer::Announcer;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 pub use http::SignIn;
 pub use pages::notices::SampleReviewer;
 use precedent::authority::Rules;
@@ -43,9 +41,9 @@ use crate::infra::config::{Config, RulesSource};
 use crate::infra::files::read_signer;
 use crate::infra::kafka::Writer;
 use crate::infra::view::LiveView;
-use crate::infra::worker::Signals;
+use crate::infra::worker::{Signals, run_together, serve};
 
-const WATCH_EVERY: Duration = Duration::from_millis(50);
+const MOST_CONNECTIONS: usize = 10_000;
 
 /// What the threads share.
 struct ReviewApp {
@@ -83,31 +81,8 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
     std::thread::scope(|scope| {
         let reading = scope.spawn(|| app.live.run(config, rules, signals));
         let announcing = announcer.map(|announcer| scope.spawn(|| Ok(announcer.run(signals)?)));
-        let serving = scope.spawn(|| serve(listener, routes, signals));
-        let workers: Vec<_> = [reading, serving].into_iter().chain(announcing).collect();
-        while !workers.iter().any(|worker| worker.is_finished()) {
-            std::thread::sleep(WATCH_EVERY);
-        }
-        signals.stop.store(true, Ordering::Relaxed);
-        workers.into_iter().try_for_each(|it| it.join().map_err(|_| anyhow!("a thread of the review page panicked"))?)
-    })
-}
-
-fn serve(listener: TcpListener, routes: axum::Router, signals: &Signals) -> Result<()> {
-    /// Lets the acts that are under way get their pages.
-    const DRAIN_FOR: Duration = Duration::from_secs(5);
-    listener.set_nonblocking(true)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async {
-        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-        let server = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes);
-        let server = tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
-        while !signals.stop.load(Ordering::Relaxed) {
-            tokio::time::sleep(WATCH_EVERY).await;
-        }
-        drop(stop);
-        _ = tokio::time::timeout(DRAIN_FOR, server).await;
-        Ok(())
+        let serving = scope.spawn(|| serve(listener, routes, MOST_CONNECTIONS, signals, || {}));
+        run_together([reading, serving].into_iter().chain(announcing).collect(), signals)
     })
 }
 

@@ -1,5 +1,6 @@
 //! Kafka clients, each set up for one job.
 
+mod async_writer;
 mod broker_clock;
 mod connection;
 mod creation;
@@ -21,6 +22,7 @@ mod tracker;
 mod tuning;
 mod writer;
 
+pub use async_writer::AsyncWriter;
 pub use broker_clock::BrokerClock;
 pub use connection::Connection;
 pub use creation::create_topics;

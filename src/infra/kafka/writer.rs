@@ -88,18 +88,13 @@ impl Writer {
 
     /// Queues a record for `partition`, or for its key's partition.
     pub fn send(&self, topic: &str, partition: Option<i32>, record: &Record) -> Result<(), Fault> {
-        let headers = (!record.headers.is_empty()).then(|| {
-            record.headers.iter().fold(OwnedHeaders::new_with_capacity(record.headers.len()), |headers, header| {
-                headers.insert(Header { key: &header.name, value: header.value.as_deref() })
-            })
-        });
         let mut outgoing = BaseRecord {
             topic,
             partition,
             key: record.key.as_deref(),
             payload: record.value.as_deref(),
             timestamp: record.timestamp,
-            headers,
+            headers: headers_of(record),
             delivery_opaque: (),
         };
         loop {
@@ -145,4 +140,12 @@ impl Writer {
             None::<()>
         });
     }
+}
+
+pub(super) fn headers_of(record: &Record) -> Option<OwnedHeaders> {
+    (!record.headers.is_empty()).then(|| {
+        record.headers.iter().fold(OwnedHeaders::new_with_capacity(record.headers.len()), |headers, header| {
+            headers.insert(Header { key: &header.name, value: header.value.as_deref() })
+        })
+    })
 }

@@ -51,7 +51,15 @@ pub struct Metrics {
     pub rules_outdated: IntGauge,
 }
 
-fn add<T: Collector + Clone + 'static>(registry: &Registry, metric: Result<T>) -> Result<T> {
+/// A registry that has only the metric that names the release.
+pub fn new_registry() -> Result<Registry> {
+    let registry = Registry::new_custom(Some("precedent".into()), None)?;
+    let build = IntGaugeVec::new(Opts::new("build_info", "1, with the release as a label."), &["version"]);
+    add_metric(&registry, build)?.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
+    Ok(registry)
+}
+
+pub fn add_metric<T: Collector + Clone + 'static>(registry: &Registry, metric: Result<T>) -> Result<T> {
     let metric = metric?;
     registry.register(Box::new(metric.clone()))?;
     Ok(metric)
@@ -59,17 +67,16 @@ fn add<T: Collector + Clone + 'static>(registry: &Registry, metric: Result<T>) -
 
 impl Metrics {
     pub(super) fn new() -> Result<Self> {
-        let registry = Registry::new_custom(Some("precedent".into()), None)?;
-        let counter = |name, help| add(&registry, IntCounter::new(name, help));
-        let counters = |name, help, labels: &[&str]| add(&registry, IntCounterVec::new(Opts::new(name, help), labels));
-        let gauge = |name, help| add(&registry, IntGauge::new(name, help));
-        let gauges = |name, help, label| add(&registry, IntGaugeVec::new(Opts::new(name, help), &[label]));
+        let registry = new_registry()?;
+        let counter = |name, help| add_metric(&registry, IntCounter::new(name, help));
+        let counters =
+            |name, help, labels: &[&str]| add_metric(&registry, IntCounterVec::new(Opts::new(name, help), labels));
+        let gauge = |name, help| add_metric(&registry, IntGauge::new(name, help));
+        let gauges = |name, help, label| add_metric(&registry, IntGaugeVec::new(Opts::new(name, help), &[label]));
         let seconds = |name, help| {
             let options = HistogramOpts::new(name, help).buckets(exponential_buckets(0.001, 2.0, 18)?);
-            add(&registry, Histogram::with_opts(options))
+            add_metric(&registry, Histogram::with_opts(options))
         };
-        let build = gauges("build_info", "1, with the release as a label.", "version")?;
-        build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
         let stalled_seconds = Opts::new("stalled_seconds_total", "Time spent waiting instead of deciding.");
         let metrics = Self {
             matchers: Mutex::default(),
@@ -92,7 +99,7 @@ impl Metrics {
             transaction_seconds: seconds("transaction_seconds", "From the start of a transaction to its commit.")?,
             ready: gauge("ready", "1 while this instance could decide a proposal.")?,
             stalled: gauges("stalled", "1 for what this instance is waiting for.", "reason")?,
-            stalled_seconds: add(&registry, CounterVec::new(stalled_seconds, &["reason"]))?,
+            stalled_seconds: add_metric(&registry, CounterVec::new(stalled_seconds, &["reason"]))?,
             replica_lag: gauge("replica_lag", "Offsets of the resolved topic not yet applied.")?,
             replica_rows: gauge("replica_rows", "Keys in the replica, deleted ones included.")?,
             replica_bytes: gauge("replica_disk_bytes", "The size of the replica on disk.")?,
@@ -143,7 +150,7 @@ impl Metrics {
 
     /// Serves a metric that only one command has.
     pub fn add<T: Collector + Clone + 'static>(&self, metric: Result<T>) -> Result<T> {
-        add(&self.registry, metric)
+        add_metric(&self.registry, metric)
     }
 
     /// Counts `count` verdicts of one matcher with this outcome and these reasons.

@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 
 pub use health::Health;
 pub use http::serve;
-pub use metrics::Metrics;
+pub use metrics::{Metrics, add_metric, new_registry};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;

@@ -1,18 +1,18 @@
 //! A view for a server. Each topic is kept current by a thread of its own, so that none can hold up another.
 
 use std::collections::BTreeMap;
-use std::sync::RwLockReadGuard;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, RwLockReadGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use precedent::authority::Rules;
-use tokio::sync::watch;
 
 use super::freshness::{Behind, Delay, Freshness};
 use super::reader::{Reader, SharedView};
 use super::state::View;
+use super::wakers::Wakers;
 use crate::infra::clock::now;
 use crate::infra::config::{Config, RulesSource};
 use crate::infra::kafka::{Topic, Topics};
@@ -33,6 +33,12 @@ impl LiveView {
         topics.iter().for_each(|&topic| view.begin(topic));
         let topics = topics.iter().map(|&topic| (topic, Freshness::new(names.name(topic).unwrap_or_default())));
         Self { view: SharedView::new(view), topics: topics.collect() }
+    }
+
+    /// Makes it a gate's view, which wakes the calls that wait for an escalation's id or for their parties' subject.
+    pub fn for_calls(self, wakers: Arc<Wakers>) -> Self {
+        self.view.write(|view| view.wakers = Some(wakers));
+        self
     }
 
     /// The view as it is, however old. No record is applied while it is held.
@@ -77,12 +83,6 @@ impl LiveView {
         #[expect(clippy::expect_used, reason = "a runtime with no threads and no IO asks nothing of the system")]
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a timer");
         runtime.block_on(self.catch_up(topics))
-    }
-
-    /// Its `changed()` ends once the view has changed. Subscribe before looking at the view, to miss nothing.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no server waits for a change yet"))]
-    pub fn subscribe(&self) -> watch::Receiver<()> {
-        self.view.changed.subscribe()
     }
 
     /// Keeps the view current, and its rules too, until it is told to stop or a fault needs an operator.
@@ -132,8 +132,6 @@ impl LiveView {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
 
     fn current() -> Arc<LiveView> {
@@ -170,14 +168,5 @@ mod tests {
         assert_eq!((&*behind.topic, behind.delay, behind.age), ("escalation.proposals", Delay::Registry, None));
         assert!(live.read_current(&[Topic::Control]).is_ok());
         assert!(live.read_current(&[Topic::Ledger]).is_err(), "it is not followed");
-    }
-
-    #[test]
-    fn a_subscriber_hears_of_a_change() {
-        let live = current();
-        let changes = live.subscribe();
-        assert!(!changes.has_changed().unwrap());
-        live.view.write(|view| view.begin(Topic::Control));
-        assert!(changes.has_changed().unwrap());
     }
 }

@@ -13,6 +13,7 @@ mod reader;
 mod snapshot;
 mod state;
 mod update;
+mod wakers;
 
 pub use answer_index::Cursor;
 pub use escalations::{KnownEscalation, bare_proposal};
@@ -22,3 +23,4 @@ pub use matchers::MatcherSummary;
 pub use snapshot::Snapshot;
 pub use state::View;
 pub use update::RecordPlace;
+pub use wakers::Wakers;

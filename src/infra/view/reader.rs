@@ -9,7 +9,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tokio::sync::watch;
 
 use super::freshness::{Delay, Freshness};
 use super::state::View;
@@ -36,12 +35,11 @@ const LAGGING: Stall = Stall::Partition;
 /// The view behind its lock.
 pub(super) struct SharedView {
     view: RwLock<View>,
-    pub changed: watch::Sender<()>,
 }
 
 impl SharedView {
     pub fn new(view: View) -> Self {
-        Self { view: RwLock::new(view), changed: watch::Sender::new(()) }
+        Self { view: RwLock::new(view) }
     }
 
     pub fn read(&self) -> RwLockReadGuard<'_, View> {
@@ -50,7 +48,6 @@ impl SharedView {
 
     pub fn write(&self, change: impl FnOnce(&mut View)) {
         change(&mut self.view.write().unwrap_or_else(PoisonError::into_inner));
-        self.changed.send_replace(());
     }
 }
 

@@ -1,16 +1,21 @@
 //! What the topics say. It is the same in every process that has read as far.
 
+use std::hash::Hash;
+use std::sync::Arc;
+
 use precedent::authority::{
     CLOCK_SKEW, Circumstances, Closed, ClusterState, MissingAnswers, Rules, Stale, closed, staleness,
 };
 use precedent::contract::{CapabilityRequest, EscalationId, LedgerEntry, Parties, Timestamp};
 use precedent::engine::{ControlState, LedgerRecord, parties_home};
 use precedent::evidence::{Answers, Changes, Evidence, Origin, Subject};
+use precedent::gate::CallLog;
 
 use super::answer_index::AnswerIndex;
 use super::decisions::Decisions;
 use super::escalations::{Escalations, KnownEscalation};
 use super::update::{Content, RecordPlace, Update};
+use super::wakers::Wakers;
 use crate::infra::clock::now;
 use crate::infra::kafka::Topic;
 
@@ -23,6 +28,10 @@ pub struct View {
     pub control: ControlState,
     pub answer_index: AnswerIndex,
     pub decisions: Decisions,
+    /// A gate's view has its requests here, and no escalations.
+    pub calls: CallLog,
+    /// Only a gate's view has them.
+    pub(super) wakers: Option<Arc<Wakers>>,
     escalations: Escalations,
     /// A grant that the ledger lacks was never issued, but only if the ledger was read.
     has_ledger: bool,
@@ -37,6 +46,8 @@ impl View {
             control: ControlState::default(),
             answer_index: AnswerIndex::default(),
             decisions: Decisions::default(),
+            calls: CallLog::default(),
+            wakers: None,
             escalations: Escalations::default(),
             has_ledger: false,
             has_lists,
@@ -93,6 +104,8 @@ impl View {
                 self.decisions = if self.has_lists { Decisions::with_lists() } else { Decisions::default() };
                 self.has_ledger = true;
             }
+            Topic::Spends => self.calls.clear_spends(),
+            Topic::Requested if self.wakers.is_some() => self.calls.clear_requests(),
             _ => self.escalations.forget_topic(topic),
         }
         self.reconsider_all();
@@ -108,6 +121,8 @@ impl View {
                 self.answer_index.apply(key.as_deref(), origin, entry);
             }
             Content::Ledger(record) => return self.apply_ledger(record, place, keeps),
+            Content::Spend(spend) => self.calls.apply_spend(place.offset, spend),
+            Content::Request(request) if self.wakers.is_some() => self.calls.apply_request(request, now()),
             Content::Request(request) => self.hear(KnownEscalation::raised(request, place, written_at)),
             Content::Proposal(proposal) => self.hear(KnownEscalation::proposed(proposal, place, written_at)),
         }
@@ -118,7 +133,12 @@ impl View {
     pub(super) fn reconsider_answered(&mut self) {
         match self.answer_index.take_changes() {
             Changes::Everything => self.reconsider_all(),
-            Changes::Only(subjects) => subjects.into_iter().for_each(|subject| self.reconsider_askings(subject)),
+            Changes::Only(subjects) => {
+                for subject in subjects {
+                    self.reconsider_askings(subject);
+                    self.wake(subject);
+                }
+            }
         }
     }
 
@@ -136,6 +156,13 @@ impl View {
             self.escalations.remove(id);
         }
         self.decisions.counts.prune(now);
+        self.calls.prune(now);
+    }
+
+    fn wake(&self, thing: impl Hash) {
+        if let Some(wakers) = &self.wakers {
+            wakers.wake(thing);
+        }
     }
 
     fn missing_answers(&self, parties: Parties) -> Option<&MissingAnswers> {
@@ -151,6 +178,7 @@ impl View {
         match record {
             LedgerRecord::Entry(entry) => {
                 let id = entry.escalation().id;
+                self.wake(id);
                 // A human's grant also closes the earlier askings of its request.
                 let request = entry.approver().map(|_| Subject::request(&entry.namespace_id, &entry.basis.request_id));
                 let is_kept = keeps(&entry);

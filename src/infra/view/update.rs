@@ -1,8 +1,9 @@
 //! A record of any topic that a view reads, decoded.
 
-use precedent::contract::{CapabilityRequest, Proposal};
+use precedent::contract::{CapabilityRequest, Proposal, from_json};
 use precedent::engine::LedgerRecord;
 use precedent::evidence::Entry;
+use precedent::gate::Spend;
 
 use crate::infra::codec::Codec;
 use crate::infra::config::Config;
@@ -25,23 +26,31 @@ pub(super) struct Update {
 }
 
 pub(super) enum Content {
-    Order { key: Vec<u8>, value: Option<Vec<u8>> },
-    Answer { key: Option<Vec<u8>>, entry: Entry },
+    Order {
+        key: Vec<u8>,
+        value: Option<Vec<u8>>,
+    },
+    Answer {
+        key: Option<Vec<u8>>,
+        entry: Entry,
+    },
     Ledger(LedgerRecord),
     Request(CapabilityRequest),
     Proposal(Proposal),
+    /// `None` if it can't be read.
+    Spend(Option<Spend>),
 }
 
 /// Decodes one topic's records.
 pub(super) struct Decoder {
     topic: Topic,
-    /// Our own two topics need none, so a mistake in the encodings can't stop an order.
+    /// Our own topics need none, so a mistake in the encodings can't stop an order.
     codec: Option<Codec>,
 }
 
 impl Decoder {
     pub fn new(topic: Topic, config: &Config) -> anyhow::Result<Self> {
-        let is_ours = matches!(topic, Topic::Control | Topic::Ledger);
+        let is_ours = matches!(topic, Topic::Control | Topic::Ledger | Topic::Spends);
         Ok(Self { topic, codec: if is_ours { None } else { Some(config.codec()?) } })
     }
 
@@ -51,6 +60,9 @@ impl Decoder {
         let content = match (self.topic, &self.codec) {
             (Topic::Control, _) => Some(Content::Order { key: key().unwrap_or_default(), value: record.value.clone() }),
             (Topic::Ledger, _) => decode_ledger(record)?.map(Content::Ledger),
+            // Only the order within one partition says who was first.
+            (Topic::Spends, _) if record.partition != 0 => None,
+            (Topic::Spends, _) => Some(Content::Spend(from_json(record.value.as_deref().unwrap_or_default()).ok())),
             (Topic::Resolved, Some(codec)) => Some(Content::Answer { key: key(), entry: codec.entry(record)? }),
             (Topic::Requested, Some(codec)) => codec.request(record)?.ok().map(Content::Request),
             (Topic::Proposals, Some(codec)) => codec.proposal(record)?.ok().map(Content::Proposal),

@@ -1,12 +1,14 @@
-//! The loop that `run` and `match` share, and how it reports on itself.
+//! What the long-lived processes share: the loop of `run` and `match`, how that reports on itself, and a server.
 
 mod gauges;
+mod server;
 mod stalls;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub use gauges::ReplicaGauges;
+pub use server::{run_together, serve};
 pub use stalls::Pace;
 use stalls::Stalls;
 
