@@ -2,14 +2,7 @@
 {{- if .Values.review.enabled }}
 {{- $review := .Values.review }}
 {{- $own := mergeOverwrite (deepCopy .Values) (deepCopy $review.overrides) }}
-{{- $sasl := .Values.kafka.sasl.existingSecret }}
-{{- $tls := .Values.kafka.tls.clientSecret }}
-{{- if or (and $sasl (eq $sasl $own.kafka.sasl.existingSecret)) (and $tls (eq $tls $own.kafka.tls.clientSecret)) }}
-  {{- fail "set review.overrides.kafka to a principal of its own: the service's may write grants" }}
-{{- end }}
-{{- if and (eq .Values.kafka.sasl.mechanism "AWS_MSK_IAM") (eq .Values.serviceAccountName $own.serviceAccountName) }}
-  {{- fail "set review.overrides.serviceAccountName to a role of its own: the service's may write grants" }}
-{{- end }}
+{{- include "precedent.requireOwnPrincipal" (list "review" $own .Values "the service's may write grants") }}
 {{- $url := required "set review.url to where people reach the pages, such as https://review.example.com" $review.url }}
 {{- $secret := required "set review.existingSecret to a Secret that has session-secret" $review.existingSecret }}
 
@@ -50,14 +43,6 @@
 {{- $selector := set (include "precedent.releaseLabels" . | fromYaml) "app.kubernetes.io/component" "review" }}
 {{- with dict "Values" $values "Release" .Release "Chart" .Chart }}
 apiVersion: v1
-kind: ConfigMap
-metadata:
-  {{- include "precedent.metadata" . | nindent 2 }}
-data:
-  precedent.toml: |
-    {{- include "precedent.config" . | trim | nindent 4 }}
----
-apiVersion: v1
 kind: Service
 metadata:
   {{- include "precedent.metadata" . | nindent 2 }}
@@ -67,42 +52,14 @@ spec:
   ports:
     - {name: pages, port: 80, targetPort: pages}
 ---
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  {{- include "precedent.metadata" . | nindent 2 }}
-spec:
-  replicas: {{ $review.replicas }}
-  selector:
-    matchLabels:
-      {{- toYaml $selector | nindent 6 }}
-  template:
-    metadata:
-      labels:
-        {{- merge (deepCopy $selector) .Values.podLabels | toYaml | nindent 8 }}
-      annotations:
-        {{- $checksum := dict "checksum/config" (include "precedent.config" . | sha256sum) }}
-        {{- merge $checksum .Values.podAnnotations | toYaml | nindent 8 }}
-    spec:
-      {{- include "precedent.pod" . | nindent 6 }}
-        - name: state
-          emptyDir: {}
+{{ include "precedent.deployment" (list . $selector $review.replicas) }}
       containers:
         - args: [review]
           {{- include "precedent.container" . | nindent 10 }}
             - {name: RUST_LOG, value: {{ quote .Values.logLevel }}}
           ports:
             - {name: pages, containerPort: 8080}
-          livenessProbe:
-            httpGet: {path: /healthz, port: pages}
-            periodSeconds: 10
-            timeoutSeconds: 5
-            failureThreshold: 6
-          readinessProbe:
-            httpGet: {path: /readyz, port: pages}
-            periodSeconds: 5
-            timeoutSeconds: 3
-            failureThreshold: 2
+          {{- include "precedent.probes" "pages" | nindent 10 }}
 {{- if $review.ingress.enabled }}
 {{- $host := (urlParse $url).hostname }}
 ---
@@ -135,22 +92,7 @@ spec:
 {{- end }}
 {{- if .Values.networkPolicy.enabled }}
 ---
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  {{- include "precedent.metadata" . | nindent 2 }}
-spec:
-  podSelector:
-    matchLabels:
-      {{- toYaml $selector | nindent 6 }}
-  policyTypes: [Ingress]
-  ingress:
-    - ports:
-        - {port: pages, protocol: TCP}
-      {{- with $review.ingress.from }}
-      from:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+{{ include "precedent.admit" (list . $selector "pages" $review.ingress.from) }}
 {{- end }}
 {{- end }}
 {{- end }}
