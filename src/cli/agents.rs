@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::cluster::ClusterArgs;
 use super::operator::Operator;
 use super::{Exit, output};
+use crate::infra::sample_call::sample_call;
 use crate::infra::store::{
     DEFAULT_NAMESPACE, DEFAULT_PURPOSE, NewAgent, add_agent, check_control_readable, read_control, remove_agent,
 };
@@ -119,7 +120,11 @@ impl AddArgs {
         let token = add_agent(&config.connection()?, &config.topics.control, agent)
             .with_context(|| format!("can't add {described}"))?;
         writeln!(terminal::stdout(), "{token}")?;
-        writeln!(terminal::stderr(), "Added {described}. Its token is not shown again.")?;
+        writeln!(
+            terminal::stderr(),
+            "Added {described}. Its token is not shown again. With that in PRECEDENT_TOKEN, try:\n\n  {}\n",
+            sample_call(&config.gate, "$PRECEDENT_TOKEN")
+        )?;
         Ok(Exit::Success)
     }
 }

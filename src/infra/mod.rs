@@ -8,6 +8,7 @@ pub mod files;
 pub mod kafka;
 pub mod matchers;
 pub mod record;
+pub mod sample_call;
 pub mod secret;
 pub mod store;
 pub mod telemetry;

@@ -31,10 +31,20 @@ pub enum Setback {
     Unconfirmed,
 }
 
-enum Publication {
+impl Setback {
+    /// Logs the cause, which the person is not told.
+    pub(super) fn unconfirmed(me: &Address, fault: &Fault) -> Self {
+        tracing::warn!("an act of {:?} was not confirmed: {fault}", me.to_string());
+        Self::Unconfirmed
+    }
+}
+
+pub(super) enum Publication {
     /// An answer, after the withdrawals that it depends on.
     Answer(Vec<Answer>, Box<Answer>),
     Order(ControlRecord),
+    /// A tombstone for this record of the control topic.
+    Deletion(ControlRecord),
     /// It is so already.
     Nothing,
 }
@@ -123,12 +133,12 @@ impl ReviewApp {
         })
     }
 
-    fn reviewer_view<'a>(&'a self, view: &'a View, me: &'a Address) -> ReviewerView<'a> {
+    pub(super) fn reviewer_view<'a>(&'a self, view: &'a View, me: &'a Address) -> ReviewerView<'a> {
         ReviewerView { mirror: view, config: &self.config.review, me, now: now() }
     }
 
     /// Publishes what `choose` makes of the view, once the `needed` topics are fresh.
-    fn act(
+    pub(super) fn act(
         &self,
         me: &Address,
         needed: &[Topic],
@@ -149,11 +159,11 @@ impl ReviewApp {
                 write_answer(&writer, &self.codec, &self.config.topics.resolved, &withdrawals, &answer)
             }
             Publication::Order(order) => self.send_order(&writer, &order),
+            Publication::Deletion(record) => {
+                writer.send(&self.config.topics.control, Some(0), &Record::new(record.key(), None))
+            }
         };
-        sent.and_then(|()| writer.flush()).map_err(|fault| {
-            tracing::warn!("an act of {:?} was not confirmed: {fault}", me.to_string());
-            Setback::Unconfirmed
-        })?;
+        sent.and_then(|()| writer.flush()).map_err(|fault| Setback::unconfirmed(me, &fault))?;
         drop(writer);
         // The next page should show it. If it can't, it will say which topic is behind.
         _ = self.live.catch_up_blocking(&written);

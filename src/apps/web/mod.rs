@@ -9,10 +9,12 @@
 //! | [`session`] | Whether a person who signed in may still use it |
 //! | [`view`], [`search`] | What one person may see of the topics |
 //! | [`form`], [`acts`] | What they chose, and publishing that |
+//! | [`agents`] | Their own agents, and which names they may take |
 //! | [`pages`], [`http`] | The HTML, and the routes and sign-in around it |
 //! | [`announcer`], [`webhook`] | Telling people that a request waits |
 
 mod acts;
+mod agents;
 mod announcer;
 mod fields;
 mod form;
@@ -53,6 +55,8 @@ struct ReviewApp {
     live: LiveView,
     /// Held for the whole of an act, so that the next one sees what this one published.
     writer: Mutex<Writer>,
+    /// The same for adding an agent, which is slower and must not hold up a withdrawal.
+    adding_agent: Mutex<()>,
 }
 
 impl ReviewApp {
@@ -73,6 +77,7 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         signer,
         live: LiveView::new(topics::ALL, &config.topics, rules.current().clone()),
         writer: Mutex::new(Writer::new(&connection)?),
+        adding_agent: Mutex::default(),
     });
     let routes = http::routes(Arc::clone(&app), sign_in)?;
     let announcer = config.review.webhook.as_ref().map(|webhook| Announcer::new(&app, webhook)).transpose()?;

@@ -14,4 +14,7 @@ pub const FOR_WITHDRAWING: &[Topic] = &[Resolved];
 /// For ending a grant, and for switching a matcher off or on.
 pub const FOR_ORDERS: &[Topic] = &[Control, Ledger];
 
+/// For removing an agent. Adding one looks for its name in [`ALL`].
+pub const FOR_AGENTS: &[Topic] = &[Control];
+
 pub const FOR_SESSIONS: &[Topic] = &[Control];

@@ -104,6 +104,12 @@ impl Policy {
         Some(permitted(capability, self.roles_of(requester)?.flat_map(|role| &role.may)))
     }
 
+    /// Whether any role has this party as a member, in any letter case.
+    pub fn lists(&self, party: &Address) -> bool {
+        let party = party.folded();
+        self.roles_by_member.keys().any(|member| member.folded() == party)
+    }
+
     /// What the roles of `reviewer` may approve.
     pub fn may_approve(&self, reviewer: &Address, capability: &Capability) -> Option<ActionSet> {
         Some(permitted(capability, self.roles_of(reviewer)?.flat_map(|role| &role.may_approve)))

@@ -1,5 +1,6 @@
 //! The review page, in headless Chromium, with real Kafka and a real OpenID Connect provider.
 
+mod agents;
 mod answering;
 mod guards;
 mod lasting;

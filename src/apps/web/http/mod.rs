@@ -1,5 +1,6 @@
 //! The routes, and what guards every one of them.
 
+mod agents;
 mod cookies;
 mod oidc;
 mod routes;
@@ -54,6 +55,8 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
         .route("/withdraw", get(routes::withdrawal).post(routes::withdraw))
         .route("/decisions", get(routes::decisions))
         .route("/decisions/{id}", get(routes::decision).post(routes::end_grant))
+        .route("/agents", get(agents::list).post(agents::add))
+        .route("/agent", get(agents::one).post(agents::remove))
         .route("/matchers", get(routes::matchers))
         .route("/matcher", get(routes::matcher).post(routes::switch))
         .route("/sign-in", get(sign_in::begin).post(sign_in::pick_sample))

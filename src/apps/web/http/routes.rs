@@ -121,12 +121,16 @@ pub(super) async fn switch(
     .await
 }
 
-async fn show(site: Arc<Site>, me: Me, page: impl FnOnce(&ReviewerView) -> Option<Page> + Send + 'static) -> Response {
+pub(super) async fn show(
+    site: Arc<Site>,
+    me: Me,
+    page: impl FnOnce(&ReviewerView) -> Option<Page> + Send + 'static,
+) -> Response {
     respond(site, me, |app, me| draw(app, me, page)).await
 }
 
 /// Waiting for the view or for Kafka must not hold up the thread that serves everyone.
-async fn respond(
+pub(super) async fn respond(
     site: Arc<Site>,
     me: Me,
     work: impl FnOnce(&ReviewApp, &Address) -> Response + Send + 'static,
@@ -144,7 +148,7 @@ fn draw(app: &ReviewApp, me: &Address, page: impl FnOnce(&ReviewerView) -> Optio
 }
 
 /// Goes to `next` if the act was carried out. If it was declined, `again` is the page that it was chosen on.
-fn after(
+pub(super) fn after(
     app: &ReviewApp,
     me: &Address,
     done: Result<(), Setback>,

@@ -14,6 +14,7 @@ pub enum Tab {
     Inbox,
     Answers,
     Decisions,
+    Agents,
     Matchers,
 }
 
@@ -64,6 +65,7 @@ impl Page {
             (Tab::Inbox, "/", "Inbox"),
             (Tab::Answers, "/answers", "My answers"),
             (Tab::Decisions, "/decisions", "In my name"),
+            (Tab::Agents, "/agents", "My agents"),
         ];
         let tabs = tabs.into_iter().chain(is_operator.then_some((Tab::Matchers, "/matchers", "Matchers")));
         let navigation = html! {

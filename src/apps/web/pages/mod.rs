@@ -2,6 +2,7 @@
 //!
 //! maud escapes everything that is put into it. Text from a record also goes through [`visible`].
 
+pub mod agents;
 mod answer_parts;
 pub mod answers;
 pub mod case;
