@@ -16,8 +16,18 @@ pub struct Deciders {
 impl Deciders {
     /// `args` are for both, such as `--policy`.
     pub fn start(cluster: &Cluster, args: &[&str]) -> Self {
-        let matching = [&["match", "--builtin", "exact", "--builtin", "within"], args].concat();
-        let (service, matchers) = (cluster.spawn(args), Instance::spawn(cluster.command(&matching)));
+        Self::beside(cluster.spawn(args), cluster, args)
+    }
+
+    /// As they run by default.
+    pub fn without_verdicts(cluster: &Cluster) -> Self {
+        let mut service = cluster.command(&["run"]);
+        service.env_remove("PRECEDENT_VERDICTS_TOPIC");
+        Self::beside(Instance::spawn(service), cluster, &[])
+    }
+
+    fn beside(service: Instance, cluster: &Cluster, args: &[&str]) -> Self {
+        let matchers = Instance::spawn(cluster.command(&[&["match", "--builtin", "exact,within"], args].concat()));
         service.wait_ready();
         matchers.wait_ready();
         Self { service, matchers }
