@@ -45,8 +45,8 @@ pub struct Attempt {
     id: Uuid,
     /// For each question, the case that this attempt has waited on.
     cases: Vec<Option<Case>>,
-    /// The escalations that it has published.
-    raised: Vec<EscalationId>,
+    /// The escalations that it has published, and what for.
+    raised: Vec<(EscalationId, Need)>,
 }
 
 impl Attempt {
@@ -148,8 +148,8 @@ impl Attempt {
             if is_put_off {
                 continue;
             }
-            if matches!(need, Need::Matcher | Need::Sample | Need::Asking) && !self.raised.contains(&case.id) {
-                self.raised.push(case.id);
+            if matches!(need, Need::Matcher | Need::Sample | Need::Asking) && !self.raised.contains(&(case.id, *need)) {
+                self.raised.push((case.id, *need));
                 requests.push(case.request.clone());
             }
             *own = Some(case.clone());

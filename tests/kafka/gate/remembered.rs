@@ -75,7 +75,7 @@ fn a_budget_of_five_allows_five_calls_and_a_prohibition_asks_nobody() {
 #[test]
 fn a_sample_sends_its_share_of_calls_to_the_owner_and_calling_again_does_not_dodge_it() {
     let files = Files::new();
-    let shop = shop_with_policy(&files, &matchers("review_sample = 0.25"));
+    let shop = shop_with_policy(&files, &matchers("mode = \"enforce\"\nreview_sample = 0.25"));
     let calls = Vec::from_iter((0..200).map(|n| reads(&[&format!("docs/{n}")])));
     let replies = in_parallel(10, &calls, |call| shop.agent.call(call));
     let sampled = Vec::from_iter(calls.iter().zip(&replies).filter(|(_, reply)| reply["outcome"] == "pending"));
@@ -94,7 +94,7 @@ fn a_shadowed_or_rolled_back_matcher_allows_nothing() {
     assert_eq!(shadowed.agent.outcome(&reads(&["docs/plan"])), "pending");
     drop(shadowed);
 
-    let shop = shop_with_policy(&files, &matchers(""));
+    let shop = shop_with_policy(&files, &matchers("mode = \"enforce\""));
     assert_eq!(shop.agent.outcome(&reads(&["docs/plan"])), "allowed");
     shop.cluster.cli(&["matchers", "revoke", "builtin-within-v1", "--yes", "--reason", "wrong"]).ok();
     assert_eq!(shop.agent.outcome(&reads(&["docs/plan"])), "pending");
