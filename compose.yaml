@@ -1,5 +1,5 @@
-# Kafka, one instance and the built-in matchers, for trying things out: `docker compose up --build`.
-# Kafka has no authentication here, so both ports are published on loopback only.
+# Kafka, one instance, the built-in matchers and the gate, for trying things out: `docker compose up --build`.
+# Kafka has no authentication here, so every port is published on loopback only.
 name: precedent
 
 x-precedent: &precedent
@@ -54,6 +54,13 @@ services:
     <<: *precedent
     command: [match, --builtin, "exact,within,refused"]
     volumes: ["match-state:/var/lib/precedent"]
+    depends_on:
+      topics: {condition: service_completed_successfully}
+
+  gate:
+    <<: *precedent
+    command: [gate, --listen, "0.0.0.0:8090"]
+    ports: ["127.0.0.1:8090:8090"]
     depends_on:
       topics: {condition: service_completed_successfully}
 

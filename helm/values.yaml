@@ -74,6 +74,19 @@ review:
   # Any other value of this file, for these pods alone, as in `match`.
   overrides: {}
 
+# `precedent gate`, which agents ask before each call. It needs `match`. Its limits go under `config.gate`.
+gate:
+  enabled: false
+  # Where agents reach it, such as http://precedent-gate.agents.svc for its Service. It speaks plain HTTP.
+  url: ""
+  replicas: 2
+  # A stopping pod answers its waiting calls with `pending`, and needs up to 13 seconds in all.
+  terminationGracePeriodSeconds: 30
+  # With networkPolicy.enabled, the peers that may call it. Empty admits all.
+  from: []
+  # Any other value of this file, for these pods alone, as in `match`.
+  overrides: {}
+
 # The policy, from a ConfigMap of yours or as text (--set-file policy.text=policy.toml).
 # A change is taken up without a restart.
 policy:

@@ -1,4 +1,5 @@
-# Plain Prometheus rules for the scrape jobs "precedent" and "precedent-match". The chart narrows them to its release.
+# Plain Prometheus rules for the scrape jobs "precedent", "precedent-match" and "precedent-gate".
+# The chart narrows them to its release.
 groups:
   - name: precedent
     rules:
@@ -146,3 +147,51 @@ groups:
         annotations:
           summary: "Many grants were revoked in ten minutes, with the cause {{ $labels.cause }}."
           runbook_url: docs/operations.md#precedentrevocationsurge
+
+      # It is silent where no gate has been scraped in the last hour.
+      - alert: PrecedentGateDown
+        expr: count(last_over_time(up{job="precedent-gate"}[1h])) unless count(precedent_ready{job="precedent-gate"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of the gate is ready, so every agent's calls are denied."
+          runbook_url: docs/operations.md#precedentgatedown
+
+      - alert: PrecedentGateStalled
+        expr: precedent_ready{job="precedent-gate"} == 0 or up{job="precedent-gate"} == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is down or not ready, and lets no call through."
+          runbook_url: docs/operations.md#precedentgatestalled
+
+      - alert: PrecedentGateUnavailable
+        expr: sum(increase(precedent_gate_calls_total{job="precedent-gate", outcome="unavailable"}[3m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Calls keep being denied because the gate can't judge or record them."
+          runbook_url: docs/operations.md#precedentgateunavailable
+
+      - alert: PrecedentGateUndecided
+        expr: sum(increase(precedent_gate_undecided_total{job="precedent-gate"}[3m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Calls that an approval covers are not being decided in time, so their agents are stopped."
+          runbook_url: docs/operations.md#precedentgateundecided
+
+      - alert: PrecedentGateSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(precedent_gate_call_seconds_bucket{job="precedent-gate"}[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "One call in a hundred takes {{ $value | humanizeDuration }} or more, with no wait for a human."
+          runbook_url: docs/operations.md#precedentgateslow
+
+      - alert: PrecedentGateTurningCallsAway
+        expr: sum by (outcome) (increase(precedent_gate_calls_total{job="precedent-gate", outcome=~"limited|rejected"}[15m])) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: "Many calls were {{ $labels.outcome }} in a quarter of an hour."
+          runbook_url: docs/operations.md#precedentgateturningcallsaway

@@ -17,6 +17,10 @@
   "authority" $authority
   "kafka" (include "precedent.kafka" .Values.kafka | fromYaml)
   "wire" (dict "registry" (include "precedent.registry" .Values.registry | fromYaml)) -}}
+{{- if .Values.gate.enabled -}}
+  {{- /* The review page and `precedent agents add` show it beside a new token. */ -}}
+  {{- $_ := set $own "gate" (dict "url" (required "set gate.url to where agents reach the gate" .Values.gate.url)) -}}
+{{- end -}}
 {{- $toml := include "precedent.toml" (list "" (mergeOverwrite $own (deepCopy .Values.config))) -}}
 {{- with regexFind `(?m)^\S*\.\W?(password|secret|client_secret|token|key\.pem|jaas\.config)"? =` $toml -}}
   {{- fail (printf "config.%s would put a secret in a ConfigMap: use an existingSecret, or from_env with extraEnv" (trimSuffix " =" .)) -}}

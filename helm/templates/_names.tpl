@@ -8,6 +8,10 @@
 {{- printf "%s-match" (include "precedent.fullname" . | trunc 40 | trimSuffix "-") -}}
 {{- end }}
 
+{{- define "precedent.gateName" -}}
+{{- printf "%s-gate" (include "precedent.fullname" . | trunc 41 | trimSuffix "-") -}}
+{{- end }}
+
 {{/* Every pod of the release. */}}
 {{- define "precedent.releaseLabels" -}}
 app.kubernetes.io/name: {{ .Chart.Name }}

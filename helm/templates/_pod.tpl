@@ -96,3 +96,18 @@ env:
   {{- toYaml . | nindent 2 }}
   {{- end }}
 {{- end }}
+
+{{/* Takes a context and a selector. */}}
+{{- define "precedent.disruptionBudget" -}}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "precedent.metadata" (first .) | nindent 2 }}
+spec:
+  maxUnavailable: {{ (first .).Values.podDisruptionBudget.maxUnavailable }}
+  {{- /* While Kafka is away no pod is ready, and that should not block a node's drain. */}}
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- toYaml (last .) | nindent 6 }}
+{{- end }}

@@ -1,7 +1,8 @@
 {{- if .Values.alerts.enabled }}
 {{- $scope := printf "job=%q, namespace=%q" (include "precedent.fullname" .) .Release.Namespace }}
 {{- $matchScope := printf "job=%q, namespace=%q" (include "precedent.matchName" .) .Release.Namespace }}
-{{- $file := .Files.Get "files/alerts.yaml" | replace `job="precedent-match"` $matchScope | replace `job="precedent"` $scope | fromYaml }}
+{{- $gateScope := printf "job=%q, namespace=%q" (include "precedent.gateName" .) .Release.Namespace }}
+{{- $file := .Files.Get "files/alerts.yaml" | replace `job="precedent-match"` $matchScope | replace `job="precedent-gate"` $gateScope | replace `job="precedent"` $scope | fromYaml }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

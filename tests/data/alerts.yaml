@@ -27,6 +27,16 @@ tests:
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
       - {series: 'precedent_revocations_total{job="precedent", cause="matcher_revoked"}', values: 0+99x30}
       - {series: 'precedent_revocations_total{job="precedent", cause="answer_withdrawn"}', values: 0+1x30}
+      - {series: 'up{job="precedent-gate"}', values: 1x30}
+      - {series: 'precedent_ready{job="precedent-gate"}', values: 1x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="denied"}', values: 0+60x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="unavailable"}', values: 0x26 9x3}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="limited"}', values: 0+1x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="rejected"}', values: 0+1x30}
+      - {series: 'precedent_gate_undecided_total{job="precedent-gate"}', values: 0x26 9x3}
+      - {series: 'precedent_gate_call_seconds_bucket{job="precedent-gate", le="0.128"}', values: 0+60x30}
+      - {series: 'precedent_gate_call_seconds_bucket{job="precedent-gate", le="4.096"}', values: 0+60x30}
+      - {series: 'precedent_gate_call_seconds_bucket{job="precedent-gate", le="+Inf"}', values: 0+60x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -57,6 +67,16 @@ tests:
       - {series: 'precedent_verdicts_total{job="precedent", matcher="m", outcome="inadmissible"}', values: 0+9x30}
       - {series: 'precedent_revocations_total{job="precedent", cause="matcher_revoked"}', values: 0x30}
       - {series: 'precedent_revocations_total{job="precedent", cause="answer_withdrawn"}', values: 0+99x30}
+      - {series: 'up{job="precedent-gate"}', values: 1x30}
+      - {series: 'precedent_ready{job="precedent-gate"}', values: 0x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="denied"}', values: 0+60x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="unavailable"}', values: 0+1x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="limited"}', values: 0+60x30}
+      - {series: 'precedent_gate_calls_total{job="precedent-gate", outcome="rejected"}', values: 0+60x30}
+      - {series: 'precedent_gate_undecided_total{job="precedent-gate"}', values: 0+1x30}
+      - {series: 'precedent_gate_call_seconds_bucket{job="precedent-gate", le="0.128"}', values: 0x30}
+      - {series: 'precedent_gate_call_seconds_bucket{job="precedent-gate", le="4.096"}', values: 0+60x30}
+      - {series: 'precedent_gate_call_seconds_bucket{job="precedent-gate", le="+Inf"}', values: 0+60x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -79,3 +99,22 @@ tests:
           - {labels: '{alertname="PrecedentMatchFailing"}', value: 1}
           - {labels: '{alertname="PrecedentMatcherOverreaching"}', value: 1}
           - {labels: '{alertname="PrecedentRevocationSurge"}', value: 1}
+          - {labels: '{alertname="PrecedentGateDown"}', value: 1}
+          - {labels: '{alertname="PrecedentGateStalled"}', value: 1}
+          - {labels: '{alertname="PrecedentGateUnavailable"}', value: 1}
+          - {labels: '{alertname="PrecedentGateUndecided"}', value: 1}
+          - {labels: '{alertname="PrecedentGateSlow"}', value: 1}
+          - {labels: '{alertname="PrecedentGateTurningCallsAway"}', value: 2}
+  # A gate whose pods have all gone is down. Where there never was one, nothing is wrong.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="precedent-gate"}', values: _x10 1x5 stale}
+      - {series: 'precedent_ready{job="precedent-gate"}', values: _x10 1x5 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname=~"PrecedentGate.*"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertname=~"PrecedentGate.*", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="PrecedentGateDown"}', value: 1}

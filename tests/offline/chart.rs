@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::chart::{config_file, documents, of_kind, template, tool};
 use crate::support::{Ran, binary, project};
 
-const VALUES: [&str; 5] = ["minimal", "scram", "mutual-tls", "everything", "review"];
+const VALUES: [&str; 6] = ["minimal", "scram", "mutual-tls", "everything", "review", "gate"];
 
 fn render(values: &str, args: &[&str]) -> Vec<Value> {
     documents(&template(values, args).ok().stdout)
@@ -135,6 +135,51 @@ fn review_alone_has_its_secrets_and_is_reached_through_its_ingress() {
 
     assert!(template("review", &["--set", "review.oidc.issuer="]).stderr.contains("people must sign in"));
     assert!(template("scram", &["--set", "review.enabled=true"]).stderr.contains("a principal of its own"));
+}
+
+#[test]
+fn the_gate_runs_apart_with_its_own_principal_and_is_scraped_under_the_name_that_its_alerts_use() {
+    assert!(!template("everything", &[]).ok().stdout.contains("component: gate"));
+    let manifests = render("gate", &["--set", "review.url=https://review.example.com"]);
+    let named = |kind: &str| {
+        manifests.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == "precedent-gate").unwrap()
+    };
+    let (service, pod) = (named("Service"), &named("Deployment")["spec"]["template"]);
+    for selector in [
+        &service["spec"]["selector"],
+        &named("PodDisruptionBudget")["spec"]["selector"]["matchLabels"],
+        &named("NetworkPolicy")["spec"]["podSelector"]["matchLabels"],
+    ] {
+        assert!(selects(selector, pod) && !selects(selector, &of_kind(&manifests, "StatefulSet")["spec"]["template"]));
+    }
+    let monitor = &of_kind(&manifests, "ServiceMonitor")["spec"];
+    assert!(selects(&monitor["selector"]["matchLabels"], service));
+    assert_eq!(monitor["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+    assert!(of_kind(&manifests, "PrometheusRule").to_string().contains(r#"job=\"precedent-gate\", namespace"#));
+
+    let volume = |name: &str| items(&pod["spec"]["volumes"]).find(|volume| volume["name"] == name).unwrap();
+    assert_eq!(volume("sasl")["secret"]["secretName"], "precedent-gate");
+    assert_eq!(volume("policy")["configMap"]["name"], "precedent-policy");
+    let container = &pod["spec"]["containers"][0];
+    let before_stop = container["lifecycle"]["preStop"]["sleep"]["seconds"].as_u64().unwrap();
+    assert!(pod["spec"]["terminationGracePeriodSeconds"].as_u64().unwrap() > before_stop + 8);
+    assert!(!template("gate", &["--kube-version", "1.29.0"]).ok().stdout.contains("preStop"));
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, named("ConfigMap")["data"]["precedent.toml"].as_str().unwrap()).unwrap();
+    let printed = Ran::of(binary().args(["config", "--config"]).arg(file.path()), b"").ok().stdout;
+    let listen = format!("0.0.0.0:{}", container["ports"][0]["containerPort"]);
+    for setting in [&listen, "max_waiting = 50", "https://review.example.com", "http://precedent-gate.agents.svc"] {
+        assert!(printed.contains(setting), "{setting}: {printed}");
+    }
+
+    for (change, cause) in [
+        ("gate.overrides.kafka.sasl.existingSecret=precedent", "the service's may write grants"),
+        ("gate.overrides.kafka.sasl.existingSecret=precedent-match", "a matcher may not read the orders"),
+        ("gate.url=", "set gate.url"),
+    ] {
+        assert!(template("gate", &["--set", change]).stderr.contains(cause), "{change}");
+    }
 }
 
 #[test]
