@@ -44,7 +44,11 @@ fn on_the_charts_config_it_decides_logs_no_contents_and_exports_all_that_is_watc
     matching.wait_ready();
     let of_match = matching.get("/metrics").1;
     Ran::of(tool("promtool").args(["check", "metrics"]), of_match.as_bytes()).ok();
-    let metrics = metrics + &of_match;
+    let gate = Instance::spawn_as_is(cluster.command(&["gate", "--listen", "127.0.0.1:0"]));
+    gate.wait_ready();
+    let of_gate = gate.get("/metrics").1;
+    Ran::of(tool("promtool").args(["check", "metrics"]), of_gate.as_bytes()).ok();
+    let metrics = metrics + &of_match + &of_gate;
     let read = |path| std::fs::read_to_string(project(path)).unwrap();
     for path in ["helm/files/alerts.yaml", "helm/files/dashboard.json", "docs/operations.md"] {
         let text = read(path);

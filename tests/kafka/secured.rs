@@ -2,11 +2,15 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use futures_executor::block_on;
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use serde_json::{Value, json};
 
 use crate::support::broker::PrivateBroker;
 use crate::support::browser::Browser;
-use crate::support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, PROPOSALS, REQUESTED};
+use crate::support::cluster::{
+    AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, REQUESTED, RESOLVED, producer_config,
+};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
 use crate::support::review;
@@ -14,6 +18,8 @@ use crate::support::wire::{Certificates, Registry, python};
 use crate::support::{Ran, free_port, wait_until};
 
 const PASSWORD: &str = "hunter2";
+const USES: &str = "grant.uses";
+const SPENDS: &str = "precedent.spends";
 
 struct Secured {
     /// By way of a plain listener, as a super user.
@@ -88,6 +94,16 @@ impl Secured {
         Ran::of(&mut self.as_role(role, args), b"")
     }
 
+    /// Kafka's error when this role writes to a topic that it should not.
+    fn error_of_writing(&self, role: &str, topic: &str) -> String {
+        let mut config = producer_config(&format!("127.0.0.1:{}", self.sasl_port));
+        config.set("security.protocol", "SASL_SSL").set("ssl.ca.location", self.certificates.path("ca.crt"));
+        config.set("sasl.mechanism", "SCRAM-SHA-512").set("sasl.username", role).set("sasl.password", PASSWORD);
+        let (producer, topic): (FutureProducer, _) = (config.create().unwrap(), self.cluster.name(topic));
+        let sent = producer.send_result(FutureRecord::to(&topic).key("key").payload("{}")).unwrap();
+        block_on(sent).unwrap().expect_err("it was written").0.to_string()
+    }
+
     /// Runs the service until it has granted once, and returns its log.
     fn grant_once(&self, command: Command, question: &str) -> String {
         let mut instance = Instance::spawn(command);
@@ -105,6 +121,7 @@ fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
     wait_until("the users and ACLs to apply", || secured.run_as("setup", &["topics", "create"]).status == 0);
     each_role_does_its_job_over_tls_with_scram(&secured);
     match_proposes_and_dead_letters(&secured);
+    the_gate_lets_a_call_through_and_alone_writes_its_topics(&secured);
     mutual_tls_plain_and_oidc_connect(&secured);
     review_answers_orders_and_announces(&secured);
     a_wrong_ca_or_password_is_named(&secured);
@@ -168,6 +185,41 @@ fn match_proposes_and_dead_letters(secured: &Secured) {
     assert!(exported.contains("proposals.jsonl") && !exported.contains("requests.jsonl"), "{exported}");
 }
 
+fn the_gate_lets_a_call_through_and_alone_writes_its_topics(secured: &Secured) {
+    let add =
+        ["agents", "add", "ops-agent", "--owner", "human:ann", "--namespace", "shop", "--purpose", "run the shop"];
+    let token = secured.run_as("operator", &add).ok().stdout;
+    assert_eq!(secured.run_as("operator", &["agents", "list", "--json"]).ok().json().len(), 1);
+    let mut instances = [("service", &["run"][..]), ("match", &["match", "--builtin", "exact"])]
+        .map(|(role, args)| Instance::spawn(secured.as_role(role, args)));
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut gate = Instance::spawn_as_is(secured.as_role("gate", &["gate", "--listen", &address]));
+    instances.iter().chain([&gate]).for_each(Instance::wait_ready);
+    let call = || {
+        let agent = ureq::Agent::from(ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build());
+        let request = agent.post(format!("http://{address}/v1/calls")).content_type("application/json");
+        let body = json!({"wait": 60, "questions": [{"capabilities": ask("docs").asked()}]});
+        let mut reply =
+            request.header("authorization", format!("Bearer {}", token.trim())).send(body.to_string()).unwrap();
+        serde_json::from_str::<Value>(&reply.body_mut().read_to_string().unwrap()).unwrap()["outcome"].take()
+    };
+    assert_eq!(call(), "allowed");
+    assert_eq!(secured.cluster.read(USES).len(), 1);
+    secured.run_as("auditor", &["audit", "verify"]).ok();
+    secured.run_as("operator", &["agents", "remove", "ops-agent", "--namespace", "shop"]).ok();
+    assert_eq!(call(), "denied");
+    instances.iter_mut().chain([&mut gate]).for_each(Instance::stop);
+    assert!(!gate.log().to_lowercase().contains("authoriz") && !gate.log().contains(token.trim()), "{}", gate.log());
+
+    let not_the_gates = [RESOLVED, PROPOSALS, COMMANDS, LEDGER, CONTROL].map(|topic| ("gate", topic));
+    let others = ["service", "match", "review", "operator", "escalation-service"];
+    let the_gates = others.into_iter().flat_map(|role| [(role, USES), (role, SPENDS)]);
+    for (role, topic) in the_gates.chain(not_the_gates) {
+        let error = secured.error_of_writing(role, topic);
+        assert!(error.contains("authorization failed"), "{role} on {topic}: {error}");
+    }
+}
+
 fn review_answers_orders_and_announces(secured: &Secured) {
     let (browser, site) = (Browser::start(), format!("http://127.0.0.1:{}", free_port()));
     let receiver = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -181,6 +233,8 @@ fn review_answers_orders_and_announces(secured: &Secured) {
     let ann = browser.person("ann");
     ann.sign_in(&site).click("files/plans").click("Approve once").sees("Approved once by you");
     ann.click("Matchers").click("builtin-exact").click("Roll this matcher back").sees("Being rolled back");
+    ann.click("My agents").fill("Its name", "laptop").click("Add this agent").sees("Copy its token now.");
+    ann.click("Done").click("laptop").click("Remove this agent").sees("You have no agents.");
     assert!(!instance.log().to_lowercase().contains("authoriz"), "{}", instance.log());
 }
 
