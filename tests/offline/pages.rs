@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 use crate::support::binary;
 use crate::support::browser::Browser;
 
-struct Demo(Child);
+pub struct Demo(pub Child);
 
 impl Drop for Demo {
     fn drop(&mut self) {

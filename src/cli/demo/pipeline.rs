@@ -1,6 +1,7 @@
 //! The demo: the real service on an embedded broker, and a story told from what it publishes.
 
 use std::io::Write;
+use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -12,39 +13,55 @@ use strum::VariantArray;
 
 use super::client::DemoClient;
 use super::{samples, story};
+use crate::apps::gate;
 use crate::apps::proposer;
 use crate::apps::service;
 use crate::apps::web::{self, SignIn};
 use crate::infra::config::Config;
 use crate::infra::kafka::{EmbeddedBroker, KafkaConfig};
 use crate::infra::matchers::MatcherSet;
+use crate::infra::sample_call::sample_call;
 use crate::infra::telemetry::Telemetry;
 use crate::infra::terminal;
 use crate::infra::worker::Signals;
 
-/// Tells the story. With `serve`, runs the built-in matchers and the review page too, and reports
+pub struct Listeners {
+    pub page: TcpListener,
+    pub gate: TcpListener,
+}
+
+/// Tells the story. With `listeners`, runs the built-in matchers, the review page and the gate too, and reports
 /// what else is decided until interrupted.
-pub fn run(serve: bool) -> Result<()> {
+pub fn run(listeners: Option<Listeners>) -> Result<()> {
     let state = tempfile::tempdir()?;
     let mut config =
         Config { state_dir: state.path().join("run"), kafka: KafkaConfig::embedded(), ..Config::default() };
     config.topics.verdicts = Some("escalation.verdicts".into());
     let broker = EmbeddedBroker::start(config.topics.all().map(|(_, name)| name))?;
     config.brokers = Some(broker.address().to_owned());
-    let listener = serve.then(|| samples::open(&mut config, state.path())).transpose()?;
+    let serve = listeners.is_some();
+    if let Some(Listeners { page, gate }) = &listeners {
+        config.gate.listen = gate.local_addr()?;
+        samples::set_up_page(&mut config, page.local_addr()?, state.path())?;
+    }
 
     let telemetry = Arc::new(Telemetry::new()?);
-    let signals = Signals::default();
+    let (config, signals) = (&config, &Signals::default());
     std::thread::scope(|scope| {
-        let service = scope.spawn(|| service::run(&config, &telemetry, &signals));
-        let matchers = serve.then(|| scope.spawn(|| match_requests(&config, &state.path().join("match"), &signals)));
-        let sign_in = SignIn::Samples(samples::REVIEWERS);
-        let pages = listener.map(|listener| scope.spawn(|| web::run(&config, listener, sign_in, &signals)));
-        let told = perform(&config, serve);
+        let mut threads = vec![("service", scope.spawn(|| Ok(service::run(config, &telemetry, signals)?)))];
+        if let Some(Listeners { page, gate }) = listeners {
+            let sign_in = SignIn::Samples(samples::REVIEWERS);
+            threads.extend([
+                ("matchers", scope.spawn(|| match_requests(config, &state.path().join("match"), signals))),
+                ("review page", scope.spawn(move || web::run(config, page, sign_in, signals))),
+                ("gate", scope.spawn(move || gate::run(config, gate, signals))),
+            ]);
+        }
+        let told = perform(config, serve);
         signals.stop.store(true, Ordering::Relaxed);
-        service.join().map_err(|_| anyhow!("the service panicked"))??;
-        matchers.map_or(Ok(()), |matchers| matchers.join().map_err(|_| anyhow!("the matchers panicked"))?)?;
-        pages.map_or(Ok(()), |pages| pages.join().map_err(|_| anyhow!("the review page panicked"))?)?;
+        for (name, thread) in threads {
+            thread.join().map_err(|_| anyhow!("the {name} panicked"))??;
+        }
         told
     })
 }
@@ -64,6 +81,7 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
         return Ok(());
     }
     samples::publish(&mut client)?;
+    let token = samples::add_gate_agent(&client, config)?;
     let (brokers, topics) = (config.brokers.as_deref().unwrap_or_default(), &config.topics);
     writeln!(out, "\nThe broker is listening on {brokers}. Ctrl-C stops it.")?;
     writeln!(out, "Write answers to {}, and proposals of your own to {}.", topics.resolved, topics.proposals)?;
@@ -71,6 +89,9 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
     writeln!(out, "  echo '{}' | kcat -P -b {brokers} -t {}\n", story::sample_request(), topics.requested)?;
     writeln!(out, "Agents are waiting for an answer, and ask again each minute. Open the review page:\n")?;
     writeln!(out, "  {}\n", config.review.url.as_deref().unwrap_or_default())?;
+    writeln!(out, "To be an agent yourself, ask the gate. Ann has approved reading files/reports, so it allows:\n")?;
+    writeln!(out, "  {}\n", sample_call(&config.gate, &token))?;
+    writeln!(out, "Ask for another folder, and the call waits for her on the page. Once she approves, ask again.\n")?;
 
     let mut asked = Instant::now();
     let mut go_on = || {

@@ -1,11 +1,11 @@
-//! The review page's part in the demo: sample reviewers, their earlier answers, and agents that keep asking.
+//! What the demo serves: sample reviewers, their earlier answers, agents that keep asking, and one for the gate.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use precedent::contract::to_json;
+use precedent::contract::{Address, to_json};
 use serde_json::{Value, json};
 
 use super::client::DemoClient;
@@ -15,6 +15,7 @@ use crate::infra::config::Config;
 use crate::infra::kafka::Topic;
 use crate::infra::record::Record;
 use crate::infra::secret::Secret;
+use crate::infra::store::{NewAgent, add_agent};
 
 /// How often the agents ask again, so that a remembered approval can be seen at work.
 pub(super) const ASK_EVERY: Duration = Duration::from_secs(60);
@@ -58,30 +59,45 @@ const WAITING: [SampleRequest; 5] = [
     ask("support-agent", &["read", "refund"], "orders/10482", "settle a complaint about a broken lamp"),
 ];
 
-/// Sets the page up on a port of loopback, which nothing but the demo can do without a provider.
-pub(super) fn open(config: &mut Config, folder: &Path) -> Result<TcpListener> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    config.review.url = Some(format!("http://{}", listener.local_addr()?));
+/// It covers the sample call.
+const APPROVED_AT_THE_GATE: SampleRequest = ask("demo-agent", &["read"], "files/reports/", "try the gate");
+
+const NAMESPACE: &str = "shop";
+
+/// Sets the page up without a provider, which nothing but the demo can do.
+pub(super) fn set_up_page(config: &mut Config, address: SocketAddr, folder: &Path) -> Result<()> {
+    config.review.url = Some(format!("http://{address}"));
     config.review.session_secret = Some(Secret::Inline(uuid::Uuid::new_v4().to_string()));
     config.review.operators = vec!["operator".into()];
     std::fs::write(config.authority.policy.insert(folder.join("policy.toml")), include_str!("policy.toml"))?;
-    Ok(listener)
+    Ok(())
 }
 
 /// Publishes the earlier answers and the first requests, and waits for those that the machine decides.
 pub(super) fn publish(client: &mut DemoClient) -> Result<()> {
     for ((ask, outcome), days) in ANSWERED.iter().zip(2..) {
-        let decided_at = now().minus(Duration::from_secs(days * 24 * 3600));
-        let mut answer = json!({"outcome": outcome, "requestId": ask.id(), "key": ask.key(), "decidedAt": decided_at});
-        if let Some(fields) = answer.as_object_mut().filter(|_| *outcome == "approved") {
-            fields.extend([("capabilities".into(), ask.capabilities()), ("constraints".into(), json!({}))]);
-        }
-        client.send(Topic::Resolved, &Record::new(ask.id(), Some(to_json(&answer))))?;
+        ask.answer(client, outcome, days)?;
     }
     ANSWERED.iter().try_for_each(|(ask, _)| ask.raise(client, Duration::ZERO))?;
     let mut waiting = WAITING.iter().zip([95, 47, 21, 8, 2]);
     waiting.try_for_each(|(ask, minutes)| ask.raise(client, Duration::from_secs(minutes * 60)))?;
     client.pass_over(Topic::Audit, ANSWERED.len())
+}
+
+/// Adds the agent that the reader plays, with its approval, and returns its token.
+pub(super) fn add_gate_agent(client: &DemoClient, config: &Config) -> Result<String> {
+    let ask = APPROVED_AT_THE_GATE;
+    ask.answer(client, "approved", 1)?;
+    let owner = Address::Human(ask.owner.parse()?);
+    let agent = NewAgent {
+        name: ask.agent.parse()?,
+        namespace_id: NAMESPACE.parse()?,
+        owner: Some(owner.clone()),
+        purpose: ask.purpose.parse()?,
+        is_platform: false,
+        by: owner,
+    };
+    Ok(add_agent(&config.connection()?, &config.topics.control, agent)?)
 }
 
 pub(super) fn ask_again(client: &DemoClient) -> Result<()> {
@@ -102,9 +118,19 @@ impl SampleRequest {
 
     fn key(&self) -> Value {
         json!({
-            "namespaceId": "shop", "purpose": self.purpose, "capabilities": self.capabilities(),
+            "namespaceId": NAMESPACE, "purpose": self.purpose, "capabilities": self.capabilities(),
             "owner": {"kind": "human", "userId": self.owner}, "requester": {"kind": "agent", "agentId": self.agent},
         })
+    }
+
+    fn answer(&self, client: &DemoClient, outcome: &str, days_ago: u64) -> Result<()> {
+        let decided_at = now().minus(Duration::from_secs(days_ago * 24 * 3600));
+        let mut answer =
+            json!({"outcome": outcome, "requestId": self.id(), "key": self.key(), "decidedAt": decided_at});
+        if outcome == "approved" {
+            answer = super::story::merged(answer, json!({"capabilities": self.capabilities(), "constraints": {}}));
+        }
+        client.send(Topic::Resolved, &Record::new(self.id(), Some(to_json(&answer))))
     }
 
     fn raise(&self, client: &DemoClient, ago: Duration) -> Result<()> {
