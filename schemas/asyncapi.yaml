@@ -118,6 +118,21 @@ channels:
         payload:
           schemaFormat: application/vnd.apache.avro+json;version=1.9.0
           schema: { $ref: ./avro/verdict.avsc }
+  uses:
+    address: grant.uses
+    description: One record for each call that the gate has allowed or denied, keyed by its id. Deduplicate by id.
+    messages:
+      json:
+        headers: { $ref: "#/components/schemas/event" }
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema: { $ref: ./json/use.json }
+      avro:
+        contentType: application/avro
+        headers: { $ref: "#/components/schemas/event" }
+        payload:
+          schemaFormat: application/vnd.apache.avro+json;version=1.9.0
+          schema: { $ref: ./avro/use.avsc }
   deadLetters:
     address: escalation.proposals.dlq
     description: Proposals and requests that could not be read, each with the key, value and headers that it came with.
@@ -134,6 +149,7 @@ operations:
   sendCommands: { action: send, channel: { $ref: "#/channels/commands" } }
   sendAuditEvents: { action: send, channel: { $ref: "#/channels/audit" } }
   sendVerdicts: { action: send, channel: { $ref: "#/channels/verdicts" } }
+  sendUses: { action: send, channel: { $ref: "#/channels/uses" } }
   sendDeadLetters: { action: send, channel: { $ref: "#/channels/deadLetters" } }
 
 components:

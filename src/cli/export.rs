@@ -8,8 +8,9 @@ use tempfile::NamedTempFile;
 use super::cluster::ClusterArgs;
 use super::replay::PeriodArgs;
 use super::{Exit, output};
-use crate::apps::audit::{SAVED_FILES, save};
+use crate::apps::audit::{SAVED_FILES, USES_ARE_MISSING, save};
 use crate::apps::replay::{Export, Exported, count};
+use crate::infra::terminal::warn;
 
 /// Save the requests, proposals and answers as files that replay, check and audit read
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ Example:
 
 Each record keeps its key, place and time, and deletions are kept too. The period selects
 requests and proposals; every answer is saved, as evidence. It joins no group and publishes nothing.
-Exit status: 0, or 2 if it could not run.")]
+Exit status: 0, or 3 if --audit could not save the gate's uses, or 2 if it could not run.")]
 pub(super) struct ExportArgs {
     /// The folder for proposals.jsonl, resolved.jsonl and, if that topic exists, requests.jsonl
     folder: PathBuf,
@@ -29,7 +30,7 @@ pub(super) struct ExportArgs {
     #[arg(long)]
     force: bool,
 
-    /// Also save all commands and audit events, for `precedent audit --from FOLDER`
+    /// Also save all commands, audit events and uses, for `precedent audit --from FOLDER`
     #[arg(long)]
     audit: bool,
 
@@ -55,14 +56,30 @@ impl ExportArgs {
 
         // Half a file of answers would read as a whole one, so the files get their names only when complete.
         let mut drafts = Vec::new();
+        let mut exit = Exit::Success;
         // These go first, so that the answer behind each saved grant is saved too.
         if self.audit {
-            let mut files = [draft(&self.folder)?, draft(&self.folder)?, draft(&self.folder)?];
-            let [commands, events] = save(&config, &mut files)?;
-            let counts = [Some(commands), Some(events), None];
-            drafts.extend(
-                counts.into_iter().zip(files).zip(audit_paths).map(|((count, file), path)| (count, file, path)),
-            );
+            let mut files = [draft(&self.folder)?, draft(&self.folder)?, draft(&self.folder)?, draft(&self.folder)?];
+            let saved = save(&config, &mut files)?;
+            let [commands, events, uses, manifest] = files;
+            let [commands_path, events_path, uses_path, manifest_path] = audit_paths;
+            drafts.push((Some(saved.commands), commands, commands_path));
+            drafts.push((Some(saved.events), events, events_path));
+            if saved.uses.is_some() {
+                drafts.push((saved.uses, uses, uses_path));
+            } else {
+                // An earlier export's uses would pass for this one's, and may be the only copy.
+                ensure!(
+                    !uses_path.exists(),
+                    "there are no uses to replace {} with; choose another folder",
+                    uses_path.display()
+                );
+            }
+            drafts.push((None, manifest, manifest_path));
+            if saved.misses_uses {
+                warn(USES_ARE_MISSING);
+                exit = Exit::Incomplete;
+            }
         }
         for topic in source.available()? {
             let mut file = draft(&self.folder)?;
@@ -75,7 +92,7 @@ impl ExportArgs {
             writeln!(out, "{}{holds}", path.display())?;
         }
         out.flush()?;
-        Ok(Exit::Success)
+        Ok(exit)
     }
 }
 

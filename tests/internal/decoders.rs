@@ -3,10 +3,11 @@
 use apache_avro::Schema;
 use apache_avro::types::Value as Avro;
 use apache_avro::writer::datum::GenericDatumWriter;
-use precedent::contract::{Answer, from_json, to_json};
+use precedent::contract::{Answer, GrantUse, from_json, to_json};
 use precedent::evidence::Entry;
 use serde_json::{Value, json};
 
+use super::support::decisions::made;
 use super::support::records::{ask, with};
 use super::support::wire::{Registry, answers_with_twins, avro_schema};
 use crate::infra::codec::{Codec, Output};
@@ -43,6 +44,19 @@ fn answers() -> Vec<Answer> {
         "9999-12-31T23:59:59.999Z",
     )]);
     json.map(|json| from_json(json.to_string().as_bytes()).unwrap()).collect()
+}
+
+#[test]
+fn a_use_survives_avro() {
+    let codec = codec("uses = 'avro-single-object'");
+    let retry = with(with(made(0, 0).used("use-2", 9), "/retryOf", "use-1"), "/note", "check the totals");
+    for json in [made(0, 0).stopped("use-0", 9), retry] {
+        let written: GrantUse = from_json(json.to_string().as_bytes()).unwrap();
+        assert_eq!(json!(written), json);
+        let avro = record(codec.encode(Output::Use(&written), None).unwrap().value);
+        assert!(avro.value.as_ref().unwrap().starts_with(&[0xC3, 1]));
+        assert_eq!(from_json::<GrantUse>(&codec.json(&avro).unwrap().unwrap()), Ok(written));
+    }
 }
 
 #[test]

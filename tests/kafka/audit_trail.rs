@@ -31,7 +31,7 @@ fn ids(lines: &[Value], pointer: &str) -> Vec<String> {
     lines.iter().map(|line| line.pointer(pointer).unwrap().as_str().unwrap().to_owned()).collect()
 }
 
-struct Running(Child);
+pub struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {

@@ -7,6 +7,7 @@ mod support;
 mod agents;
 mod audit;
 mod audit_trail;
+mod audit_uses;
 mod authority;
 mod calls;
 mod clock;

@@ -6,6 +6,7 @@ mod support;
 
 mod audit_access;
 mod audit_trail;
+mod audit_uses;
 mod audit_verify;
 mod chart;
 mod check;

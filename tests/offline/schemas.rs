@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::library::verdict_of_case;
 use crate::support::cluster::{AUDIT, PROPOSALS, REQUESTED, RESOLVED, VERDICTS};
+use crate::support::decisions::made;
 use crate::support::records::{ask, with};
 use crate::support::wire::{answers_with_twins, clients, schema_faults};
 use crate::support::{check, data, gist, precedent, project};
@@ -12,7 +13,7 @@ const NOW: &str = "2026-10-03T12:00:00Z";
 
 #[test]
 fn the_files_in_schemas_are_what_the_binary_prints() {
-    for record in ["request", "proposal", "answer", "command", "human-grant", "audit", "verdict"] {
+    for record in ["request", "proposal", "answer", "command", "human-grant", "audit", "verdict", "use"] {
         for (format, file) in [("avro", format!("avro/{record}.avsc")), ("json-schema", format!("json/{record}.json"))]
         {
             let printed = precedent(&["schemas", "print", record, "--format", format]).ok().stdout;
@@ -44,6 +45,14 @@ fn the_json_schemas_take_what_we_read_and_write() {
     records.extend(proposals.iter().step_by(3).map(|proposal| (REQUESTED, &proposal["request"])));
     let faults: Vec<_> = schema_faults(&records).into_iter().filter(|fault| !fault.is_null()).collect();
     assert_eq!(faults, [] as [Value; 0]);
+}
+
+#[test]
+fn the_json_schema_takes_the_gates_records() {
+    let retry = with(with(made(0, 0).used("use-2", 9), "/retryOf", "use-1"), "/note", "check the totals");
+    let records = [made(0, 0).stopped("use-0", 9), retry.clone(), with(retry, "/outcome", "pending")];
+    let faults = schema_faults(&records.each_ref().map(|record| ("grant.uses", record)));
+    assert_eq!(faults.iter().map(Value::is_null).collect::<Vec<_>>(), [true, true, false], "{faults:?}");
 }
 
 #[test]

@@ -30,7 +30,7 @@ def typed(value, name=""):
         return None
     if name == "metadata":
         return json.dumps(value)
-    if name.endswith("At") or name == "notBefore":
+    if name.endswith("At") or name in ("at", "notBefore"):
         return datetime.fromisoformat(value)
     if isinstance(value, dict):
         return {name: typed(item, name) for name, item in value.items()}

@@ -86,6 +86,32 @@ impl Made {
         format!(r#"{{"version":"1","id":"{id}","type":"escalation.reopen",{escalation},{undoing}}}"#)
     }
 
+    /// Its issue or its event, as it would be if the gate had asked for it.
+    pub fn for_a_call(&self, record: fn(&Self) -> String) -> String {
+        let record = record(self).replace(&format!("request-{}", self.n), &self.id("call"));
+        record.replace(r#""delegationDepth":0"#, r#""maxUses":1,"delegationDepth":0"#)
+    }
+
+    /// The gate's record of a call that it allowed on this grant.
+    pub fn used(&self, id: &str, at: i64) -> Value {
+        let capabilities = &parsed(self.issue())["grant"]["capabilities"];
+        json!({
+            "version": "1", "id": id, "at": stamp(at), "outcome": "allowed", "reason": "Each question has its grant.",
+            "namespaceId": "shop", "owner": parsed(human(self.owner)), "requester": parsed(self.agent()),
+            "purpose": "run the shop", "callId": "call-17",
+            "questions": [{"capabilities": capabilities, "grantId": self.id("grant")}],
+        })
+    }
+
+    /// And of one that it denied.
+    pub fn stopped(&self, id: &str, at: i64) -> Value {
+        let mut record = self.used(id, at);
+        record["outcome"] = "denied".into();
+        record["reason"] = "The owner has refused this.".into();
+        record["questions"][0].as_object_mut().unwrap().remove("grantId");
+        record
+    }
+
     fn agent(&self) -> String {
         format!(r#"{{"kind":"agent","agentId":"{}"}}"#, self.requester)
     }

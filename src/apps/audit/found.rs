@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use precedent::contract::{CapabilityGrant, Command, Instruction, Invalid, Timestamp, V1};
+use precedent::contract::{CapabilityGrant, Command, GrantUse, Instruction, Invalid, Timestamp, V1};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +18,11 @@ pub enum Log {
     Ledger,
     Resolved,
     Proposals,
+    Uses,
 }
 
 /// Where a record is in its log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum RecordPosition {
     Topic {
@@ -60,6 +61,14 @@ impl Found<'_> {
             [] => Err(Invalid::whole("the record has no value")),
             json => read_record(json).map_err(|unopened| unopened.invalid),
         }
+    }
+
+    pub fn grant_use(&self) -> Result<GrantUse, Invalid> {
+        let record: GrantUse = self.parse()?;
+        if record.questions.is_empty() {
+            return Err(Invalid::whole("the call has no question"));
+        }
+        Ok(record)
     }
 
     pub fn command(&self) -> Result<Command, Invalid> {

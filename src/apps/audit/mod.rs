@@ -1,7 +1,8 @@
-//! What auditors ask of the command and audit topics: who had access, whether the records agree, and one trail of it all.
+//! What auditors ask of the commands, audit events and uses: who had access, whether the records agree, and one trail of it all.
 
 mod access;
 mod archive;
+mod calls;
 mod cuts;
 mod found;
 mod key;
@@ -12,6 +13,7 @@ mod verify;
 
 pub use access::{AccessFilter, AccessHistory, GrantLife};
 pub use archive::Archive;
+pub use calls::USES_ARE_MISSING;
 pub use saving::{SAVED_FILES, save};
 pub use trail::{Destination, TrailExport, TrailFormat};
 pub use verify::{LiveGrants, Reconciliation, Soundness, verify};

@@ -16,7 +16,7 @@ use crate::infra::terminal::{self, spreadsheet, spreadsheet_text, warn};
 /// A table is laid out in memory, so a long one comes in parts.
 const ROWS_IN_A_TABLE: usize = 10_000;
 
-/// List who had access to what, on whose word, and until when
+/// List who had access to what, on whose word, until when, and what they used
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -24,7 +24,7 @@ Examples:
   precedent audit access --from history/ --decided-by human:ann --since 2026-10-01 --until 2027-01-01 --csv
 
 A time is a timestamp, the start of a date in UTC such as 2026-12-01, or how long ago, such as 1d.
-Exit status: 0, or 3 if the list may lack grants because history is gone or unreadable, or 2 if it could not run
+Exit status: 0, or 3 if the list may lack grants or uses because history is gone or unreadable, or 2 if it could not run
 or no grant was ever in the namespace of --resource.")]
 pub(super) struct AccessArgs {
     /// Only grants that reach this resource or anything beneath it, such as files:/hr/payroll
@@ -163,7 +163,7 @@ fn heading(at: Option<Timestamp>, filter: &AccessFilter, is_empty: bool) -> Opti
 }
 
 fn write_tables(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife, Fault>>) -> Result<()> {
-    let header = ["FROM", "UNTIL", "STATE", "REQUESTER", "GRANTED", "OWNER", "ON THE WORD OF", "MATCHER", "ID"];
+    let header = ["FROM", "UNTIL", "STATE", "REQUESTER", "GRANTED", "OWNER", "ON THE WORD OF", "MATCHER", "USED", "ID"];
     let mut rows = lives.map(|life| life.map(|life| table_row(&life))).peekable();
     loop {
         output::table(out, header, rows.by_ref().take(ROWS_IN_A_TABLE).collect::<Result<Vec<_>, _>>()?)?;
@@ -174,7 +174,7 @@ fn write_tables(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLi
     }
 }
 
-fn table_row(life: &GrantLife) -> [String; 9] {
+fn table_row(life: &GrantLife) -> [String; 10] {
     let grant = &life.origin;
     let cause = life.revocation.as_ref().map(|it| format!(" ({})", <&str>::from(it.cause))).unwrap_or_default();
     let word = |answer: &EvidenceRef| format!("{} ({})", decider(answer), output::short(&answer.request_id));
@@ -187,13 +187,23 @@ fn table_row(life: &GrantLife) -> [String; 9] {
         grant.owner.to_string(),
         grant.answers.iter().map(word).collect::<Vec<_>>().join(", "),
         grant.matcher.as_ref().map_or_else(|| "-".to_owned(), ToString::to_string),
+        used(life),
         text(&grant.grant_id),
     ]
 }
 
+fn used(life: &GrantLife) -> String {
+    let Some(uses) = life.uses else { return "unknown".to_owned() };
+    match uses.count {
+        0 => "never".to_owned(),
+        1 => format!("once, at {}", text(&uses.first_at)),
+        count => format!("{count} times, from {} to {}", text(&uses.first_at), text(&uses.last_at)),
+    }
+}
+
 type CsvColumn = (&'static str, fn(&GrantLife) -> String);
 
-const CSV_COLUMNS: [CsvColumn; 23] = [
+const CSV_COLUMNS: [CsvColumn; 26] = [
     ("grantId", |life| text(&life.origin.grant_id)),
     ("state", |life| life.state.to_string()),
     ("liveFrom", |life| life.live_from.to_string()),
@@ -217,6 +227,9 @@ const CSV_COLUMNS: [CsvColumn; 23] = [
     ("revocationCause", |life| text(&life.revocation.as_ref().map(|it| <&str>::from(it.cause)))),
     ("revocationReason", |life| text(&life.revocation.as_ref().map(|it| &it.reason))),
     ("revocationAnswer", |life| text(&life.revocation.as_ref().and_then(|it| it.answer_request_id.as_ref()))),
+    ("uses", |life| text(&life.uses.map(|it| it.count))),
+    ("firstUsedAt", |life| text(&life.uses.and_then(|it| it.first_at))),
+    ("lastUsedAt", |life| text(&life.uses.and_then(|it| it.last_at))),
 ];
 
 fn write_csv(out: &mut impl Write, lives: impl Iterator<Item = Result<GrantLife, Fault>>) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::cli::{Exit, output};
 use crate::infra::kafka::{Probe, Writer};
 use crate::infra::terminal;
 
-/// Write grants, denials, refusals, revocations and reopenings as one trail, for a SIEM or a warehouse
+/// Write grants, denials, refusals, revocations, reopenings and uses as one trail, for a SIEM or a warehouse
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,7 +17,7 @@ Examples:
   precedent audit export --brokers localhost:9092 --format ocsf --follow --checkpoint trail.checkpoint --to siem.access
 
 After a crash it may repeat lines, under the same ids, and it loses none.
-Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or an answer can't be read,
+Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or an answer or a use can't be read,
 or 2 if it could not run or met a command or event that it can't read.")]
 pub(super) struct TrailArgs {
     /// How to write each line

@@ -5,14 +5,14 @@ use anyhow::Result;
 use precedent::contract::Timestamp;
 
 use super::ArchiveArgs;
-use crate::apps::audit::{LiveGrants, Reconciliation, Soundness, verify};
+use crate::apps::audit::{LiveGrants, Reconciliation, Soundness, USES_ARE_MISSING, verify};
 use crate::apps::replay::count;
 use crate::cli::moment::moment;
 use crate::cli::{Exit, output};
 use crate::infra::clock::now;
 use crate::infra::terminal::printable;
 
-/// Check that commands, audit events and the ledger agree, and name each fault
+/// Check that commands, audit events, the ledger and the gate's uses agree, and name each fault
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -27,11 +27,11 @@ pub(super) struct VerifyArgs {
     #[arg(long, value_name = "FILE")]
     live: Option<PathBuf>,
 
-    /// Check only decisions with a record from this time, date or span ago on, such as 2026-12-01 or 7d
+    /// Check only decisions and uses with a record from this time, date or span ago on, such as 2026-12-01 or 7d
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<Timestamp>,
 
-    /// Print {result, checked, unverifiable, cuts, faults} as JSON
+    /// Print {result, checked, unverifiable, missesUses, cuts, faults} as JSON
     #[arg(long)]
     json: bool,
 
@@ -55,14 +55,15 @@ impl VerifyArgs {
 }
 
 fn write(out: &mut impl Write, found: &Reconciliation, since: Option<Timestamp>) -> io::Result<()> {
-    let Reconciliation { result, checked, unverifiable, cuts, faults } = found;
+    let Reconciliation { result, checked, unverifiable, misses_uses, cuts, faults } = found;
     faults.iter().try_for_each(|fault| writeln!(out, "{}", printable(&fault.to_string())))?;
     let [grants, denials, revocations, reopenings] =
         [checked.grants, checked.denials, checked.revocations, checked.reopenings].map(count);
     let span = since.map(|since| format!(" from {since} on")).unwrap_or_default();
+    let uses = checked.uses.map(|uses| format!(", uses {}", count(uses))).unwrap_or_default();
     writeln!(
         out,
-        "Checked{span}: grants {grants}, denials {denials}, revocations {revocations}, reopenings {reopenings}."
+        "Checked{span}: grants {grants}, denials {denials}, revocations {revocations}, reopenings {reopenings}{uses}."
     )?;
     if let Some((ours, theirs)) = checked.live_grants.zip(checked.hosts_own_grants) {
         writeln!(
@@ -77,6 +78,9 @@ fn write(out: &mut impl Write, found: &Reconciliation, since: Option<Timestamp>)
     }
     if !checked.ledger {
         writeln!(out, "The ledger was not checked, since files do not hold it.")?;
+    }
+    if *misses_uses {
+        writeln!(out, "{USES_ARE_MISSING}")?;
     }
     cuts.iter().try_for_each(|cut| writeln!(out, "{cut}"))?;
     if *unverifiable > 0 {

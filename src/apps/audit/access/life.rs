@@ -18,6 +18,26 @@ pub struct GrantLife {
     pub origin: DecisionOrigin,
     /// What ended it before it expired.
     pub revocation: Option<Undoing>,
+    /// `None` is not known, as for a grant that a host enforces.
+    pub uses: Option<Usage>,
+}
+
+/// The calls that the gate has allowed on one grant.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    /// A call and its retries are one.
+    pub count: u64,
+    pub first_at: Option<Timestamp>,
+    pub last_at: Option<Timestamp>,
+}
+
+impl Usage {
+    pub(super) fn add(&mut self, at: Timestamp) {
+        self.count += 1;
+        self.first_at = Some(self.first_at.map_or(at, |first| first.min(at)));
+        self.last_at = self.last_at.max(Some(at));
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
@@ -36,6 +56,7 @@ impl GrantLife {
     pub(super) fn new(
         origin: DecisionOrigin,
         revocation: Option<Undoing>,
+        uses: Option<Usage>,
         has_its_commands: bool,
         now: Timestamp,
     ) -> Self {
@@ -49,7 +70,7 @@ impl GrantLife {
             None => LifeState::Live,
         };
         let live_until = revocation.as_ref().map(|it| it.at).or(expires_at);
-        Self { state, live_from, live_until, origin, revocation }
+        Self { state, live_from, live_until, origin, revocation, uses }
     }
 }
 

@@ -1,7 +1,8 @@
-//! Who had access: each grant, joined with its audit event and its revocation.
+//! Who had access: each grant, joined with its audit event, its revocation and its uses.
 
 mod filter;
 mod life;
+mod usage;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,6 +10,7 @@ pub use filter::AccessFilter;
 pub use life::GrantLife;
 use precedent::contract::{AuditEvent, Id, Instruction, Invalid, Timestamp, Undoing};
 use precedent::engine::Span;
+use usage::{Usages, was_asked_for_by_the_gate};
 
 use super::archive::{Archive, read_together};
 use super::cuts::Cut;
@@ -25,6 +27,7 @@ pub struct AccessHistory<'a> {
     events: Gathered,
     /// Each grant's first revocation, in the spool of the issues.
     revocations: HashMap<DecisionKey, Span>,
+    usages: Usages,
     pub cuts: Vec<Cut>,
 }
 
@@ -33,6 +36,8 @@ struct Gathered {
     items: Vec<SpooledGrant>,
     /// The resource namespaces of all grants, kept or not.
     namespaces: BTreeSet<Id>,
+    /// Whether the gate asked for any of them.
+    has_a_gate: bool,
     unreadable: u64,
     first_unreadable: Option<String>,
 }
@@ -58,7 +63,7 @@ impl<'a> AccessHistory<'a> {
                 Err(invalid) => issues.cannot_read(Log::Commands, &found, &invalid),
                 Ok((id, Instruction::Issue { grant })) => {
                     let grant = DecisionOrigin::from(grant);
-                    issues.note_namespaces(&grant);
+                    issues.note(&grant);
                     if filter.may_keep(&grant) {
                         let span = issues.spool.put(&grant)?;
                         issues.items.push(SpooledGrant::new(&id, &grant, span));
@@ -74,7 +79,7 @@ impl<'a> AccessHistory<'a> {
         };
         let mut event = |found: Found| {
             let event = found.parse::<AuditEvent>().map(|event| (event.id.clone(), DecisionOrigin::from(event)));
-            match event.inspect(|(_, grant)| events.note_namespaces(grant)) {
+            match event.inspect(|(_, grant)| events.note(grant)) {
                 Err(invalid) => events.cannot_read(Log::Audit, &found, &invalid),
                 Ok((_, grant)) if !filter.may_keep(&grant) => {}
                 Ok((id, grant)) => {
@@ -96,18 +101,21 @@ impl<'a> AccessHistory<'a> {
         read_together(&mut [(&mut command_log, &mut command), (&mut event_log, &mut event)])?;
         issues.tidy();
         events.tidy();
-        Ok(Self { filter, issues, events, revocations, cuts: command_log.cuts().chain(event_log.cuts()).collect() })
+        let usages = Usages::read(archive, |grant| issues.of_grant(grant).or(events.of_grant(grant)).is_some())?;
+        let cuts = command_log.cuts().chain(event_log.cuts()).chain(usages.cuts.clone()).collect();
+        Ok(Self { filter, issues, events, revocations, usages, cuts })
     }
 
     /// For each log with records that could not be read, a sentence that says so.
     pub fn unreadable(&self) -> impl Iterator<Item = String> {
-        [&self.issues, &self.events].into_iter().filter_map(|it| {
+        let sentences = [&self.issues, &self.events].into_iter().filter_map(|it| {
             Some(format!(
                 "Records that can't be read: {}. The first is in {}",
                 it.unreadable,
                 it.first_unreadable.as_ref()?
             ))
-        })
+        });
+        sentences.chain(self.usages.gap(self.issues.has_a_gate || self.events.has_a_gate))
     }
 
     /// Every resource namespace in which anything was granted, whatever the filter.
@@ -137,7 +145,8 @@ impl<'a> AccessHistory<'a> {
             grant = DecisionOrigin { answers, policy_digest, trace_id, ..grant };
         }
         let revocation = self.revocations.get(&spooled.grant).map(|&span| self.issues.spool.get::<Undoing>(span));
-        Ok(GrantLife::new(grant, revocation.transpose()?, has_its_issue, now))
+        let uses = self.usages.of(spooled.grant, &grant);
+        Ok(GrantLife::new(grant, revocation.transpose()?, uses, has_its_issue, now))
     }
 }
 
@@ -154,12 +163,14 @@ impl Gathered {
             spool: Spool::new()?,
             items: Vec::new(),
             namespaces: BTreeSet::new(),
+            has_a_gate: false,
             unreadable: 0,
             first_unreadable: None,
         })
     }
 
-    fn note_namespaces(&mut self, grant: &DecisionOrigin) {
+    fn note(&mut self, grant: &DecisionOrigin) {
+        self.has_a_gate |= was_asked_for_by_the_gate(grant);
         let capabilities = grant.granted.iter().flat_map(|granted| granted.capabilities.iter());
         self.namespaces.extend(capabilities.map(|it| it.resource.namespace.clone()));
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use precedent::contract::{Timestamp, V1};
 use precedent::engine::Offsets;
 use serde::{Deserialize, Serialize};
-pub(super) use topic::TopicReader;
+pub(super) use topic::{Presence, TopicReader};
 
 use super::cuts::Cut;
 use super::found::{Found, Log, RecordPosition};
@@ -18,6 +18,8 @@ use crate::infra::clock::now;
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
 use crate::infra::files::RecordFile;
+use crate::infra::kafka::Probe;
+use crate::infra::terminal::warn;
 
 pub(super) const MANIFEST_FILE: &str = "extents.json";
 
@@ -78,6 +80,28 @@ impl Archive<'_> {
     /// Whether it is a folder that has no file for `log`.
     pub(super) fn lacks(&self, log: Log) -> bool {
         matches!(self, Self::Folder(folder, _) if file::find(folder, log).is_err())
+    }
+
+    /// Only the gate needs this log, so a history may be without it.
+    pub(super) fn has_uses(&self) -> Result<bool, Fault> {
+        match self {
+            Self::Topics(config) => {
+                let topic = &config.topics.uses;
+                let presence = Presence::of(&Probe::new(&config.connection()?)?, topic)?;
+                if presence == Presence::Hidden {
+                    warn(format!(
+                        "Uses are left out, since you may not see {topic}. If there is a gate, ask for Read on it."
+                    ));
+                }
+                Ok(presence == Presence::There)
+            }
+            Self::Folder(_, Some(manifest)) if manifest.logs.contains_key(&Log::Uses) => Ok(true),
+            Self::Folder(..) => Ok(!self.lacks(Log::Uses)),
+        }
+    }
+
+    pub(super) fn open_uses(&self) -> Result<Option<LogReader>, Fault> {
+        self.has_uses()?.then(|| self.open(Log::Uses)).transpose()
     }
 
     pub(super) fn open(&self, log: Log) -> Result<LogReader, Fault> {

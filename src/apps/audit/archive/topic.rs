@@ -10,6 +10,26 @@ use crate::infra::config::Config;
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::kafka::{Checkpoint, Probe, Reset, TopicInfo, TopicTracker};
 
+/// Whether a topic is there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::apps::audit) enum Presence {
+    There,
+    Absent,
+    /// Kafka does not tell a principal that has no ACL for it.
+    Hidden,
+}
+
+impl Presence {
+    pub fn of(probe: &Probe, topic: &str) -> Result<Self, Fault> {
+        // These are librdkafka's words. Any other failure stays one.
+        match probe.describe([topic]) {
+            Err(Fault::Wait(Stall::Topic, cause)) if cause.contains("Unknown topic") => Ok(Self::Absent),
+            Err(Fault::Wait(Stall::Topic, cause)) if cause.contains("authorization failed") => Ok(Self::Hidden),
+            described => described.map(|_| Self::There),
+        }
+    }
+}
+
 /// Reads committed records only, and joins no group.
 pub(in crate::apps::audit) struct TopicReader {
     probe: Probe,
@@ -28,6 +48,7 @@ impl TopicReader {
             Log::Ledger => &config.topics.ledger,
             Log::Resolved => &config.topics.resolved,
             Log::Proposals => &config.topics.proposals,
+            Log::Uses => &config.topics.uses,
         };
         let connection = config.connection()?;
         let probe = Probe::new(&connection)?;
@@ -36,6 +57,10 @@ impl TopicReader {
         let mut tracker = TopicTracker::resume(&connection, name, Stall::Broker, checkpoint).ignoring_absences();
         tracker.follow(&topic)?;
         Ok(Self { probe, topic, tracker, codec: config.codec()? })
+    }
+
+    pub fn probe(&self) -> &Probe {
+        &self.probe
     }
 
     pub fn topic(&self) -> &TopicInfo {

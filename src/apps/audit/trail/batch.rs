@@ -42,14 +42,14 @@ impl TrailBatch {
             TrailFormat::Ocsf => self.spool.put(&ocsf::event(entry))?,
             TrailFormat::Json => self.spool.put(entry)?,
         };
-        self.lines.push((entry.at, entry.r#type, DecisionKey::of(&entry.id), span));
+        self.lines.push((entry.at, entry.r#type, DecisionKey::of(&entry.decision_id), span));
         Ok(())
     }
 
     /// Returns once every line is flushed or acknowledged.
     pub fn deliver(mut self, to: &mut Destination) -> Result<(), Fault> {
         let unwritable = |error| Fault::Stop(format!("can't write the trail: {error}"));
-        self.lines.sort_unstable_by_key(|&(at, happening, key, _)| (at, happening, key));
+        self.lines.sort_unstable_by_key(|&(at, happening, key, span)| (at, happening, key, span.start));
         for &(.., key, span) in &self.lines {
             let json = self.spool.json(span)?;
             match to {

@@ -23,6 +23,9 @@ pub(super) struct TrailCheckpoint {
     pub audit: Bookmark,
     /// Without it, refusals are delivered from the start of their topic.
     pub resolved: Option<Bookmark>,
+    /// Without it, uses are delivered from the start of their topic, once there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses: Option<Bookmark>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

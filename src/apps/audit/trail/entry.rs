@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use precedent::contract::{
-    Address, Answer, Approval, AuditEvent, Capabilities, Cause, Command, Decided, Digest, EvidenceRef, Id, Instruction,
-    MatcherName, Purpose, Timestamp, Undoing, V1, to_json,
+    Address, Answer, Approval, AuditEvent, Capabilities, Cause, Command, Decided, Digest, EvidenceRef, GrantUse, Id,
+    Instruction, MatcherName, Purpose, Timestamp, Undoing, UseOutcome, V1, to_json,
 };
 use precedent::engine::Span;
 use serde::Serialize;
@@ -15,12 +15,14 @@ use crate::infra::fault::Fault;
 use crate::infra::files::Spool;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum Happening {
     Grant,
     Denial,
     Refusal,
+    Use,
+    DeniedUse,
     Revocation,
     Reopening,
 }
@@ -30,7 +32,8 @@ pub(super) enum Happening {
 #[serde(rename_all = "camelCase")]
 pub(super) struct TrailEntry {
     pub version: V1,
-    /// The id of the audit event or command that it comes from. A refusal's derives from what it says.
+    /// The id of the audit event or command that it comes from. A refusal's derives from what it says. A use's is its
+    /// record's, and the number of its question.
     pub id: String,
     pub r#type: Happening,
     pub at: Timestamp,
@@ -54,6 +57,9 @@ pub(super) struct TrailEntry {
     pub cause: Option<Cause>,
     pub reason: Option<String>,
     pub answer_request_id: Option<Id>,
+    pub use_id: Option<String>,
+    pub call_id: Option<Id>,
+    pub retry_of: Option<String>,
 }
 
 impl TrailEntry {
@@ -78,6 +84,27 @@ impl TrailEntry {
             answers: vec![answer],
             ..Self::bare(id, Happening::Refusal, decided_at, key.namespace_id, by)
         }
+    }
+
+    /// A line for each question of a call, so that each is about one grant.
+    pub fn of_use(call: &GrantUse) -> impl Iterator<Item = Self> {
+        let happening = if call.outcome == UseOutcome::Allowed { Happening::Use } else { Happening::DeniedUse };
+        call.questions.iter().enumerate().map(move |(index, question)| {
+            let id = format!("{}-{}", call.id, index + 1);
+            Self {
+                decision_id: DecisionKey::of(question.grant_id.as_ref().unwrap_or(&call.id)).id("esc"),
+                grant_id: question.grant_id.clone(),
+                owner: Some(call.owner.clone()),
+                requester: Some(call.requester.clone()),
+                purpose: Some(call.purpose.clone()),
+                asked: Some(question.capabilities.clone()),
+                reason: Some(call.reason.clone()),
+                use_id: Some(call.id.clone()),
+                call_id: call.call_id.clone(),
+                retry_of: call.retry_of.clone(),
+                ..Self::bare(id, happening, call.at, call.namespace_id.clone(), call.requester.clone())
+            }
+        })
     }
 
     fn of_undoing(id: String, happening: Happening, undoing: Undoing, grant: Option<DecisionOrigin>) -> Self {
@@ -113,6 +140,9 @@ impl TrailEntry {
             cause: None,
             reason: None,
             answer_request_id: None,
+            use_id: None,
+            call_id: None,
+            retry_of: None,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Grants, denials, refusals, revocations and reopenings as one trail.
+//! Grants, denials, refusals, revocations, reopenings and uses as one trail.
 //!
 //! It goes in rounds: gather what is new, deliver it, and only then note how far that was. So a crash repeats some
 //! lines, under the same ids, and loses none.
@@ -11,7 +11,7 @@ mod ocsf;
 
 use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use batch::TrailBatch;
 pub use batch::{Destination, TrailFormat};
@@ -21,7 +21,8 @@ use entry::{IssuedGrants, TrailEntry};
 use precedent::contract::{Answer, AnswerOutcome, AuditEvent, Decided, Invalid, V1};
 use precedent::engine::Offsets;
 
-use super::archive::{Archive, TopicReader};
+use super::archive::{Archive, Presence, TopicReader};
+use super::calls::{USES_ARE_MISSING, issues_to_the_gate};
 use super::found::{Found, Log, RecordPosition};
 use crate::infra::codec::is_deletion;
 use crate::infra::config::Config;
@@ -29,6 +30,8 @@ use crate::infra::fault::Fault;
 use crate::infra::terminal::{self, printable, warn};
 
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(500);
+/// How often a trail that has no uses looks for their topic. A broker may log each time that it refuses to say.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
 
 pub struct TrailExport<'a> {
     pub format: TrailFormat,
@@ -42,6 +45,11 @@ impl TrailExport<'_> {
         let (mut commands, mut events) = (archive.open(Log::Commands)?, archive.open(Log::Audit)?);
         let mut answers = (!archive.lacks(Log::Resolved)).then(|| archive.open(Log::Resolved)).transpose()?;
         let mut lines = self.gatherer(archive, Offsets::new())?;
+        let mut uses = archive.open_uses()?;
+        match &mut uses {
+            Some(uses) => uses.read(&mut |found| lines.grant_use(&found))?,
+            None => lines.expects_no_gate = true,
+        }
         commands.read(&mut |found| lines.command(&found))?;
         events.read(&mut |found| lines.event(&found))?;
         match &mut answers {
@@ -49,13 +57,13 @@ impl TrailExport<'_> {
             None => warn("The folder has no resolved.jsonl, so the trail has no refusals."),
         }
         lines.deliver(self.format, &mut self.to)?;
-        let cuts = commands.cuts().chain(events.cuts()).chain(answers.iter().flat_map(|it| it.cuts()));
+        let cuts = commands.cuts().chain(events.cuts()).chain(answers.iter().chain(&uses).flat_map(|it| it.cuts()));
         Ok(cuts.inspect(|cut| warn(cut)).count() == 0 && lines.is_whole)
     }
 
     /// Delivers what has come since `checkpoint` was written and then, if it `follows`, whatever comes. Returns
-    /// whether the trail is whole, which it is not if retention had cut a topic at its start, or an answer was
-    /// unreadable.
+    /// whether the trail is whole, which it is not if retention had cut a topic at its start, or an answer or a use
+    /// could not be read.
     pub fn resume(&mut self, config: &Config, checkpoint: Option<&Path>, follows: bool) -> Result<bool, Fault> {
         let mut done = checkpoint.map(TrailCheckpoint::read).transpose()?.flatten();
         let mut has_run = false;
@@ -98,15 +106,30 @@ impl TrailExport<'_> {
             (&events, from.as_ref().map(|it| &it.audit)),
             (&answers, answers_from),
         ] {
-            if let Some(bookmark) = bookmark {
-                bookmark.check(reader)?;
-            } else if reader.extent()?.is_cut() {
-                lines.is_whole = false;
-                warn(format!("Retention has cut {}: the trail starts with what is left.", reader.topic().name));
-            }
+            lines.check_start(reader, bookmark)?;
         }
+        let uses_from = from.as_ref().and_then(|it| it.uses.as_ref());
+        let open_uses = |lines: &mut Gatherer| {
+            let reader = TopicReader::open(config, Log::Uses, uses_from.map_or(&Offsets::new(), |it| &it.next))?;
+            lines.check_start(&reader, uses_from).map(|()| reader)
+        };
+        // Once the trail has had uses, it does not go on without them.
+        let mut uses = (uses_from.is_some() || archive.has_uses()?).then(|| open_uses(&mut lines)).transpose()?;
+        lines.expects_no_gate = uses.is_none();
+        let mut looked_at = Instant::now();
         loop {
-            // Commands first: a revocation that is read then has its grant's event in this round or an earlier one.
+            if uses.is_none() && looked_at.elapsed() >= BETWEEN_LOOKS {
+                looked_at = Instant::now();
+                if Presence::of(commands.probe(), &config.topics.uses)? == Presence::There {
+                    uses = Some(open_uses(&mut lines)?);
+                    lines.expects_no_gate = false;
+                }
+            }
+            // A use is read before the commands, so that its grant's line is in this round or an earlier one.
+            if let Some(uses) = &mut uses {
+                uses.read(|found| lines.grant_use(&found))?;
+            }
+            // Commands before events: a revocation that is read then has its grant's event in this round or an earlier one.
             commands.read(|found| lines.command(&found))?;
             events.read(|found| lines.event(&found))?;
             answers.read(|found| lines.answer(&found))?;
@@ -116,6 +139,7 @@ impl TrailExport<'_> {
                 commands: Bookmark::of(&commands),
                 audit: Bookmark::of(&events),
                 resolved: Some(Bookmark::of(&answers)),
+                uses: uses.as_ref().map(Bookmark::of),
             })? {
                 return Ok(lines.is_whole);
             }
@@ -130,6 +154,7 @@ impl TrailExport<'_> {
             denied: DeniedRequests::new(archive)?,
             told,
             skips_unreadable: self.skips_unreadable,
+            expects_no_gate: false,
             is_whole: true,
         })
     }
@@ -143,10 +168,23 @@ struct Gatherer<'a> {
     /// The commands below these offsets have been delivered before.
     told: Offsets,
     skips_unreadable: bool,
+    /// There are no uses to read, and no grant of the gate's has been seen yet.
+    expects_no_gate: bool,
     is_whole: bool,
 }
 
 impl Gatherer<'_> {
+    /// Fails if the topic no longer holds all that follows the bookmark. With none, it warns of what is gone.
+    fn check_start(&mut self, reader: &TopicReader, bookmark: Option<&Bookmark>) -> Result<(), Fault> {
+        if let Some(bookmark) = bookmark {
+            bookmark.check(reader)?;
+        } else if reader.extent()?.is_cut() {
+            self.is_whole = false;
+            warn(format!("Retention has cut {}: the trail starts with what is left.", reader.topic().name));
+        }
+        Ok(())
+    }
+
     /// Ends a round.
     fn deliver(&mut self, format: TrailFormat, to: &mut Destination) -> Result<(), Fault> {
         self.denied.start_round();
@@ -155,7 +193,13 @@ impl Gatherer<'_> {
 
     fn command(&mut self, found: &Found) -> Result<(), Fault> {
         let is_told = matches!(found.position, RecordPosition::Topic { partition, offset } if Some(&offset) < self.told.get(&partition));
-        match found.command() {
+        let command = found.command();
+        if self.expects_no_gate && command.as_ref().is_ok_and(issues_to_the_gate) {
+            self.expects_no_gate = false;
+            self.is_whole = false;
+            warn(USES_ARE_MISSING);
+        }
+        match command {
             Ok(command) => self.issued.tell(command)?.filter(|_| !is_told).map_or(Ok(()), |it| self.batch.add(&it)),
             Err(_) if is_told => Ok(()),
             Err(invalid) => self.cannot_read(Log::Commands, found, &invalid),
@@ -184,10 +228,17 @@ impl Gatherer<'_> {
         }
     }
 
+    fn grant_use(&mut self, found: &Found) -> Result<(), Fault> {
+        match found.grant_use() {
+            Ok(call) => TrailEntry::of_use(&call).try_for_each(|line| self.batch.add(&line)),
+            Err(invalid) => self.cannot_read(Log::Uses, found, &invalid),
+        }
+    }
+
     fn cannot_read(&mut self, log: Log, found: &Found, invalid: &Invalid) -> Result<(), Fault> {
         let what = printable(&format!("the record in {log} at {} can't be read ({invalid})", found.position));
-        // A host's bad answer must not keep the service's revocations out of the trail.
-        if !self.skips_unreadable && log != Log::Resolved {
+        // A bad answer or use must not keep the service's revocations out of the trail.
+        if !self.skips_unreadable && !matches!(log, Log::Resolved | Log::Uses) {
             return Err(Fault::Stop(format!("{what}; --skip-unreadable leaves it out of the trail")));
         }
         self.is_whole &= self.skips_unreadable;

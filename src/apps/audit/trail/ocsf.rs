@@ -10,18 +10,22 @@ const VERSION: &str = "1.3.0";
 const CLASS: u32 = 3005;
 
 pub(super) fn event(entry: &TrailEntry) -> Value {
-    // The class has no activity for a denial or a refusal, which is an assignment that failed, nor for a reopening.
+    // The class has no activity for a denial or a refusal, which is an assignment that failed, nor for a reopening
+    // or a use.
     let ((activity, activity_name), (status, status_name), did) = match entry.r#type {
         Happening::Grant => ((1, "Assign Privileges"), (1, "Success"), "granted access to"),
         Happening::Denial => ((1, "Assign Privileges"), (2, "Failure"), "denied a request of"),
         Happening::Refusal => ((1, "Assign Privileges"), (2, "Failure"), "refused a request of"),
+        Happening::Use => ((99, "Use Privileges"), (1, "Success"), "was allowed a call for"),
+        Happening::DeniedUse => ((99, "Use Privileges"), (2, "Failure"), "was denied a call for"),
         Happening::Revocation => ((2, "Revoke Privileges"), (1, "Success"), "revoked a grant of"),
         Happening::Reopening => ((99, "Reopen Escalation"), (1, "Success"), "reopened a request of"),
     };
     let type_name = if activity == 99 { "Other" } else { activity_name };
     let granted = entry.granted.as_ref().map(|granted| &granted.capabilities);
     let capabilities = granted.or(entry.asked.as_ref()).map_or(&[][..], |capabilities| capabilities);
-    let requester = entry.requester.as_ref().map_or_else(|| "an unknown requester".to_owned(), Address::to_string);
+    let other = if entry.use_id.is_some() { &entry.owner } else { &entry.requester };
+    let other = other.as_ref().map_or_else(|| "an unknown requester".to_owned(), Address::to_string);
     without_nulls(json!({
         "category_uid": 3,
         "category_name": "Identity & Access Management",
@@ -38,7 +42,7 @@ pub(super) fn event(entry: &TrailEntry) -> Value {
         "status_code": entry.cause,
         "status_detail": entry.reason,
         "time": entry.at.millis(),
-        "message": format!("{} {did} {requester}", entry.by),
+        "message": format!("{} {did} {other}", entry.by),
         "user": entry.requester.as_ref().map_or_else(|| json!({"name": "unknown", "type_id": 0}), user),
         "actor": {"user": user(&entry.by)},
         "privileges": capabilities.iter().map(Capability::to_string).collect::<Vec<_>>(),
@@ -65,6 +69,9 @@ pub(super) fn event(entry: &TrailEntry) -> Value {
             "policy_digest": entry.policy_digest,
             "trace_id": entry.trace_id,
             "answer_request_id": entry.answer_request_id,
+            "use_id": entry.use_id,
+            "call_id": entry.call_id,
+            "retry_of": entry.retry_of,
         },
     }))
 }

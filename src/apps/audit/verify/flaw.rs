@@ -29,12 +29,20 @@ pub enum FlawKind {
     LiveButExpired,
     LiveButNeverIssued,
     LiveButWider,
+    UseWithoutGrant,
+    UseDiffersFromGrant,
+    UseWiderThanGrant,
+    UseBeforeStart,
+    UseAfterExpiry,
+    UseAfterRevocation,
+    UseTooMany,
+    FalseRetry,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Flaw {
     pub kind: FlawKind,
-    /// The grant, event, command or escalation. A record that can't be read has none.
+    /// The grant, event, command, escalation or use. A record that can't be read has none.
     pub id: Option<String>,
     /// `None` is the host's list.
     pub log: Option<Log>,
@@ -69,6 +77,6 @@ impl fmt::Display for Flaw {
 #[derive(Default)]
 pub(super) struct Flaws {
     pub found: Vec<Flaw>,
-    /// How many decisions could not be checked in full, because a record that they need may have been erased.
+    /// How many decisions and uses could not be checked in full, because a record that they need may have been erased.
     pub unverifiable: u64,
 }

@@ -1,4 +1,4 @@
-//! Reconciles commands, audit events and the ledger. This file reads them, and [`reconcile`] has the rules.
+//! Reconciles commands, audit events, the ledger and the uses. This file reads them, and [`reconcile`] has the rules.
 
 mod differences;
 mod facts;
@@ -6,6 +6,7 @@ mod flaw;
 mod humans;
 mod live;
 mod reconcile;
+mod uses;
 
 use std::hash::RandomState;
 
@@ -17,8 +18,10 @@ use precedent::contract::{Invalid, Timestamp};
 use precedent::engine::LedgerRecord;
 use reconcile::{DecisionRecords, Horizon};
 use serde::Serialize;
+use uses::SpendableGrants;
 
 use super::archive::{Archive, Visitor, read_together};
+use super::calls::{Calls, issues_to_the_gate};
 use super::cuts::Cut;
 use super::found::{Found, Log};
 use super::key::{DecisionKey, has_borrowed_id};
@@ -31,6 +34,8 @@ pub struct Reconciliation {
     pub result: Soundness,
     pub checked: Checked,
     pub unverifiable: u64,
+    /// The gate has asked for grants, and there were no uses to read.
+    pub misses_uses: bool,
     pub cuts: Vec<Cut>,
     pub faults: Vec<Flaw>,
 }
@@ -51,6 +56,8 @@ pub struct Checked {
     pub denials: u64,
     pub revocations: u64,
     pub reopenings: u64,
+    /// The calls that the gate allowed. `None` if there was no such log to read.
+    pub uses: Option<u64>,
     /// Files have no ledger.
     pub ledger: bool,
     /// In the host's list, the grants that came from the service.
@@ -59,7 +66,7 @@ pub struct Checked {
     pub hosts_own_grants: Option<u64>,
 }
 
-/// Checks every decision that has a record from `since` on, and every grant in `live`.
+/// Checks every decision or use that has a record from `since` on, and every grant in `live`.
 pub fn verify(
     archive: &Archive,
     mut live: Option<LiveGrants>,
@@ -73,17 +80,27 @@ pub fn verify(
         )));
     }
     let hasher = RandomState::new();
-    let [mut commands, mut events, mut entries] = [Log::Commands, Log::Audit, Log::Ledger].map(|log| Digested {
-        log,
-        facts: Facts::new(&hasher),
-        flaws: Vec::new(),
-        since,
-    });
+    let [mut commands, mut events, mut entries, mut uses] = [Log::Commands, Log::Audit, Log::Ledger, Log::Uses]
+        .map(|log| Digested { log, facts: Facts::new(&hasher), flaws: Vec::new(), since });
+    // A grant comes before its use, so reading the uses first misses no grant.
+    let (mut use_log, mut calls) = (archive.open_uses()?, Calls::new()?);
+    if let Some(log) = &mut use_log {
+        log.read(&mut |found| match uses.readable(&found, found.grant_use()) {
+            Some(record) => calls.add(&found, record),
+            None => Ok(()),
+        })?;
+    }
+    let (has_uses, has_calls) = (use_log.is_some(), !calls.is_empty());
+    let (mut spendable, mut misses_uses) = (SpendableGrants::new()?, false);
     let (mut humans, mut forgotten_until) = (HumanGrants::default(), None);
     let mut calls_forgotten_until = None;
     let mut command = |found: Found| {
         if let Some(command) = commands.readable(&found, found.command()) {
             commands.facts.add_command(&found, &command);
+            misses_uses |= !has_uses && issues_to_the_gate(&command);
+            if has_calls {
+                spendable.apply(&command.instruction)?;
+            }
             if let Some(live) = &mut live {
                 live.apply(&command.instruction, now);
             }
@@ -133,13 +150,15 @@ pub fn verify(
     logs.extend(ledger.as_mut().map(|ledger| (ledger, &mut entry as Visitor)));
     read_together(&mut logs)?;
 
-    let cuts: Vec<_> = command_log.cuts().chain(event_log.cuts()).collect();
+    let cuts: Vec<_> = [&command_log, &event_log].into_iter().chain(&use_log).flat_map(|log| log.cuts()).collect();
     let holds_nothing = |log: &Digested| log.flaws.is_empty() && log.facts.heaps.iter().all(Vec::is_empty);
-    if matches!(archive, Archive::Folder(_, None)) && holds_nothing(&commands) && holds_nothing(&events) {
+    if matches!(archive, Archive::Folder(_, None)) && holds_nothing(&commands) && holds_nothing(&events) && !has_calls {
         return Err(Fault::Stop("the files hold no record, so there is nothing to check".into()));
     }
     let horizon = Horizon { cuts: &cuts, has_ledger: ledger.is_some(), forgotten_until, calls_forgotten_until, now };
     let (mut checked, mut flaws) = reconcile_all(archive, [commands, events, entries], &horizon, since)?;
+    flaws.found.append(&mut uses.flaws);
+    checked.uses = has_uses.then(|| spendable.conclude(calls, &cuts, since, &mut flaws)).transpose()?;
     if !humans.is_empty() {
         // An answer comes before its grant, so reading them last misses none.
         let mut answers = archive.open(Log::Resolved)?;
@@ -158,12 +177,16 @@ pub fn verify(
     let knows_no_live_grant = checked.live_grants == Some(0) && checked.hosts_own_grants > Some(0);
     let result = match faults.is_empty() {
         false => Soundness::Failed,
-        true if unverifiable > 0 || knows_no_live_grant || cuts.iter().any(|cut| cut.may_hide(since)) => {
+        true if unverifiable > 0
+            || misses_uses
+            || knows_no_live_grant
+            || cuts.iter().any(|cut| cut.may_hide(since)) =>
+        {
             Soundness::Incomplete
         }
         true => Soundness::Passed,
     };
-    Ok(Reconciliation { result, checked, unverifiable, cuts, faults })
+    Ok(Reconciliation { result, checked, unverifiable, misses_uses, cuts, faults })
 }
 
 /// What is kept of one log.
