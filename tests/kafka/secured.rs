@@ -6,11 +6,12 @@ use futures_executor::block_on;
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use serde_json::{Value, json};
 
-use crate::support::broker::PrivateBroker;
+use crate::support::broker::{PrivateBroker, tool};
 use crate::support::browser::Browser;
 use crate::support::cluster::{
     AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, REQUESTED, RESOLVED, producer_config,
 };
+use crate::support::decisions::{Made, made};
 use crate::support::instance::Instance;
 use crate::support::records::ask;
 use crate::support::review;
@@ -126,6 +127,7 @@ fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
     review_answers_orders_and_announces(&secured);
     a_wrong_ca_or_password_is_named(&secured);
     a_group_that_cannot_be_described_is_not_taken_for_empty(&secured);
+    uses_that_may_not_be_read_are_not_taken_for_none(&secured);
 }
 
 fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
@@ -158,6 +160,33 @@ fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
 
     let refused = secured.run_as("matcher", &["grants"]);
     assert!(refused.status == 2 && refused.stderr.contains("authorization failed"), "{refused:#?}");
+}
+
+fn uses_that_may_not_be_read_are_not_taken_for_none(secured: &Secured) {
+    let (cluster, grant) = (&secured.cluster, made(0, 0));
+    let access = || {
+        let args = ["audit", "access", "--json", "--grant", &grant.id("grant")];
+        Ran::of(&mut secured.as_role_with("auditor", "[topics]\nuses = 'other.uses'", &args), b"")
+    };
+    assert!(access().ok().stderr.contains("you may not see"));
+
+    cluster.create_topic("other.uses", 1, &[]);
+    cluster.put("other.uses", None, None, Some(grant.used("a", 0).to_string().as_bytes()));
+    cluster.put(COMMANDS, None, None, Some(grant.for_a_call(Made::issue).as_bytes()));
+    let ran = access();
+    assert!(ran.status == 3 && ran.json()[0]["uses"].is_null(), "{ran:#?}");
+
+    let allow = |operation: &str| {
+        let (brokers, topic) = (&cluster.brokers, cluster.name("other.uses"));
+        let args = format!(
+            "--bootstrap-server {brokers} --add --allow-principal User:auditor --operation {operation} --topic {topic}"
+        );
+        tool("org.apache.kafka.tools.AclCommand", &args.split(' ').collect::<Vec<_>>()).ok();
+    };
+    allow("Describe");
+    wait_until("the topic to be seen, and not read", || access().status == 2);
+    allow("Read");
+    wait_until("the use to be read", || access().json().first().is_some_and(|life| life["uses"]["count"] == 1));
 }
 
 fn a_group_that_cannot_be_described_is_not_taken_for_empty(secured: &Secured) {
