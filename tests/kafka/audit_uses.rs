@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use crate::audit_trail::Running;
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, USES};
 use crate::support::decisions::{self, Made, faults, made};
-use crate::support::records::now_millis;
+use crate::support::gate::{Deciders, Gate, add_agent, approval_once, reads, request_for};
+use crate::support::records::{ask, now_millis, with};
 use crate::support::signing::Files;
-use crate::support::wire::clients;
+use crate::support::wire::{clients, schema_faults};
 use crate::support::{json_lines, wait_for, wait_until};
 
 fn issue_to_the_gate(cluster: &Cluster, grant: &Made) {
@@ -80,4 +81,35 @@ fn a_cluster_needs_the_topic_only_once_it_has_a_gate_and_a_trail_then_finds_it()
     assert_eq!(cluster.cli(&resume).ok().json().iter().map(|line| &line["id"]).collect::<Vec<_>>(), ["b-1"]);
     cluster.delete_topic(USES);
     wait_until("the trail to stop", || cluster.cli(&resume).status == 2);
+}
+
+#[test]
+fn what_a_real_gate_records_passes() {
+    let cluster = Cluster::new();
+    let token = add_agent(&cluster, "ops-agent");
+    cluster.answer(&ask("docs").approved());
+    cluster.answer(&ask("payroll").refused());
+    let (_deciders, gate) = (Deciders::start(&cluster, &[]), Gate::start(&cluster, &[]));
+    let client = gate.client(&token);
+    let retried = with(reads(&["docs/a", "docs/b"]), "/id", "call-17");
+    let calls = [&retried, &retried, &reads(&["payroll/ann"]), &reads(&["mail/new"])];
+    assert_eq!(calls.map(|call| client.outcome(call)), ["allowed", "allowed", "denied", "pending"]);
+    cluster.answer(&approval_once(&request_for(&cluster, "mail/new")));
+    assert_eq!(client.outcome(&with(reads(&["mail/new"]), "/wait", 30)), "allowed");
+
+    assert_eq!(cluster.cli(&["audit", "verify", "--json"]).ok().json()[0]["checked"]["uses"], 3);
+    let lives = cluster.cli(&["audit", "access", "--json"]).ok().json();
+    assert_eq!(lives.iter().map(|life| &life["uses"]["count"]).collect::<Vec<_>>(), [1, 1, 1]);
+    let events = cluster.cli(&["audit", "export", "--format", "ocsf"]).ok().json();
+    assert_eq!(events.iter().filter(|event| event["activity_name"] == "Use Privileges").count(), 6);
+    assert!(decisions::ocsf_faults(&events).iter().all(Value::is_null));
+    let records = cluster.read(USES);
+    assert!(schema_faults(&Vec::from_iter(records.iter().map(|record| (USES, record)))).iter().all(Value::is_null));
+
+    // Each kind of grant that the gate asks for shows that there is a gate.
+    let files = Files::new();
+    cluster.cli(&["export", files.0.path().to_str().unwrap(), "--audit"]).ok();
+    files.text("uses.jsonl", "");
+    std::fs::remove_file(files.0.path().join("extents.json")).unwrap();
+    assert!(decisions::audit(&files, &["access", "--json"]).ok().json().iter().all(|life| life["uses"]["count"] == 0));
 }
