@@ -5,9 +5,12 @@
 //! | Part | Job |
 //! |---|---|
 //! | [`routes`], [`request`], [`reply`] | HTTP |
+//! | [`authzen`], [`authzen_body`] | The same calls, asked for in OpenID AuthZEN |
 //! | [`calling`] | Doing each step of a call |
 //! | [`recent`] | The limits that one replica keeps by itself |
 
+mod authzen;
+mod authzen_body;
 mod calling;
 mod metrics;
 mod recent;

@@ -9,6 +9,7 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use precedent::contract::from_json;
 
+use super::authzen;
 use super::reply::Reply;
 use super::request::read_request;
 use super::state::{Gate, TOPICS};
@@ -16,6 +17,7 @@ use super::state::{Gate, TOPICS};
 pub(super) fn routes(gate: Arc<Gate>) -> Router {
     Router::new()
         .route("/v1/calls", post(call))
+        .merge(authzen::routes())
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))

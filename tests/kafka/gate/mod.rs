@@ -1,6 +1,7 @@
 //! `precedent gate`, with the service and the matchers behind it.
 
 mod asking;
+mod authzen;
 mod input;
 mod outages;
 mod remembered;
