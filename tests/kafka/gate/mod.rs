@@ -2,6 +2,7 @@
 
 mod asking;
 mod authzen;
+mod clients;
 mod input;
 mod outages;
 mod remembered;
