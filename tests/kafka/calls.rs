@@ -1,11 +1,15 @@
 //! What the service and the review page do with the gate's requests. These are published by hand.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use crate::support::cluster::{Cluster, LEDGER};
+use crate::review::lasting::receiver;
+use crate::support::cluster::{Cluster, LEDGER, RESOLVED};
 use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
-use crate::support::signing::Files;
-use crate::support::wait_until;
+use crate::support::review::Office;
+use crate::support::signing::{Files, jwk};
+use crate::support::{PATIENCE, wait_until};
 
 const HOUR: i64 = 3_600_000;
 
@@ -72,4 +76,98 @@ fn an_ended_call_is_forgotten_unless_a_budget_counts_it_and_no_other_request_goe
     instance.restart();
     assert_eq!(cluster.judge(&for_a_call(pay.again(), HOUR)), "held over_budget");
     cluster.cli(&["audit", "verify"]).ok();
+}
+
+/// Asserts that the service's `count`th grant is a human's, with just the limits of this call.
+#[track_caller]
+fn assert_granted_for_one_call(cluster: &Cluster, count: usize, call: &Value) {
+    let is_for_it = |it: &Value| it["grant"]["metadata"]["basis"]["requestedAt"] == call["request"]["requestedAt"];
+    let grant = cluster.wait_commands("grant.issue", count).into_iter().find(is_for_it).unwrap()["grant"].take();
+    assert_eq!(grant["metadata"]["decidedBy"]["userId"], "ann");
+    assert_eq!(
+        grant["constraints"],
+        with(call["request"]["constraints"].clone(), "/purposes", json!(["run the shop"]))
+    );
+}
+
+#[test]
+fn a_signed_approval_of_a_call_is_remembered_without_the_limits_that_its_grant_has() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let trust = ["--trust", "signatures", "--keys", &files.keys(&[jwk("ann", "ann")])];
+    let mut instance = cluster.start(&trust);
+    let cli = |args: &[&str]| cluster.cli(&[args, &trust].concat()).ok().json().remove(0);
+    let approve = |call: &Value, more: &[&str]| {
+        let (file, pem) = (files.lines("request.json", &[call["request"].clone()]), files.pem("ann"));
+        let seen = cli(&["explain", &file, "--json"])["review"]["version"].take();
+        let args = ["answer", "approve", &file, "--reviewer", "human:ann", "--key", &pem];
+        cli(&[&args, &["--seen", seen.as_str().unwrap()][..], more].concat())
+    };
+    let [docs, mail] = ["docs", "mail"].map(|folder| for_a_call(ask(folder).again(), HOUR));
+    for answer in [approve(&docs, &["--grant"]), approve(&mail, &[])] {
+        assert_eq!(answer["constraints"], json!({"purposes": ["run the shop"]}));
+    }
+    assert_granted_for_one_call(&cluster, 1, &docs);
+
+    // The signature is checked again on the rows of the replica.
+    instance.restart();
+    for folder in ["docs", "mail", "docs"] {
+        assert_eq!(cluster.judge(&for_a_call(ask(folder).again(), 2 * HOUR)), "allowed");
+    }
+    assert_eq!((cluster.commands("grant.issue").len(), cluster.commands("grant.revoke").len()), (4, 0));
+    cluster.cli(&["audit", "verify"]).ok();
+}
+
+#[test]
+fn the_page_always_asks_for_a_calls_grant_and_remembers_only_when_told_to() {
+    let office = Office::new();
+    let cluster = &office.cluster;
+    let (_service, _review) = (cluster.start(&[]), office.start(0, "issue_grants = false", &[]));
+    let ann = office.signed_in("ann");
+    let [docs, mail] = ["docs", "mail"].map(|folder| for_a_call(ask(folder).again(), HOUR));
+
+    ann.open(&office.url(&office.raise(&docs)));
+    ann.sees("One use, for this call.").click("Approve and remember").sees("do not apply to later ones");
+    assert!(!ann.text().contains("will not be repeated") && !ann.text().contains("limits stay"));
+    ann.click("Approve and remember").sees("The agent has been given its grant.");
+    assert_granted_for_one_call(cluster, 1, &docs);
+    assert_eq!(cluster.read(RESOLVED)[0]["constraints"], json!({"purposes": ["run the shop"]}));
+
+    ann.open(&office.url(&office.raise(&mail)));
+    ann.click("Approve once").sees("The agent has been given its grant.");
+    assert_granted_for_one_call(cluster, 2, &mail);
+    let again = |folder| cluster.judge(&for_a_call(ask(folder).again(), HOUR));
+    assert_eq!([again("docs"), again("mail")], ["allowed", "held approval_counted"]);
+}
+
+#[test]
+fn a_covered_call_shows_only_after_the_machines_deadline_and_an_ended_one_never() {
+    let (office, (url, deliveries)) = (Office::new(), receiver());
+    let secret = BASE64_STANDARD.encode([7; 32]);
+    let webhook = format!("[review.webhook]\nurl = '{url}'\nsecret = 'whsec_{secret}'\nafter = '1h'");
+    let _review = office.start(0, &webhook, &[]);
+    let ann = office.signed_in("ann");
+    let cookie = ann.cookie();
+    let get = |path: &str| office.get(0, path, &cookie);
+    let next_announced = || deliveries.recv_timeout(PATIENCE).unwrap().body;
+
+    assert_eq!(get(&office.raise(&for_a_call(ask("over").again(), -1))).0, 404);
+    let open = office.raise(&for_a_call(ask("open").again(), HOUR));
+    assert_eq!(get(&open).0, 200);
+    // The receiver fails the first delivery.
+    assert!(next_announced().contains(&open) && next_announced().contains(&open));
+
+    let covered = with(for_a_call(ask("covered").again(), HOUR), "/request/metadata/precedent/covered", true);
+    let requested_at = now_millis();
+    let covered = office.raise(&with(covered, "/request/requestedAt", stamp(requested_at)));
+    let is_past_deadline = || now_millis() >= requested_at + 5000;
+    assert_eq!(get(&covered).0, 200);
+    assert!(!get("/").1.contains(&covered) || is_past_deadline());
+    assert!(next_announced().contains(&covered) && is_past_deadline());
+    assert!(get("/").1.contains(&covered));
+
+    // Every link works at once, and all the askings are one row.
+    for _ in 0..20 {
+        assert_eq!(get(&office.raise(&for_a_call(ask("open").again(), HOUR))).0, 200);
+    }
+    ann.sees("Asked 21 times").sees("2 requests");
 }

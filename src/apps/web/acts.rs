@@ -60,9 +60,9 @@ impl ReviewApp {
 
     /// What a form would publish now.
     pub fn draft(&self, view: &ReviewerView, case: &CaseFile, fields: &AnswerForm) -> Result<Composed, Vec<String>> {
-        if view.mirror.closed(case.escalation).is_some() {
+        if view.state.closed(case.escalation).is_some() {
             return Err(vec!["This request was decided while you were looking at it.".into()]);
-        } else if !view.mirror.is_timely(case.escalation.request(), view.now) {
+        } else if !view.state.is_timely(case.escalation.request(), view.now) {
             return Err(vec!["This request has run out.".into()]);
         }
         let reply = form::reply(view, case, fields).map_err(|fault| vec![fault])?;
@@ -107,7 +107,7 @@ impl ReviewApp {
     pub fn roll_back(&self, me: &Address, matcher: &str, reason: &str) -> Result<(), Setback> {
         self.act(me, topics::FOR_ORDERS, |view| {
             let summary = view.matchers().into_iter().find(|it| it.matcher == matcher).ok_or(Setback::NotFound)?;
-            if view.mirror.control.orders().switched_off.contains(matcher) {
+            if view.state.control.orders().switched_off.contains(matcher) {
                 return Ok(Publication::Nothing);
             }
             if reason.chars().count() > MOST_NOTE_CHARS {
@@ -120,9 +120,9 @@ impl ReviewApp {
 
     /// Lifts the rollback that the operator saw, and no later one.
     pub fn enable(&self, me: &Address, matcher: &str, seen: &str) -> Result<(), Setback> {
-        self.act(me, topics::FOR_ORDERS, |view| match view.mirror.control.orders().rollback_in_force(matcher) {
+        self.act(me, topics::FOR_ORDERS, |view| match view.state.control.orders().rollback_in_force(matcher) {
             _ if !view.is_operator() => Err(Setback::NotFound),
-            _ if view.mirror.control.orders().unreadable.is_some() => {
+            _ if view.state.control.orders().unreadable.is_some() => {
                 Err(declined("An order on the control topic can't be read, and may be about this matcher."))
             }
             None => Ok(Publication::Nothing),
@@ -134,7 +134,7 @@ impl ReviewApp {
     }
 
     pub(super) fn reviewer_view<'a>(&'a self, view: &'a View, me: &'a Address) -> ReviewerView<'a> {
-        ReviewerView { mirror: view, config: &self.config.review, me, now: now() }
+        ReviewerView { state: view, config: &self.config.review, me, now: now() }
     }
 
     /// Publishes what `choose` makes of the view, once the `needed` topics are fresh.

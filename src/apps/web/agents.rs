@@ -25,7 +25,7 @@ impl<'a> ReviewerView<'a> {
     /// Those that ask them, whoever added them. A platform asks others too, so it is an operator's matter.
     pub fn agents(&self) -> Vec<&'a Agent> {
         let is_theirs = |agent: &&Agent| agent.owner.as_ref() == Some(self.me) && !agent.is_platform;
-        let mut agents: Vec<_> = self.mirror.control.agents().filter(is_theirs).collect();
+        let mut agents: Vec<_> = self.state.control.agents().filter(is_theirs).collect();
         agents.sort_by_key(|agent| (&agent.name, &agent.namespace_id));
         agents
     }
@@ -40,7 +40,7 @@ impl<'a> ReviewerView<'a> {
             format!("A name has 1 to {MOST_NAME_CHARS} characters: letters from a to z, digits, and . - or _")
         })?;
         let (address, own) = (Address::Agent(name.clone()), self.agents());
-        let is_listed = self.mirror.rules.policy.as_ref().is_some_and(|policy| policy.lists(&address));
+        let is_listed = self.state.rules.policy.as_ref().is_some_and(|policy| policy.lists(&address));
         if own.len() >= MOST_AGENTS {
             return Err(format!("You have {MOST_AGENTS} agents already. Remove one first."));
         } else if own.iter().any(|agent| agent.address().folded() == address.folded()) {
@@ -63,15 +63,15 @@ impl<'a> ReviewerView<'a> {
     /// Whether the agent has a token or a suspension, or has asked anyone else or been answered by them. It looks in
     /// every namespace, and at every letter case.
     fn is_known_to_others(&self, agent: &Address) -> bool {
-        let (mirror, folded) = (self.mirror, agent.folded());
+        let (state, folded) = (self.state, agent.folded());
         let is_it = |party: &Address| party.folded() == folded;
         let is_other = |person: &Address| person != self.me;
-        let mut requests = mirror.waiting(self.now).map(|escalation| escalation.request());
-        let table = mirror.answers();
+        let mut requests = state.waiting(self.now).map(|escalation| escalation.request());
+        let table = state.answers();
         let mut answers = (0..).take(table.rows().len()).filter_map(|slot| table.answer_at(slot));
 
-        mirror.control.agents().any(|other| is_it(&other.address()))
-            || mirror.control.orders().suspension_of(agent).is_some()
+        state.control.agents().any(|other| is_it(&other.address()))
+            || state.control.orders().suspension_of(agent).is_some()
             || requests.any(|request| is_it(&request.requester) && is_other(&request.owner))
             || answers.any(|answer| {
                 let has_others = is_other(&answer.key.owner) || answer.decided_by.as_ref().is_some_and(is_other);

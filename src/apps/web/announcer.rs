@@ -93,13 +93,17 @@ impl<'a> Announcer<'a> {
     fn due(&self, places: impl Iterator<Item = RecordPlace>) -> Vec<(RecordPlace, Option<Announcement>)> {
         let view = self.app.live.read();
         let site = self.app.config.review.url.as_deref().unwrap_or_default();
-        let waiting = view.waiting(crate::infra::clock::now());
+        let now = crate::infra::clock::now();
         let opened: BTreeMap<_, _> =
-            waiting.map(|it| (view.decisions.reopened_by(it.id).unwrap_or(it.raised_by), it)).collect();
+            view.undecided(now).map(|it| (view.decisions.reopened_by(it.id).unwrap_or(it.raised_by), it)).collect();
         let (mut due, mut announcements) = (Vec::new(), 0);
         for place in places {
             let (escalation, is_reopened) = (opened.get(&place), place.topic == Topic::Ledger);
-            let is_early = !is_reopened && escalation.is_some_and(|it| it.heard_at.elapsed() < self.after);
+            // The gate has said whether it expects the machine to decide a call. Of any other request, time must tell.
+            let is_early = escalation.is_some_and(|it| match it.request().is_for_a_call() {
+                true => it.is_with_the_machine(now),
+                false => !is_reopened && it.heard_at.elapsed() < self.after,
+            });
             announcements += usize::from(escalation.is_some());
             if is_early || announcements > MOST_PER_TURN {
                 break;

@@ -55,7 +55,7 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Result<
         bounds,
         any_purpose: !once && !form.only_this_purpose,
         once,
-        grant: view.config.issue_grants,
+        grant: view.asks_for_grant(case),
         take_back: take_back(case, form),
         ..refusal
     })

@@ -9,6 +9,9 @@ pub const ALL: &[Topic] = &[Control, Resolved, Ledger, Requested, Proposals];
 /// For drawing any page, and for refusing.
 pub const STATE: &[Topic] = &[Control, Resolved, Ledger];
 
+/// For a link to a request that has not been read yet.
+pub const FOR_LINKS: &[Topic] = &[Requested];
+
 pub const FOR_WITHDRAWING: &[Topic] = &[Resolved];
 
 /// For ending a grant, and for switching a matcher off or on.

@@ -22,7 +22,8 @@ pub const PAGE_SIZE: usize = 25;
 const MOST_ROWS_READ: usize = 20_000;
 
 pub struct ReviewerView<'a> {
-    pub mirror: &'a View,
+    /// Everybody's records, not yet cut down to what this person may see.
+    pub state: &'a View,
     pub config: &'a ReviewConfig,
     pub me: &'a Address,
     pub now: Timestamp,
@@ -39,7 +40,7 @@ pub struct CaseFile<'a> {
 
 impl<'a> ReviewerView<'a> {
     pub fn circumstances(&self, request: &CapabilityRequest) -> Circumstances<'a> {
-        self.mirror.circumstances(request.into(), self.now)
+        self.state.circumstances(request.into(), self.now)
     }
 
     pub fn is_operator(&self) -> bool {
@@ -50,9 +51,9 @@ impl<'a> ReviewerView<'a> {
     /// newest and their number.
     pub fn inbox(&self, search: &Search) -> Vec<(&'a KnownEscalation, usize)> {
         let mut listed = IndexMap::<_, _, RandomState>::default();
-        for escalation in self.mirror.waiting(self.now) {
+        for escalation in self.state.waiting(self.now) {
             let request = escalation.request();
-            if has_a_say(request, self.me, &self.mirror.rules) && search.finds_request(request) {
+            if has_a_say(request, self.me, &self.state.rules) && search.finds_request(request) {
                 let ask = (Parties::from(request), &request.id, &request.purpose, &request.capabilities);
                 listed.entry(ask).or_insert((escalation, 0)).1 += 1;
             }
@@ -60,9 +61,17 @@ impl<'a> ReviewerView<'a> {
         listed.into_values().collect()
     }
 
+    pub fn escalation(&self, id: EscalationId) -> Option<&'a KnownEscalation> {
+        self.state.escalation(id).filter(|it| has_a_say(it.request(), self.me, &self.state.rules))
+    }
+
+    /// Whether an approval asks the service for its grant. A call's always does, since the gate issues none.
+    pub fn asks_for_grant(&self, case: &CaseFile) -> bool {
+        self.config.issue_grants || case.escalation.request().is_for_a_call()
+    }
+
     pub fn case(&self, id: EscalationId) -> Option<CaseFile<'a>> {
-        let escalation =
-            self.mirror.escalation(id).filter(|it| has_a_say(it.request(), self.me, &self.mirror.rules))?;
+        let escalation = self.escalation(id)?;
         let (proposal, circumstances) = (&escalation.proposal, self.circumstances(escalation.request()));
         let verdict = decide(proposal, &circumstances);
         let review = Review::new(proposal, &verdict, self.me, &circumstances);
@@ -72,13 +81,13 @@ impl<'a> ReviewerView<'a> {
 
     /// The answer that stands for a request id, if it counts and is in their name. It may be a withdrawal.
     pub fn answer(&self, namespace_id: &str, request_id: &str) -> Option<Standing> {
-        let standing = authoritative_answer(namespace_id, request_id, &self.mirror.evidence())?;
+        let standing = authoritative_answer(namespace_id, request_id, &self.state.evidence())?;
         standing.answer().is_some_and(|answer| may_see(self.me, answer)).then_some(standing)
     }
 
     /// A page of their answers that stand as precedents, and where the next page starts.
     pub fn answers(&self, search: &Search, before: Option<Cursor>) -> (Vec<Rc<Recorded>>, Option<Cursor>) {
-        let (index, mut page, mut last) = (&self.mirror.answer_index, Vec::new(), None);
+        let (index, mut page, mut last) = (&self.state.answer_index, Vec::new(), None);
         for (read, (cursor, slot)) in index.of(self.me, before).enumerate() {
             if page.len() == PAGE_SIZE || read == MOST_ROWS_READ {
                 return (page, last);
@@ -93,22 +102,22 @@ impl<'a> ReviewerView<'a> {
     }
 
     pub fn decision(&self, id: EscalationId) -> Option<&'a LedgerEntry> {
-        self.mirror.decisions.by_id().get(&id).filter(|entry| self.is_theirs(entry))
+        self.state.decisions.by_id().get(&id).filter(|entry| self.is_theirs(entry))
     }
 
     pub fn decisions(&self) -> impl Iterator<Item = &'a LedgerEntry> + use<'a> {
-        self.mirror.decisions.of(self.me)
+        self.state.decisions.of(self.me)
     }
 
     pub fn resting_on(&self, answer: &Answer) -> Vec<&'a LedgerEntry> {
-        let resting = self.mirror.decisions.resting_on(&answer.key.namespace_id, &answer.request_id);
+        let resting = self.state.decisions.resting_on(&answer.key.namespace_id, &answer.request_id);
         resting.filter(|entry| self.is_theirs(entry)).collect()
     }
 
     /// The grants that a withdrawal would end, and the denials that it would reopen: theirs, and how many more.
     pub fn going_with(&self, withdrawal: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
-        let circumstances = self.mirror.circumstances((&withdrawal.key).into(), self.now);
-        let going = going_with(withdrawal, self.mirror.decisions.of(&withdrawal.key.owner), &circumstances);
+        let circumstances = self.state.circumstances((&withdrawal.key).into(), self.now);
+        let going = going_with(withdrawal, self.state.decisions.of(&withdrawal.key.owner), &circumstances);
         let (theirs, others): (Vec<_>, Vec<_>) = going.into_iter().partition(|entry| self.is_theirs(entry));
         (theirs, others.len())
     }
@@ -116,7 +125,7 @@ impl<'a> ReviewerView<'a> {
     /// Every matcher, for an operator. For anyone else there are none.
     pub fn matchers(&self) -> Vec<MatcherSummary> {
         match self.is_operator() {
-            true => self.mirror.matchers(self.now),
+            true => self.state.matchers(self.now),
             false => Vec::new(),
         }
     }

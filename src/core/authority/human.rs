@@ -7,8 +7,8 @@ use super::climbing::climbs_to_what_is_forbidden;
 use super::rules::is_dated_ahead;
 use super::{Circumstances, Code};
 use crate::contract::{
-    Answer, Basis, Capability, CapabilityRequest, CitedVersion, EscalationId, LedgerEntry, LedgerFormat, Parties,
-    Timestamp,
+    Answer, Basis, Capability, CapabilityRequest, CitedVersion, Count, EscalationId, LedgerEntry, LedgerFormat,
+    Parties, Timestamp,
 };
 
 /// The ledger entry for the grant that `answer` asks for, or why there is to be none now.
@@ -76,6 +76,13 @@ fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEnt
     let start = answer.decided_at.min(now).max(window.not_before().unwrap_or(requested_at.min(now)));
     let mut granted = approval.clone();
     granted.constraints.window = window.ending_by(start.plus(rules.max_grant_lifetime));
+    if let Some(end) = answer.directions().call_ends_at {
+        if end <= now.max(start) {
+            return Err("The request for the call has run out.");
+        }
+        granted.constraints.window = granted.constraints.window.ending_by(end);
+        granted.constraints.max_uses = Some(Count::LEAST);
+    }
     let mut entry = LedgerEntry {
         version: LedgerFormat::V3,
         id: escalation.for_human_grant(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::directions::METADATA_KEY;
-use super::{CapabilityRequest, Count, Metadata, Timestamp};
+use super::{CapabilityRequest, Constraints, Count, Metadata, Timestamp, Window};
 
 impl CapabilityRequest {
     /// Whether it asks for one use and has `metadata.precedent.call`.
@@ -15,6 +15,20 @@ impl CapabilityRequest {
     /// When it ends, if it is for a call. One that has no end is treated as any other request.
     pub fn call_ends_at(&self) -> Option<Timestamp> {
         self.constraints.as_ref()?.window.expires_at().filter(|_| self.is_for_a_call())
+    }
+
+    /// The limits that an approval of it inherits when it is remembered. A call's one use and end are only its own.
+    pub fn lasting_constraints(&self) -> Constraints {
+        let asked = self.constraints.clone().unwrap_or_default();
+        match self.call_ends_at().and(Window::new(asked.window.not_before(), None)) {
+            Some(window) => Constraints { window, max_uses: None, ..asked },
+            None => asked,
+        }
+    }
+
+    /// Drops all of its metadata but the marks that are read here.
+    pub fn keep_only_call_marks(&mut self) {
+        self.metadata = self.is_for_a_call().then(|| Self::call_metadata("", self.is_covered_call()));
     }
 
     /// Whether the gate found that a remembered approval covers it, and so expects the machine to decide it.

@@ -19,6 +19,9 @@ pub struct Directions {
     /// Never repeat the approval, even where policy lets counted ones be repeated.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub once: bool,
+    /// The grant is for one call: it has one use, and ends by this time. The approval itself has neither limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_ends_at: Option<Timestamp>,
 }
 
 impl Directions {

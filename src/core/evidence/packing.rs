@@ -68,7 +68,7 @@ pub(super) struct PackedAnswer {
     attestation: Option<Text<8192>>,
     /// Of the metadata, rules read only `autoDecided`, whose JSON this is, and the directions.
     auto_decided: Option<String>,
-    directions: Option<([Option<i64>; 2], bool)>,
+    directions: Option<([Option<i64>; 3], bool)>,
 }
 
 impl Strings {
@@ -99,8 +99,8 @@ impl Strings {
             attestation: attestation.clone(),
             auto_decided,
             directions: Some(answer.directions()).filter(|directions| !directions.is_empty()).map(
-                |Directions { grant_for, closes, once }| {
-                    ([grant_for, closes].map(|it| it.map(Timestamp::millis)), once)
+                |Directions { grant_for, closes, once, call_ends_at }| {
+                    ([grant_for, closes, call_ends_at].map(|it| it.map(Timestamp::millis)), once)
                 },
             ),
         }
@@ -125,7 +125,7 @@ impl Strings {
             PackedOutcome::Withdrawn => AnswerOutcome::Withdrawn,
         };
         let (times, once) = packed.directions.unwrap_or_default();
-        let [grant_for, closes] = times.map(|time| time.map(Timestamp::from_millis));
+        let [grant_for, closes, call_ends_at] = times.map(|time| time.map(Timestamp::from_millis));
         let answer = Answer {
             request_id: self.unpack_id(packed.request_id)?,
             key: PrecedentKey {
@@ -143,7 +143,7 @@ impl Strings {
                 Some(Metadata::from_iter([(AUTO_DECIDED_METADATA_KEY.into(), serde_json::from_str(&json).ok()?)]))
             })?,
         };
-        Some(answer.with_directions(Directions { grant_for, closes, once }))
+        Some(answer.with_directions(Directions { grant_for, closes, once, call_ends_at }))
     }
 
     fn pack_address(&mut self, address: &Address) -> PackedAddress {

@@ -69,7 +69,7 @@ pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstanc
         Control { choice, allowed: reasons.is_empty(), approves, reasons }
     };
 
-    let constraints = request.constraints.clone().unwrap_or_default();
+    let constraints = request.lasting_constraints();
     let as_asked = Approval { capabilities: request.capabilities.clone(), constraints: constraints.clone() };
     let against_asked = reviewing.against_approving(&as_asked);
     let (part, against_part) = match reviewing.narrowed() {

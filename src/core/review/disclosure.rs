@@ -138,13 +138,7 @@ impl Disclosure {
         Self {
             affected: request.capabilities.iter().map(Capability::to_string).collect(),
             preserved: preserved(request),
-            scope: format!(
-                "{} in {}, for \"{}\" ({})",
-                request.requester,
-                request.namespace_id,
-                request.purpose,
-                request.constraints.clone().unwrap_or_default()
-            ),
+            scope: scope(request),
             reversibility: rated.chain(distinct(rules.iter().flat_map(|rule| &rule.recovery))).collect(),
             notifications: distinct(rules.iter().flat_map(|rule| &rule.notifies)),
             alternatives: alternatives.chain(leave_it).collect(),
@@ -160,6 +154,16 @@ impl Disclosure {
     pub fn is_slight(&self) -> bool {
         self.risks.values().all(|rating| rating.level <= Level::Low)
     }
+}
+
+fn scope(request: &CapabilityRequest) -> String {
+    let CapabilityRequest { requester, namespace_id, purpose, .. } = request;
+    let asked = request.constraints.clone().unwrap_or_default();
+    let limits = match request.call_ends_at() {
+        Some(_) => format!("this call: {asked}; once remembered: {}", request.lasting_constraints()),
+        None => asked.to_string(),
+    };
+    format!("{requester} in {namespace_id}, for \"{purpose}\" ({limits})")
 }
 
 fn distinct(texts: impl Iterator<Item = impl ToString>) -> Vec<String> {

@@ -111,7 +111,7 @@ impl Review {
         circumstances: &Circumstances,
     ) -> Result<Answer, Vec<String>> {
         let mut reasons = self.changes_since(seen);
-        let approval = Approval { capabilities: part, constraints: request.constraints.clone().unwrap_or_default() };
+        let approval = Approval { capabilities: part, constraints: request.lasting_constraints() };
         reasons.extend(controls::against_part(request, &self.reviewer, &approval, circumstances));
         if !reasons.is_empty() {
             return Err(reasons);

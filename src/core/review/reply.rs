@@ -66,7 +66,9 @@ pub fn compose(
     // Naming the escalation closes it whatever the clocks say, so no answer need be dated ahead.
     let mut directions = Directions { closes: Some(request.requested_at), ..Directions::default() };
     if let AnswerOutcome::Approved(approval) = &mut answer.outcome {
-        let tightest = approval.constraints.intersection(&bounds);
+        // An approval that is not remembered keeps all of a call's limits.
+        let asked = request.constraints.as_ref().filter(|_| once).unwrap_or(&approval.constraints);
+        let tightest = asked.intersection(&bounds);
         approval.constraints = tightest.ok_or_else(|| refuse("Those limits leave nothing of the request."))?;
         if !any_purpose {
             let limited = for_its_purpose(&approval.constraints, request);
@@ -80,6 +82,7 @@ pub fn compose(
                 return Err(refuse(PURPOSE_LEFT_OUT));
             }
             directions.grant_for = directions.closes.take();
+            directions.call_ends_at = request.call_ends_at();
         }
         directions.once = once;
     }

@@ -36,8 +36,12 @@ impl Seen {
         };
         let part = narrower_part(controls);
         let Disclosure { risks, reversibility, notifications, verification, .. } = disclosure;
+        let asked = (request.escalation_id(), request.key_digest(), bounds);
+        // An approval of a call outlasts its request, so whether it is one is material.
+        let asked =
+            request.call_ends_at().map_or_else(|| Digest::of_json(&asked), |end| Digest::of_json(&(&asked, end)));
         Self {
-            request: Digest::of_json(&(request.escalation_id(), request.key_digest(), bounds)).half(),
+            request: asked.half(),
             evidence: short(evidence),
             policy: short(Digest::of_json(&(part, risks, reversibility, notifications, verification))),
         }

@@ -93,6 +93,11 @@ impl Decisions {
         self.progress.values().filter_map(|progress| progress.max_request_age_seconds).max().map(Duration::from_secs)
     }
 
+    /// Whether the ledger has dropped any decision on a call, which it does before that is stale.
+    pub fn has_forgotten_calls(&self) -> bool {
+        self.progress.values().any(|progress| progress.calls_forgotten_until.is_some())
+    }
+
     /// A request this old may have been decided without the ledger still saying so.
     pub(super) fn forgotten_until(&self) -> Option<Timestamp> {
         self.forgotten_until

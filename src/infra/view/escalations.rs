@@ -6,6 +6,7 @@ use std::time::Instant;
 use foldhash::HashMap;
 use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Proposed, Timestamp};
 use precedent::evidence::Subject;
+use precedent::gate::MACHINE_DEADLINE;
 
 use super::RecordPlace;
 use crate::infra::kafka::Topic;
@@ -41,8 +42,8 @@ impl KnownEscalation {
     }
 
     pub(super) fn proposed(mut proposal: Proposal, place: RecordPlace, written_at: i64) -> Self {
-        // No answer is bound to it, so it is never shown.
-        proposal.request.metadata = None;
+        // No answer is bound to the rest, so it is never shown.
+        proposal.request.keep_only_call_marks();
         Self {
             id: proposal.request.escalation_id(),
             proposal,
@@ -61,6 +62,11 @@ impl KnownEscalation {
         self.proposed_by.is_some()
     }
 
+    /// Whether it is a call that the machine is expected to decide, and still may in time.
+    pub fn is_with_the_machine(&self, now: Timestamp) -> bool {
+        self.request().is_covered_call() && now < self.request().requested_at.plus(MACHINE_DEADLINE)
+    }
+
     fn subject(&self) -> Subject {
         Subject::request(&self.request().namespace_id, &self.request().id)
     }
@@ -69,7 +75,8 @@ impl KnownEscalation {
     fn merge(self, other: Self) -> Self {
         let rank = |it: &Self| (it.raised_by.topic != Topic::Requested, it.raised_at, it.raised_by);
         let heard_at = self.heard_at;
-        let (mut kept, other) = if rank(&self) <= rank(&other) { (self, other) } else { (other, self) };
+        let (mut kept, mut other) = if rank(&self) <= rank(&other) { (self, other) } else { (other, self) };
+        other.proposal.request.metadata.clone_from(&kept.request().metadata);
         if other.proposed_by > kept.proposed_by && other.request() == kept.request() {
             kept.proposal = other.proposal;
             kept.proposed_by = other.proposed_by;

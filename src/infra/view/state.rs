@@ -80,6 +80,11 @@ impl View {
 
     /// The escalations that wait for a human, newest first.
     pub fn waiting(&self, now: Timestamp) -> impl Iterator<Item = &KnownEscalation> {
+        self.undecided(now).filter(move |escalation| !escalation.is_with_the_machine(now))
+    }
+
+    /// The same, with the calls that the machine may still decide.
+    pub fn undecided(&self, now: Timestamp) -> impl Iterator<Item = &KnownEscalation> {
         self.escalations.open().filter(move |escalation| self.is_timely(escalation.request(), now))
     }
 
@@ -201,7 +206,12 @@ impl View {
     }
 
     fn is_too_old(&self, request: &CapabilityRequest, now: Timestamp) -> bool {
-        matches!(staleness(request, &self.circumstances(request.into(), now)), Some(Stale::TooOld | Stale::Forgotten))
+        // The ledger soon forgets an ended call, so one that was decided would look open.
+        request.call_ends_at().is_some_and(|end| end <= now)
+            || matches!(
+                staleness(request, &self.circumstances(request.into(), now)),
+                Some(Stale::TooOld | Stale::Forgotten)
+            )
     }
 
     fn hear(&mut self, heard: KnownEscalation) {

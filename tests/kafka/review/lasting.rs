@@ -101,13 +101,13 @@ fn access_can_be_ended_while_a_proposal_waits_for_the_registry() {
     });
 }
 
-struct Delivery {
+pub struct Delivery {
     headers: HashMap<String, String>,
-    body: String,
+    pub body: String,
 }
 
 /// A receiver that fails its first delivery.
-fn receiver() -> (String, Receiver<Delivery>) {
+pub fn receiver() -> (String, Receiver<Delivery>) {
     let (listener, (sender, deliveries)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let url = format!("http://{}/hook", listener.local_addr().unwrap());
     std::thread::spawn(move || {

@@ -3,7 +3,7 @@
 mod agents;
 mod answering;
 mod guards;
-mod lasting;
+pub mod lasting;
 mod mirroring;
 mod overseeing;
 mod sessions;

@@ -22,7 +22,15 @@ pub(super) async fn inbox(State(site): SiteState, me: Me, Query(query): Query<Li
 }
 
 pub(super) async fn case(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
-    show(site, me, move |view| case_page(view, &id, &AnswerForm::default())).await
+    respond(site, me, move |app, me| {
+        // The gate hands out the link as soon as Kafka has the request, which may be before it has been read here.
+        let is_unknown = id.parse().is_ok_and(|id| app.view(me, |view| view.escalation(id).is_none()));
+        if is_unknown && let Err(behind) = app.live.catch_up_blocking(topics::FOR_LINKS) {
+            return app.frame(notices::loading(&behind), me);
+        }
+        draw(app, me, |view| case_page(view, &id, &AnswerForm::default()))
+    })
+    .await
 }
 
 pub(super) async fn answer(

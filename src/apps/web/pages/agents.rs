@@ -37,7 +37,7 @@ pub fn list(view: &ReviewerView, typed: &str) -> Page {
 }
 
 fn row(view: &ReviewerView, agent: &Agent) -> Markup {
-    let is_suspended = view.mirror.control.orders().suspension_of(&agent.address()).is_some();
+    let is_suspended = view.state.control.orders().suspension_of(&agent.address()).is_some();
     html! {
         a.row href=(link("/agent", &[("namespace", &agent.namespace_id), ("name", &agent.name)])) {
             span.what { strong { (said(&agent.name)) } @if is_suspended { " " span.tag.stop { "Suspended" } } }

@@ -7,7 +7,7 @@ use precedent::review::is_withdrawn;
 
 use super::answer_parts::{gist, outcome_tag, path_of, width};
 use super::frame::Tab;
-use super::lists::{empty, paged, search_box, turner};
+use super::lists::{empty, ended_calls_note, paged, search_box, turner};
 use super::words::{ago, bounds, count, deeds, moment, party, said, span, you_or};
 use super::{Page, decisions, link};
 use crate::apps::web::fields::{AnswerQuery, ListQuery};
@@ -79,17 +79,18 @@ pub fn one(view: &ReviewerView, query: &AnswerQuery) -> Option<Page> {
             @if let Some(approval) = answer.outcome.approval() {
                 dt { "Limits" } dd { @if approval.constraints == Default::default() { "None. It stands until it is withdrawn." } @else { (bounds(&approval.constraints)) } }
             }
-            @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { dt { "Note" } dd { q { (said(note)) } } }
+            @if let Some(note) = view.state.answer_index.note(answer.slot()) { dt { "Note" } dd { q { (said(note)) } } }
         }
         @if !is_withdrawn(&standing) {
             p { a.button href=(path_of("/withdraw", answer)) { "Withdraw this answer…" } }
         }
         h2 { "Decided on this answer" }
+        (ended_calls_note(view))
         div #list data-live {
             @if shown.is_empty() {
-                div.empty { p { "Nothing in the last " (span(view.mirror.rules.max_request_age)) "." } }
+                div.empty { p { "Nothing in the last " (span(view.state.rules.max_request_age)) "." } }
             } @else {
-                p.faint { (count(resting.len(), "decision")) " in the last " (span(view.mirror.rules.max_request_age)) }
+                p.faint { (count(resting.len(), "decision")) " in the last " (span(view.state.rules.max_request_age)) }
                 (decisions::rows(view, &shown))
             }
             (turner)

@@ -19,7 +19,7 @@ pub fn page(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Page {
         (asked(view, request))
         div #outcome data-live role="status" { @if let Some(outcome) = &outcome { (outcome) } }
         @if outcome.is_none() {
-            @if view.mirror.decisions.reopened_by(case.escalation.id).is_some() {
+            @if view.state.decisions.reopened_by(case.escalation.id).is_some() {
                 p.notice.warn { "This was decided automatically, and that decision has been undone. It is yours to answer." }
             }
             @if let Some(control) = against {

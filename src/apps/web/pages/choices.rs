@@ -55,7 +55,7 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
             (refusals::notice(view, case))
             (post(html! {
                 @if !is_blocked { (refusals::tick_box(case, form, false)) }
-                (approvals(view, blocked_by))
+                (approvals(view, case, blocked_by))
             }))
             div.folds {
                 (fold("Approve only a part", against_part, form.is_for_part || (is_blocked && !suggested(case).is_empty()), post(html! {
@@ -81,7 +81,7 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
     }
 }
 
-fn approvals(view: &ReviewerView, blocked_by: Option<&'static str>) -> Markup {
+fn approvals(view: &ReviewerView, case: &CaseFile, blocked_by: Option<&'static str>) -> Markup {
     let (is_blocked, described_by) = (blocked_by.is_some(), |hint| blocked_by.unwrap_or(hint));
     html! {
         div.pair {
@@ -89,7 +89,10 @@ fn approvals(view: &ReviewerView, blocked_by: Option<&'static str>) -> Markup {
                 button.primary name="choice" value="once" disabled[is_blocked] aria-describedby=(described_by("once")) { "Approve once" }
                 p.faint #once {
                     @if is_blocked { "Not allowed, for the reason above." } @else {
-                        "One use" @if view.config.issue_grants { ", within " (span(view.mirror.rules.max_grant_lifetime)) } ". Next time you are asked again."
+                        "One use"
+                        @if case.escalation.request().is_for_a_call() { ", for this call" }
+                        @else if view.asks_for_grant(case) { ", within " (span(view.state.rules.max_grant_lifetime)) }
+                        ". Next time you are asked again."
                     }
                 }
             }

@@ -5,7 +5,7 @@ use precedent::contract::{Cause, DecisionState, LedgerEntry};
 
 use super::answer_parts::{gist, path_of};
 use super::frame::Tab;
-use super::lists::{empty, paged, search_box};
+use super::lists::{empty, ended_calls_note, paged, search_box};
 use super::words::{ago, bounds, deeds, deeds_in_brief, moment, name, party, said, span, you_or};
 use super::{Page, link};
 use crate::apps::web::fields::{ListQuery, StateFilter};
@@ -28,7 +28,7 @@ pub fn list(view: &ReviewerView, query: &ListQuery) -> Page {
         paged(view.decisions().filter(is_wanted), "/decisions", query.page, &[("q", &query.words), ("state", wanted)]);
     let body = html! {
         div.heading {
-            div { h1 { "In my name" } p.faint { "Every live grant, and all else from the last " (span(view.mirror.rules.max_request_age)) "." } }
+            div { h1 { "In my name" } p.faint { "Every live grant, and all else from the last " (span(view.state.rules.max_request_age)) "." } (ended_calls_note(view)) }
             (search_box("/decisions", query))
         }
         nav.filters aria-label="Which decisions" {
@@ -64,7 +64,7 @@ pub fn rows(view: &ReviewerView, entries: &[&LedgerEntry]) -> Markup {
 
 pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
     let is_live = entry.state(view.now) == DecisionState::Live;
-    let is_ending = view.mirror.control.orders().revocations.contains_key(&entry.id);
+    let is_ending = view.state.control.orders().revocations.contains_key(&entry.id);
     let cited = entry.cited_request_ids().iter().take(PAGE_SIZE).map(|id| view.answer(&entry.namespace_id, id));
     let body = html! {
         p.back { a href="/decisions" { "← In my name" } }
@@ -104,7 +104,7 @@ pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
 }
 
 fn headline(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
-    let asked = view.mirror.escalation(entry.id).map(|it| it.request()).filter(|it| entry.parties() == (*it).into());
+    let asked = view.state.escalation(entry.id).map(|it| it.request()).filter(|it| entry.parties() == (*it).into());
     html! {
         strong { (name(&entry.requester)) }
         @match (&entry.granted, asked) {

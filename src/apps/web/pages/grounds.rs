@@ -133,7 +133,7 @@ fn checks(findings: &[LayerFinding]) -> Markup {
 }
 
 fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
-    let (disclosure, request, index) = (&case.review.disclosure, case.escalation.request(), &view.mirror.answer_index);
+    let (disclosure, request, index) = (&case.review.disclosure, case.escalation.request(), &view.state.answer_index);
     html! {
         @if disclosure.has_unseen_objection {
             p { (UNSEEN_OBJECTION) }

@@ -36,7 +36,7 @@ pub fn page(view: &ReviewerView, query: &ListQuery) -> Page {
                                     (ago(request.requested_at, view.now))
                                     @if request.owner != *view.me { span { "For " (party(&request.owner)) } }
                                     @if *times > 1 { span { "Asked " (times) " times" } }
-                                    @if view.mirror.decisions.reopened_by(escalation.id).is_some() { span.tag.warn { "Reopened" } }
+                                    @if view.state.decisions.reopened_by(escalation.id).is_some() { span.tag.warn { "Reopened" } }
                                 }
                             }
                         }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::link;
 use super::words::said;
 use crate::apps::web::fields::ListQuery;
-use crate::apps::web::view::PAGE_SIZE;
+use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
 
 /// A search keeps the filter that is in force.
 pub fn search_box(path: &str, query: &ListQuery) -> Markup {
@@ -40,6 +40,15 @@ pub fn turner(back: Option<(&str, String)>, older: Option<String>) -> Markup {
                 @if let Some((label, path)) = back { a href=(path) { "← " (label) } }
                 @if let Some(path) = older { a.older href=(path) { "Older →" } }
             }
+        }
+    }
+}
+
+/// For a list of decisions, which says how far back it goes.
+pub fn ended_calls_note(view: &ReviewerView) -> Markup {
+    html! {
+        @if view.state.decisions.has_forgotten_calls() {
+            p.faint { "A decision on a single call leaves this list sooner, once its request has run out." }
         }
     }
 }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::frame::Tab;
+use super::lists::ended_calls_note;
 use super::words::{ago, count, party, said, span};
 use super::{Page, link};
 use crate::apps::web::form::MOST_NOTE_CHARS;
@@ -13,7 +14,8 @@ pub fn list(view: &ReviewerView) -> Page {
     let matchers = view.matchers();
     let body = html! {
         h1 { "Matchers" }
-        p.faint { "A matcher proposes answers from earlier ones. These are the decisions of the last " (span(view.mirror.rules.max_request_age)) "." }
+        p.faint { "A matcher proposes answers from earlier ones. These are the decisions of the last " (span(view.state.rules.max_request_age)) "." }
+        (ended_calls_note(view))
         div #list data-live {
             @if matchers.is_empty() {
                 div.empty { p.lead { "No matcher has decided anything." } p { "One is listed from its first decision." } }
@@ -36,10 +38,9 @@ pub fn list(view: &ReviewerView) -> Page {
 
 pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
     let summary = view.matchers().into_iter().find(|it| it.matcher == name)?;
-    let (mirror, path) = (view.mirror, link("/matcher", &[("name", name)]));
-    let fresh_from = mirror.rules.fresh_from(view.now);
-    let reopens =
-        mirror.decisions.by_id().values().filter(|it| it.matcher() == Some(name) && it.can_reopen(fresh_from));
+    let (state, path) = (view.state, link("/matcher", &[("name", name)]));
+    let fresh_from = state.rules.fresh_from(view.now);
+    let reopens = state.decisions.by_id().values().filter(|it| it.matcher() == Some(name) && it.can_reopen(fresh_from));
     let body = html! {
         p.back { a href="/matchers" { "← Matchers" } }
         h1 { (said(name)) " " (state_tag(view, &summary)) }
@@ -48,7 +49,7 @@ pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
             p { "Rolled back by " (party(&rollback.by)) ", " (ago(rollback.at, view.now)) ": " q { (said(&rollback.reason)) } }
         }
         form.card.weighty method="post" action=(path) {
-            @if let Some(rollback) = mirror.control.orders().rollback_in_force(name) {
+            @if let Some(rollback) = state.control.orders().rollback_in_force(name) {
                 h2 { "Switch it on again" }
                 p { "It may then decide new requests. What was undone stays undone." }
                 input type="hidden" name="seen" value=(rollback.id);
@@ -70,8 +71,8 @@ pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
 }
 
 fn state_tag(view: &ReviewerView, summary: &MatcherSummary) -> Markup {
-    let is_off = view.mirror.control.orders().switched_off.contains(&summary.matcher);
-    let is_shadow = view.mirror.rules.policy.as_ref().is_some_and(|policy| policy.is_shadow(&summary.matcher));
+    let is_off = view.state.control.orders().switched_off.contains(&summary.matcher);
+    let is_shadow = view.state.rules.policy.as_ref().is_some_and(|policy| policy.is_shadow(&summary.matcher));
     html! {
         @if is_off && summary.live > 0 { span.tag.warn { "Being rolled back" } }
         @else if is_off { span.tag.stop { "Off" } }

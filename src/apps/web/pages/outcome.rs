@@ -14,8 +14,8 @@ use crate::infra::view::KnownEscalation;
 
 /// `None` while it waits.
 pub fn of(view: &ReviewerView, escalation: &KnownEscalation) -> Option<Markup> {
-    let (is_approved, body) = match view.mirror.closed(escalation) {
-        None if view.mirror.is_timely(escalation.request(), view.now) => return None,
+    let (is_approved, body) = match view.state.closed(escalation) {
+        None if view.state.is_timely(escalation.request(), view.now) => return None,
         None => (
             false,
             html! { p.lead { "This request has run out." } p { "If the agent still needs it, it will ask again." } },
@@ -55,7 +55,7 @@ fn answered(
         @if let Some(part) = answer.outcome.approval().filter(|it| it.capabilities != answer.key.capabilities) {
             p { "Only this part:" } (deeds(&part.capabilities))
         }
-        @if let Some(note) = view.mirror.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
+        @if let Some(note) = view.state.answer_index.note(answer.slot()) { p { "Note: " q { (said(note)) } } }
         @match (grant, (asks && grant.is_none()).then(|| human_grant(answer, &view.circumstances(escalation.request())))) {
             (Some(grant), _) => p { "The agent has been given its grant. " @if view.decision(grant.id).is_some() { (fate(view, grant)) } },
             (None, Some(Ok(_))) => p { "The answer is recorded, and the agent's grant is on its way." },

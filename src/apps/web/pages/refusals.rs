@@ -11,7 +11,7 @@ use crate::apps::web::view::{CaseFile, ReviewerView};
 
 /// Whether they leave this person no way to approve the whole request.
 pub fn block_the_whole(view: &ReviewerView, case: &CaseFile) -> bool {
-    view.config.issue_grants && !case.refusals.can_all_be_taken_back()
+    view.asks_for_grant(case) && !case.refusals.can_all_be_taken_back()
 }
 
 pub fn notice(view: &ReviewerView, case: &CaseFile) -> Markup {
@@ -34,7 +34,7 @@ pub fn notice(view: &ReviewerView, case: &CaseFile) -> Markup {
                 @if case.refusals.has_unseen { p { (Refusals::UNSEEN) } }
                 p {
                     "An approval does not lift a refusal. "
-                    @if view.config.issue_grants { "The agent gets no grant that takes one in, unless it is taken back." }
+                    @if view.asks_for_grant(case) { "The agent gets no grant that takes one in, unless it is taken back." }
                     @else { "Nothing that takes one in is granted automatically, unless it is taken back." }
                 }
             }

@@ -12,9 +12,9 @@ use crate::apps::web::view::{CaseFile, ReviewerView};
 
 /// `composed` is what the form would publish as it stands.
 pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &AnswerForm) -> Page {
-    let (request, rules) = (case.escalation.request(), &view.mirror.rules);
+    let (request, rules) = (case.escalation.request(), &view.state.rules);
     let width = composed.answer.outcome.approval().map_or(&[][..], |approval| &approval.capabilities);
-    let asked = request.constraints.clone().unwrap_or_default();
+    let asked = request.lasting_constraints();
     let still_asked = Vec::from_iter(objections(request, view.me, width, rules).into_iter().map(|hold| hold.message));
     let policy = rules.policy.as_deref();
     let is_counted = asked.max_uses.is_some() && !policy.is_some_and(|policy| policy.may_repeat_counted(width));
@@ -28,7 +28,10 @@ pub fn page(view: &ReviewerView, case: &CaseFile, composed: &Composed, form: &An
             p {
                 "That includes any smaller part of it, each time that it asks. Each grant lasts up to "
                 (span(rules.max_grant_lifetime)) ". No other agent gains anything. "
-                @if asked != Constraints::default() { "The request's own limits stay. " (bounds(&asked)) }
+                @if request.call_ends_at().is_some() { "The limits of this one call do not apply to later ones. " }
+                @if asked != Constraints::default() {
+                    "The request's " @if request.call_ends_at().is_some() { "other" } @else { "own" } " limits stay. " (bounds(&asked))
+                }
                 @if let Some(age) = policy.and_then(|policy| policy.max_answer_age()) { "After " (span(age)) " you are asked again." }
             }
             @if composed.leaves_a_refusal { p { strong { "What has been refused stays refused, so a request that takes it in is not granted on this." } } }
