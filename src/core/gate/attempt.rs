@@ -73,7 +73,9 @@ impl Attempt {
         if let Some(won) = won {
             return self.use_grants(won, circumstances).map_or_else(Step::Deny, |record| Step::Allow(record.into()));
         }
-        let Some(known_since) = log.spends.known_since() else { return Step::Spend(Spend::mark(circumstances.now)) };
+        let Some(known_since) = log.spends.known_since(circumstances.now) else {
+            return Step::Spend(log.mark(circumstances.now));
+        };
         let call_id = self.call.id.as_deref().map_or_else(|| use_id(self.id), str::to_owned);
         let situation = Situation { call_id: &call_id, log, known_since, circumstances, limits };
         let needs = self.call.questions.iter().zip(&self.cases).map(|(question, own)| {

@@ -37,7 +37,7 @@ pub(super) enum Forecast {
 
 pub(super) fn state_of(case: &Case, log: &CallLog, circumstances: &Circumstances) -> CaseState {
     let request = &case.request;
-    let is_known = log.spends.known_since().is_some_and(|since| since <= request.requested_at);
+    let is_known = log.spends.known_since(circumstances.now).is_some_and(|since| since <= request.requested_at);
     if !is_known || log.spends.is_spent(case.id) || staleness(request, circumstances).is_some() {
         return CaseState::Over;
     }

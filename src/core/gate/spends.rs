@@ -22,9 +22,9 @@ pub const RETRY_WINDOW: Duration = Duration::from_secs(60);
 pub struct Spend {
     pub(super) version: V1,
     pub(super) at: Timestamp,
-    /// Its writer had read every record before this offset.
+    /// Its writer had read every record before this offset. In a mark, it is where its writer began to read.
     pub(super) read_until: i64,
-    /// A record without one only marks that the log existed.
+    /// A record without one is a *mark*: no grant of a request dated `at` or later was spent before `read_until`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) call: Option<SpendingCall>,
 }
@@ -58,8 +58,14 @@ struct Named<T> {
 
 #[derive(Default)]
 pub(super) struct Spends {
-    /// The offset and time of the first record that was read. What was spent before it is unknown.
-    first: Option<(i64, Timestamp)>,
+    /// The offset of the first record that was read. What was spent before it is unknown.
+    first_offset: Option<i64>,
+    /// No grant of a request from either of these times on was spent before that record. The first is from a mark, and
+    /// the second from a bid, whose writer's clock may differ from the one that dated a request.
+    marked_at: Option<Timestamp>,
+    well_after_a_bid: Option<Timestamp>,
+    /// The calls of some records before this offset have been forgotten.
+    forgotten_until: i64,
     read_until: i64,
     grants: HashMap<EscalationId, Named<()>>,
     calls: HashMap<Digest, Named<Box<(Timestamp, SpendingCall)>>>,
@@ -68,14 +74,21 @@ pub(super) struct Spends {
 impl Spends {
     /// Applies the record at `offset`. Returns the escalations whose grants it has spent.
     pub fn apply(&mut self, offset: i64, spend: Spend) -> Vec<EscalationId> {
-        let (first_offset, _) = *self.first.get_or_insert((offset, spend.at));
+        let first_offset = *self.first_offset.get_or_insert(offset);
         self.read_until = offset + 1;
+        let is_all_read = (first_offset..=offset).contains(&spend.read_until);
+        if is_all_read && spend.call.is_some() {
+            self.well_after_a_bid.get_or_insert(spend.at.plus(2 * CLOCK_SKEW));
+        } else if is_all_read {
+            self.marked_at.get_or_insert(spend.at);
+        }
         let Some(call) = spend.call else { return Vec::new() };
         let grant_offsets = call.escalations.iter().filter_map(|id| Some(self.grants.get(id)?.offset));
         let last_named = grant_offsets.chain(self.calls.get(&call.retry_key).map(|named| named.offset)).max();
         let has_lost = last_named.is_some_and(|named| named >= spend.read_until);
-        // If its writer read from elsewhere, it may have won: the grants are gone, but no retry may rest on them.
-        let has_won = !has_lost && (first_offset..=offset).contains(&spend.read_until);
+        // If a record since its writer's reading is unknown here, it may have won: the grants are gone, but no call may
+        // rest on them.
+        let has_won = !has_lost && is_all_read && spend.read_until >= self.forgotten_until;
 
         for &id in &call.escalations {
             let was_spent = self.is_spent(id);
@@ -92,13 +105,20 @@ impl Spends {
 
     /// Applies a record that can't be read. It may have spent any grant, so the log is known only from the next one.
     pub fn apply_unreadable(&mut self, offset: i64) {
-        self.first = None;
+        self.first_offset = None;
+        self.marked_at = None;
+        self.well_after_a_bid = None;
         self.read_until = offset + 1;
     }
 
     /// Only the grant of a request from this time on can be known to be unspent.
-    pub fn known_since(&self) -> Option<Timestamp> {
-        self.first.map(|(_, at)| at)
+    pub fn known_since(&self, now: Timestamp) -> Option<Timestamp> {
+        self.marked_at.into_iter().chain(self.well_after_a_bid.filter(|&at| at <= now)).min()
+    }
+
+    /// A mark that says so of the records before those that have been read.
+    pub fn mark(&self, at: Timestamp) -> Spend {
+        Spend { read_until: self.first_offset.unwrap_or(self.read_until), ..Spend::mark(at) }
     }
 
     pub fn read_until(&self) -> i64 {
@@ -117,7 +137,9 @@ impl Spends {
 
     pub fn prune(&mut self, now: Timestamp) {
         self.grants.retain(|_, named| named.keep_until > now);
-        self.calls.retain(|_, named| named.keep_until > now);
+        for (_, named) in self.calls.extract_if(|_, named| named.keep_until <= now) {
+            self.forgotten_until = self.forgotten_until.max(named.offset + 1);
+        }
     }
 }
 
@@ -177,6 +199,23 @@ mod tests {
     fn a_replica_that_missed_the_start_takes_the_grants_for_spent_and_lets_no_retry_use_them() {
         let spends = read(2, &[Spend::mark(now()), spend("one", "ab", 1), spend("two", "bc", 1)]);
         assert!(spends.is_spent(grant('c')) && !has_won(&spends, "two"));
+    }
+
+    #[test]
+    fn a_bid_does_not_win_where_the_one_that_beat_it_has_been_forgotten() {
+        let mut spends = read(0, &[Spend::mark(now()), spend("one", "a", 1)]);
+        spends.prune(now().plus(Duration::from_secs(3600)));
+        spends.apply(2, spend("one", "b", 1));
+        assert!(!has_won(&spends, "one"));
+    }
+
+    #[test]
+    fn after_a_gap_a_bids_own_time_does_not_say_what_is_unspent() {
+        let mut spends = read(2, &[Spend::mark(now()), spend("one", "a", 1), spend("two", "b", 2)]);
+        let later = now().plus(2 * CLOCK_SKEW);
+        assert_eq!([now(), later].map(|now| spends.known_since(now)), [None, Some(later)]);
+        spends.apply(3, spends.mark(now()));
+        assert_eq!(spends.known_since(now()), Some(now()));
     }
 
     #[test]
