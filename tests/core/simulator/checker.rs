@@ -9,6 +9,7 @@ use precedent::engine::{ControlRecord, Step};
 use uuid::Uuid;
 
 use super::humans::Races;
+use super::instance::Witness;
 use crate::model::{Ask, Cap, EVERY, Expected, Pair, Points, Reply, Said, WRITE, World, points};
 
 pub const MAX_LIVE: usize = 25;
@@ -71,6 +72,16 @@ pub struct Checker {
     /// The parties of the first proposal to name each escalation, unless another named it with others.
     named_for: HashMap<i64, Option<Pair>>,
     totals: Totals,
+}
+
+impl Witness for Checker {
+    fn count(&mut self, what: &'static str) {
+        Checker::count(self, what);
+    }
+
+    fn see(&mut self, proposal: Option<usize>, step: &Step, now: i64) {
+        Checker::see(self, proposal, step, now);
+    }
 }
 
 impl Checker {

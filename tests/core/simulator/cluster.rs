@@ -28,6 +28,8 @@ pub struct Cluster {
     pub control: Vec<(String, Vec<u8>)>,
     /// Always fully compacted.
     pub ledger: [BTreeMap<String, Vec<u8>>; PARTITIONS as usize],
+    /// Every write to it, for readers that follow it.
+    pub ledger_writes: Vec<(String, Option<Vec<u8>>)>,
     pub proposals: [Vec<Proposed>; PARTITIONS as usize],
     pub committed: [usize; PARTITIONS as usize],
     /// Each partition's owner, and how often it has changed hands.

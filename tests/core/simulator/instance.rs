@@ -10,17 +10,24 @@ use precedent::engine::{
 };
 use precedent::evidence::{Answers, Origin};
 
-use super::checker::Checker;
 use super::cluster::{Cluster, PARTITIONS, Proposed, RESOLVED_PARTITIONS};
 
 pub const MAX_DELETIONS: usize = 4;
 /// Small, so that a scan takes many turns.
 pub const UNDOINGS_PER_TURN: usize = 12;
 
+/// Whoever is told what the engines commit.
+pub trait Witness {
+    fn count(&mut self, what: &'static str);
+
+    /// `proposal` is the number of the one that the step is for.
+    fn see(&mut self, proposal: Option<usize>, step: &Step, now: i64);
+}
+
 /// What a turn runs in.
 pub struct Surroundings<'a> {
     pub cluster: &'a mut Cluster,
-    pub checker: &'a mut Checker,
+    pub checker: &'a mut dyn Witness,
     pub rng: &'a mut Rng,
     pub rules: &'a Rules,
     pub now: Timestamp,
@@ -221,6 +228,7 @@ impl Transaction {
         }
         for (partition, key, value) in self.ledger {
             assert!(owned.contains_key(&partition), "wrote to another instance's ledger");
+            cluster.ledger_writes.push((key.clone(), value.clone()));
             let ledger = &mut cluster.ledger[partition as usize];
             _ = match value {
                 Some(value) => ledger.insert(key, value),

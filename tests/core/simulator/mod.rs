@@ -6,6 +6,7 @@
 mod checker;
 mod cluster;
 mod episode;
+mod gate;
 mod humans;
 mod instance;
 
