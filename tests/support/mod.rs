@@ -4,6 +4,7 @@
 pub mod broker;
 pub mod brokers;
 pub mod browser;
+pub mod calls;
 pub mod chart;
 pub mod cluster;
 pub mod decisions;

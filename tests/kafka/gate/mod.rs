@@ -5,6 +5,7 @@ mod authzen;
 mod clients;
 mod input;
 mod outages;
+mod racing;
 mod remembered;
 
 use serde_json::Value;
