@@ -54,7 +54,7 @@ impl<'a> Setup<'a> {
             "[gate]\nmax_calls_per_second = 1000000\nmax_waiting = 10000\nrequest_lifetime = '{request_lifetime}'"
         );
         let (token, deciders) = (add_agent(cluster, "ops-agent"), Deciders::without_verdicts(cluster));
-        let gate = Gate::start(cluster, &["--config", &files.text("gate.toml", &settings)]);
+        let gate = Gate::start(cluster, &["--config", &files.text("gate.toml", settings)]);
         Self { cluster, deciders, gate, token }
     }
 
@@ -63,10 +63,8 @@ impl<'a> Setup<'a> {
     }
 
     fn call_many(&self, calls: usize) {
-        in_parallel(CLIENTS, &[(); CLIENTS], |()| {
-            let agent = self.gate.client(&self.token);
-            (0..calls / CLIENTS).for_each(|_| _ = covered_call(&agent, 1));
-        });
+        let agents = Vec::from_iter((0..CLIENTS).map(|_| self.gate.client(&self.token)));
+        in_parallel(CLIENTS, &agents, |agent| (0..calls / CLIENTS).for_each(|_| _ = covered_call(agent, 1)));
     }
 
     fn quiet_calls(&self, name: &str, questions: usize) {

@@ -66,7 +66,7 @@ fn bad_input_gets_a_4xx_that_names_the_field_and_asks_nobody() {
 fn an_agent_is_told_when_it_meets_a_limit() {
     let (cluster, files) = (Cluster::new(), Files::new());
     let token = add_agent(&cluster, "ops-agent");
-    let start = |limit| Gate::start(&cluster, &["--config", &files.text("gate.toml", &format!("[gate]\n{limit}\n"))]);
+    let start = |limit| Gate::start(&cluster, &["--config", &files.text("gate.toml", format!("[gate]\n{limit}\n"))]);
     let gate = start("max_waiting = 2");
     let agent = gate.client(&token);
     assert_eq!(["a", "b", "a"].map(|path| agent.outcome(&reads(&[path]))), ["pending"; 3]);
