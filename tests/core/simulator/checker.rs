@@ -281,6 +281,8 @@ impl Checker {
                         "party_suspended" => suspended.contains(&true),
                         "request_stale" => *requested_at < now - 20_000 || wanted_until.is_some_and(|end| end <= now),
                         "evidence_missing" => true,
+                        // While the owner is suspended, what they took back counts again.
+                        "evidence_conflict" if outcome.reasons().contains(&"party_suspended") => true,
                         _ => self.worlds_since(proposal).any(|world| world.judge(ask) != Expected::Decided),
                     };
                     assert!(is_true, "{id} was left undecided for no reason: {}", verdict.why());
