@@ -4,12 +4,14 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod load;
 mod peer;
 
 use std::io::Write;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
+use load::{ANSWERS, CALLS, CLIENTS, any_file, folder};
 use serde_json::{Value, json};
 use support::cluster::{Cluster, REQUESTED, RESOLVED};
 use support::gate::{Client, Deciders, Gate, add_agent, approval_once, in_parallel, reads, request_for};
@@ -18,19 +20,7 @@ use support::records::{ask, stamp, with};
 use support::review::Office;
 use support::signing::Files;
 
-const ANSWERS: usize = 100_000;
-const CLIENTS: usize = 128;
-const CALLS: usize = 20_000;
 const WAITING: usize = 5000;
-
-fn folder(number: usize) -> String {
-    format!("team-{}/folder-{number}", number % 500)
-}
-
-/// A file in one of the approved folders.
-fn any_file() -> String {
-    format!("{}/file-{}", folder(fastrand::usize(..ANSWERS)), fastrand::u16(..))
-}
 
 fn approval(number: usize) -> (String, Value) {
     let ask = ask(&folder(number));

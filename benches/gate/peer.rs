@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::load::{ANSWERS, CALLS, CLIENTS, any_file, folder};
 use crate::support::gate::in_parallel;
 use crate::support::instance::Instance;
 use crate::support::signing::Files;
 use crate::support::{free_port, wait_until};
-use crate::{ANSWERS, CALLS, CLIENTS, any_file, folder};
 
 /// One lookup for each folder above the file.
 const POLICY: &str = r#"package gate
