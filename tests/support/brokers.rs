@@ -1,6 +1,7 @@
 //! A private cluster of several real brokers and a controller, which a test may kill, freeze and throttle.
 
 use std::net::TcpListener;
+use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -18,11 +19,34 @@ pub struct Brokers {
     pub uplinks: Vec<Proxy>,
     settings: Vec<String>,
     controller: PrivateBroker,
+    /// Last, so that it is given up only once the nodes have ended.
+    _turn: Turn,
+}
+
+/// Four JVMs keep a small machine busy, so tests take turns at having a cluster.
+struct Turn;
+
+static IS_TAKEN: Mutex<bool> = Mutex::new(false);
+static GIVEN_UP: Condvar = Condvar::new();
+
+impl Turn {
+    fn take() -> Self {
+        *GIVEN_UP.wait_while(IS_TAKEN.lock().unwrap(), |is_taken| *is_taken).unwrap() = true;
+        Self
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *IS_TAKEN.lock().unwrap() = false;
+        GIVEN_UP.notify_one();
+    }
 }
 
 impl Brokers {
     /// Starts three. `settings` are `name=value` overrides of every node's.
     pub fn start(settings: &[&str]) -> Self {
+        let turn = Turn::take();
         let replicated = [
             "offsets.topic.replication.factor=3",
             "transaction.state.log.replication.factor=3",
@@ -42,7 +66,7 @@ impl Brokers {
             "advertised.listeners=".into(),
         ];
         let controller = PrivateBroker::launch(port, [&settings[..], &own].concat());
-        let mut brokers = Self { nodes: vec![], uplinks: vec![], settings, controller };
+        let mut brokers = Self { nodes: vec![], uplinks: vec![], settings, controller, _turn: turn };
         (0..3).for_each(|_| brokers.add(None));
         brokers.nodes.iter_mut().for_each(PrivateBroker::wait_started);
         brokers.wait_for_brokers(3);
