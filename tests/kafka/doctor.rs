@@ -41,7 +41,7 @@ fn it_finds_bad_settings_a_short_topic_and_rows_in_doubt() {
     cluster.create_topic(LEDGER, 3, &[("cleanup.policy", "delete")]);
     cluster.create_topic(AUDIT, 3, &[("max.message.bytes", "1000")]);
     let cluster = cluster.with_topics();
-    let layout = json!({"version": "1", "type": "ledger.layout", "partitions": 3,
+    let layout = json!({"version": "2", "type": "ledger.layout", "partitions": 3, "claimKey": "00".repeat(16),
         "ledgerTopicId": "00000000-0000-0000-0000-000000000001", "group": cluster.group()})
     .to_string();
     cluster.put(CONTROL, Some(0), Some("layout"), Some(layout.as_bytes()));
