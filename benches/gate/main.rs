@@ -116,7 +116,7 @@ fn covered_call(agent: &Client, questions: usize) -> Duration {
     let call = reads(&Vec::from_iter(files.iter().map(String::as_str)));
     let call = with(with(call, "/wait", 60), "/id", fastrand::u128(..).to_string());
     let began = Instant::now();
-    let reply = agent.call(&call);
+    let reply = agent.call_once(&call);
     assert_eq!(reply["outcome"], "allowed", "{reply}");
     began.elapsed()
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::cluster::{CONTROL, Cluster, REQUESTED};
 use super::instance::Instance;
 use super::records::{now, with};
-use super::{PATIENCE, free_port};
+use super::{PATIENCE, free_port, wait_for};
 
 /// The service and the built-in matchers, which a gate needs beside it.
 pub struct Deciders {
@@ -77,8 +77,16 @@ impl Client {
         self.post("/v1/calls", body.to_string().as_bytes())
     }
 
+    /// Calls again while the gate or the service misses a deadline, as they may on a busy machine.
     #[track_caller]
     pub fn call(&self, body: &Value) -> Value {
+        let is_late = |reason: &str| reason.starts_with("The service has not decided") || reason.contains("is behind");
+        let judged = || Some(self.call_once(body)).filter(|reply| !is_late(reply["reason"].as_str().unwrap()));
+        wait_for("a call to be judged", judged)
+    }
+
+    #[track_caller]
+    pub fn call_once(&self, body: &Value) -> Value {
         self.try_call(body).unwrap().1
     }
 

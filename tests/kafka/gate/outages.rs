@@ -28,7 +28,7 @@ fn with_the_service_down_a_withdrawal_stops_a_call_that_was_approved() {
     assert_eq!(shop.agent.outcome(&reads(&["withdrawn"])), "pending");
     assert_eq!(shop.agent.outcome(&reads(&["kept"])), "allowed");
 
-    let undecided = shop.agent.call(&reads(&["docs/plan"]));
+    let undecided = shop.agent.call_once(&reads(&["docs/plan"]));
     assert!(undecided["reason"].as_str().unwrap().starts_with("The service has not decided"), "{undecided}");
     assert_eq!((&undecided["outcome"], shop.gate.instance.metric("gate_undecided_total")), (&"pending".into(), 1.0));
     shop.deciders.service.restart();
@@ -45,10 +45,11 @@ fn with_kafka_away_every_call_is_denied_and_one_that_waits_is_too() {
     shop.cluster.answer(&ask("docs").approved());
     approve_once(&shop, "approved");
     std::thread::scope(|scope| {
-        let waiting = scope.spawn(|| agent.call(&with(reads(&["mail"]), "/wait", 3600)));
+        let waiting = scope.spawn(|| agent.call_once(&with(reads(&["mail"]), "/wait", 3600)));
         gate.instance.wait_metric("gate_waiting_calls", 1);
         proxy.set(|_, _| Fate::Cut);
-        let replies = [agent.call(&reads(&["approved"])), agent.call(&reads(&["docs/plan"])), waiting.join().unwrap()];
+        let replies =
+            [agent.call_once(&reads(&["approved"])), agent.call_once(&reads(&["docs/plan"])), waiting.join().unwrap()];
         for reply in replies {
             assert!(reply["outcome"] == "denied" && reply["reason"].to_string().contains("is behind"), "{reply}");
         }
@@ -87,7 +88,7 @@ fn a_call_that_cannot_be_recorded_is_not_allowed() {
     shop.cluster.answer(&ask("docs").approved());
     shop.cluster.configure(USES, &[("max.message.bytes", "100")]);
     let call = with(reads(&["docs/plan"]), "/id", "one");
-    assert!(shop.agent.call(&call)["reason"].to_string().contains("could not be written"));
+    assert!(shop.agent.call_once(&call)["reason"].to_string().contains("could not be written"));
     shop.cluster.configure(USES, &[]);
     wait_until("the retry to be allowed", || shop.agent.outcome(&call) == "allowed");
     assert_eq!(shop.cluster.commands("grant.issue").len(), 1);
