@@ -49,7 +49,7 @@ pub struct GrantUse {
 pub enum UseOutcome {
     /// It was let through. The gate can't know whether the tool then ran.
     Allowed,
-    /// It was stopped, and spent nothing.
+    /// It was stopped.
     Denied,
 }
 
