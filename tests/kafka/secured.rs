@@ -122,6 +122,7 @@ fn every_way_in_works_with_the_documented_acls_and_no_secret_is_shown() {
     wait_until("the users and ACLs to apply", || secured.run_as("setup", &["topics", "create"]).status == 0);
     each_role_does_its_job_over_tls_with_scram(&secured);
     match_proposes_and_dead_letters(&secured);
+    with_no_gate_hidden_uses_are_only_a_warning(&secured);
     the_gate_lets_a_call_through_and_alone_writes_its_topics(&secured);
     mutual_tls_plain_and_oidc_connect(&secured);
     review_answers_orders_and_announces(&secured);
@@ -162,14 +163,18 @@ fn each_role_does_its_job_over_tls_with_scram(secured: &Secured) {
     assert!(refused.status == 2 && refused.stderr.contains("authorization failed"), "{refused:#?}");
 }
 
+fn with_no_gate_hidden_uses_are_only_a_warning(secured: &Secured) {
+    let args = ["audit", "access", "--json", "--grant", &made(0, 0).id("grant")];
+    let ran = Ran::of(&mut secured.as_role_with("auditor", "[topics]\nuses = 'other.uses'", &args), b"");
+    assert!(ran.ok().stderr.contains("you may not see"));
+}
+
 fn uses_that_may_not_be_read_are_not_taken_for_none(secured: &Secured) {
     let (cluster, grant) = (&secured.cluster, made(0, 0));
     let access = || {
         let args = ["audit", "access", "--json", "--grant", &grant.id("grant")];
         Ran::of(&mut secured.as_role_with("auditor", "[topics]\nuses = 'other.uses'", &args), b"")
     };
-    assert!(access().ok().stderr.contains("you may not see"));
-
     cluster.create_topic("other.uses", 1, &[]);
     cluster.put("other.uses", None, None, Some(grant.used("a", 0).to_string().as_bytes()));
     cluster.put(COMMANDS, None, None, Some(grant.for_a_call(Made::issue).as_bytes()));
