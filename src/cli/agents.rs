@@ -8,6 +8,8 @@ use serde::Serialize;
 use super::cluster::ClusterArgs;
 use super::operator::Operator;
 use super::{Exit, output};
+use crate::infra::client_settings::{ClientSettings, client_settings, save_token};
+use crate::infra::config::GateConfig;
 use crate::infra::sample_call::sample_call;
 use crate::infra::store::{
     DEFAULT_NAMESPACE, DEFAULT_PURPOSE, NewAgent, add_agent, check_control_readable, read_control, remove_agent,
@@ -35,6 +37,7 @@ Example:
   PRECEDENT_TOKEN=$(precedent agents add reports-bot --owner human:ann --brokers localhost:9092)
 
 The token is the only line on standard output. It fixes the agent's name, namespace, owner and purpose.
+Standard error has the settings to paste for Claude Code, Codex, Gemini CLI and MCP clients.
 The agent has any role that the policy gives to agent:NAME, and the answers that its owner has given to that name.
 Exit status: 0, or 2 if the name is taken or it could not run.")]
 struct AddArgs {
@@ -116,7 +119,7 @@ impl AddArgs {
         let config = cluster.resolve()?;
         let described = printable(&format!("agent:{name} to the namespace {namespace}"));
         let by = operator.address()?;
-        let agent = NewAgent { name, namespace_id: namespace, owner, purpose, is_platform: platform, by };
+        let agent = NewAgent { name: name.clone(), namespace_id: namespace, owner, purpose, is_platform: platform, by };
         let token = add_agent(&config.connection()?, &config.topics.control, agent)
             .with_context(|| format!("can't add {described}"))?;
         writeln!(terminal::stdout(), "{token}")?;
@@ -125,8 +128,21 @@ impl AddArgs {
             "Added {described}. Its token is not shown again. With that in PRECEDENT_TOKEN, try:\n\n  {}\n",
             sample_call(&config.gate, "$PRECEDENT_TOKEN")
         )?;
+        // A hook names no owner or requester, which a platform's calls must.
+        if !platform {
+            show_client_settings(&config.gate, &name)?;
+        }
         Ok(Exit::Success)
     }
+}
+
+fn show_client_settings(gate: &GateConfig, name: &str) -> Result<()> {
+    let mut out = terminal::stderr();
+    writeln!(out, "To put a client behind the gate, save the token where the agent runs:\n\n{}\n", save_token(name))?;
+    for ClientSettings { client, instruction, text } in client_settings(gate, name) {
+        writeln!(out, "{client}: {instruction}\n\n{text}\n")?;
+    }
+    Ok(writeln!(out, "Then run `precedent hook --check` there.")?)
 }
 
 /// An agent, without its token's hash.

@@ -1,5 +1,6 @@
 //! What every process needs around the core: bytes, files, Kafka clients, settings and metrics. It knows no app.
 
+pub mod client_settings;
 pub mod clock;
 pub mod codec;
 pub mod config;

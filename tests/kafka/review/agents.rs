@@ -22,6 +22,10 @@ fn a_person_adds_and_removes_only_their_own_agents_and_sees_a_token_once() {
     let ann = office.signed_in("ann");
     ann.click("My agents").sees("You have no agents.").fill("Its name", "laptop").click("Add this agent");
     ann.sees("PRECEDENT_GATE=https://gate.example.com");
+    ann.sees("Gemini CLI");
+    let settings = ann.evaluate("document.querySelector('details pre').textContent");
+    let hook = "hook claude-code --gate https://gate.example.com --token-file ~/.config/precedent/laptop.token";
+    assert!(settings.as_str().unwrap().contains(hook), "{settings}");
     let token = ann.evaluate("document.getElementById('token').textContent").as_str().unwrap().to_owned();
     assert_eq!(ann.url(), office.url("/agents"));
     let stored = cluster.read(CONTROL).pop().unwrap();

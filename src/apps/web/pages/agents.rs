@@ -8,6 +8,7 @@ use super::words::{ago, said, you_or};
 use super::{Page, link};
 use crate::apps::web::agents::MOST_NAME_CHARS;
 use crate::apps::web::view::ReviewerView;
+use crate::infra::client_settings::{client_settings, save_token};
 use crate::infra::config::GateConfig;
 use crate::infra::sample_call::{gate_url, sample_call};
 use crate::infra::store::{DEFAULT_NAMESPACE, DEFAULT_PURPOSE};
@@ -84,6 +85,17 @@ pub fn token(gate: &GateConfig, name: &str, token: &str) -> Page {
         pre.paste { "export PRECEDENT_GATE=" (gate_url(gate)) "\nexport PRECEDENT_TOKEN=" span #token { (token) } }
         h2 { "To try it" }
         pre.paste { (sample_call(gate, "$PRECEDENT_TOKEN")) }
+        h2 { "To put a client behind the gate" }
+        p { "Save the token, and add the settings for your client. Then run " code { "precedent hook --check" } "." }
+        pre.paste { (save_token(name)) }
+        div.folds {
+            @for settings in client_settings(gate, name) {
+                details.fold {
+                    summary { span { (settings.client) } }
+                    div.inside { p { (settings.instruction) } pre.paste { (settings.text) } }
+                }
+            }
+        }
         p { a.button href="/agents" { "Done" } }
     };
     Page { is_live: false, ..Page::new("A new agent", Tab::Agents, body) }
