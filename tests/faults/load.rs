@@ -29,6 +29,13 @@ pub struct Pace {
     pub faults_begun: AtomicUsize,
     pub rollbacks_done: AtomicUsize,
     pub questions: AtomicUsize,
+    pub calls_allowed: AtomicUsize,
+}
+
+impl Pace {
+    pub fn is_over(&self) -> bool {
+        self.faults_begun.load(Ordering::SeqCst) == usize::MAX
+    }
 }
 
 /// What was sent. Compaction erases answers from their topic, so the checker reads them here.
@@ -79,15 +86,25 @@ pub fn risky_matcher(rollback: usize) -> String {
     format!("risky-{rollback}")
 }
 
+pub fn signer_of(owner: &str) -> Signer {
+    Signer::from_pem(sign_py(&["pem", owner], "").stdout.as_bytes()).unwrap()
+}
+
+/// `answer` as `owner` gave it.
+pub fn signed_by(signer: &Signer, owner: &str, answer: Value) -> Value {
+    let read: Answer = from_json(answer.to_string().as_bytes()).unwrap();
+    let signed = json!(signer.sign(read, &format!("human:{owner}").parse().unwrap()).unwrap());
+    ["decidedBy", "attestation"].iter().fold(answer, |it, field| with(it, &format!("/{field}"), signed[field].clone()))
+}
+
 /// Sends until it has sent `target` proposals and the faults are over.
 pub fn run(brokers: &str, prefix: &str, seed: u64, target: usize, faults: usize, pace: &Pace) -> Sent {
-    let signer = |index| Signer::from_pem(sign_py(&["pem", &owner(index)], "").stdout.as_bytes()).unwrap();
     let mut load = Load {
         producer: producer_config(brokers).create().unwrap(),
         prefix: prefix.into(),
         pace,
         rng: Rng::with_seed(seed),
-        signers: (0..OWNERS).map(signer).collect(),
+        signers: (0..OWNERS).map(|index| signer_of(&owner(index))).collect(),
         expiries: [-3, -4, -5].map(hours_ago),
         questions: vec![],
         answers: vec![],
@@ -178,13 +195,7 @@ impl Load<'_> {
 
     /// `answer` as the owner of question `index` gave it, signed with the key of question `key`'s owner.
     fn signed(&self, index: usize, key: usize, answer: Value) -> Value {
-        let answer = with(answer, "/key/requester", requester(index));
-        let decider = format!("human:{}", owner(index)).parse().unwrap();
-        let read: Answer = from_json(answer.to_string().as_bytes()).unwrap();
-        let signed = json!(self.signers[key % OWNERS].sign(read, &decider).unwrap());
-        ["decidedBy", "attestation"]
-            .iter()
-            .fold(answer, |it, field| with(it, &format!("/{field}"), signed[field].clone()))
+        signed_by(&self.signers[key % OWNERS], &owner(index), with(answer, "/key/requester", requester(index)))
     }
 
     /// Returns its offset. `null` is a tombstone.

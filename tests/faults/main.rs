@@ -1,4 +1,5 @@
-//! The fault suite: three instances on three brokers, under a mixed load and a seeded run of faults, then a checker.
+//! The fault suite: three instances, two gates and the matchers on three brokers, under a mixed load and a seeded run
+//! of faults, then the checkers.
 //!
 //! `FAULTS`, `FAULT_PROPOSALS` and `FAULT_SEED` size and seed the run. See docs/guarantees.md.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
@@ -6,8 +7,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agents;
 mod checker;
 mod counts;
+mod gate_checker;
+mod gates;
 mod load;
 mod nemesis;
 mod operator;
@@ -16,11 +20,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use checker::History;
+use gate_checker::split_commands;
+use gates::Gates;
 use load::Pace;
 use nemesis::{FAULTS, Nemesis};
+use serde_json::Value;
 use support::brokers::Brokers;
-use support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, VERDICTS};
-use support::{Ran, wait_for};
+use support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, USES, VERDICTS};
+use support::{Ran, wait_for, wait_until};
 
 /// So that replicas and ledgers are restored from logs that have been compacted.
 const COMPACTED_OFTEN: &[(&str, &str)] = &[
@@ -47,26 +54,42 @@ fn nothing_is_lost_doubled_or_stale_under_faults() {
     }
     let pace = Pace::default();
     let mut nemesis = Nemesis::new(&cluster, brokers, &pace, seed);
+    let mut gates = Gates::start(&cluster, &nemesis.operator.args);
 
-    let (brokers, prefix) = (cluster.brokers.clone(), cluster.prefix.clone());
-    let load::Sent { proposals: sent, answers } = std::thread::scope(|scope| {
+    let (brokers, prefix, clients) = (cluster.brokers.clone(), cluster.prefix.clone(), gates.clients.clone());
+    let (load::Sent { proposals: sent, answers }, calls) = std::thread::scope(|scope| {
         let load = scope.spawn(|| load::run(&brokers, &prefix, seed, proposals, faults, &pace));
+        let agents = scope.spawn(|| agents::run(&brokers, &prefix, &clients, seed, &pace));
         let release_the_load = Release(&pace.faults_begun);
-        (0..faults).for_each(|_| nemesis.strike());
+        (0..faults).for_each(|_| nemesis.strike(&mut gates));
         drop(release_the_load);
-        load.join().unwrap()
+        (load.join().unwrap(), agents.join().unwrap())
     });
+    gates.assert_none_gave_up();
+    drop(gates);
 
     println!("{:>4} s  the load has ended", began.elapsed().as_secs());
+    let is_for_a_call = |id: &Value| id.as_str().is_some_and(|id| id.starts_with("call-") || id.starts_with("ask-"));
+    let verdicts = || cluster.records(VERDICTS).iter().filter(|it| !is_for_a_call(&it.json()["requestId"])).count();
     let mut judged = 0;
     while judged < sent {
-        judged = wait_for("more verdicts", || Some(cluster.count(VERDICTS)).filter(|&count| count > judged));
+        judged = wait_for("more verdicts", || Some(verdicts()).filter(|&count| count > judged));
     }
-    let (proposals, events) = (cluster.records(PROPOSALS), cluster.read(AUDIT));
+    // The agents' owner has withdrawn everything.
+    wait_until("the grants of the calls to be revoked", || {
+        let (commands, _) = split_commands(cluster.read(COMMANDS));
+        let count = |kind: &str| commands.iter().filter(|command| command["type"] == kind).count();
+        count("grant.issue") == count("grant.revoke")
+    });
+    gate_checker::assert_the_promises_held(&calls, &cluster.read(USES), &cluster.read(COMMANDS));
+
+    let (mut proposals, mut events) = (cluster.records(PROPOSALS), cluster.read(AUDIT));
+    proposals.retain(|proposal| !is_for_a_call(&proposal.json()["request"]["id"]));
+    events.retain(|event| !is_for_a_call(&event["metadata"]["escalation"]["requestId"]));
     let mut history = History { answers, proposals, commands: vec![], events, orders: nemesis.operator.orders.clone() };
     // The last revocations may still be on their way, and only those may be waited for.
     let found = wait_for("the last revocations", || {
-        history.commands = cluster.read(COMMANDS);
+        (_, history.commands) = split_commands(cluster.read(COMMANDS));
         let found = checker::check(&history);
         println!("{:>4} s  {found}", began.elapsed().as_secs());
         let is_final = found.violations.keys().any(|kind| !checker::TRANSIENT.contains(kind));
@@ -74,13 +97,13 @@ fn nothing_is_lost_doubled_or_stale_under_faults() {
     });
     println!("seed {seed}: {sent} proposals and {faults} faults: {:?}", nemesis.struck());
     assert!(found.violations.is_empty());
-    assert_eq!([VERDICTS, DEAD_LETTERS].map(|topic| cluster.count(topic)), [sent, 0]);
+    assert_eq!([verdicts(), cluster.count(DEAD_LETTERS)], [sent, 0]);
     assert_the_commands_find_nothing_wrong(&cluster, &nemesis.operator.args, &history);
 
     // A run in which these never happened would show nothing.
-    let kept = cluster.count(RESOLVED);
-    println!("compaction left {kept} of {} answers", history.answers.len());
-    assert!(kept < history.answers.len());
+    let (kept, written) = (cluster.count(RESOLVED), history.answers.len() + calls.answers.len());
+    println!("compaction left {kept} of {written} answers");
+    assert!(kept < written);
     assert!(found.grants > 0 && found.denials > 0 && found.revocations > 0 && found.had_to_be_refused > 0);
     assert!(found.at_live_limit > 0 && found.at_budget > 0);
     // It copies the history many times, which is too slow for a long run.
@@ -99,7 +122,7 @@ fn assert_the_commands_find_nothing_wrong(cluster: &Cluster, rules: &[String], h
     let ran = Ran::of(&mut cluster.command(&["audit", "verify", "--live", "-", "--json"]), live.concat().as_bytes());
     let checked = &ran.ok().json()[0]["checked"];
     let decisions = ["grants", "denials"].map(|kind| checked[kind].as_u64().unwrap() as usize);
-    assert_eq!(decisions.iter().sum::<usize>(), history.events.len());
+    assert_eq!(decisions.iter().sum::<usize>(), cluster.count(AUDIT));
     assert_eq!(checked["liveGrants"], live.len());
     println!("`audit verify` passes: {checked}");
 }

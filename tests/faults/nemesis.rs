@@ -8,6 +8,7 @@ use fastrand::Rng;
 use rdkafka::producer::Producer;
 
 use crate::counts::MAX_LIVE_GRANTS;
+use crate::gates::Gates;
 use crate::load::Pace;
 use crate::operator::Operator;
 use crate::support::broker::set_quota;
@@ -35,6 +36,9 @@ pub enum Fault {
 }
 
 pub const FAULTS: &[Fault] = <Fault as strum::VariantArray>::VARIANTS;
+
+/// The gates must have allowed this many more before the next fault, so that it meets calls that are going well.
+const CALLS_BETWEEN_FAULTS: usize = 10;
 
 pub struct Nemesis<'a> {
     members: Vec<(Instance, Proxy)>,
@@ -72,9 +76,8 @@ impl<'a> Nemesis<'a> {
         &self.struck
     }
 
-    /// One fault, begun while decisions are being made and undone before this returns.
-    pub fn strike(&mut self) {
-        use Fault::*;
+    /// One fault, begun while decisions are being made and undone before this returns. The gates meet one meanwhile.
+    pub fn strike(&mut self, gates: &mut Gates) {
         self.wait_for_progress();
         if self.deck.is_empty() {
             self.deck = FAULTS.into();
@@ -87,6 +90,14 @@ impl<'a> Nemesis<'a> {
         println!("{:>4} s  {fault:?}", self.began.elapsed().as_secs());
         self.operator.change_policy(&mut self.rng, self.pace.questions.load(Ordering::SeqCst));
         self.pace.faults_begun.fetch_add(1, Ordering::SeqCst);
+        std::thread::scope(|scope| {
+            scope.spawn(|| gates.strike(lasts));
+            self.inflict(fault, victim, lasts);
+        });
+    }
+
+    fn inflict(&mut self, fault: Fault, victim: usize, lasts: Duration) {
+        use Fault::*;
         if matches!(fault, KillBroker | FreezeBroker | RollingRestart | Election) {
             // Two replicas in sync are the least that takes a write.
             self.brokers.wait_in_sync();
@@ -174,6 +185,9 @@ impl<'a> Nemesis<'a> {
         let judged =
             |members: &[(Instance, Proxy)]| members.iter().map(|(it, _)| it.metric("verdicts_total")).sum::<f64>();
         let (before, began) = (judged(&self.members), Instant::now());
+        let allowed = || self.pace.calls_allowed.load(Ordering::SeqCst);
+        let enough = allowed() + CALLS_BETWEEN_FAULTS;
+        wait_until("calls to be allowed", || allowed() >= enough);
         let calm = Duration::from_millis(self.rng.u64(..1500));
         wait_until("decisions to go on", || {
             self.members

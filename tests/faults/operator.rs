@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
+use crate::agents::OWNER;
 use crate::checker::Orders;
 use crate::counts::{BUDGET_GRANTS, BUDGET_OWNER, BUDGET_SECONDS};
 use crate::load::{OWNERS, RECENT, owner, question, risky_matcher};
@@ -21,7 +22,7 @@ pub struct Operator {
 impl Operator {
     pub fn new(rng: &mut Rng) -> Self {
         let files = Files::new();
-        let keys: Vec<_> = (0..OWNERS).map(|index| jwk(&owner(index), &owner(index))).collect();
+        let keys: Vec<_> = (0..OWNERS).map(owner).chain([OWNER.into()]).map(|name| jwk(&name, &name)).collect();
         // The load deletes answers freely, and nobody is at hand to confirm.
         let config = files.text("config.toml", "undo.max_deletions = 1000000\n");
         let (keys, policy) = (files.keys(&keys), files.text("policy.toml", ""));
