@@ -106,7 +106,7 @@ fn a_creation_policy_is_met_where_that_is_safe_and_else_quoted() {
     assert!(ran.status == 2 && ran.stderr.contains("your plan allows ten partitions"), "{ran:#?}");
     let said = cluster.cli(&["topics", "create"]).ok().stdout;
     let note = "made without unclean.leader.election.enable, as the cluster refused it: elections are the provider's";
-    assert_eq!((said.matches("created").count(), said.matches(note).count()), (9, 9), "{said}");
+    assert_eq!((said.matches("created").count(), said.matches(note).count()), (11, 11), "{said}");
 }
 
 #[test]

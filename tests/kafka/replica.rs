@@ -343,7 +343,7 @@ fn topics_create_names_a_risky_setting_and_changes_nothing() {
     let ran = cluster.cli(&["topics", "create"]);
     assert_eq!(
         (ran.status, ran.stdout.matches("exists").count(), ran.stdout.matches("warning").count()),
-        (1, 9, 1),
+        (1, 11, 1),
         "{ran:#?}"
     );
     assert!(ran.stdout.contains("cleanup.policy=delete: a refusal can age out"));
