@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::{AUDIT, COMMANDS, Cluster, LEDGER};
 use crate::support::decisions::{self, faults, made};
-use crate::support::records::{ask, by, now, now_millis, with};
+use crate::support::records::{ask, by, hours_ago, now, now_millis, with};
 use crate::support::signing::{Files, given_by};
 use crate::support::{Ran, data};
 
@@ -97,6 +97,24 @@ fn a_humans_own_grant_is_shown_and_held_against_their_answer() {
     files.text("resolved.jsonl", answers.lines().last().unwrap());
     files.lines("commands.jsonl", &[issue]);
     assert_eq!(decisions::audit(&files, &["verify"]).status, 3);
+}
+
+#[test]
+fn a_humans_grant_for_a_call_is_held_to_one_use_and_to_the_calls_end() {
+    let (cluster, files) = (Cluster::new(), Files::new());
+    let _instance = cluster.start(&[]);
+    let for_a_call = json!({"precedent": {"grantFor": now(), "callEndsAt": hours_ago(-1)}});
+    cluster.answer(&with(ask("docs").approved(), "/metadata", for_a_call));
+    let issue = cluster.wait_commands(ISSUE, 1).remove(0);
+    cluster.cli(&["export", files.0.path().to_str().unwrap(), "--audit"]).ok();
+    decisions::audit(&files, &["verify"]).ok();
+
+    std::fs::remove_file(files.0.path().join("extents.json")).unwrap();
+    for (limit, wider) in [("maxUses", json!(2)), ("expiresAt", json!(hours_ago(-2)))] {
+        files.lines("commands.jsonl", &[with(issue.clone(), &format!("/grant/constraints/{limit}"), wider)]);
+        let found = faults(&decisions::audit(&files, &["verify", "--json"]));
+        assert_eq!(found, [format!("grant_wider_than_answer {}", issue["grant"]["id"].as_str().unwrap())], "{limit}");
+    }
 }
 
 #[test]

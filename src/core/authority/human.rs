@@ -7,8 +7,8 @@ use super::climbing::climbs_to_what_is_forbidden;
 use super::rules::is_dated_ahead;
 use super::{Circumstances, Code};
 use crate::contract::{
-    Answer, Basis, Capability, CapabilityRequest, CitedVersion, Count, EscalationId, LedgerEntry, LedgerFormat,
-    Parties, Timestamp,
+    Answer, Basis, Capability, CapabilityRequest, CitedVersion, EscalationId, LedgerEntry, LedgerFormat, Parties,
+    Timestamp,
 };
 
 /// The ledger entry for the grant that `answer` asks for, or why there is to be none now.
@@ -60,29 +60,23 @@ fn against_escalation(
 
 fn entry_for(answer: &Answer, circumstances: &Circumstances) -> Result<LedgerEntry, &'static str> {
     let Circumstances { rules, now, .. } = *circumstances;
-    let asked = answer.outcome.approval().zip(answer.directions().grant_for).zip(answer.asks_grant_for());
-    let ((approval, requested_at), escalation) = asked.ok_or("The answer asks for no grant.")?;
-    let window = approval.constraints.window;
+    let asked = answer.most_to_grant().zip(answer.directions().grant_for).zip(answer.asks_grant_for());
+    let ((mut granted, requested_at), escalation) = asked.ok_or("The answer asks for no grant.")?;
+    let (window, call_ends_at) = (granted.constraints.window, answer.directions().call_ends_at);
     if let Some(reason) = against_escalation(escalation, requested_at, Parties::from(&answer.key), circumstances) {
         return Err(reason);
     } else if is_dated_ahead(requested_at, answer.decided_at) || is_dated_ahead(answer.decided_at, now) {
         return Err("The answer is dated before its request, or in the future.");
+    } else if call_ends_at.is_some_and(|end| end <= now.max(window.not_before().unwrap_or(now))) {
+        return Err("The request for the call has run out.");
     } else if answer.decided_at.plus(rules.max_grant_lifetime) <= now || window.has_expired(now) {
         return Err("The time that the approval allows has passed.");
-    } else if !approval.constraints.serves(&answer.key.purpose) {
+    } else if !granted.constraints.serves(&answer.key.purpose) {
         return Err("The approval does not cover the request's purpose.");
     }
     // Counted from the answer, so that a grant which is issued late does not end late.
     let start = answer.decided_at.min(now).max(window.not_before().unwrap_or(requested_at.min(now)));
-    let mut granted = approval.clone();
     granted.constraints.window = window.ending_by(start.plus(rules.max_grant_lifetime));
-    if let Some(end) = answer.directions().call_ends_at {
-        if end <= now.max(start) {
-            return Err("The request for the call has run out.");
-        }
-        granted.constraints.window = granted.constraints.window.ending_by(end);
-        granted.constraints.max_uses = Some(Count::LEAST);
-    }
     let mut entry = LedgerEntry {
         version: LedgerFormat::V3,
         id: escalation.for_human_grant(),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, EscalationId, Timestamp};
+use super::{Answer, Approval, Count, EscalationId, Timestamp};
 
 pub(super) const METADATA_KEY: &str = "precedent";
 
@@ -63,6 +63,16 @@ impl Answer {
     pub fn closes_until(&self) -> Timestamp {
         let Directions { closes, grant_for, .. } = self.directions();
         closes.or(grant_for).unwrap_or(self.decided_at)
+    }
+
+    /// The most that its own grant may give: its approval, with one use and an end if that grant is for a call.
+    pub fn most_to_grant(&self) -> Option<Approval> {
+        let mut most = self.outcome.approval()?.clone();
+        if let Some(end) = self.directions().call_ends_at {
+            most.constraints.window = most.constraints.window.ending_by(end);
+            most.constraints.max_uses = Some(Count::LEAST);
+        }
+        Some(most)
     }
 
     /// The escalation that it asks a grant for, if it is an approval that asks for one.

@@ -91,7 +91,7 @@ fn support(grant: &CapabilityGrant, answer: &Answer) -> Support {
         && answer.is_human()
         && grant.metadata.decided_by.as_ref() == answer.decided_by.as_ref().or(Some(&answer.key.owner))
         && answer.asks_grant_for().is_some_and(|escalation| escalation.for_human_grant().grant_id() == grant.id);
-    match answer.outcome.approval().filter(|_| is_its_own) {
+    match answer.most_to_grant().filter(|_| is_its_own) {
         Some(approval) if approval.contains(&grant.granted(), &grant.issuer) => Support::Full,
         Some(approval) => Support::Narrower(approval.to_string()),
         None if basis.cited.iter().all(|cited| answer.decided_at > cited.decided_at) => Support::Replaced,
