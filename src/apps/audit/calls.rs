@@ -3,7 +3,7 @@
 use precedent::authority::CLOCK_SKEW;
 use precedent::contract::{Command, Constraints, Count, Digest, GrantUse, Instruction, Timestamp, UseOutcome};
 use precedent::engine::Span;
-use precedent::gate::RETRY_WINDOW;
+use precedent::gate::{RETRY_WINDOW, is_the_gates_request_id};
 use serde::{Deserialize, Serialize};
 
 use super::found::{Found, RecordPosition};
@@ -16,9 +16,7 @@ pub const USES_ARE_MISSING: &str =
 
 /// Whether a grant looks like one that the gate asked for. Nothing else shows, without its topic, that there is a gate.
 pub(super) fn is_the_gates(request_id: &str, constraints: &Constraints) -> bool {
-    let digits = request_id.strip_prefix("call-").or_else(|| request_id.strip_prefix("ask-"));
-    constraints.max_uses == Some(Count::LEAST)
-        && digits.is_some_and(|it| const_hex::decode_to_array::<_, 16>(it).is_ok())
+    constraints.max_uses == Some(Count::LEAST) && is_the_gates_request_id(request_id)
 }
 
 pub(super) fn issues_to_the_gate(command: &Command) -> bool {

@@ -21,5 +21,5 @@ pub use call::{Call, CallBody, Caller, MAX_MENTIONS, MAX_QUESTIONS, MAX_WAIT, Qu
 pub use denial::Denial;
 pub use log::CallLog;
 pub use question::MACHINE_DEADLINE;
-pub use raising::Limits;
+pub use raising::{Limits, is_the_gates_request_id};
 pub use spends::{RETRY_WINDOW, Spend};

@@ -11,6 +11,9 @@ use crate::contract::{
 /// A request for a human is dated at a multiple of this, so that two replicas that raise it at once raise one case.
 const DATED_EVERY_MILLIS: i64 = 10_000;
 
+const OWN_PREFIX: &str = "call-";
+const SHARED_PREFIX: &str = "ask-";
+
 /// What an operator sets for every agent.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -34,13 +37,13 @@ pub(super) struct Situation<'a> {
 impl Situation<'_> {
     /// A request that no other call shares, so that equal calls at the same moment each get a grant.
     pub fn own_request(&self, question: &PrecedentKey, unique: Digest) -> CapabilityRequest {
-        self.request(question, request_id("call", unique), self.circumstances.now.max(self.known_since), true)
+        self.request(question, request_id(OWN_PREFIX, unique), self.circumstances.now.max(self.known_since), true)
     }
 
     /// A request whose id is its question's, so that the owner's next answer takes the place of their last.
     pub fn shared_request(&self, question: &PrecedentKey) -> CapabilityRequest {
         let Circumstances { now, ledger, .. } = *self.circumstances;
-        let id = request_id("ask", question.digest());
+        let id = request_id(SHARED_PREFIX, question.digest());
         let rounded = Timestamp::from_millis(now.millis() - now.millis().rem_euclid(DATED_EVERY_MILLIS));
         let mut requested_at = rounded.max(self.known_since);
         if let Some(answer) =
@@ -83,7 +86,13 @@ impl Situation<'_> {
     }
 }
 
+/// Whether a request id has the form that the gate gives its own.
+pub fn is_the_gates_request_id(id: &str) -> bool {
+    let digits = id.strip_prefix(OWN_PREFIX).or_else(|| id.strip_prefix(SHARED_PREFIX));
+    digits.is_some_and(|it| const_hex::decode_to_array::<_, 16>(it).is_ok())
+}
+
 fn request_id(prefix: &str, digest: Digest) -> Id {
     #[expect(clippy::expect_used, reason = "it is short and not blank")]
-    format!("{prefix}-{digest:.32}").parse().expect("a valid id")
+    format!("{prefix}{digest:.32}").parse().expect("a valid id")
 }
