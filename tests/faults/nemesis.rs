@@ -38,7 +38,7 @@ pub enum Fault {
 pub const FAULTS: &[Fault] = <Fault as strum::VariantArray>::VARIANTS;
 
 /// The gates must have allowed this many more before the next fault, so that it meets calls that are going well.
-const CALLS_BETWEEN_FAULTS: usize = 10;
+const CALLS_BETWEEN_FAULTS: usize = 3;
 
 pub struct Nemesis<'a> {
     members: Vec<(Instance, Proxy)>,
