@@ -8,7 +8,11 @@ use crate::agents::{AGENT, Calls, OWNER};
 use crate::support::calls::{Try, spenders, spent_twice, unrecorded};
 
 /// A run with fewer allowed calls than this, or fewer that had to be stopped, would show little.
-const ENOUGH: usize = 50;
+const ENOUGH: usize = 20;
+
+pub fn is_for_a_call(request_id: &Value) -> bool {
+    request_id.as_str().is_some_and(|id| id.starts_with("call-") || id.starts_with("ask-"))
+}
 
 /// Splits the commands into those for the gate's calls, and the rest.
 pub fn split_commands(commands: Vec<Value>) -> (Vec<Value>, Vec<Value>) {

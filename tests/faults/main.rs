@@ -15,19 +15,20 @@ mod gates;
 mod load;
 mod nemesis;
 mod operator;
+mod verdicts;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use checker::History;
-use gate_checker::split_commands;
+use gate_checker::{is_for_a_call, split_commands};
 use gates::Gates;
 use load::Pace;
 use nemesis::{FAULTS, Nemesis};
-use serde_json::Value;
 use support::brokers::Brokers;
-use support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, USES, VERDICTS};
+use support::cluster::{AUDIT, COMMANDS, CONTROL, Cluster, DEAD_LETTERS, LEDGER, PROPOSALS, RESOLVED, USES};
 use support::{Ran, wait_for, wait_until};
+use verdicts::Verdicts;
 
 /// So that replicas and ledgers are restored from logs that have been compacted.
 const COMPACTED_OFTEN: &[(&str, &str)] = &[
@@ -69,11 +70,9 @@ fn nothing_is_lost_doubled_or_stale_under_faults() {
     drop(gates);
 
     println!("{:>4} s  the load has ended", began.elapsed().as_secs());
-    let is_for_a_call = |id: &Value| id.as_str().is_some_and(|id| id.starts_with("call-") || id.starts_with("ask-"));
-    let verdicts = || cluster.records(VERDICTS).iter().filter(|it| !is_for_a_call(&it.json()["requestId"])).count();
-    let mut judged = 0;
-    while judged < sent {
-        judged = wait_for("more verdicts", || Some(verdicts()).filter(|&count| count > judged));
+    let mut unjudged = usize::MAX;
+    while unjudged > 0 {
+        unjudged = wait_for("more verdicts", || Some(Verdicts::of(&cluster).lacking()).filter(|&now| now < unjudged));
     }
     // The agents' owner has withdrawn everything.
     wait_until("the grants of the calls to be revoked", || {
@@ -97,7 +96,8 @@ fn nothing_is_lost_doubled_or_stale_under_faults() {
     });
     println!("seed {seed}: {sent} proposals and {faults} faults: {:?}", nemesis.struck());
     assert!(found.violations.is_empty());
-    assert_eq!([verdicts(), cluster.count(DEAD_LETTERS)], [sent, 0]);
+    Verdicts::of(&cluster).assert_one_for_each_proposal(sent);
+    assert_eq!(cluster.count(DEAD_LETTERS), 0);
     assert_the_commands_find_nothing_wrong(&cluster, &nemesis.operator.args, &history);
 
     // A run in which these never happened would show nothing.
