@@ -16,6 +16,7 @@
 //! | [`matcher`] | The built-in matchers, and what an outside one is told |
 //! | [`review`] | What the human sees, and may choose |
 //! | [`gate`] | From an agent's call to requests, and from their grants to one use |
+//! | [`tools`] | From a tool call to the gate's questions, and back to what their owner is shown |
 //! | [`engine`] | The service as a state machine: deciding once, counting and undoing |
 
 #![forbid(unsafe_code)]
@@ -31,6 +32,7 @@ pub mod matcher;
 pub mod policy;
 pub mod review;
 pub mod signing;
+pub mod tools;
 
 // The records describe themselves to schemars only in this crate's own tests.
 #[cfg(test)]

@@ -1,0 +1,110 @@
+//! The mapping file, and amounts.
+
+use precedent::tools::*;
+
+use crate::support::*;
+
+const SHOP: &str = r#"
+version = 1
+
+[servers.shop.tools.refund]
+arguments = [{ name = "currency" }, { name = "amount", steps = [500, 0.1, 50] }, { name = "reason", drop = true }]
+
+[servers.shop.tools.upload]
+arguments = [{ name = "from", file = ["read"] }, { name = "to", url = true }]
+
+[servers.docs]
+like = "filesystem"
+"#;
+
+fn mcp(server: &str, tool: &str, arguments: &str) -> Result<Asks, Unaskable> {
+    Mapping::from_toml(SHOP).unwrap().mcp_call(server, tool, arguments, &Files::usual())
+}
+
+fn refund(amount: &str) -> Asks {
+    mcp("shop", "refund", &format!(r#"{{"order": 7, "reason": "late", "amount": {amount}, "currency": "EUR"}}"#))
+        .unwrap()
+}
+
+#[test]
+fn refunds_up_to_50_allow_42_and_nothing_else_that_looks_like_it() {
+    let question = &refund("42").questions[0];
+    assert_eq!(*question, place(r#"call tools:/shop/refund/currency="EUR"/amount≤500/amount≤50/amount=42/order=7"#));
+    let up_to_50 = &wider_places(question)[2];
+    let phrase = r#"call refund of shop with currency="EUR", amount≤50, and any further arguments"#;
+    assert_eq!(reading(up_to_50).unwrap().to_string(), phrase);
+
+    let is_allowed = |asks: Asks| asks.questions.iter().all(|it| it.is_within(up_to_50, &owner()));
+    for amount in ["42", "0", "0.1", "9", "49.99", "50", "50.000"] {
+        assert!(is_allowed(refund(amount)), "{amount}");
+    }
+    let others = ["51", "5000", "-1", "1e9", r#""42 ""#, r#""42""#, "100", "-0", "4e1", "null", "true", "[42]"];
+    for amount in others.into_iter().chain(["50.00000000000000000001", "18446744073709551658"]) {
+        assert!(!is_allowed(refund(amount)), "{amount}");
+    }
+    for arguments in [
+        r#"{"currency": "USD", "amount": 42}"#,
+        r#"{"currency": "EUR"}"#,
+        r#"{"currency": "EUR", "Amount": 42}"#,
+        r#"{"currency": "EUR", "amount≤500": 1, "amount≤50": 1}"#,
+    ] {
+        assert!(!is_allowed(mcp("shop", "refund", arguments).unwrap()), "{arguments}");
+    }
+    assert!(mcp("shop", "refund", r#"{"currency": "EUR", "amount": 42, "AMOUNT": 5000}"#).is_err());
+}
+
+#[test]
+fn files_and_urls_are_questions_of_their_own() {
+    assert_eq!(
+        asked(mcp("shop", "upload", r#"{"from": "/a", "to": "https://b.example", "c": 1}"#)),
+        ["read /a", "fetch https://b.example/", "call upload of shop with c=1"]
+    );
+    assert!(mcp("shop", "upload", r#"{"from": 7}"#).is_err());
+}
+
+#[test]
+fn the_ready_entries_are_only_for_the_servers_that_are_said_to_be_that_one() {
+    let path = r#"{"path": "/a"}"#;
+    for (tool, questions) in [
+        ("read_text_file", "read /a"),
+        ("list_directory", "read /a"),
+        ("directory_tree", "read /a and all below it"),
+        ("edit_file", "read /a; write /a"),
+        ("create_directory", "write /a"),
+        ("remove_file", "call remove_file of docs with path=\"/a\""),
+    ] {
+        assert_eq!(asked(mcp("docs", tool, path)).join("; "), questions);
+    }
+    assert_eq!(mcp("docs", "list_allowed_directories", "{}"), Ok(Asks::default()));
+    assert_eq!(asked(mcp("docs", "read_file", "{}")), ["call read_file of docs with no arguments"]);
+    assert_eq!(
+        asked(mcp("docs", "read_file", r#"{"path": "/a", "b": 1}"#)),
+        ["read /a", "call read_file of docs with b=1"]
+    );
+    assert_eq!(asked(mcp("shop", "read_file", path)), ["call read_file of shop with path=\"/a\""]);
+    assert_eq!(
+        asked(Mapping::default().with_filesystem_server("b").mcp_call("b", "read_file", path, &NoDisk)),
+        ["read /a"]
+    );
+}
+
+#[test]
+fn a_mistake_in_the_file_is_named() {
+    let tool = |text: &str| format!("version = 1\n[servers.a.tools.b]\n{text}");
+    for (file, fault) in [
+        (String::new(), "version = 1"),
+        ("version = 2\nnew = 1".into(), "version = 1"),
+        ("version = 1\n[server.a]".into(), "unknown field `server`"),
+        (tool("arguments = [{ name = 'c', step = [1] }]"), "unknown field `step`"),
+        (tool("arguments = [{ name = 'c', steps = [-1] }]"), "none below zero"),
+        (tool("arguments = [{ name = 'c', steps = [nan] }]"), "none below zero"),
+        (tool("arguments = [{ name = 'c', file = [] }]"), "one or more"),
+        (tool("arguments = [{ name = 'c', url = true, drop = true }]"), "only one of"),
+        (tool("arguments = [{ name = 'c' }, { name = 'C' }]"), "servers.a.tools.b: `C` is listed twice"),
+        (tool("arguments = [{ name = 'c', destination_of = 'd' }]"), "`d` is not a `file`"),
+        (tool("places_only = true\narguments = [{ name = 'c' }]"), "with `places_only`"),
+    ] {
+        let error = Mapping::from_toml(&file).unwrap_err().to_string();
+        assert!(error.contains(fault), "{error}");
+    }
+}
