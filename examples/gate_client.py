@@ -3,36 +3,59 @@
 import json
 import os
 import re
+import unicodedata
 import uuid
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-# A segment can't hold a slash or a backslash, and refusals give * and % a meaning.
-SPELLED = {"/": "⟨slash⟩", "\\": "⟨backslash⟩", "*": "⟨star⟩", "%": "⟨percent⟩", "⟨": "⟨bracket⟩"}
-# A character may take two of a segment's 256 units, and a piece has up to two marks.
-PIECE = 125
+# The owner sees this name before each tool's, where an MCP server's would be.
+SERVER = "app"
+NAMES = {"/": "slash", "\\": "backslash", "*": "star", "%": "percent", "⟨": "bracket", " ": "space", "\n": "newline"}
 
 
 def path_of(tool: str, arguments: dict[str, Any]) -> list[str]:
-    """The tool, then `name=JSON` for each argument, by name. No two calls have the same path."""
+    """The server, the tool, then `name=JSON` for each argument, by name. No two calls have the same path."""
     texts = [f"{name_of(name)}={as_json(value)}" for name, value in sorted(arguments.items())]
-    return [segment for text in [name_of(tool), *texts] for segment in segments_of(text)]
+    return [segment for text in [SERVER, tool, *texts] for segment in segments_of(text)]
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False)
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def name_of(name: str) -> str:
-    return name if re.fullmatch(r"\w[\w.-]*", name) else as_json(name)
+    return name if re.fullmatch(r"[A-Za-z0-9_.-]+", name) else as_json(name)
+
+
+def spelled(c: str, is_at_an_end: bool = False) -> str:
+    """A segment can't hold a slash, a backslash, a control character or padding, and refusals give * and % a meaning."""
+    is_special = unicodedata.category(c) == "Cc" or re.search(r"[/\\*%⟨]", unicodedata.normalize("NFKD", c))
+    if is_special or (is_at_an_end and (c.isspace() or c == "\ufeff")):
+        return f"⟨{NAMES.get(c, f'U+{ord(c):04X}')}⟩"
+    return c
+
+
+def segment_of(text: str) -> str:
+    return "".join(spelled(c, at in (0, len(text) - 1)) for at, c in enumerate(text))
+
+
+def units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
 
 
 def segments_of(text: str) -> list[str]:
-    """Long text goes on in further segments, with … on both sides of each break."""
-    text = "".join(SPELLED.get(c, c) if c.isprintable() else f"⟨U+{ord(c):04X}⟩" for c in text)
-    return "…/…".join(text[start : start + PIECE] for start in range(0, len(text), PIECE)).split("/")
+    """Text that is too long for one segment goes on in further ones, after ⟨more⟩."""
+    if units(segment_of(text)) <= 256:
+        return [segment_of(text)]
+    pieces, used = [""], 0
+    for c in text:
+        if used + units(spelled(c)) > 216:
+            pieces, used = [*pieces, ""], 0
+        pieces[-1] += c
+        used += units(spelled(c))
+    return "⟨more⟩/".join(map(segment_of, pieces)).split("/")
 
 
 def objection(tool: str, arguments: dict[str, Any], wait: float = 0) -> str | None:

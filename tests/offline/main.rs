@@ -35,6 +35,7 @@ mod properties;
 mod recheck;
 mod refused_matcher;
 mod replay;
+mod replay_calls;
 mod replay_output;
 mod review;
 mod schemas;

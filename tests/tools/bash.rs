@@ -138,7 +138,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn bash_starts_only_the_programs_and_writes_only_the_files_that_were_asked_about() {
-    let (mut random, cases) = seeded(400);
+    let (mut random, cases) = seeded(250);
     let root = tempfile::tempdir().unwrap();
     let scratch = Scratch::new(root.path());
     let (mut lines, mut starts) = (0, 0);

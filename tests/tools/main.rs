@@ -1,4 +1,4 @@
-//! Tests of the mapping from tool calls to questions. They need only the library, and bash.
+//! Tests of the mapping from tool calls to questions. They need only the library, bash and Python.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
 
 mod bash;

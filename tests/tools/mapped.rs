@@ -1,6 +1,7 @@
 //! The mapping file, and amounts.
 
 use precedent::tools::*;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -107,4 +108,19 @@ fn a_mistake_in_the_file_is_named() {
         let error = Mapping::from_toml(&file).unwrap_err().to_string();
         assert!(error.contains(fault), "{error}");
     }
+}
+
+#[test]
+fn the_python_example_asks_the_same_questions() {
+    let texts = ["a/7", "50% * \\ \n ＊\u{7f}\u{202e}😀 ⟨more⟩"].map(|text| [text.to_owned(), text.repeat(20)]);
+    let spaces = [240, 249, 250, 500].map(|length| " ".repeat(length));
+    let calls = texts.iter().flatten().chain(&spaces).map(|text| json!({"b": text, "a b": {"d": 1.5, "c": [null]}}));
+    let calls = Vec::from_iter(calls);
+    let script =
+        "import json, sys, gate_client as g; print(json.dumps([g.path_of('t', a) for a in json.loads(sys.argv[1])]))";
+    let mut python = std::process::Command::new("python3");
+    python.args(["-B", "-X", "utf8", "-c", script, &json!(calls).to_string()]);
+    let output = python.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).output().unwrap();
+    let ours = calls.iter().map(|call| mcp("app", "t", &call.to_string()).unwrap().questions.remove(0).resource.path);
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap(), json!(Vec::from_iter(ours)));
 }

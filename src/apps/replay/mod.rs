@@ -4,6 +4,7 @@
 //! through them in time order, filling a table of answers as it goes and calling [`precedent::decision::decide`] on it,
 //! so no verdict can see its own future. Records that can't bear on each other are walked apart, on all cores.
 
+mod calls;
 mod compare;
 mod disagreements;
 mod events;
@@ -32,6 +33,7 @@ mod yardstick;
 use std::collections::BTreeSet;
 use std::io;
 
+pub use calls::{CallsReport, Gate, replay_calls};
 pub use compare::Comparison;
 pub use figures::{Figures, Rate};
 pub use input::{Input, ProposalTime, ReplayPeriod};

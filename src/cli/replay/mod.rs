@@ -1,3 +1,4 @@
+mod calls;
 mod limits;
 mod summary;
 
@@ -6,6 +7,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use calls::CallsArgs;
 pub(super) use limits::PeriodArgs;
 use limits::ThresholdArgs;
 use precedent::matcher::Builtin;
@@ -27,11 +29,12 @@ Examples:
   precedent replay --requests requests.jsonl --resolved answers.jsonl --builtin exact,within
   precedent replay proposals.jsonl --resolved answers.jsonl --baseline v3 --html report.html
   precedent replay --brokers localhost:9092 --matcher v4 --max-false-allow-rate 1%
+  precedent replay --calls hook-inputs.jsonl --resolved answers.jsonl
 
 Each proposal is judged at its own time, from the answers decided before then.
 Exit status: 0, or 1 if a threshold is not met, a record was invalid or the program failed, or 2 if it
 could not run.")]
-#[command(group = clap::ArgGroup::new("asking").args(["proposals", "requests"]).multiple(true))]
+#[command(group = clap::ArgGroup::new("asking").args(["proposals", "requests", "calls"]).multiple(true))]
 pub(super) struct ReplayArgs {
     /// Files of proposals; - reads standard input. With no files, the topics are read
     #[arg(requires = "resolved")]
@@ -66,6 +69,9 @@ pub(super) struct ReplayArgs {
 
     #[command(flatten)]
     to_run: MatcherChoice,
+
+    #[command(flatten)]
+    calls: CallsArgs,
 
     #[command(flatten)]
     outputs: Outputs,
@@ -106,7 +112,7 @@ struct Outputs {
 
 impl ReplayArgs {
     pub fn run(self) -> Result<Exit> {
-        let files = || self.proposals.iter().chain(&self.requests).chain(&self.resolved);
+        let files = || self.proposals.iter().chain(&self.requests).chain(&self.resolved).chain(&self.calls.calls);
         let from_stdin = files().filter(|path| *path == Path::new("-"));
         ensure!(from_stdin.count() < 2, "only one file can be standard input");
         let thresholds = self.thresholds.resolve();
@@ -121,6 +127,9 @@ impl ReplayArgs {
         let inputs = files().chain(&self.baseline_policy).chain(&config_file);
         self.outputs.spare(inputs.chain(&authority.policy).chain(&authority.keys))?;
         let rules = authority.rules()?;
+        if let Some(calls) = &self.calls.calls {
+            return self.calls.run(calls, self.resolved.as_deref(), (&rules, &config.gate), self.outputs.json);
+        }
         let baseline_rules =
             self.baseline_policy.map(|policy| AuthorityConfig { policy: policy_file(&policy), ..authority });
         let baseline_rules = baseline_rules.as_ref().map(AuthorityConfig::rules).transpose()?;

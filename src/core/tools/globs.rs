@@ -61,12 +61,13 @@ impl Glob {
 
 fn pieces(name: &[(char, bool)]) -> Vec<Piece> {
     let (mut pieces, mut rest) = (Vec::new(), name);
+    let after_last_bracket = name.iter().rev().take_while(|(c, _)| *c != ']').count();
     while let Some((first, after)) = rest.split_first() {
         rest = after;
         pieces.push(match first {
             ('*', true) => Piece::AnyText,
             ('?', true) => Piece::AnyChar,
-            ('[', true) if rest.iter().any(|(c, _)| *c == ']') => {
+            ('[', true) if rest.len() > after_last_bracket => {
                 let (piece, after) = class(rest);
                 rest = after;
                 piece

@@ -46,7 +46,7 @@ fn refunds_need_their_owner(framework: &str) {
     }
     let requests = shop.cluster.read(REQUESTED);
     let request = |amount: &str| {
-        let resource = json!({"namespace": "tools", "path": ["refund", amount, "order=\"a⟨slash⟩7\""]});
+        let resource = json!({"namespace": "tools", "path": ["app", "refund", amount, "order=\"a⟨slash⟩7\""]});
         let asked = json!([{"resource": resource, "actions": ["call"], "scope": "exact"}]);
         requests.iter().find(|request| request["capabilities"] == asked).unwrap()
     };
@@ -55,7 +55,7 @@ fn refunds_need_their_owner(framework: &str) {
     shop.cluster.wait_commands("grant.issue", 1);
 
     let lookalike = json!({"order": "a⟨slash⟩7", "amount": 5});
-    let too_long = json!({"order": "x".repeat(10_000), "amount": 5});
+    let too_long = json!({"order": "x".repeat(15_000), "amount": 5});
     let results = refund(&shop, &[lookalike, large, too_long, small.clone(), small.clone()]);
     was_stopped(&results[0], "The owner has been asked");
     was_stopped(&results[1], "Too much.");
