@@ -4,7 +4,7 @@ use super::closing::if_closing;
 use super::conflict::{backs, summary};
 use super::staleness::{Stale, staleness};
 use super::{Case, Circumstances, Code, Hold, Orders, Rules};
-use crate::contract::{Cause, Constraints, Parties, Purpose, Timestamp};
+use crate::contract::{Capability, Cause, Constraints, Parties, Purpose, Timestamp};
 use crate::evidence::{Evidence, Recorded};
 
 pub(super) fn add_validity_holds(
@@ -16,6 +16,7 @@ pub(super) fn add_validity_holds(
     holds.extend(already_answered(case, evidence, circumstances.rules));
     holds.extend(stale(case, circumstances));
     holds.extend(unusable(case, circumstances.now));
+    holds.extend(part_of_a_call(case));
     holds.extend(case.cited.iter().filter_map(|cited| changed(case, cited)));
     holds.extend(case.matcher.and_then(|matcher| switched_off(matcher, circumstances.orders)));
     holds.extend(suspended(case, circumstances.orders));
@@ -68,6 +69,13 @@ fn unusable(case: &Case, now: Timestamp) -> Option<Hold> {
             .or_else(|| not_usable_yet("The approval", granted, case.purpose, now))?,
     };
     Some(Code::GrantUnusable.because(message))
+}
+
+/// Such a grant could never be spent, and would take the request away from the human who can approve the rest.
+fn part_of_a_call(case: &Case) -> Option<Hold> {
+    let request = Some(&case.proposal?.request).filter(|request| request.is_for_a_call())?;
+    let is_whole = Capability::all_within(&request.capabilities, &case.granted?.capabilities, &request.owner);
+    (!is_whole).then(|| Code::GrantUnusable.because("A call needs all that it asks for, and this is only a part."))
 }
 
 fn not_usable_yet(what: &str, bounds: &Constraints, purpose: &Purpose, now: Timestamp) -> Option<String> {
