@@ -96,8 +96,10 @@ fn a_call_with_its_repeats_and_retries_is_one_use() {
     assert_eq!(found(&[first(), once.used("a", T0 + 1)]), ["conflicting_records a", "use_too_many a"]);
     assert_eq!(found(&[first(), retry(&other, "b", T0)]), ["false_retry b"]);
     let narrower = with(retry(&once, "b", T0), "/questions/0/capabilities/0/scope", "exact");
+    let without_id = |record| with(record, "/callId", Value::Null);
     for uses in [
         [first(), narrower],
+        [without_id(first()), without_id(retry(&once, "b", T0))],
         [first(), retry(&once, "b", T0 + MINUTE + 1)],
         [once.used("a", T0 + HOUR), retry(&once, "b", T0)],
         [retry(&once, "c", T0), retry(&once, "b", T0 + HOUR)],

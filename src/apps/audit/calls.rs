@@ -134,7 +134,9 @@ fn against_retry(retry: &GrantUse, first: &GrantUse) -> Option<&'static str> {
     let is_same_call = (&retry.namespace_id, &retry.owner, &retry.requester, &retry.purpose, &retry.call_id)
         == (&first.namespace_id, &first.owner, &first.requester, &first.purpose, &first.call_id);
     let [asked_again, asked] = [retry, first].map(|it| it.questions.iter().map(|question| &question.capabilities));
-    if !is_same_call || !asked_again.eq(asked) {
+    if retry.call_id.is_none() {
+        return Some("Only a call that has an id can be retried.");
+    } else if !is_same_call || !asked_again.eq(asked) {
         return Some("The attempt that it names was another call, or had other questions.");
     }
     // The gate counts the window from a time that the attempt's own record does not precede. Another retry's may.
