@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use precedent::contract::{CapabilityRequest, Digest, EscalationId, GrantUse, to_json};
 use precedent::evidence::Subject;
-use precedent::gate::{Agent, Attempt, Call, CallBody, MACHINE_DEADLINE, RETRY_WINDOW, Spend, Step};
+use precedent::gate::{Agent, Attempt, Call, CallBody, Limits, MACHINE_DEADLINE, RETRY_WINDOW, Spend, Step};
 use tokio::time::{Instant, sleep, sleep_until};
 use uuid::Uuid;
 
@@ -22,7 +22,7 @@ use crate::infra::view::View;
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 /// A call that has taken longer than this reads every topic to its end again before it is let through.
 const FRESH_FOR: Duration = Duration::from_secs(1);
-/// A call that goes on raising requests or losing its grants to others ends after this many writes in a row.
+/// A call that goes on raising requests or losing its grants to others ends after this many writes.
 const MOST_WRITES: usize = 50;
 
 /// When a call stops waiting.
@@ -85,9 +85,6 @@ impl Gate {
                         () = sleep_until(until.min(Instant::now() + LOOK_EVERY)) => {}
                         _ = is_stopping.changed() => {}
                     }
-                    if for_human {
-                        writes = 0;
-                    }
                     continue;
                 }
                 Step::Allow(record) => {
@@ -109,7 +106,12 @@ impl Gate {
 
     fn next_step(&self, attempt: &mut Attempt, view: &View) -> Step {
         let circumstances = view.circumstances(attempt.call().parties(), now());
-        let mut step = attempt.next_step(&view.calls, &circumstances, &self.limits);
+        let unread = self.unread.count(attempt.call().parties(), &view.calls);
+        let limits = Limits { max_waiting: self.limits.max_waiting.saturating_sub(unread), ..self.limits };
+        let mut step = attempt.next_step(&view.calls, &circumstances, &limits);
+        if let Step::Raise(requests) = &step {
+            self.unread.add(requests);
+        }
         if let Step::Deny(denial) = &mut step
             && let Some(note) = denial.answer.and_then(|answer| view.answer_index.note(answer))
         {

@@ -7,7 +7,7 @@
 //! | [`routes`], [`request`], [`reply`] | HTTP |
 //! | [`authzen`], [`authzen_body`] | The same calls, asked for in OpenID AuthZEN |
 //! | [`calling`] | Doing each step of a call |
-//! | [`recent`] | The limits that one replica keeps by itself |
+//! | [`recent`], [`unread`] | The limits that one replica keeps by itself |
 
 mod authzen;
 mod authzen_body;
@@ -18,6 +18,7 @@ mod reply;
 mod request;
 mod routes;
 mod state;
+mod unread;
 
 use std::net::TcpListener;
 use std::sync::Arc;

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 
 use super::metrics::GateMetrics;
 use super::recent::Recent;
+use super::unread::UnreadRequests;
 use crate::infra::codec::Codec;
 use crate::infra::config::Config;
 use crate::infra::kafka::{AsyncWriter, Topic, Topics};
@@ -32,6 +33,7 @@ pub(super) struct Gate {
     pub codec: Codec,
     pub writer: AsyncWriter,
     pub recent: Recent,
+    pub unread: UnreadRequests,
     pub metrics: GateMetrics,
     pub is_stopping: watch::Sender<bool>,
 }
@@ -59,6 +61,7 @@ impl Gate {
             codec: config.codec()?.without_blocking(),
             writer: AsyncWriter::new(&config.connection()?)?,
             recent: Recent::new(settings.max_calls_per_second),
+            unread: UnreadRequests::default(),
             metrics: GateMetrics::new()?,
             is_stopping: watch::Sender::new(false),
         })

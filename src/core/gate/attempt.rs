@@ -139,7 +139,7 @@ impl Attempt {
             return Step::Spend(self.spend(&needs, situation));
         }
         let has = |wanted: &[Need]| needs.iter().any(|(need, _)| wanted.contains(need));
-        if has(&[Need::Asking]) && self.would_have_too_many_waiting(&needs, situation) {
+        if has(&[Need::Asking, Need::Sample]) && self.would_have_too_many_waiting(&needs, situation) {
             return Step::TooManyWaiting;
         }
         // A call that waits for a human may never run, so no budget is spent on its other parts yet.
@@ -169,7 +169,7 @@ impl Attempt {
     }
 
     fn would_have_too_many_waiting(&self, needs: &[(Need, Case)], situation: &Situation) -> bool {
-        let new = needs.iter().filter(|(need, _)| *need == Need::Asking).count();
+        let new = needs.iter().filter(|(need, _)| matches!(need, Need::Asking | Need::Sample)).count();
         let Some(room) = situation.limits.max_waiting.checked_sub(new) else { return true };
         let cases = Vec::from_iter(situation.log.cases.between(self.call.parties().id()));
         let is_waiting = |case: &&Case| !situation.is_reserved(case) && situation.is_open(case);

@@ -42,6 +42,10 @@ impl Cases {
         }
     }
 
+    pub fn contains(&self, id: EscalationId) -> bool {
+        self.by_id.contains_key(&id)
+    }
+
     pub fn remove(&mut self, id: EscalationId) {
         if let Some(case) = self.by_id.remove(&id) {
             self.by_question.remove(&(case.question, case.request.requested_at, id));

@@ -3,7 +3,7 @@
 use super::cases::{Case, Cases};
 use super::spends::{Spend, Spends};
 use crate::authority::is_dated_ahead;
-use crate::contract::{CapabilityRequest, Timestamp};
+use crate::contract::{CapabilityRequest, EscalationId, Timestamp};
 
 /// The requests topic and the spends topic, as a gate needs them. They may be read in any order with each other.
 #[derive(Default)]
@@ -34,6 +34,11 @@ impl CallLog {
         for spent in self.spends.apply(offset, spend) {
             self.cases.remove(spent);
         }
+    }
+
+    /// Whether the request of this escalation has been read, and its grant is unspent.
+    pub fn has_case(&self, id: EscalationId) -> bool {
+        self.cases.contains(id)
     }
 
     /// Gives up the grant of every request so far, whichever clock dated it, since any of them may have been spent.

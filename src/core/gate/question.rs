@@ -53,7 +53,7 @@ pub(super) fn state_of(case: &Case, log: &CallLog, circumstances: &Circumstances
             CaseState::Refused(Denial::new(format!("To {} was denied, on an earlier refusal.", request.capabilities)))
         }
         Some(Closed::ByMachine(grant)) => usable(grant),
-        Some(Closed::ByHuman { answer: Some(answer), .. }) if !approves_all(&answer, request) => {
+        Some(Closed::ByHuman { answer: Some(answer), .. }) if !approves_all(&answer, &request.capabilities) => {
             let what = if answer.outcome == AnswerOutcome::Refused { "refused" } else { "approved only a part of" };
             let reason = format!("The owner has {what} this: {}.", request.capabilities);
             CaseState::Refused(Denial::by_answer(reason, answer.slot()))
@@ -87,12 +87,7 @@ pub(super) fn forecast(request: &CapabilityRequest, circumstances: &Circumstance
     for matcher in [Builtin::Within, Builtin::Exact] {
         let Some(proposal) = matcher.propose(request, circumstances.answers, circumstances.rules) else { continue };
         match decide(&proposal, circumstances).outcome {
-            Outcome::Decided(decision) => {
-                let width = decision.grant.as_ref().map_or(&[][..], |grant| &grant.capabilities);
-                if Capability::all_within(&request.capabilities, width, &request.owner) {
-                    return Forecast::Allowed;
-                }
-            }
+            Outcome::Decided(decision) if decision.grant.is_some() => return Forecast::Allowed,
             Outcome::Held(holds) if holds.iter().all(|it| it.code == Code::SampledForReview) => {
                 best = Forecast::Sampled
             }
@@ -102,7 +97,7 @@ pub(super) fn forecast(request: &CapabilityRequest, circumstances: &Circumstance
     best
 }
 
-fn approves_all(answer: &Recorded, request: &CapabilityRequest) -> bool {
+pub(super) fn approves_all(answer: &Recorded, asked: &[Capability]) -> bool {
     let approval = answer.outcome.approval();
-    approval.is_some_and(|it| Capability::all_within(&request.capabilities, &it.capabilities, &request.owner))
+    approval.is_some_and(|it| Capability::all_within(asked, &it.capabilities, &answer.key.owner))
 }

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use super::log::CallLog;
+use super::question::approves_all;
 use crate::authority::{Circumstances, closing_answer};
 use crate::contract::{
     CapabilityRequest, Constraints, Count, Digest, EscalationId, Id, PrecedentKey, Timestamp, Window,
 };
+use crate::evidence::Standing;
 
 /// A request for a human is dated at a multiple of this, so that two replicas that raise it at once raise one case.
 const DATED_EVERY_MILLIS: i64 = 10_000;
@@ -40,10 +42,10 @@ impl Situation<'_> {
         self.request(question, request_id(OWN_PREFIX, unique), self.circumstances.now.max(self.known_since), true)
     }
 
-    /// A request whose id is its question's, so that the owner's next answer takes the place of their last.
+    /// A request that every replica would make alike.
     pub fn shared_request(&self, question: &PrecedentKey) -> CapabilityRequest {
         let Circumstances { now, ledger, .. } = *self.circumstances;
-        let id = request_id(SHARED_PREFIX, question.digest());
+        let id = self.shared_id(question);
         let rounded = Timestamp::from_millis(now.millis() - now.millis().rem_euclid(DATED_EVERY_MILLIS));
         let mut requested_at = rounded.max(self.known_since);
         if let Some(answer) =
@@ -65,6 +67,24 @@ impl Situation<'_> {
     /// The same asking, to be shown to its owner at once.
     pub fn for_the_owner(&self, request: CapabilityRequest) -> CapabilityRequest {
         CapabilityRequest { metadata: Some(CapabilityRequest::call_metadata(self.call_id, false)), ..request }
+    }
+
+    /// An answer replaces the last one to its request id. So an id is used again only after a whole approval for once.
+    /// Any other answer must stay: it is remembered, or it keeps a wider approval from covering the question.
+    fn shared_id(&self, question: &PrecedentKey) -> Id {
+        let mut digest = question.digest();
+        loop {
+            let (id, evidence) = (request_id(SHARED_PREFIX, digest), self.circumstances.evidence());
+            let may_be_replaced = match evidence.standing(&question.namespace_id, &id) {
+                Standing::Absent => true,
+                Standing::Sure(answer) => answer.directions().once && approves_all(&answer, &question.capabilities),
+                Standing::Doubtful(_) => false,
+            };
+            if may_be_replaced && evidence.unreadable_answer_to(&question.namespace_id, &id).is_none() {
+                return id;
+            }
+            digest = Digest::of_json(&digest);
+        }
     }
 
     fn request(&self, question: &PrecedentKey, id: Id, requested_at: Timestamp, is_covered: bool) -> CapabilityRequest {

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::Shop;
-use crate::support::cluster::REQUESTED;
-use crate::support::gate::{Gate, approval_once, in_parallel, reads, refusal_of, request_for};
-use crate::support::records::{ask, with};
+use crate::support::cluster::{REQUESTED, VERDICTS};
+use crate::support::gate::{Gate, approval_once, in_parallel, reading, reads, refusal_of, request_for};
+use crate::support::records::{ask, hours_ago, now, with};
+use crate::support::signing::Files;
+use crate::support::{gist, wait_until};
 
 /// The reply to a call that waits while `meanwhile` happens.
 fn waiting(shop: &Shop, call: Value, meanwhile: impl FnOnce()) -> Value {
@@ -80,4 +82,49 @@ fn all_of_a_calls_grants_are_spent_or_none() {
     };
     let reply = waiting(&shop, both, approve_part);
     assert!(reply["outcome"] == "denied" && reply["reason"].as_str().unwrap().contains("only a part"), "{reply}");
+}
+
+#[test]
+fn approving_once_does_not_erase_the_answer_that_keeps_a_wider_approval_out() {
+    let shop = Shop::open(&[]);
+    let (cluster, call) = (&shop.cluster, reads(&["docs/pay"]));
+    assert_eq!(shop.agent.outcome(&call), "pending");
+    let withdrawal = with(refusal_of(&request_for(cluster, "docs/pay")), "/outcome", "withdrawn");
+    cluster.answer(&with(ask("docs").approved(), "/decidedAt", hours_ago(1)));
+    cluster.answer(&withdrawal);
+
+    for _ in 0..2 {
+        assert_eq!(shop.agent.outcome(&call), "pending");
+        let requests = cluster.read(REQUESTED).into_iter().filter(|request| request["id"] != withdrawal["requestId"]);
+        cluster.answer(&approval_once(&requests.max_by_key(|request| request["requestedAt"].to_string()).unwrap()));
+        assert_eq!(shop.agent.outcome(&call), "allowed");
+    }
+    assert_eq!([shop.agent.outcome(&call), shop.agent.outcome(&reads(&["docs/plan"]))], ["pending", "allowed"]);
+}
+
+#[test]
+fn a_call_that_is_only_partly_approved_stays_with_its_owner_until_all_of_it_is() {
+    let shop = Shop::open(&[]);
+    let (cluster, both) = (&shop.cluster, json!(["read", "write"]));
+    let call = with(reads(&["docs/plan"]), "/questions/0/capabilities/0/actions", both);
+    assert_eq!(shop.agent.outcome(&call), "pending");
+    let approval = with(refusal_of(&cluster.read(REQUESTED)[0]), "/outcome", "approved");
+    cluster.answer(&with(with(approval, "/capabilities", json!([reading("docs/plan")])), "/constraints", json!({})));
+
+    assert_eq!(shop.agent.outcome(&call), "pending");
+    let is_held = |verdict: &Value| gist(verdict) == "held grant_unusable";
+    wait_until("the part to be held", || cluster.read(VERDICTS).iter().any(is_held));
+    assert_eq!(cluster.commands("grant.issue").len(), 0);
+    cluster.answer(&with(ask("docs").approved(), "/decidedAt", now()));
+    assert_eq!(shop.agent.outcome(&call), "allowed");
+    assert_eq!(cluster.commands("grant.issue").len(), 1);
+}
+
+#[test]
+fn calls_that_arrive_together_keep_to_the_limit_on_waiting_requests() {
+    let files = Files::new();
+    let shop = Shop::open(&["--config", &files.text("config.toml", "gate.max_waiting = 3\n")]);
+    let paths = Vec::from_iter((0..40).map(|n| format!("mail/{n}")));
+    in_parallel(paths.len(), &paths, |path| shop.agent.call(&reads(&[path])));
+    assert_eq!(shop.cluster.count(REQUESTED), 3);
 }
