@@ -57,6 +57,11 @@ fn mutated(random: &mut Rng, seed: &str) -> String {
     String::from_iter(chars)
 }
 
+/// The parser's guards look for these even inside quotes, so other quoting can make a line opaque.
+fn meets_a_guard(text: &str) -> bool {
+    ["<<", "\\\n", "$(", "${", "$["].iter().any(|mark| text.contains(mark))
+}
+
 #[test]
 fn mutated_calls_give_sound_questions_or_a_denial() {
     let ((mut random, cases), disk) = (seeded(500), Files::usual());
@@ -71,7 +76,7 @@ fn mutated_calls_give_sound_questions_or_a_denial() {
             Mapping::default().hook_call(client, input.as_bytes(), &disk).iter().for_each(assert_sound);
             let asks = bash_in(FOLDER, &disk, &line).ok()?;
             assert_sound(&asks);
-            assert_reads_back(&line, &asks, &disk);
+            assert_reads_back_unless(&line, &asks, &disk, meets_a_guard);
             Some(is_opaque(&asks))
         });
         let is_opaque = checked.unwrap_or_else(|_| panic!("{line:?} or {input:?}"));

@@ -188,14 +188,18 @@ pub fn assert_sound(asks: &Asks) {
 /// Checks that the text shown for each command of a line is a command that asks the same question.
 #[track_caller]
 pub fn assert_reads_back(line: &str, asks: &Asks, disk: &dyn Disk) {
+    assert_reads_back_unless(line, asks, disk, |_| false);
+}
+
+#[track_caller]
+pub fn assert_reads_back_unless(line: &str, asks: &Asks, disk: &dyn Disk, may_be_opaque: fn(&str) -> bool) {
     for question in &asks.questions {
         let Some(Reading::Command { text, folder, opaque, part_of }) = reading(question) else { continue };
         assert!(!opaque || text == line, "{line:?} is shown as {text:?}");
         assert!(part_of.as_ref().is_none_or(|whole| whole == line));
         let folder = folder.unwrap();
         let again = bash_in(&folder, disk, &text).unwrap_or_else(|error| panic!("{line:?} as {text:?}: {error}"));
-        // The parser's guards look for these even inside quotes, so other quoting can make a line opaque.
-        if !opaque && is_opaque(&again) && ["<<", "\\\n", "$(", "${", "$["].iter().any(|mark| text.contains(mark)) {
+        if !opaque && is_opaque(&again) && may_be_opaque(&text) {
             continue;
         }
         let same = Reading::Command { text: text.clone(), folder: Some(folder), opaque, part_of: None };
