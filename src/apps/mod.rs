@@ -3,6 +3,8 @@
 pub mod audit;
 pub mod doctor;
 pub mod gate;
+pub mod hook;
+pub mod mcp;
 pub mod operate;
 pub mod proposer;
 pub mod replay;

@@ -13,7 +13,8 @@ use super::rules::RulesArgs;
 use super::run::serve;
 use crate::apps::proposer;
 use crate::infra::config::{Config, LogFormat};
-use crate::infra::matchers::{MatcherSet, Program, end_programs_before_exit};
+use crate::infra::matchers::{MatcherSet, Program};
+use crate::infra::process_group::end_programs_before_exit;
 
 /// A turn that waits longer for a program would fail the liveness check.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);

@@ -3,6 +3,7 @@
 mod agents;
 mod answer;
 mod audit;
+mod caller;
 mod check;
 mod cluster;
 mod completions;
@@ -16,8 +17,10 @@ mod explain;
 mod export;
 mod gate;
 mod grants;
+mod hook;
 mod r#match;
 mod matchers;
+mod mcp;
 mod moment;
 mod one_of;
 mod operator;
@@ -60,6 +63,8 @@ enum Subcommand {
     Review(review::ReviewArgs),
     Agents(agents::AgentsArgs),
     Gate(gate::GateArgs),
+    Hook(hook::HookArgs),
+    Mcp(mcp::McpArgs),
     Topics(topics::Args),
     Doctor(doctor::DoctorArgs),
     Config(config::ConfigArgs),
@@ -93,6 +98,8 @@ enum Exit {
     Finding,
     /// Status 3: it found nothing wrong, but some of the history that it was asked about is gone.
     Incomplete,
+    /// A status that a client expects, or that another program ended with.
+    Status(u8),
 }
 
 /// Runs the command that the process was given.
@@ -104,6 +111,8 @@ pub fn main() -> ExitCode {
         Subcommand::Review(args) => args.run(),
         Subcommand::Agents(args) => args.run(),
         Subcommand::Gate(args) => args.run(),
+        Subcommand::Hook(args) => args.run(),
+        Subcommand::Mcp(args) => args.run(),
         Subcommand::Topics(args) => args.run(),
         Subcommand::Doctor(args) => args.run(),
         Subcommand::Config(args) => args.run(),
@@ -131,6 +140,7 @@ pub fn main() -> ExitCode {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
         Ok(Exit::Incomplete) => ExitCode::from(3),
+        Ok(Exit::Status(status)) => ExitCode::from(status),
         Err(error) => {
             _ = writeln!(terminal::stderr(), "error: {error:#}");
             ExitCode::from(2)

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::infra::matchers::end_programs_before_exit;
+use crate::infra::process_group::end_programs_before_exit;
 use crate::infra::worker::Signals;
 
 /// Leaving a group politely needs a broker. Past this, an open transaction is left to be aborted.

@@ -44,8 +44,11 @@ pub fn client_settings(gate: &GateConfig, agent: &str) -> [ClientSettings; 4] {
 }}]}}]}}}}"#,
         command("claude-code")
     );
+    // No hook sees what the model types into a command that has a terminal.
     let codex = format!(
-        r#"[[hooks.PreToolUse]]
+        r#"[features]
+unified_exec_tty = false
+[[hooks.PreToolUse]]
 [[hooks.PreToolUse.hooks]]
 type = "command"
 command = {}
@@ -69,8 +72,8 @@ timeout = {seconds}"#,
     );
     [
         ("Claude Code", "Add this to ~/.claude/settings.json.", claude_code),
-        ("Codex", "Add this to ~/.codex/config.toml, and trust it in /hooks. Until then Codex skips it.", codex),
-        ("Gemini CLI", "Add this to ~/.gemini/settings.json.", gemini),
+        ("Codex", "Merge this into ~/.codex/config.toml, and trust it in /hooks. Until then Codex skips it.", codex),
+        ("Gemini CLI", "Add this to ~/.gemini/settings.json. It runs hooks only in folders that you trust.", gemini),
         ("Any MCP client", "Put your server's name for NAME, and its command and arguments for SERVER.", mcp),
     ]
     .map(|(client, instruction, text)| ClientSettings { client, instruction, text })

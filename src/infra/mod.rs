@@ -1,5 +1,6 @@
 //! What every process needs around the core: bytes, files, Kafka clients, settings and metrics. It knows no app.
 
+pub mod caller;
 pub mod client_settings;
 pub mod clock;
 pub mod codec;
@@ -8,6 +9,7 @@ pub mod fault;
 pub mod files;
 pub mod kafka;
 pub mod matchers;
+pub mod process_group;
 pub mod record;
 pub mod sample_call;
 pub mod secret;

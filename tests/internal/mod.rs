@@ -7,6 +7,7 @@ mod support;
 
 mod config;
 mod decoders;
+mod hook;
 mod registry;
 mod reload;
 mod stored_records;

@@ -10,12 +10,14 @@ pub mod cluster;
 pub mod decisions;
 pub mod gate;
 pub mod history;
+pub mod home;
 pub mod instance;
 pub mod manual;
 pub mod proxy;
 pub mod records;
 pub mod review;
 pub mod signing;
+pub mod stub;
 pub mod wire;
 
 use std::io::Write;

@@ -2,14 +2,12 @@
 //!
 //! `match` and `replay` both propose through a [`MatcherSet`], so they can't differ.
 
-mod process_group;
 mod program;
 
 use precedent::authority::Rules;
 use precedent::contract::{CapabilityRequest, Proposal};
 use precedent::evidence::Answers;
 use precedent::matcher::Builtin;
-pub use process_group::end_programs_before_exit;
 pub use program::{Failure, FailureKind, Program};
 
 /// Some built-in matchers, and at most one program.

@@ -11,9 +11,9 @@ use precedent::contract::{CapabilityRequest, MatcherName, Proposal};
 use precedent::evidence::Answers;
 use precedent::matcher::Briefing;
 
-use super::process_group::ProcessGroup;
 use crate::infra::codec::{MAX_RECORD_BYTES, too_large};
 use crate::infra::fault::Fault;
+use crate::infra::process_group::ProcessGroup;
 
 /// Why a program gave no usable reply. It is started anew for the next request.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -3,7 +3,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdin, ChildStdout, Command};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 static LEADERS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 /// Dropping it kills the group.
-pub(super) struct ProcessGroup(Child);
+pub struct ProcessGroup(Child);
 
 impl ProcessGroup {
     pub fn start(command: &mut Command) -> io::Result<Self> {
@@ -24,6 +24,16 @@ impl ProcessGroup {
 
     pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout)> {
         self.0.stdin.take().zip(self.0.stdout.take())
+    }
+
+    /// `None` while the program runs.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.0.try_wait().ok().flatten()
+    }
+
+    /// Asks them all to end.
+    pub fn terminate(&self) {
+        _ = kill_process_group(Pid::from_child(&self.0), Signal::TERM);
     }
 }
 

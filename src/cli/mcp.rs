@@ -1,0 +1,33 @@
+use anyhow::Result;
+
+use super::Exit;
+use super::caller::CallerArgs;
+use crate::apps::mcp::{Server, proxy};
+
+/// Run an MCP server, and ask the gate before each call of its tools
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  precedent mcp --name filesystem -- npx -y @modelcontextprotocol/server-filesystem /srv/reports
+
+The MCP client runs it in place of the server, over standard input and output.
+Exit status: 0 if the client ended the session. If the server ended it or failed, the server's status. 128 and the
+number of a signal that stopped either. 2 if it could not start.")]
+pub(super) struct McpArgs {
+    /// What questions and the mapping call this server. The default is its program's name and a digest of its command
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: Option<String>,
+
+    #[command(flatten)]
+    caller: CallerArgs,
+
+    /// The server's command and arguments
+    #[arg(last = true, required = true, value_name = "SERVER")]
+    command: Vec<String>,
+}
+
+impl McpArgs {
+    pub fn run(self) -> Result<Exit> {
+        proxy(&Server::new(self.name, self.command), self.caller.settings()).map(Exit::Status)
+    }
+}
