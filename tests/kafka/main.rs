@@ -27,6 +27,7 @@ mod msk;
 mod once;
 mod operating;
 mod owed_grants;
+mod real_clients;
 mod replay;
 mod replica;
 mod review;
