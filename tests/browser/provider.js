@@ -29,6 +29,9 @@ export async function startProvider(redirects) {
 
   const standard = provider.callback();
   server.on("request", async (request, response) => {
+    // A real provider does this now and then, when a connection's idle time runs out just as it is used again.
+    if (request.socket.wasUsed && request.headers["user-agent"].startsWith("precedent/")) return request.socket.destroy();
+    request.socket.wasUsed = true;
     const url = new URL(request.url, issuer);
     const page = (html) => response.writeHead(200, { "content-type": "text/html" }).end(html);
     // Another origin, from which a test can post a form.

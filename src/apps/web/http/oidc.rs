@@ -126,7 +126,9 @@ impl ProviderAccess {
     }
 
     fn call(&self, request: HttpRequest) -> Result<HttpResponse, ureq::Error> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
+        // The provider may close an idle connection just as it is used again, and a code can't be sent twice.
+        head.headers.insert(ureq::http::header::CONNECTION, ureq::http::HeaderValue::from_static("close"));
         let response = match body.is_empty() {
             true => self.agent.run(ureq::http::Request::from_parts(head, ()))?,
             false => self.agent.run(ureq::http::Request::from_parts(head, body))?,
