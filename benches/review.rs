@@ -92,6 +92,9 @@ fn main() {
         ("in my name", &ann, "/decisions", "Automatically"),
         ("in my name, searched in vain", &ann, "/decisions?q=nowhere", "Nothing here matches"),
         ("a decision", &ann, &decision, "End this grant"),
+        ("my agents", &ann, "/agents", "ops-agent"),
+        ("an agent", &ann, "/agent?namespace=shop&name=ops-agent", "What it may do"),
+        ("stop preview", &ann, "/stop?namespace=shop&name=ops-agent", "20000 live grants"),
         ("matchers", &ann, "/matchers", "20000 live"),
         ("rollback preview", &ann, "/matcher?name=exact-v1", "20000 live grants"),
     ] {
@@ -100,5 +103,9 @@ fn main() {
     let preview =
         || agent.post(office.url(&request)).header("cookie", &ann).send_form([("choice", "preview"), ("seen", seen)]);
     time("remember preview", "Without asking you again", &|| preview().unwrap());
+    let inbox = get(&ann, "/").body_mut().read_to_string().unwrap();
+    let suggested =
+        inbox.split_once("\">Allow that").unwrap().0.rsplit_once("href=\"").unwrap().1.replace("&amp;", "&");
+    time("preview of allowing more", "other waiting request", &|| get(&ann, &suggested));
     assert!(slowest <= LIMIT, "a page took {slowest:?}");
 }

@@ -46,16 +46,25 @@ const commands = {
     await ((await exact.count()) ? exact : control(page, name)).click();
     await page.waitForLoadState();
   },
-  // By the keyboard alone.
+  // By the keyboard alone. "tick " and a row's text names that row's box.
   async press(page, name) {
-    for (let tabs = 0; !(await page.evaluate(() => document.activeElement.matches("a, button, summary") && document.activeElement.innerText) || "").includes(name); tabs++) {
+    const focused = () => page.evaluate(() => document.activeElement.matches("a, button, summary, input") && (document.activeElement.value?.startsWith("esc-") ? `tick ${document.getElementById(document.activeElement.value).innerText}` : document.activeElement.innerText));
+    for (let tabs = 0; !(await focused() || "").includes(name) || (await focused()).startsWith("tick ") !== name.startsWith("tick "); tabs++) {
       if (tabs === 60) throw new Error(`Tab never reaches ${name}`);
       await page.keyboard.press("Tab");
     }
-    await page.keyboard.press("Enter");
+    await page.keyboard.press(name.startsWith("tick ") ? "Space" : "Enter");
   },
   fill: (page, label, text) => page.getByLabel(label).first().fill(text),
   tick: (page, label, isOn) => page.getByRole("checkbox", { name: label }).first().setChecked(isOn),
+  choose: (page, label) => page.getByRole("radio", { name: label }).first().check(),
+  // Moves the pointer across a control, and leaves it there.
+  async point(page, name) {
+    const { x, y, height } = await control(page, name).boundingBox();
+    await page.mouse.move(x + 40, y + height / 2, { steps: 3 });
+  },
+  addCookie: (page, cookie) => page.context().addCookies([cookie]),
+  forgetCookies: (page) => page.context().clearCookies({ name: "precedent-session" }),
   isEnabled: (page, name) => control(page, name).isEnabled(),
   evaluate: (page, script) => page.evaluate(script),
   cookies: (page) => page.context().cookies(),

@@ -16,7 +16,8 @@ const HOUR: i64 = 3_600_000;
 /// The proposal, with its request as the gate would make it. It ends in this many milliseconds.
 fn for_a_call(proposal: Value, lasts: i64) -> Value {
     let limits = json!({"maxUses": 1, "expiresAt": stamp(now_millis() + lasts)});
-    let marked = with(proposal, "/request/metadata", json!({"precedent": {"call": "c", "covered": false}}));
+    let marks = json!({"precedent": {"call": proposal["request"]["id"], "covered": false}});
+    let marked = with(proposal, "/request/metadata", marks);
     with(marked, "/request/constraints", limits)
 }
 
@@ -130,7 +131,11 @@ fn the_page_always_asks_for_a_calls_grant_and_remembers_only_when_told_to() {
     assert!(!ann.text().contains("will not be repeated") && !ann.text().contains("limits stay"));
     ann.click("Approve and remember").sees("The agent has been given its grant.");
     assert_granted_for_one_call(cluster, 1, &docs);
-    assert_eq!(cluster.read(RESOLVED)[0]["constraints"], json!({"purposes": ["run the shop"]}));
+    let remembered = cluster.read(RESOLVED).remove(0)["constraints"].take();
+    assert!(
+        remembered["maxUses"].is_null() && remembered["expiresAt"].as_str() > Some(&hours_ago(-89 * 24)),
+        "{remembered}"
+    );
 
     ann.open(&office.url(&office.raise(&mail)));
     ann.click("Approve once").sees("The agent has been given its grant.");

@@ -43,7 +43,7 @@ fn every_page_of_the_demo_is_accessible_and_fits_a_phone() {
         .click("Withdraw this answer")
         .sees("its answer was withdrawn");
     ann.click("My agents").inspect("agents").fill("Its name", "laptop").click("Add this agent").inspect("token");
-    ann.click("Done").click("laptop").inspect("agent");
+    ann.click("Done").click("laptop").click("Connect it").sees("precedent hook --check").inspect("agent");
     ann.click("In my name").inspect("decisions").click("orders/open").inspect("decision");
     ann.click("Sign out").inspect("signed-out").click("Sign in").click("Looks after the matchers");
     ann.click("Matchers").inspect("matchers").click("builtin-exact").inspect("matcher");

@@ -1,6 +1,6 @@
 //! Headless Chromium and an OpenID Connect provider, both through `tests/browser/driver.js`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -14,6 +14,7 @@ pub struct Browser(RefCell<(Child, BufReader<ChildStdout>)>);
 pub struct Person<'a> {
     browser: &'a Browser,
     name: &'a str,
+    clicks: Cell<usize>,
 }
 
 impl Browser {
@@ -32,7 +33,7 @@ impl Browser {
     }
 
     pub fn person<'a>(&'a self, name: &'a str) -> Person<'a> {
-        Person { browser: self, name }
+        Person { browser: self, name, clicks: Cell::new(0) }
     }
 
     #[track_caller]
@@ -78,6 +79,41 @@ impl Person<'_> {
     #[track_caller]
     pub fn click(&self, name: &str) -> &Self {
         self.ask("click", json!(name));
+        self.clicks.update(|clicks| clicks + 1);
+        self
+    }
+
+    /// How many clicks `task` takes them.
+    pub fn clicks_for<T>(&self, task: impl FnOnce() -> T) -> usize {
+        let before = self.clicks.get();
+        task();
+        self.clicks.get() - before
+    }
+
+    /// The radio button with this label.
+    #[track_caller]
+    pub fn choose(&self, label: &str) -> &Self {
+        self.ask("choose", json!(label));
+        self.clicks.update(|clicks| clicks + 1);
+        self
+    }
+
+    /// Moves the pointer onto a link or button.
+    #[track_caller]
+    pub fn point_at(&self, name: &str) -> &Self {
+        self.ask("point", json!(name));
+        self
+    }
+
+    /// As if that person had signed in, in another tab of this browser.
+    pub fn take_session_of(&self, other: &Person) -> &Self {
+        self.ask("addCookie", other.session());
+        self
+    }
+
+    /// Drops the session cookie, as when its time is up.
+    pub fn lose_session(&self) -> &Self {
+        self.ask("forgetCookies", Value::Null);
         self
     }
 
@@ -97,6 +133,7 @@ impl Person<'_> {
     #[track_caller]
     pub fn tick(&self, label: &str, is_on: bool) -> &Self {
         self.browser.send(&json!(["tick", self.name, label, is_on]));
+        self.clicks.update(|clicks| clicks + 1);
         self
     }
 

@@ -9,7 +9,7 @@ use precedent::contract::{Address, Id};
 use precedent::engine::ControlRecord;
 use precedent::gate::Agent;
 
-use super::acts::{Publication, Setback};
+use super::publishing::{Done, Publication, Setback};
 use super::view::ReviewerView;
 use super::{ReviewApp, topics};
 use crate::infra::store::{DEFAULT_NAMESPACE, DEFAULT_PURPOSE, NewAgent, NotAdded, add_agent};
@@ -107,10 +107,10 @@ impl ReviewApp {
         })
     }
 
-    pub fn remove_agent(&self, me: &Address, namespace_id: &str, name: &str) -> Result<(), Setback> {
+    pub fn remove_agent(&self, me: &Address, namespace_id: &str, name: &str) -> Done {
         self.act(me, topics::FOR_AGENTS, |view| {
             let agent = view.agent(namespace_id, name).ok_or(Setback::NotFound)?;
-            Ok(Publication::Deletion(ControlRecord::AddAgent(agent.clone())))
+            Ok(Publication { deletions: vec![ControlRecord::AddAgent(agent.clone())], ..Publication::default() })
         })
     }
 }

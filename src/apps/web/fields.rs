@@ -3,14 +3,11 @@
 //! A field that is missing or malformed is read as not given, so that the person gets a page and not a bare error.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 
+use precedent::contract::EscalationId;
 use precedent::review::Seen;
-use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-
-use crate::infra::view::Cursor;
 
 /// Which part of a list to show.
 #[derive(Default, Deserialize)]
@@ -20,10 +17,8 @@ pub struct ListQuery {
     pub words: String,
     #[serde(deserialize_with = "parsed")]
     pub state: Option<StateFilter>,
-    #[serde(deserialize_with = "parsed")]
-    pub page: Option<u32>,
-    #[serde(deserialize_with = "parsed")]
-    pub before: Option<Cursor>,
+    /// Names the last row of the page before.
+    pub before: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
@@ -32,6 +27,8 @@ pub enum StateFilter {
     Live,
     Ended,
     Denied,
+    /// The approvals to renew or drop.
+    Due,
 }
 
 /// Names an answer, and a page of the decisions that are listed under it.
@@ -40,8 +37,16 @@ pub enum StateFilter {
 pub struct AnswerQuery {
     pub namespace: String,
     pub request: String,
+    pub before: String,
     #[serde(deserialize_with = "parsed")]
-    pub page: Option<u32>,
+    pub change: Option<Change>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Change {
+    Renew,
+    AnyReason,
 }
 
 impl AnswerQuery {
@@ -50,38 +55,35 @@ impl AnswerQuery {
     }
 }
 
-/// What a person chose on a request's page.
+/// What a person chose for one request, or for several. Its names repeat, and some hold a number or an id.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct AnswerForm {
-    #[serde(deserialize_with = "parsed")]
-    pub seen: Option<Seen>,
-    #[serde(deserialize_with = "parsed")]
-    pub choice: Option<Button>,
-    pub note: String,
-    /// The tokens of the refusals to take back, with commas between them.
-    pub take_back: String,
-    #[serde(rename = "purpose", deserialize_with = "ticked")]
-    pub only_this_purpose: bool,
-    /// The last day of a remembered approval, such as 2027-03-31.
-    pub until: String,
-    /// How far behind UTC that day is for this person. The page's script fills it in.
-    #[serde(rename = "behind", deserialize_with = "parsed")]
-    pub minutes_behind: Option<i64>,
-    #[serde(rename = "part", deserialize_with = "ticked")]
-    pub is_for_part: bool,
-    /// By the row's number on the page.
-    #[serde(flatten, deserialize_with = "picked_rows")]
-    pub rows: BTreeMap<usize, PickedRow>,
-}
+#[serde(transparent)]
+pub struct AnswerForm(pub Vec<(String, String)>);
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Button {
     Once,
+    /// Shows what remembering would do.
     Preview,
     Remember,
+    /// Shows what refusing would do.
+    PreviewRefusal,
     Refuse,
+}
+
+impl Button {
+    pub fn refuses(self) -> bool {
+        matches!(self, Self::Refuse | Self::PreviewRefusal)
+    }
+
+    pub fn remembers(self) -> bool {
+        matches!(self, Self::Remember | Self::Preview)
+    }
+
+    pub fn only_shows(self) -> bool {
+        matches!(self, Self::Preview | Self::PreviewRefusal)
+    }
 }
 
 /// The fields `actionN`, which repeats, `namedN` and `insideN`.
@@ -94,9 +96,57 @@ pub struct PickedRow {
     pub inside: String,
 }
 
+impl AnswerForm {
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(it, _)| it == name).map(|(_, value)| &**value)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(it, _)| it == name).map(|(_, value)| &**value)
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+
+    pub fn choice(&self) -> Option<Button> {
+        self.text("choice").parse().ok()
+    }
+
+    pub fn is_for_part(&self) -> bool {
+        !self.text("part").is_empty()
+    }
+
+    /// The requests that are answered with the one in the URL, each with the version that was shown.
+    pub fn others(&self) -> impl Iterator<Item = (EscalationId, Seen)> {
+        self.all("also")
+            .filter_map(|it| it.split_once('.').and_then(|(id, seen)| id.parse().ok().zip(seen.parse().ok())))
+    }
+
+    pub fn seen(&self, id: EscalationId) -> Option<Seen> {
+        self.others().find(|(other, _)| *other == id).map(|(_, seen)| seen).or_else(|| self.text("seen").parse().ok())
+    }
+
+    /// By the row's number on the page.
+    pub fn rows(&self) -> BTreeMap<usize, PickedRow> {
+        let mut rows = BTreeMap::<_, PickedRow>::new();
+        for (name, value) in &self.0 {
+            let row = |prefix: &str| name.strip_prefix(prefix)?.parse::<usize>().ok();
+            if let Some(row) = row("action") {
+                rows.entry(row).or_default().ticked.push(value.clone());
+            } else if let Some(row) = row("named") {
+                rows.entry(row).or_default().named.clone_from(value);
+            } else if let Some(row) = row("inside") {
+                rows.entry(row).or_default().inside.clone_from(value);
+            }
+        }
+        rows
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct WithdrawalForm {
+pub struct SeenForm {
     pub seen: String,
 }
 
@@ -152,36 +202,6 @@ fn ticked<'de, D: Deserializer<'de>>(field: D) -> Result<bool, D::Error> {
     Ok(!String::deserialize(field)?.is_empty())
 }
 
-fn picked_rows<'de, D: Deserializer<'de>>(fields: D) -> Result<BTreeMap<usize, PickedRow>, D::Error> {
-    fields.deserialize_map(RowsVisitor)
-}
-
-/// A derived map would keep only one value of a name that repeats.
-struct RowsVisitor;
-
-impl<'de> Visitor<'de> for RowsVisitor {
-    type Value = BTreeMap<usize, PickedRow>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a form's fields")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
-        let mut rows = Self::Value::new();
-        while let Some((name, value)) = fields.next_entry::<String, String>()? {
-            let row = |prefix: &str| name.strip_prefix(prefix)?.parse::<usize>().ok();
-            if let Some(row) = row("action") {
-                rows.entry(row).or_default().ticked.push(value);
-            } else if let Some(row) = row("named") {
-                rows.entry(row).or_default().named = value;
-            } else if let Some(row) = row("inside") {
-                rows.entry(row).or_default().inside = value;
-            }
-        }
-        Ok(rows)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use axum::extract::Query;
@@ -195,17 +215,17 @@ mod tests {
     #[test]
     fn every_ticked_action_is_kept_in_its_row() {
         let form: AnswerForm = read("action0=read&choice=once&action12=7&action0=write&inside12=a%2Fb&part=picked&x=y");
-        assert!(form.choice == Some(Button::Once) && form.is_for_part && !form.only_this_purpose);
-        assert_eq!(Vec::from_iter(form.rows.keys().copied()), [0, 12]);
-        assert_eq!(form.rows[&0].ticked, ["read", "write"]);
-        assert_eq!((&*form.rows[&12].ticked[0], &*form.rows[&12].inside), ("7", "a/b"));
+        let rows = form.rows();
+        assert!(form.choice() == Some(Button::Once) && form.is_for_part());
+        assert_eq!(Vec::from_iter(rows.keys().copied()), [0, 12]);
+        assert_eq!(rows[&0].ticked, ["read", "write"]);
+        assert_eq!((&*rows[&12].ticked[0], &*rows[&12].inside), ("7", "a/b"));
     }
 
     #[test]
     fn a_malformed_field_is_not_given() {
-        let form: AnswerForm = read("seen=zz&choice=all&behind=NaN");
-        assert!(form.seen.is_none() && form.choice.is_none() && form.minutes_behind.is_none());
-        let query: ListQuery = read("page=-1&before=&state=");
-        assert!(query.page.is_none() && query.before.is_none() && query.state.is_none());
+        let form: AnswerForm = read("seen=zz&choice=all&also=.");
+        assert!(form.seen(EscalationId::MIN).is_none() && form.choice().is_none() && form.others().count() == 0);
+        assert!(read::<ListQuery>("state=").state.is_none());
     }
 }

@@ -3,29 +3,21 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use precedent::contract::{
-    Answer, Capabilities, Capability, Constraints, Count, Digest, Id, Resource, Timestamp, Violation, Window,
-};
-use precedent::review::{Choice, Reply};
+use precedent::contract::{Answer, Capability, Constraints, Count, Digest, EscalationId, Id, Timestamp, Window};
+use precedent::review::{Choice, Remembered, Reply, places_to_approve, places_to_refuse};
 
 use super::fields::{AnswerForm, Button};
+use super::picking::part;
 use super::view::{CaseFile, ReviewerView};
 
 pub const MOST_NOTE_CHARS: usize = 1000;
 
-/// The rows that a part is picked from: what was asked, and then the smaller places that policy suggests.
-pub fn pickable<'a>(case: &'a CaseFile) -> Vec<&'a Capability> {
-    let asked = &case.escalation.request().capabilities;
-    let is_new =
-        |it: &&Capability| !asked.iter().any(|asked| (&asked.resource, asked.scope) == (&it.resource, it.scope));
-    asked.iter().chain(suggested(case).iter().filter(is_new)).collect()
-}
+/// How long an approval is remembered, unless its giver says otherwise.
+pub const REMEMBER_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
 
-/// The widest part that policy has nothing against, if it has something against the whole.
-pub fn suggested<'a>(case: &'a CaseFile) -> &'a [Capability] {
-    let narrow = case.review.controls.iter().find(|control| control.choice == Choice::Narrow && control.allowed);
-    narrow.and_then(|control| control.approves.as_ref()).map_or(&[], |approval| &approval.capabilities)
-}
+/// The values of a request's `place` field that name no wider place.
+pub const AS_ASKED: &str = "asked";
+pub const NOT_REMEMBERED: &str = "none";
 
 /// The reply that a form amounts to, or what is wrong with the form.
 pub fn reply(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Result<Reply, String> {
@@ -34,7 +26,7 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Result<
         reviewer: view.me.clone(),
         choice: Choice::Refuse,
         part: None,
-        seen: form.seen.ok_or_else(damaged)?,
+        seen: form.seen(case.escalation.id).ok_or_else(damaged)?,
         bounds: Constraints::default(),
         any_purpose: false,
         grant: false,
@@ -42,23 +34,75 @@ pub fn reply(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Result<
         take_back: Vec::new(),
         note: None,
     };
-    let button = form.choice.ok_or_else(damaged)?;
+    let button = form.choice().ok_or_else(damaged)?;
     let bounds = match button {
-        Button::Refuse => return Ok(Reply { note: note(&form.note)?, ..refusal }),
+        Button::Refuse | Button::PreviewRefusal => return Ok(Reply { note: note(form.text("note"))?, ..refusal }),
         Button::Once => Constraints { max_uses: Some(Count::LEAST), ..Constraints::default() },
         Button::Preview | Button::Remember => Constraints { window: until(form, view.now)?, ..Constraints::default() },
     };
     let once = button == Button::Once;
     Ok(Reply {
         choice: Choice::Approve,
-        part: form.is_for_part.then(|| part(case, form)).transpose()?,
+        part: form.is_for_part().then(|| part(view, case, form)).transpose()?,
         bounds,
-        any_purpose: !once && !form.only_this_purpose,
+        any_purpose: !once && !is_for_its_purpose(form),
         once,
         grant: view.asks_for_grant(case),
         take_back: take_back(case, form),
         ..refusal
     })
+}
+
+/// The box for it starts ticked, on the page that has the date.
+pub fn is_for_its_purpose(form: &AnswerForm) -> bool {
+    form.get("until").is_none() || !form.text("purpose").is_empty()
+}
+
+/// The last day of a remembered approval, such as 2027-03-31. It is empty if there is none.
+pub fn last_day(form: &AnswerForm, now: Timestamp) -> String {
+    form.get("until").map_or_else(|| format!("{:.10}", now.plus(REMEMBER_FOR).to_string()), str::to_owned)
+}
+
+pub fn place_field(id: EscalationId) -> String {
+    format!("place-{id}")
+}
+
+/// Names a place by what it is, since the list that it was picked from may have changed.
+pub fn place_token(place: &Capability) -> String {
+    format!("{:.32}", Digest::of_json(place))
+}
+
+/// The wider places that this choice may be remembered for.
+pub fn places(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Vec<Capability> {
+    let request = case.escalation.request();
+    match form.choice() {
+        Some(button) if button.refuses() => places_to_refuse(&request.key(), view.me),
+        Some(button) if button.remembers() && !form.is_for_part() => {
+            places_to_approve(&request.key(), view.me, &view.circumstances(request))
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// What the choice for `case`, which is one of `all`, is remembered for.
+pub fn remembered(
+    view: &ReviewerView,
+    case: &CaseFile,
+    all: &[CaseFile],
+    form: &AnswerForm,
+) -> Result<Remembered, String> {
+    let refuses = form.choice().is_some_and(Button::refuses);
+    let call = case.escalation.call_id();
+    let is_one_of_a_call = call.is_some() && all.iter().filter(|it| it.escalation.call_id() == call).count() > 1;
+    match form.get(&place_field(case.escalation.id)) {
+        None if refuses && is_one_of_a_call => Ok(Remembered::Nothing),
+        Some(NOT_REMEMBERED) if refuses => Ok(Remembered::Nothing),
+        None | Some(AS_ASKED) => Ok(Remembered::AsAsked),
+        Some(token) => {
+            let place = places(view, case, form).into_iter().find(|place| place_token(place) == token);
+            place.map(Remembered::Place).ok_or_else(|| "That place is not one that you can choose here.".into())
+        }
+    }
 }
 
 /// Names a refusal as it was shown. A request id may hold characters that a form would change.
@@ -67,7 +111,7 @@ pub fn refusal_token(refusal: &Answer) -> String {
 }
 
 fn take_back(case: &CaseFile, form: &AnswerForm) -> Vec<Id> {
-    let ticked: HashSet<_> = form.take_back.split(',').collect();
+    let ticked: HashSet<_> = form.text("take_back").split(',').collect();
     let refusals = case.refusals.shown.iter().map(|refusal| &refusal.answer);
     refusals.filter(|it| ticked.contains(&*refusal_token(it))).map(|it| it.request_id.clone()).collect()
 }
@@ -80,37 +124,14 @@ fn note(text: &str) -> Result<Option<String>, String> {
     Ok(Some(text).filter(|text| !text.is_empty()))
 }
 
-/// To the end of the chosen day.
+/// To the end of the chosen day. The page's script says how many minutes that day is `behind` UTC.
 fn until(form: &AnswerForm, now: Timestamp) -> Result<Window, String> {
-    let day = &form.until;
+    let day = last_day(form, now);
     if day.is_empty() {
         return Ok(Window::default());
     }
     let start: Timestamp = format!("{day}T00:00:00Z").parse().map_err(|_| "That is not a date, such as 2027-03-31.")?;
-    let behind = form.minutes_behind.filter(|it| (-840..=720).contains(it)).unwrap_or(0);
+    let behind = form.text("behind").parse().ok().filter(|it: &i64| (-840..=720).contains(it)).unwrap_or(0);
     let end = Timestamp::from_millis(start.plus(Duration::from_secs(24 * 3600)).millis() + behind * 60_000);
     Window::new(None, Some(end)).filter(|_| end > now).ok_or_else(|| "That date has passed.".into())
-}
-
-fn part(case: &CaseFile, form: &AnswerForm) -> Result<Capabilities, String> {
-    let mut part = Vec::new();
-    for (number, offered) in pickable(case).into_iter().enumerate() {
-        let Some(row) = form.rows.get(&number) else { continue };
-        let typed = row.named.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let actions: Vec<_> = row.ticked.iter().map(String::as_str).chain(typed).collect();
-        if !actions.is_empty() {
-            let picked = pick(offered, &actions, &row.inside);
-            part.push(picked.map_err(|fault| format!("What you picked can't be used: {fault}."))?);
-        }
-    }
-    let fault = if part.is_empty() { "Tick at least one thing to allow." } else { "Pick up to 64 things." };
-    part.try_into().map_err(|_| fault.into())
-}
-
-fn pick(offered: &Capability, actions: &[&str], inside: &str) -> Result<Capability, Violation> {
-    let deeper = inside.split('/').map(str::trim).filter(|segment| !segment.is_empty()).map(str::parse);
-    let path = offered.resource.path.iter().cloned().map(Ok).chain(deeper).collect::<Result<Vec<_>, _>>()?;
-    let actions = actions.iter().map(|action| action.parse()).collect::<Result<Vec<_>, _>>()?;
-    let resource = Resource { path: path.try_into()?, ..offered.resource.clone() };
-    Ok(Capability { resource, actions: actions.try_into()?, scope: offered.scope })
 }

@@ -1,28 +1,38 @@
 //! `precedent review`: the web app in which a signed-in human answers.
 //!
 //! It keeps nothing of its own. Pages are drawn from a live view of the topics, and
-//! whatever a person does becomes one record on a topic. So a restart loses nothing, and replicas need not meet.
+//! whatever a person does becomes records on the topics. So a restart loses nothing, and replicas need not meet.
 //!
 //! | Part | Job |
 //! |---|---|
 //! | [`topics`] | Which topics must be fresh for what |
 //! | [`session`] | Whether a person who signed in may still use it |
-//! | [`view`], [`search`] | What one person may see of the topics |
-//! | [`form`], [`acts`] | What they chose, and publishing that |
-//! | [`agents`] | Their own agents, and which names they may take |
+//! | [`view`], [`inbox`], [`search`], [`upkeep`] | What one person may see of the topics |
+//! | [`form`], [`picking`] | What they chose |
+//! | [`answering`], [`acts`] | The records that a choice amounts to |
+//! | [`publishing`], [`tally`] | Sending those, and saying what came of it |
+//! | [`agents`], [`oversight`] | Their own agents: which names they may take, what they may do, and stopping one |
 //! | [`pages`], [`http`] | The HTML, and the routes and sign-in around it |
 //! | [`announcer`], [`webhook`] | Telling people that a request waits |
 
 mod acts;
 mod agents;
 mod announcer;
+mod answering;
 mod fields;
 mod form;
 mod http;
+mod inbox;
+mod metrics;
+mod oversight;
 mod pages;
+mod picking;
+mod publishing;
 mod search;
 mod session;
+mod tally;
 mod topics;
+mod upkeep;
 mod view;
 mod webhook;
 
@@ -55,14 +65,18 @@ struct ReviewApp {
     live: LiveView,
     /// Held for the whole of an act, so that the next one sees what this one published.
     writer: Mutex<Writer>,
-    /// The same for adding an agent, which is slower and must not hold up a withdrawal.
+    /// Puts waiting requests to the matchers again.
+    request_writer: Mutex<Writer>,
+    /// The same as `writer` for adding an agent, which is slower and must not hold up a withdrawal.
     adding_agent: Mutex<()>,
 }
 
 impl ReviewApp {
     /// A page as a signed-in person gets it, which says so if any topic is behind.
     fn frame(&self, page: pages::Page, me: &Address) -> axum::response::Response {
-        page.framed(me, self.config.review.is_operator(me), self.live.check_current(topics::ALL).err())
+        let behind = self.live.check_current(topics::ALL).err();
+        let surround = self.view(me, |view| pages::Surround::of(view, behind));
+        page.framed(me, surround)
     }
 }
 
@@ -77,6 +91,7 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         signer,
         live: LiveView::new(topics::ALL, &config.topics, rules.current().clone()),
         writer: Mutex::new(Writer::new(&connection)?),
+        request_writer: Mutex::new(Writer::new(&connection)?),
         adding_agent: Mutex::default(),
     });
     let routes = http::routes(Arc::clone(&app), sign_in)?;

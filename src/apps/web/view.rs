@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
-use precedent::authority::Circumstances;
+use precedent::authority::{Circumstances, Ending, Orders, ending};
 use precedent::contract::{
-    Address, Answer, AnswerOutcome, CapabilityRequest, EscalationId, LedgerEntry, Parties, Timestamp,
+    Address, Answer, AnswerOutcome, CapabilityRequest, DecisionState, EscalationId, LedgerEntry, Timestamp,
 };
 use precedent::decision::{Verdict, decide};
-use precedent::evidence::{Recorded, Standing};
-use precedent::review::{Refusals, Review, authoritative_answer, going_with, has_a_say, may_see};
+use precedent::evidence::{Recorded, Slot, Standing};
+use precedent::review::{
+    Act, Effects, MOST_JUDGED, PlaceMark, Refusals, Review, Surroundings, authoritative_answer, effects, has_a_say,
+    may_see,
+};
+use precedent::signing::Signer;
 
-use super::search::Search;
 use crate::infra::config::ReviewConfig;
 use crate::infra::view::{Cursor, KnownEscalation, MatcherSummary, View};
 
@@ -25,6 +26,7 @@ pub struct ReviewerView<'a> {
     /// Everybody's records, not yet cut down to what this person may see.
     pub state: &'a View,
     pub config: &'a ReviewConfig,
+    pub signer: Option<&'a Signer>,
     pub me: &'a Address,
     pub now: Timestamp,
 }
@@ -47,18 +49,9 @@ impl<'a> ReviewerView<'a> {
         self.config.is_operator(self.me)
     }
 
-    /// What waits for them, newest first. One answer closes every asking of a request, so those are listed as the
-    /// newest and their number.
-    pub fn inbox(&self, search: &Search) -> Vec<(&'a KnownEscalation, usize)> {
-        let mut listed = IndexMap::<_, _, RandomState>::default();
-        for escalation in self.state.waiting(self.now) {
-            let request = escalation.request();
-            if has_a_say(request, self.me, &self.state.rules) && search.finds_request(request) {
-                let ask = (Parties::from(request), &request.id, &request.purpose, &request.capabilities);
-                listed.entry(ask).or_insert((escalation, 0)).1 += 1;
-            }
-        }
-        listed.into_values().collect()
+    /// Whether nothing has closed it, and it has not run out.
+    pub fn is_waiting(&self, escalation: &KnownEscalation) -> bool {
+        self.state.closed(escalation).is_none() && self.state.is_timely(escalation.request(), self.now)
     }
 
     pub fn escalation(&self, id: EscalationId) -> Option<&'a KnownEscalation> {
@@ -86,19 +79,36 @@ impl<'a> ReviewerView<'a> {
     }
 
     /// A page of their answers that stand as precedents, and where the next page starts.
-    pub fn answers(&self, search: &Search, before: Option<Cursor>) -> (Vec<Rc<Recorded>>, Option<Cursor>) {
+    pub fn answers(
+        &self,
+        is_wanted: impl Fn(&Answer) -> bool,
+        before: Option<Cursor>,
+    ) -> (Vec<Rc<Recorded>>, Option<Cursor>) {
         let (index, mut page, mut last) = (&self.state.answer_index, Vec::new(), None);
         for (read, (cursor, slot)) in index.of(self.me, before).enumerate() {
             if page.len() == PAGE_SIZE || read == MOST_ROWS_READ {
                 return (page, last);
             }
             last = Some(cursor);
-            let row = index.answers().answer_at(slot);
-            let row = row.filter(|it| it.outcome != AnswerOutcome::Withdrawn && search.finds_answer(it));
-            let standing = row.and_then(|row| self.answer(&row.key.namespace_id, &row.request_id));
-            page.extend(standing.and_then(|it| it.answer().cloned()).filter(|answer| answer.slot() == slot));
+            page.extend(self.standing_at(slot, |it| it.outcome != AnswerOutcome::Withdrawn && is_wanted(it)));
         }
         (page, None)
+    }
+
+    /// The standing approvals that a person owns or gave, and that may overlap one of these places. Newest first.
+    pub fn approvals_near(
+        &self,
+        person: &Address,
+        places: &[PlaceMark],
+    ) -> impl Iterator<Item = Rc<Recorded>> + use<'_, 'a> {
+        let slots = Vec::from_iter(self.state.answer_index.approvals_near(person, places));
+        slots.into_iter().filter_map(|slot| self.standing_at(slot, |_| true))
+    }
+
+    pub fn standing_at(&self, slot: Slot, is_wanted: impl Fn(&Answer) -> bool) -> Option<Rc<Recorded>> {
+        let row = self.state.answers().answer_at(slot).filter(is_wanted)?;
+        let standing = authoritative_answer(&row.key.namespace_id, &row.request_id, &self.state.evidence())?;
+        standing.answer().filter(|answer| answer.slot() == slot).cloned()
     }
 
     pub fn decision(&self, id: EscalationId) -> Option<&'a LedgerEntry> {
@@ -114,12 +124,49 @@ impl<'a> ReviewerView<'a> {
         resting.filter(|entry| self.is_theirs(entry)).collect()
     }
 
-    /// The grants that a withdrawal would end, and the denials that it would reopen: theirs, and how many more.
-    pub fn going_with(&self, withdrawal: &Answer) -> (Vec<&'a LedgerEntry>, usize) {
-        let circumstances = self.state.circumstances((&withdrawal.key).into(), self.now);
-        let going = going_with(withdrawal, self.state.decisions.of(&withdrawal.key.owner), &circumstances);
-        let (theirs, others): (Vec<_>, Vec<_>) = going.into_iter().partition(|entry| self.is_theirs(entry));
-        (theirs, others.len())
+    /// What a denial was about, while its request is known.
+    pub fn request_of(&self, entry: &LedgerEntry) -> Option<&'a CapabilityRequest> {
+        let request = self.state.escalation(entry.id).map(KnownEscalation::request);
+        request.filter(|request| entry.parties() == (*request).into())
+    }
+
+    /// Why the service is to revoke a grant that the ledger still has as live.
+    pub fn due_to_end(&self, entry: &LedgerEntry) -> Option<Ending> {
+        let is_live = entry.state(self.now) == DecisionState::Live;
+        is_live.then(|| ending(entry, &self.state.circumstances(entry.parties(), self.now), false)).flatten()
+    }
+
+    /// All that publishing these answers would start and end.
+    pub fn effects(&self, act: &Act) -> Effects<'a> {
+        self.effects_with(act, self.state.control.orders())
+    }
+
+    /// The same, if the orders in force also became `orders`.
+    pub fn effects_with(&self, act: &Act, orders: &Orders) -> Effects<'a> {
+        let state = self.state;
+        let Some(first) = act.answers.first() else {
+            let around = Surroundings { decisions: state.decisions.entries().collect(), ..Surroundings::default() };
+            return effects(act, orders, around, &state.circumstances_of_nobody(self.now));
+        };
+        let mut owners = Vec::from_iter(act.all().map(|answer| &answer.key.owner));
+        owners.sort_by_key(|owner| owner.folded());
+        owners.dedup();
+        let mut places = Vec::from_iter(act.all().map(PlaceMark::of_answer));
+        places.sort_unstable();
+        places.dedup();
+
+        let mut around = Surroundings::default();
+        for &owner in &owners {
+            around.decisions.extend(state.decisions.of(owner).filter(|entry| entry.owner == *owner));
+            // Only people have lists of answers.
+            let person = if matches!(owner, Address::Human(_)) { owner } else { self.me };
+            let approvals = self.approvals_near(person, &places).filter(|it| it.key.owner == *owner);
+            around.approvals.extend(approvals.take(4 * MOST_JUDGED).map(|it| Answer::clone(&it)));
+        }
+        let askings = state.escalations().map(|it| (it.id, it.request()));
+        around.askings = askings.filter(|(_, request)| owners.contains(&&request.owner)).collect();
+        around.askings.sort_unstable_by_key(|(id, request)| (request.requested_at, *id));
+        effects(act, orders, around, &state.circumstances((&first.key).into(), self.now))
     }
 
     /// Every matcher, for an operator. For anyone else there are none.
@@ -130,7 +177,7 @@ impl<'a> ReviewerView<'a> {
         }
     }
 
-    fn is_theirs(&self, entry: &LedgerEntry) -> bool {
+    pub fn is_theirs(&self, entry: &LedgerEntry) -> bool {
         entry.owner == *self.me || entry.deciders.contains(self.me)
     }
 }

@@ -39,7 +39,7 @@ pub fn closed<'a>(
     let grant = grant.or_else(|| grant_for_later_asking(request, resting));
     // A withdrawal, a tie and an answer to another question all stop the machine, so the human must still answer.
     let answer = closing_answer(request, circumstances).filter(|answer| {
-        answer.outcome != AnswerOutcome::Withdrawn
+        (answer.outcome != AnswerOutcome::Withdrawn || answer.is_dismissal())
             && is_answer_to(answer, request)
             && matches!(circumstances.evidence().standing(&request.namespace_id, &request.id), Standing::Sure(_))
     });

@@ -38,6 +38,7 @@ pub(crate) use human::against_human_grant;
 pub use human::human_grant;
 pub(crate) use limits::{Applicant, against_grant};
 pub use orders::{GrantRevocation, Orders, Rollback, Suspension};
+pub(crate) use overlap::leaves_out;
 pub(crate) use recheck::against_use;
 pub use recheck::{HeldGrant, HeldMetadata, Recheck, recheck};
 pub use rules::{CLOCK_SKEW, Rules, is_dated_ahead};

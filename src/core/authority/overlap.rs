@@ -9,7 +9,7 @@ use crate::contract::{
 use crate::evidence::Standing;
 
 /// Whether `granted` overlaps something that the answer's question asked and the answer did not approve.
-pub(super) fn leaves_out(standing: &Standing, granted: &Capability, region: &Region) -> bool {
+pub(crate) fn leaves_out(standing: &Standing, granted: &Capability, region: &Region) -> bool {
     let Some(answer) = standing.answer() else { return false };
     let owner = &answer.key.owner;
     let approval = answer.outcome.approval().filter(|_| matches!(standing, Standing::Sure(_)));

@@ -31,6 +31,12 @@ impl CapabilityRequest {
         self.metadata = self.is_for_a_call().then(|| Self::call_metadata("", self.is_covered_call()));
     }
 
+    /// The id of the call that it is a part of, and until when that call waits for a human, if it does.
+    pub fn call_marks(&self) -> Option<(&str, Option<Timestamp>)> {
+        let id = self.call_field("call").filter(|_| self.is_for_a_call())?.as_str()?;
+        Some((id, self.call_field("waitsUntil").and_then(|until| until.as_str()?.parse().ok())))
+    }
+
     /// Whether the gate found that a remembered approval covers it, and so expects the machine to decide it.
     pub fn is_covered_call(&self) -> bool {
         self.is_for_a_call() && self.call_field("covered") == Some(&Value::Bool(true))
@@ -38,6 +44,12 @@ impl CapabilityRequest {
 
     pub(crate) fn call_metadata(call_id: &str, is_covered: bool) -> Metadata {
         Metadata::from_iter([(METADATA_KEY.into(), json!({"call": call_id, "covered": is_covered}))])
+    }
+
+    /// Says that this call waits for the owner's answer until then.
+    pub(crate) fn mark_as_awaited(&mut self, call_id: &str, until: Timestamp) {
+        let marks = json!({"call": call_id, "covered": false, "waitsUntil": until});
+        self.metadata = Some(Metadata::from_iter([(METADATA_KEY.into(), marks)]));
     }
 
     fn call_field(&self, name: &str) -> Option<&Value> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Approval, Count, EscalationId, Timestamp};
+use super::{Answer, AnswerOutcome, Approval, Count, EscalationId, Timestamp};
 
 pub(super) const METADATA_KEY: &str = "precedent";
 
@@ -16,7 +16,7 @@ pub struct Directions {
     /// The answer is to the escalation that has this `requestedAt`. `grant_for` says that too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closes: Option<Timestamp>,
-    /// Never repeat the approval, even where policy lets counted ones be repeated.
+    /// Never repeat the approval, even where policy lets counted ones be repeated. See also [`Answer::is_dismissal`].
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub once: bool,
     /// The grant is for one call: it has one use, and ends by this time. The approval itself has neither limit.
@@ -73,6 +73,11 @@ impl Answer {
             most.constraints.max_uses = Some(Count::LEAST);
         }
         Some(most)
+    }
+
+    /// Whether it is a "no" that is not remembered: a withdrawal with `once`, which closes its escalation.
+    pub fn is_dismissal(&self) -> bool {
+        self.outcome == AnswerOutcome::Withdrawn && self.directions().once
     }
 
     /// The escalation that it asks a grant for, if it is an approval that asks for one.

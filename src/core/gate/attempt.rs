@@ -47,12 +47,13 @@ pub struct Attempt {
     cases: Vec<Option<Case>>,
     /// The escalations that it has published, and what for.
     raised: Vec<(EscalationId, Need)>,
+    began_at: Option<Timestamp>,
 }
 
 impl Attempt {
     /// `id` must be random.
     pub fn new(call: Call, id: Uuid) -> Self {
-        Self { cases: vec![None; call.questions.len()], raised: Vec::new(), call, id }
+        Self { cases: vec![None; call.questions.len()], raised: Vec::new(), began_at: None, call, id }
     }
 
     /// The call as it was made.
@@ -144,15 +145,27 @@ impl Attempt {
         }
         // A call that waits for a human may never run, so no budget is spent on its other parts yet.
         let waits_for_human = has(&[Need::Asking, Need::Answer]);
+        let (began_at, wait) = (*self.began_at.get_or_insert(situation.circumstances.now), self.call.wait());
+        let waits_until = (!wait.is_zero()).then(|| began_at.plus(wait));
         let mut requests = Vec::new();
         for ((need, case), own) in needs.iter().zip(&mut self.cases) {
             let is_put_off = waits_for_human && matches!(need, Need::Matcher | Need::Sample);
             if is_put_off {
                 continue;
             }
-            if matches!(need, Need::Matcher | Need::Sample | Need::Asking) && !self.raised.contains(&(case.id, *need)) {
+            let is_due = match need {
+                Need::Matcher | Need::Sample | Need::Asking => !self.raised.contains(&(case.id, *need)),
+                // The owner has been asked already, and is told that an agent is waiting now.
+                Need::Answer => waits_until.is_some() && !self.raised.iter().any(|(id, _)| *id == case.id),
+                Need::Nothing | Need::Service => false,
+            };
+            if is_due {
                 self.raised.push((case.id, *need));
-                requests.push(case.request.clone());
+                let mut request = case.request.clone();
+                if let Some(until) = waits_until.filter(|_| *need != Need::Matcher) {
+                    request.mark_as_awaited(situation.call_id, until);
+                }
+                requests.push(request);
             }
             *own = Some(case.clone());
         }

@@ -6,7 +6,7 @@ use super::cases::Case;
 use super::denial::Denial;
 use super::log::CallLog;
 use crate::authority::{Circumstances, Closed, Code, against_use, closed, closing_answer, human_grant, staleness};
-use crate::contract::{AnswerOutcome, Capability, CapabilityRequest, LedgerEntry, PrecedentKey};
+use crate::contract::{Capability, CapabilityRequest, LedgerEntry, PrecedentKey};
 use crate::decision::{Outcome, decide};
 use crate::evidence::Recorded;
 use crate::matcher::Builtin;
@@ -54,7 +54,7 @@ pub(super) fn state_of(case: &Case, log: &CallLog, circumstances: &Circumstances
         }
         Some(Closed::ByMachine(grant)) => usable(grant),
         Some(Closed::ByHuman { answer: Some(answer), .. }) if !approves_all(&answer, &request.capabilities) => {
-            let what = if answer.outcome == AnswerOutcome::Refused { "refused" } else { "approved only a part of" };
+            let what = if answer.outcome.approval().is_none() { "refused" } else { "approved only a part of" };
             let reason = format!("The owner has {what} this: {}.", request.capabilities);
             CaseState::Refused(Denial::by_answer(reason, answer.slot()))
         }

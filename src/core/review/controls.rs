@@ -121,6 +121,15 @@ pub(super) fn against_part(
     reasons
 }
 
+/// Why `reviewer` may give no answer to a request.
+pub(super) fn against_answering(
+    request: &CapabilityRequest,
+    reviewer: &Address,
+    circumstances: &Circumstances,
+) -> Vec<String> {
+    Reviewing::new(request, reviewer, circumstances).against_answering()
+}
+
 /// Why nobody may approve any of a request just now.
 pub(super) fn lapses(request: &CapabilityRequest, circumstances: &Circumstances) -> Vec<String> {
     let end = ended_at(request, circumstances.now);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Choice, Control, UNSEEN_OBJECTION, may_see};
-use crate::authority::Circumstances;
+use crate::authority::{Circumstances, leaves_out};
 use crate::contract::{
     Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Region, Scope, Timestamp, abridged,
 };
@@ -217,11 +217,8 @@ fn evidence(
     let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
     let same = answers.latest_to_question(request.key_digest()).into_iter().chain([standing(&request.id)]);
     let refused = request.capabilities.iter().flat_map(|asked| {
-        let overlaps = |standing: &Standing| {
-            let refused = standing.answer().map_or(&[][..], |answer| &answer.key.capabilities);
-            refused.iter().any(|refused| refused.overlaps(asked, &request.owner))
-        };
         let region = Region::of(asked, &request.owner);
+        let overlaps = |standing: &Standing| leaves_out(standing, asked, &region);
         let find = |stance| answers.find(stance, request.into(), &region, (Timestamp::MIN, 0), overlaps);
         [Stance::Refuses, Stance::Withholds].map(find).into_iter().flatten()
     });

@@ -36,7 +36,8 @@ impl Refusals {
         Self::inside(&approval, reviewer, circumstances)
     }
 
-    pub(super) fn inside(approval: &Answer, reviewer: &Address, circumstances: &Circumstances) -> Self {
+    /// Those that an approval takes in, and would not lift.
+    pub fn inside(approval: &Answer, reviewer: &Address, circumstances: &Circumstances) -> Self {
         let all = refusals_inside(approval, circumstances).into_iter();
         let (mut seen, unseen): (Vec<_>, Vec<_>) = all.partition(|refusal| may_see(reviewer, refusal));
         seen.sort_by_cached_key(|refusal| (refusal.request_id.clone(), refusal.key.digest()));

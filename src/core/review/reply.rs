@@ -14,6 +14,7 @@ use crate::signing::Signer;
 const PURPOSE_LEFT_OUT: &str = "The request's own limits leave out its purpose, so a grant would be of no use.";
 
 /// What a reviewer said to a review.
+#[derive(Clone)]
 pub struct Reply {
     /// Who is answering. The caller has authenticated them.
     pub reviewer: Address,
@@ -98,7 +99,12 @@ pub fn compose(
     })
 }
 
-fn signed(mut answer: Answer, reviewer: &Address, signer: Option<&Signer>, rules: &Rules) -> Result<Answer, String> {
+pub(super) fn signed(
+    mut answer: Answer,
+    reviewer: &Address,
+    signer: Option<&Signer>,
+    rules: &Rules,
+) -> Result<Answer, String> {
     if let Some(signer) = signer {
         answer = signer.sign(answer, reviewer).map_err(|fault| fault.to_string())?;
     }

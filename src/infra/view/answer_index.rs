@@ -9,6 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use precedent::contract::{Address, Answer, abridged};
 use precedent::evidence::{Answers, Changes, Entry, Origin, Slot};
+use precedent::review::PlaceMark;
 
 /// An answer's time, partition and offset: its place in a list, the same on every replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,8 @@ struct Listing {
     cursor: Cursor,
     /// The places of its owner and its decider in `by_person`.
     people: [Option<u32>; 2],
+    /// Only an approval has one.
+    mark: Option<PlaceMark>,
 }
 
 #[derive(Default)]
@@ -95,6 +98,14 @@ impl AnswerIndex {
         rows.map(|(&cursor, &slot)| (cursor, slot))
     }
 
+    /// Those of a person's rows that are approvals, and may overlap one of these places.
+    pub fn approvals_near(&self, person: &Address, places: &[PlaceMark]) -> impl Iterator<Item = Slot> {
+        self.of(person, None).map(|(_, slot)| slot).filter(|&slot| {
+            let mark = self.listings.get(slot as usize).and_then(|listing| listing.as_ref()?.mark);
+            mark.is_some_and(|mark| places.iter().any(|place| place.meets(mark)))
+        })
+    }
+
     fn listing(&mut self, answer: &Answer, cursor: Cursor) -> Listing {
         let people = [Some(&answer.key.owner), answer.decided_by.as_ref()].map(|person| {
             let person = person.filter(|address| matches!(address, Address::Human(_)))?;
@@ -103,7 +114,7 @@ impl AnswerIndex {
             entry.or_default();
             u32::try_from(place).ok()
         });
-        Listing { cursor, people }
+        Listing { cursor, people, mark: answer.outcome.approval().map(|_| PlaceMark::of_answer(answer)) }
     }
 
     /// Says what a slot now holds, in place of what it held. A new slot is the next one.
@@ -127,7 +138,7 @@ impl AnswerIndex {
         listing: Option<Listing>,
         change: impl Fn(&mut BTreeMap<Cursor, Slot>, Cursor) -> Option<Slot>,
     ) {
-        let Some(Listing { cursor, people }) = listing else { return };
+        let Some(Listing { cursor, people, .. }) = listing else { return };
         for place in people.into_iter().flatten() {
             if let Some((_, list)) = self.by_person.get_index_mut(place as usize) {
                 change(list, cursor);

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::time::Duration;
 
-use precedent::authority::{GrantCounts, Rules};
+use precedent::authority::{GrantCounts, Rollback, Rules};
 use precedent::contract::{Address, EscalationId, LedgerEntry, LedgerFormat, Timestamp};
 use precedent::engine::Progress;
 use precedent::evidence::request_fingerprint;
 
 use super::RecordPlace;
+use crate::infra::clock::now;
 
 type TimeAndId = (Timestamp, EscalationId);
 
@@ -30,11 +31,14 @@ pub struct Decisions {
 struct Lists {
     by_person: HashMap<Address, BTreeSet<TimeAndId>>,
     by_answer: HashMap<[u8; 16], BTreeSet<TimeAndId>>,
+    /// When the machine last cited each answer. It outlasts the entry that said so.
+    last_used: HashMap<[u8; 16], Timestamp>,
+    begun_at: Option<Timestamp>,
 }
 
 impl Decisions {
     pub(super) fn with_lists() -> Self {
-        Self { lists: Some(Lists::default()), ..Self::default() }
+        Self { lists: Some(Lists { begun_at: Some(now()), ..Lists::default() }), ..Self::default() }
     }
 
     pub fn by_id(&self) -> &HashMap<EscalationId, LedgerEntry> {
@@ -55,6 +59,22 @@ impl Decisions {
     pub fn resting_on(&self, namespace_id: &str, request_id: &str) -> impl Iterator<Item = &LedgerEntry> + use<'_> {
         let answer = request_fingerprint(namespace_id, request_id);
         self.listed(self.lists.as_ref().and_then(|lists| lists.by_answer.get(&answer)))
+    }
+
+    /// When the machine last decided on the answer to this request id. Only a live view knows.
+    pub fn last_used(&self, namespace_id: &str, request_id: &str) -> Option<Timestamp> {
+        self.lists.as_ref()?.last_used.get(&request_fingerprint(namespace_id, request_id)).copied()
+    }
+
+    /// [`Self::last_used`] misses no use after this. The ledger had forgotten earlier ones before it was read.
+    pub fn uses_known_since(&self, rules: &Rules) -> Timestamp {
+        let begun_at = self.lists.as_ref().and_then(|lists| lists.begun_at).unwrap_or(Timestamp::MAX);
+        if self.has_forgotten_calls() { begun_at } else { rules.fresh_from(begun_at) }
+    }
+
+    /// Whether some partition has yet to say that it has carried this rollback out.
+    pub fn is_rolling_back(&self, rollback: &Rollback) -> bool {
+        self.progress.values().any(|progress| progress.rollbacks_done.get(&rollback.matcher) != Some(&rollback.id))
     }
 
     /// The record that reopened an escalation.
@@ -169,7 +189,12 @@ impl Lists {
             set(&mut self.by_person, person.clone(), listed, is_present);
         }
         for cited in entry.cited_request_ids() {
-            set(&mut self.by_answer, request_fingerprint(&entry.namespace_id, cited), listed, is_present);
+            let answer = request_fingerprint(&entry.namespace_id, cited);
+            set(&mut self.by_answer, answer, listed, is_present);
+            if entry.matcher().is_some() {
+                let last = self.last_used.entry(answer).or_insert(entry.decided_at);
+                *last = entry.decided_at.max(*last);
+            }
         }
     }
 }

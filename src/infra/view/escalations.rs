@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use foldhash::HashMap;
-use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Proposed, Timestamp};
+use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Proposed, Timestamp, from_json, to_json};
 use precedent::evidence::Subject;
 use precedent::gate::MACHINE_DEADLINE;
 
@@ -19,6 +19,10 @@ pub struct KnownEscalation {
     pub raised_by: RecordPlace,
     /// When this replica first heard of it.
     pub heard_at: Instant,
+    /// If it is for a call: until when that waits for a human, and its id. Of several calls, the one that waits longest.
+    call: Option<(Option<Timestamp>, Box<str>)>,
+    /// The request's metadata as JSON. It is kept only to put the request to the matchers again.
+    metadata: Box<[u8]>,
     raised_at: i64,
     proposed_by: Option<(i64, RecordPlace)>,
 }
@@ -42,6 +46,8 @@ impl KnownEscalation {
     }
 
     pub(super) fn proposed(mut proposal: Proposal, place: RecordPlace, written_at: i64) -> Self {
+        let call = proposal.request.call_marks().map(|(id, waits_until)| (waits_until, id.into()));
+        let metadata = proposal.request.metadata.as_ref().map(to_json).unwrap_or_default().into();
         // No answer is bound to the rest, so it is never shown.
         proposal.request.keep_only_call_marks();
         Self {
@@ -49,6 +55,8 @@ impl KnownEscalation {
             proposal,
             raised_by: place,
             heard_at: Instant::now(),
+            call,
+            metadata,
             raised_at: written_at,
             proposed_by: Some((written_at, place)),
         }
@@ -56,6 +64,20 @@ impl KnownEscalation {
 
     pub fn request(&self) -> &CapabilityRequest {
         &self.proposal.request
+    }
+
+    /// The request with all of its metadata.
+    pub fn as_raised(&self) -> CapabilityRequest {
+        CapabilityRequest { metadata: from_json(&self.metadata).ok(), ..self.request().clone() }
+    }
+
+    pub fn call_id(&self) -> Option<&str> {
+        self.call.as_ref().map(|(_, id)| &**id)
+    }
+
+    /// Whether an agent has said that it waits for the answer until after `now`.
+    pub fn is_awaited(&self, now: Timestamp) -> bool {
+        self.call.as_ref().is_some_and(|(until, _)| *until > Some(now))
     }
 
     pub fn is_proposed(&self) -> bool {
@@ -77,6 +99,10 @@ impl KnownEscalation {
         let heard_at = self.heard_at;
         let (mut kept, mut other) = if rank(&self) <= rank(&other) { (self, other) } else { (other, self) };
         other.proposal.request.metadata.clone_from(&kept.request().metadata);
+        let is_same_call = other.raised_by.topic == Topic::Requested && kept.call.is_some();
+        if is_same_call && other.call.as_ref().map(|it| it.0) > kept.call.as_ref().map(|it| it.0) {
+            kept.call = other.call.take();
+        }
         if other.proposed_by > kept.proposed_by && other.request() == kept.request() {
             kept.proposal = other.proposal;
             kept.proposed_by = other.proposed_by;

@@ -56,11 +56,18 @@ impl View {
 
     /// All that the service would judge a request between these parties by.
     pub fn circumstances(&self, parties: Parties, now: Timestamp) -> Circumstances<'_> {
+        let mut circumstances = self.circumstances_of_nobody(now);
+        circumstances.missing = self.missing_answers(parties);
+        circumstances
+    }
+
+    /// The same without what depends on the parties, which is enough to say what an order would undo.
+    pub fn circumstances_of_nobody(&self, now: Timestamp) -> Circumstances<'_> {
         let cluster = ClusterState {
             orders: self.control.orders(),
             earlier_grants: Some(&self.decisions.counts),
             ledger: self.has_ledger.then(|| self.decisions.by_id()),
-            missing: self.missing_answers(parties),
+            missing: None,
             forgotten_until: self.decisions.forgotten_until(),
         };
         Circumstances::in_cluster(self.answers(), &self.rules, cluster, now)
@@ -76,6 +83,11 @@ impl View {
 
     pub fn escalation(&self, id: EscalationId) -> Option<&KnownEscalation> {
         self.escalations.get(id)
+    }
+
+    /// Every escalation that is not stale, closed or not, in no order.
+    pub fn escalations(&self) -> impl Iterator<Item = &KnownEscalation> {
+        self.escalations.all()
     }
 
     /// The escalations that wait for a human, newest first.

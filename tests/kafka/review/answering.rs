@@ -139,9 +139,11 @@ fn two_reviewers_on_two_replicas_give_the_agent_one_grant() {
         |path: &str| [(&ann, 0), (&bo, 1)].map(|(person, at)| person.open(&format!("{}{path}", office.sites[at])));
 
     both_open(&first);
+    let seen = bo.evaluate("document.querySelector('[name=seen]').value");
     ann.click("Approve once").sees("Approved once by you");
-    bo.sees("Somebody else has answered this.").click("Refuse").click("Refuse this request");
-    bo.sees("This request was decided while you were looking at it.");
+    bo.sees("Somebody else has answered this.").stops_seeing("Approve once");
+    let (status, page) = bo.post(&first, json!({"choice": "refuse", "seen": seen}));
+    assert!(status == 409 && page.contains("This request was decided while you were looking at it."), "{page}");
     assert_eq!(cluster.read(RESOLVED).len(), 1);
 
     // At the same instant both answers may be published, and the later stands.
@@ -187,7 +189,11 @@ fn a_role_that_covers_a_part_shows_none_of_the_owners_answers() {
     assert!(page.contains("Something that you may not see speaks against the proposal."), "{page}");
     assert!(!page.contains("layoffs") && !page.contains("Not before May"), "{page}");
 
-    ann.click("Refuse").fill("A note", "Bo must not know.").click("Refuse this request").sees("Refused by you");
+    ann.click("Refuse").fill("A note", "Bo must not know.").click("Refuse this request");
+    ann.sees("1 remembered approval will stop working")
+        .click("Refuse")
+        .sees("Refused by you")
+        .sees("Bo must not know.");
     bo.sees("Somebody else has answered this.");
     assert!(!whole_page().contains("Bo must not know"));
 }

@@ -33,7 +33,23 @@ fn another_owners_urls_and_a_forged_form_get_nothing() {
     }
     eve.open(&office.url("/requests/esc-00000000000000000000000000000000"));
     let nothing = eve.inspect("not-found").text();
-    for path in [&*request, &decision, answer, withdrawal, "/matchers", "/matcher?name=exact-v1"] {
+    let (agent, stop) = ("/agent?namespace=shop&name=ops-agent", "/stop?namespace=shop&name=ops-agent");
+    let (change, refusal) =
+        ("/change?namespace=shop&request=docs&change=any-reason", decision.replace("decisions", "refuse"));
+    let ticked = request.replace("requests/", "requests?pick=");
+    for path in [
+        &*request,
+        &ticked,
+        &decision,
+        answer,
+        withdrawal,
+        agent,
+        stop,
+        change,
+        &refusal,
+        "/matchers",
+        "/matcher?name=exact-v1",
+    ] {
         assert_eq!((ann.open(&office.url(path)), eve.open(&office.url(path))), (200, 404), "{path}");
         assert_eq!(eve.text(), nothing, "{path} gives away that it exists");
     }
@@ -43,6 +59,9 @@ fn another_owners_urls_and_a_forged_form_get_nothing() {
         (&request, json!({"choice": "refuse", "seen": seen})),
         (withdrawal, json!({"seen": answer_seen})),
         (&decision, json!({})),
+        (stop, json!({})),
+        (change, json!({"seen": answer_seen})),
+        (&refusal, json!({})),
         ("/matcher?name=exact-v1", json!({"choice": "roll-back"})),
         ("/sign-in", json!({"user": "ann"})),
     ] {
@@ -71,7 +90,11 @@ fn an_expired_session_answers_nothing_and_an_unverified_email_signs_nobody_in() 
     let path = office.raise(&ask("docs").of("ann@example.com").again());
     let request = office.url(&path);
     review.wait_for_log("ready");
-    office.browser.person("unverified").sign_in(&request).sees("You could not be signed in").inspect("sign-in-failed");
+    let unverified = office.browser.person("unverified");
+    unverified.sign_in(&request).sees("You could not be signed in").inspect("sign-in-failed");
+    assert!(
+        unverified.evaluate("document.querySelector('.alone a').href").as_str().unwrap().contains("next=%2Frequests")
+    );
 
     let ann = office.browser.person("ann");
     let cookie = ann.sign_in(&request).sees("Your answer").cookie();
@@ -139,7 +162,10 @@ fn markup_in_every_field_stays_text_and_hidden_characters_are_shown() {
         .click("asks to")
         .click("Refuse")
         .fill("A note", &nasty("note"))
-        .click("Refuse this request");
+        .click("Refuse this request")
+        .sees("Refuse this?");
+    is_text("segment");
+    ann.click("Refuse");
     is_text("note");
     ann.click("Inbox").fill("Search", &nasty("search")).click("Search");
     is_text("search");

@@ -27,7 +27,13 @@ fn it_says_so_while_kafka_is_down_and_a_restart_loses_nothing() {
     ann.click("asks to").sees("Your answer");
 
     proxy.set(|_, _| Fate::Cut);
-    ann.sees("can't be reached").inspect("kafka-down").click("Approve once").sees("Nothing was recorded");
+    ann.sees("can't be reached").inspect("kafka-down").click("Refuse").fill("A note", "Not this week.");
+    ann.click("Refuse this request").sees("Nothing was recorded").inspect("not-recorded");
+    proxy.heal();
+    ann.sees("It has caught up.").click("Go back");
+    assert_eq!(ann.evaluate("document.getElementById('note').value"), "Not this week.");
+
+    proxy.set(|_, _| Fate::Cut);
     review.respawn();
     review.wait_for_log("starting");
     assert_eq!(ann.open(&office.url("/")), 503);
@@ -35,7 +41,7 @@ fn it_says_so_while_kafka_is_down_and_a_restart_loses_nothing() {
     assert_eq!(office.cluster.read(RESOLVED), [] as [Value; 0]);
 
     proxy.heal();
-    ann.click("asks to").click("Approve once").sees("the agent's grant is on its way");
+    ann.click("asks to").click("Approve once").sees("has not issued the agent's grant yet");
     review.stop();
     ann.sees("This page can't reach its server");
     // The answer alone carries the grant, so a service that starts only now issues it.

@@ -48,7 +48,8 @@ fn an_answer_that_names_its_escalation_closes_that_one_and_no_later_one() {
     let next = raise("behind", -2);
     assert!(!ann.sees("files/behind").text().contains("Asked 2 times"));
     ann.open(&office.url(&next));
-    ann.click("Approve once").sees("The agent has been given its grant.");
+    // The first grant is for any purpose, and the page's approval is not.
+    ann.click("Approve once").sees("1 live grant will end").click("Approve once").sees("has been given its grant.");
     cluster.wait_commands("grant.issue", 2);
 }
 

@@ -2,8 +2,13 @@
 
 mod agents;
 mod answering;
+mod calls;
 mod guards;
 pub mod lasting;
 mod mirroring;
+mod moving;
 mod overseeing;
+mod previews;
 mod sessions;
+mod statements;
+mod widening;

@@ -24,7 +24,7 @@ fn an_owner_pages_searches_and_ends_a_grant_and_an_operator_rolls_back() {
     ann.sees("Nothing needs you here.").click("My answers").sees("1 denied automatically").sees("folder-38");
     ann.click("Older →").sees("folder-37").click("Older →").sees("folder-00").stops_seeing("Older →");
     ann.fill("Search", "FOLDER-07 write").click("Search").sees("1 live now").stops_seeing("folder-08");
-    ann.click("folder-07").click("was allowed to").click("End this grant").sees("because a person ended it");
+    ann.click("folder-07").click("was allowed to").click("End this grant").sees("because you ended it");
     let ended = cluster.wait_commands("grant.revoke", 1).remove(0);
     assert_eq!((&ended["cause"], &ended["by"]["userId"]), (&json!("operator_revoked"), &json!("ann")));
     ann.click("In my name").click("Live now").sees("docs/plan").stops_seeing("folder-07");
@@ -35,7 +35,7 @@ fn an_owner_pages_searches_and_ends_a_grant_and_an_operator_rolls_back() {
     cluster.answer(&plan.approved());
     ann.click("Withdraw this answer").sees("This answer was replaced while you were looking at it.");
 
-    ann.click("Matchers").sees("1 revoked").click("exact-v1").sees("end 1 live grant").sees("send 2 requests");
+    ann.click("Matchers").sees("1 revoked").click("exact-v1").sees("end 1 live grant").sees("reopen 2 requests");
     ann.fill("Why", "It matches too much.").click("Roll this matcher back").sees("2 reopened");
     assert_eq!(cluster.wait_commands("escalation.reopen", 2)[0]["reason"], "It matches too much.");
     // The other has been answered since it was asked.

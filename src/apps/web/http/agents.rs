@@ -1,14 +1,15 @@
 //! The routes for a person's own agents.
 
 use axum::Form;
-use axum::extract::{Query, State};
+use axum::extract::{Path, Query, State};
 use axum::response::Response;
 use serde::Deserialize;
 
 use super::SiteState;
 use super::routes::{after, respond, show};
 use super::visitor::Me;
-use crate::apps::web::pages::agents as pages;
+use crate::apps::web::pages::{agent, agents as pages};
+use crate::apps::web::publishing::Setback;
 
 /// Names an agent. A new one has no choice of namespace.
 #[derive(Default, Deserialize)]
@@ -30,8 +31,34 @@ pub(super) async fn add(State(site): SiteState, me: Me, Form(Named { name, .. })
     .await
 }
 
-pub(super) async fn one(State(site): SiteState, me: Me, Query(agent): Query<Named>) -> Response {
-    show(site, me, move |view| pages::one(view, &agent.namespace, &agent.name)).await
+pub(super) async fn one(State(site): SiteState, me: Me, Query(named): Query<Named>) -> Response {
+    let gate = site.app.config.gate.clone();
+    show(site, me, move |view| Some(agent::page(view, &gate, &view.own_agent(&named.namespace, &named.name)?))).await
+}
+
+pub(super) async fn stop_preview(State(site): SiteState, me: Me, Query(named): Query<Named>) -> Response {
+    show(site, me, move |view| Some(agent::stop(view, &view.own_agent(&named.namespace, &named.name)?))).await
+}
+
+pub(super) async fn stop(State(site): SiteState, me: Me, Query(named): Query<Named>) -> Response {
+    respond(site, me, move |app, me| {
+        after(app, me, app.stop_agent(me, &named.namespace, &named.name), "/agents", |_| None)
+    })
+    .await
+}
+
+pub(super) async fn refusal_preview(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
+    show(site, me, move |view| Some(agent::refusal(view, view.decision(id.parse().ok()?)?))).await
+}
+
+pub(super) async fn refuse(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
+    respond(site, me, move |app, me| {
+        let done = id.parse().map_err(|_| Setback::NotFound).and_then(|id| app.refuse_from_now_on(me, id));
+        after(app, me, done, &format!("/decisions/{id}"), |view| {
+            Some(agent::refusal(view, view.decision(id.parse().ok()?)?))
+        })
+    })
+    .await
 }
 
 pub(super) async fn remove(State(site): SiteState, me: Me, Query(agent): Query<Named>) -> Response {

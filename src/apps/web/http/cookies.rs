@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::http::HeaderMap;
+use axum::http::header::SET_COOKIE;
+use axum::response::IntoResponse;
 use axum_extra::extract::cookie::{Cookie, Key, PrivateCookieJar};
-use precedent::contract::Timestamp;
+use precedent::contract::{Address, Timestamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha512};
@@ -16,6 +18,8 @@ use crate::infra::config::ReviewConfig;
 
 pub const SESSION: &str = "session";
 
+const NEWS: &str = "news";
+const NEWS_LASTS: Duration = Duration::from_secs(120);
 const LEAST_SECRET_CHARS: usize = 32;
 
 /// What the session cookie holds.
@@ -61,6 +65,21 @@ impl Cookies {
     pub fn get<T: DeserializeOwned>(&self, jar: &PrivateCookieJar, name: &str) -> Option<T> {
         let (end, value): (Timestamp, T) = serde_json::from_str(jar.get(self.blank(name).name())?.value()).ok()?;
         (now() < end).then_some(value)
+    }
+
+    /// Text for a URL that only this site could have written, and that is good for a short while.
+    pub fn seal(&self, person: &Address, text: &str) -> String {
+        let jar = self.put(self.jar(&HeaderMap::new()), NEWS, (person, text), NEWS_LASTS).into_response();
+        let header = jar.headers().get(SET_COOKIE).and_then(|it| Cookie::parse_encoded(it.to_str().ok()?).ok());
+        header.map(|cookie| cookie.value().to_owned()).unwrap_or_default()
+    }
+
+    pub fn unseal(&self, person: &Address, sealed: &str) -> Option<String> {
+        let mut cookie = self.blank(NEWS);
+        cookie.set_value(sealed.to_owned());
+        let (end, (to, text)): (Timestamp, (Address, String)) =
+            serde_json::from_str(self.jar(&HeaderMap::new()).decrypt(cookie)?.value()).ok()?;
+        (now() < end && to == *person).then_some(text)
     }
 
     pub fn session(&self, jar: &PrivateCookieJar) -> Option<Held> {

@@ -3,16 +3,19 @@
 mod agents;
 mod cookies;
 mod oidc;
+mod requests;
 mod routes;
 mod sign_in;
 mod visitor;
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::body::to_bytes;
+use axum::extract::{Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
@@ -20,9 +23,11 @@ use axum::routing::{get, post};
 use cookies::Cookies;
 use openidconnect::url::Url;
 pub use sign_in::SignIn;
+use tokio::sync::Semaphore;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 use tower_http::set_header::SetResponseHeaderLayer;
 
+use super::metrics::PageMetrics;
 use super::{ReviewApp, pages, topics};
 use crate::infra::view::{Behind, Delay};
 
@@ -32,11 +37,20 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 /// Room for every action of the largest request to be ticked.
 const MOST_FORM_BYTES: usize = 1 << 20;
 
+/// A page takes memory for all that waits, so the rest queue.
+const MOST_DRAWN_AT_ONCE: usize = 8;
+
+/// A form that has not arrived by then is given up, with its connection.
+const TIME_TO_SEND_FORM: Duration = Duration::from_secs(60);
+
 struct Site {
     app: Arc<ReviewApp>,
     url: Url,
     cookies: Cookies,
     sign_in: SignIn,
+    /// One for each page that is being drawn. An act takes none, so that no crowd of readers holds it up.
+    drawing: Arc<Semaphore>,
+    metrics: PageMetrics,
 }
 
 type SiteState = State<Arc<Site>>;
@@ -45,18 +59,23 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
     let url = site_url(&app.config.review)?;
     let csrf = CsrfLayer::new().add_trusted_origin(url.origin().ascii_serialization())?;
     let is_https = url.scheme() == "https";
-    let site = Arc::new(Site { cookies: Cookies::new(&app.config.review, is_https)?, app, url, sign_in });
+    let (cookies, drawing) = (Cookies::new(&app.config.review, is_https)?, Semaphore::new(MOST_DRAWN_AT_ONCE).into());
+    let site = Arc::new(Site { cookies, app, url, sign_in, drawing, metrics: PageMetrics::new()? });
     let asset = |kind: &'static str, text: &'static str| get(async move || ([(header::CONTENT_TYPE, kind)], text));
     let mut router = Router::new()
         .route("/", get(routes::inbox))
-        .route("/requests/{id}", get(routes::case).post(routes::answer))
+        .route("/requests/{id}", get(requests::one).post(requests::answer))
+        .route("/requests", get(requests::several))
         .route("/answers", get(routes::answers))
         .route("/answer", get(routes::precedent))
         .route("/withdraw", get(routes::withdrawal).post(routes::withdraw))
+        .route("/change", get(routes::change_preview).post(routes::change))
         .route("/decisions", get(routes::decisions))
         .route("/decisions/{id}", get(routes::decision).post(routes::end_grant))
         .route("/agents", get(agents::list).post(agents::add))
         .route("/agent", get(agents::one).post(agents::remove))
+        .route("/stop", get(agents::stop_preview).post(agents::stop))
+        .route("/refuse/{id}", get(agents::refusal_preview).post(agents::refuse))
         .route("/matchers", get(routes::matchers))
         .route("/matcher", get(routes::matcher).post(routes::switch))
         .route("/sign-in", get(sign_in::begin).post(sign_in::pick_sample))
@@ -68,8 +87,9 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
         .route("/icon.svg", asset("image/svg+xml", include_str!("../pages/icon.svg")))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics))
         .fallback(async || pages::notices::not_found().alone())
-        .layer(DefaultBodyLimit::max(MOST_FORM_BYTES))
+        .layer(from_fn_with_state(Arc::clone(&site), receive_and_count))
         .layer(csrf)
         .layer(map_response(explain_forgery))
         .layer(from_fn_with_state(Arc::clone(&site), keep_samples_local));
@@ -115,6 +135,22 @@ async fn readiness(State(site): SiteState) -> impl IntoResponse {
         }
         Err(_) => (StatusCode::OK, "out of touch with Kafka\n"),
     }
+}
+
+async fn metrics(State(site): SiteState) -> impl IntoResponse {
+    let is_ready = site.app.live.check_current(topics::ALL).is_ok();
+    ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], site.metrics.render(is_ready))
+}
+
+async fn receive_and_count(State(site): SiteState, request: Request, next: Next) -> Response {
+    let (began, (parts, body)) = (Instant::now(), request.into_parts());
+    let response = match tokio::time::timeout(TIME_TO_SEND_FORM, to_bytes(body, MOST_FORM_BYTES)).await {
+        Ok(Ok(body)) => next.run(Request::from_parts(parts, body.into())).await,
+        Ok(Err(_)) => StatusCode::PAYLOAD_TOO_LARGE.into_response(),
+        Err(_) => StatusCode::REQUEST_TIMEOUT.into_response(),
+    };
+    site.metrics.count(response.status(), began.elapsed());
+    response
 }
 
 async fn explain_forgery(response: Response) -> Response {

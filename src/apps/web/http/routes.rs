@@ -4,61 +4,18 @@ use std::sync::Arc;
 
 use axum::Form;
 use axum::extract::{Path, Query, State};
-use axum::response::{IntoResponse, Redirect, Response};
-use precedent::contract::Address;
+use axum::response::Response;
 
 use super::visitor::Me;
 use super::{Site, SiteState};
-use crate::apps::web::acts::Setback;
-use crate::apps::web::fields::{
-    AnswerForm, AnswerQuery, Button, ListQuery, MatcherForm, MatcherQuery, Switch, WithdrawalForm,
-};
+use crate::apps::web::fields::{AnswerQuery, ListQuery, MatcherForm, MatcherQuery, SeenForm, Switch};
 use crate::apps::web::pages::{self, Page, link, notices};
+use crate::apps::web::publishing::{Done, Setback};
 use crate::apps::web::view::ReviewerView;
 use crate::apps::web::{ReviewApp, topics};
 
 pub(super) async fn inbox(State(site): SiteState, me: Me, Query(query): Query<ListQuery>) -> Response {
     show(site, me, move |view| Some(pages::inbox::page(view, &query))).await
-}
-
-pub(super) async fn case(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
-    respond(site, me, move |app, me| {
-        // The gate hands out the link as soon as Kafka has the request, which may be before it has been read here.
-        let is_unknown = id.parse().is_ok_and(|id| app.view(me, |view| view.escalation(id).is_none()));
-        if is_unknown && let Err(behind) = app.live.catch_up_blocking(topics::FOR_LINKS) {
-            return app.frame(notices::loading(&behind), me);
-        }
-        draw(app, me, |view| case_page(view, &id, &AnswerForm::default()))
-    })
-    .await
-}
-
-pub(super) async fn answer(
-    State(site): SiteState,
-    me: Me,
-    Path(id): Path<String>,
-    Form(form): Form<AnswerForm>,
-) -> Response {
-    if form.choice == Some(Button::Preview) {
-        let app = Arc::clone(&site.app);
-        return show(site, me, move |view| {
-            let case = view.case(id.parse().ok()?)?;
-            Some(match app.draft(view, &case, &form) {
-                Ok(answer) => pages::remember::page(view, &case, &answer, &form),
-                Err(reasons) => pages::case::page(view, &case, &form).declining(reasons),
-            })
-        })
-        .await;
-    }
-    respond(site, me, move |app, me| {
-        let done = id.parse().map_err(|_| Setback::NotFound).and_then(|id| app.answer(me, id, &form));
-        after(app, me, done, &format!("/requests/{id}"), |view| case_page(view, &id, &form))
-    })
-    .await
-}
-
-fn case_page(view: &ReviewerView, id: &str, form: &AnswerForm) -> Option<Page> {
-    Some(pages::case::page(view, &view.case(id.parse().ok()?)?, form))
 }
 
 pub(super) async fn answers(State(site): SiteState, me: Me, Query(query): Query<ListQuery>) -> Response {
@@ -77,12 +34,29 @@ pub(super) async fn withdraw(
     State(site): SiteState,
     me: Me,
     Query(query): Query<AnswerQuery>,
-    form: Form<WithdrawalForm>,
+    form: Form<SeenForm>,
 ) -> Response {
     respond(site, me, move |app, me| {
         let next = link("/answer", &query.naming());
-        let done = app.withdraw(me, &query.namespace, &query.request, &form.seen);
+        let done = app.withdraw(me, &query, &form.seen);
         after(app, me, done, &next, |view| pages::withdrawal::page(view, &query))
+    })
+    .await
+}
+
+pub(super) async fn change_preview(State(site): SiteState, me: Me, Query(query): Query<AnswerQuery>) -> Response {
+    show(site, me, move |view| pages::change::page(view, &query)).await
+}
+
+pub(super) async fn change(
+    State(site): SiteState,
+    me: Me,
+    Query(query): Query<AnswerQuery>,
+    form: Form<SeenForm>,
+) -> Response {
+    respond(site, me, move |app, me| {
+        let done = app.change(me, &query, &form.seen);
+        after(app, me, done, &link("/answer", &query.naming()), |view| pages::change::page(view, &query))
     })
     .await
 }
@@ -141,30 +115,32 @@ pub(super) async fn show(
 pub(super) async fn respond(
     site: Arc<Site>,
     me: Me,
-    work: impl FnOnce(&ReviewApp, &Address) -> Response + Send + 'static,
+    work: impl FnOnce(&ReviewApp, &Me) -> Response + Send + 'static,
 ) -> Response {
-    let response = tokio::task::spawn_blocking(move || me.serve(&site.app, work)).await;
+    let turn = if me.is_acting() { None } else { Arc::clone(&site.drawing).acquire_owned().await.ok() };
+    let response = tokio::task::spawn_blocking(move || (me.serve(&site.app, work), turn).0).await;
     response.unwrap_or_else(|_| notices::broken().alone())
 }
 
-fn draw(app: &ReviewApp, me: &Address, page: impl FnOnce(&ReviewerView) -> Option<Page>) -> Response {
+pub(super) fn draw(app: &ReviewApp, me: &Me, page: impl FnOnce(&ReviewerView) -> Option<Page>) -> Response {
     let page = app.view(me, |view| match app.live.check_loaded(topics::STATE) {
         Ok(()) => page(view).unwrap_or_else(notices::not_found),
         Err(behind) => notices::loading(&behind),
     });
-    app.frame(page, me)
+    app.frame(page.telling(me.news()), me)
 }
 
 /// Goes to `next` if the act was carried out. If it was declined, `again` is the page that it was chosen on.
 pub(super) fn after(
     app: &ReviewApp,
-    me: &Address,
-    done: Result<(), Setback>,
+    me: &Me,
+    done: Done,
     next: &str,
     again: impl FnOnce(&ReviewerView) -> Option<Page>,
 ) -> Response {
     let page = match done {
-        Ok(()) => return Redirect::to(next).into_response(),
+        Ok(news) => return me.go_to(next, &news),
+        Err(Setback::Unseen) => return draw(app, me, again),
         Err(Setback::Declined(reasons)) => return draw(app, me, |view| Some(again(view)?.declining(reasons))),
         Err(Setback::NotFound) => notices::not_found(),
         Err(Setback::OutOfTouch(behind)) => notices::out_of_touch(&behind, next),

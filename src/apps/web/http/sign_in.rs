@@ -48,16 +48,19 @@ pub(super) async fn begin(State(site): SiteState, headers: HeaderMap, Query(quer
         SignIn::Provider(provider) => {
             let (url, attempt) = provider.begin(is_fresh);
             let name = attempt_cookie(&attempt.state);
-            (site.cookies.put(jar, &name, (attempt, next), TIME_TO_SIGN_IN), Redirect::to(&url)).into_response()
+            // A link with a query may come from a form, and a browser lets no form lead to another site.
+            let onward = if next.contains('?') { notices::on_to(&url) } else { Redirect::to(&url).into_response() };
+            (site.cookies.put(jar, &name, (attempt, next), TIME_TO_SIGN_IN), onward).into_response()
         }
     }
 }
 
 pub(super) async fn finish(State(site): SiteState, headers: HeaderMap, Query(query): Query<CallbackQuery>) -> Response {
     let jar = site.cookies.jar(&headers);
+    let name = attempt_cookie(&query.state);
+    let attempt = site.cookies.get::<(Attempt, String)>(&jar, &name);
+    let wanted = attempt.as_ref().map(|(_, next)| next.clone()).unwrap_or_default();
     let finished = tokio::task::spawn_blocking(move || {
-        let name = attempt_cookie(&query.state);
-        let attempt = site.cookies.get::<(Attempt, String)>(&jar, &name);
         let (attempt, next) = attempt.context("it was not begun in this browser, or took over ten minutes")?;
         let jar = site.cookies.remove(jar, &name);
         match &site.sign_in {
@@ -69,7 +72,7 @@ pub(super) async fn finish(State(site): SiteState, headers: HeaderMap, Query(que
     });
     finished.await.map_err(anyhow::Error::from).flatten().unwrap_or_else(|error| {
         tracing::warn!("a sign-in failed: {:?}", format!("{error:#}"));
-        notices::sign_in_failed().alone()
+        notices::sign_in_failed(&wanted).alone()
     })
 }
 

@@ -1,11 +1,13 @@
 //! Who is asking, and what they are told if their session may not be used.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::Method;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
+use openidconnect::url::form_urlencoded;
 use precedent::contract::Address;
 
 use super::Site;
@@ -18,6 +20,16 @@ use crate::apps::web::session::{Barred, Session};
 pub struct Me {
     session: Session,
     errand: Errand,
+    site: Arc<Site>,
+}
+
+/// The person that a route is working for.
+impl Deref for Me {
+    type Target = Address;
+
+    fn deref(&self) -> &Address {
+        &self.session.person
+    }
 }
 
 /// What was asked for.
@@ -33,7 +45,7 @@ impl FromRequestParts<Arc<Site>> for Me {
         let path = parts.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned();
         let errand = Errand { path, is_act: parts.method == Method::POST };
         match site.cookies.session(&site.cookies.jar(&parts.headers)) {
-            Some(Held::Session(session)) => Ok(Self { session, errand }),
+            Some(Held::Session(session)) => Ok(Self { session, errand, site: Arc::clone(site) }),
             Some(Held::SignedOut) => Err(errand.after_sign_out()),
             None if errand.is_act => Err(notices::session_over(&errand.by_way_of("/sign-in")).alone()),
             None => Err(Redirect::to(&errand.by_way_of("/sign-in")).into_response()),
@@ -45,8 +57,8 @@ impl Me {
     /// Runs `work` for the person, if the orders let their session be used. It may wait for Kafka.
     ///
     /// This is not part of finding the cookie, since a form's body can arrive long after its headers.
-    pub fn serve(&self, app: &ReviewApp, work: impl FnOnce(&ReviewApp, &Address) -> Response) -> Response {
-        let (Self { session, errand }, me) = (self, &self.session.person);
+    pub fn serve(&self, app: &ReviewApp, work: impl FnOnce(&ReviewApp, &Self) -> Response) -> Response {
+        let (Self { session, errand, .. }, me) = (self, self);
         let page = match if errand.is_act { app.may_act(session) } else { app.may_look(session) } {
             Ok(()) => return work(app, me),
             Err(Barred::SignedOut) => return errand.after_sign_out(),
@@ -55,6 +67,23 @@ impl Me {
             Err(Barred::OutOfTouch(behind)) => notices::out_of_touch(&behind, &errand.path),
         };
         app.frame(page, me)
+    }
+
+    pub fn is_acting(&self) -> bool {
+        self.errand.is_act
+    }
+
+    /// Goes to a page, which then says what an act did. That is sealed, so that no link can make a page say it.
+    pub fn go_to(&self, next: &str, news: &str) -> Response {
+        let sealed = if news.is_empty() { String::new() } else { self.site.cookies.seal(self, news.trim_end()) };
+        let query = link("", &[("news", &sealed)]).replace('?', if next.contains('?') { "&" } else { "?" });
+        Redirect::to(&format!("{next}{query}")).into_response()
+    }
+
+    pub fn news(&self) -> Option<String> {
+        let (_, query) = self.errand.path.split_once('?')?;
+        let (_, sealed) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "news")?;
+        self.site.cookies.unseal(self, &sealed)
     }
 }
 

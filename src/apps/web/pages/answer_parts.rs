@@ -1,10 +1,11 @@
 //! How an answer is named and linked to, on any page.
 
 use maud::{Markup, html};
-use precedent::contract::{Answer, AnswerOutcome, Capability};
+use precedent::contract::{Address, Answer, AnswerOutcome, Capability};
 
 use super::frame::link;
-use super::words::{deeds_in_brief, name};
+use super::words::{deeds_in_brief, name, party, said};
+use crate::infra::store::DEFAULT_NAMESPACE;
 
 pub fn path_of(page: &str, answer: &Answer) -> String {
     link(page, &[("namespace", &answer.key.namespace_id), ("request", &answer.request_id)])
@@ -15,6 +16,7 @@ pub fn outcome_tag(outcome: &str) -> Markup {
         @match outcome {
             "approved" => span.tag.good { "Approved" },
             "refused" => span.tag.stop { "Refused" },
+            "dismissed" => span.tag.stop { "Refused once" },
             "withdrawn" => span.tag { "Withdrawn" },
             _ => span.tag.warn { "In doubt" },
         }
@@ -32,4 +34,12 @@ pub fn gist(answer: &Answer) -> Markup {
         AnswerOutcome::Withdrawn => " asked to ",
     };
     html! { strong { (name(&answer.key.requester)) } (verb) (deeds_in_brief(width(answer))) }
+}
+
+/// For a row of a list: whose it is and where, unless that goes without saying.
+pub fn whose(namespace_id: &str, owner: &Address, me: &Address) -> Markup {
+    html! {
+        @if owner != me { span { "For " (party(owner)) } }
+        @if namespace_id != DEFAULT_NAMESPACE { span { "In " (said(namespace_id)) } }
+    }
 }

@@ -1,14 +1,18 @@
 //! The controls. Every one is shown, and one that is not allowed is inoperable and says why.
 
+use std::slice;
+
 use maud::{Markup, html};
-use precedent::contract::{Capability, DecisionState, Scope};
+use precedent::contract::Scope;
 use precedent::review::Choice;
 
 use super::answer_parts::{gist, path_of};
-use super::refusals;
-use super::words::{action, count, place, span, visible};
+use super::words::{span, visible};
+use super::{effects, picker, refusals};
 use crate::apps::web::fields::{AnswerForm, Button};
-use crate::apps::web::form::{MOST_NOTE_CHARS, pickable, suggested};
+use crate::apps::web::form::MOST_NOTE_CHARS;
+use crate::apps::web::picking::suggested;
+use crate::apps::web::tally::Tally;
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
 pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
@@ -27,19 +31,7 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
     let blocked_by =
         against(Choice::Approve).map(|_| "against").or(refusals::block_the_whole(view, case).then_some("refusals"));
     let is_blocked = blocked_by.is_some();
-    let live = earlier
-        .iter()
-        .flat_map(|it| view.resting_on(it))
-        .filter(|it| it.state(view.now) == DecisionState::Live)
-        .count();
-    let post = |fields: Markup| {
-        html! {
-            form method="post" action={ "/requests/" (case.escalation.id) } {
-                input type="hidden" name="seen" value=(case.review.version);
-                (fields)
-            }
-        }
-    };
+    let post = |fields| post(slice::from_ref(case), fields);
     html! {
         section.card.choices {
             h2 { "Your answer" }
@@ -49,30 +41,22 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
                     p { "Any answer here replaces this one: " (gist(other)) "." }
                 }
             }
-            @if live > 0 {
-                p.faint { "This replaces the earlier answer, which " (count(live, "live grant")) " rested on. Those end unless the new answer covers them." }
-            }
             (refusals::notice(view, case))
             (post(html! {
                 @if !is_blocked { (refusals::tick_box(case, form, false)) }
-                (approvals(view, case, blocked_by))
+                (approvals(view, slice::from_ref(case), blocked_by))
             }))
             div.folds {
-                (fold("Approve only a part", against_part, form.is_for_part || (is_blocked && !suggested(case).is_empty()), post(html! {
+                (fold("Approve only a part", against_part, form.is_for_part() || (is_blocked && !suggested(case).is_empty()), post(html! {
                     input type="hidden" name="part" value="picked";
-                    @for (row, offered) in pickable(case).into_iter().enumerate() { (picker(row, offered, case, form)) }
+                    (picker::rows(view, case, form))
                     (refusals::tick_box(case, form, true))
                     div.buttons {
                         button.primary name="choice" value="once" { "Approve this part once" }
-                        button name="choice" value="preview" { "Approve this part and remember…" }
+                        button name="choice" value="preview" formmethod="get" { "Approve this part and remember…" }
                     }
                 })))
-                (fold("Refuse", against(Choice::Refuse), form.choice == Some(Button::Refuse), post(html! {
-                    label for="note" { "A note, if you like" }
-                    textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.note) }
-                    p.faint { "A refusal is remembered, so the same request may be denied without you. This agent's live grants from you end if they overlap it." }
-                    div.buttons { button.danger name="choice" value="refuse" { "Refuse this request" } }
-                })))
+                (refusal(slice::from_ref(case), against(Choice::Refuse), form))
                 (fold("Withdraw an earlier answer", against(Choice::Withdraw).or_else(not_theirs), false, html! {
                     @if let Some(answer) = &earlier { a href=(path_of("/withdraw", answer)) { "See what would go with it" } }
                 }))
@@ -81,25 +65,99 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
     }
 }
 
-fn approvals(view: &ReviewerView, case: &CaseFile, blocked_by: Option<&'static str>) -> Markup {
+/// The choices for several requests at once.
+pub fn together(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> Markup {
+    let blocked_by = cases.iter().any(|case| in_the_way(view, case).is_some()).then_some("against");
+    html! {
+        section.card.choices {
+            h2 { "Your answer to all " (cases.len()) }
+            @if blocked_by.is_some() { p #against { "One of them can't be approved with the others." } }
+            (post(cases, approvals(view, cases, blocked_by)))
+            div.folds { (refusal(cases, None, form)) }
+        }
+    }
+}
+
+/// Why a request can't be approved together with others.
+pub fn in_the_way(view: &ReviewerView, case: &CaseFile) -> Option<String> {
+    let against = case.review.controls.iter().find(|it| it.choice == Choice::Approve && !it.allowed);
+    let is_refused = view.asks_for_grant(case) && !case.refusals.is_empty();
+    against
+        .map(|it| visible(&it.reasons.join(" ")))
+        .or(is_refused.then(|| "Some of this has been refused before.".into()))
+}
+
+/// The fields that name the requests, and the version of each that is shown.
+fn naming(cases: &[CaseFile]) -> Vec<(String, String)> {
+    let field = |(place, case): (usize, &CaseFile)| match place {
+        0 => ("seen".to_owned(), case.review.version.to_string()),
+        _ => ("also".to_owned(), format!("{}.{}", case.escalation.id, case.review.version)),
+    };
+    cases.iter().enumerate().map(field).collect()
+}
+
+fn post(cases: &[CaseFile], fields: Markup) -> Markup {
+    html! {
+        form method="post" action=[cases.first().map(|case| format!("/requests/{}", case.escalation.id))] {
+            @for (name, value) in naming(cases) { input type="hidden" name=(name) value=(value); }
+            (fields)
+        }
+    }
+}
+
+fn refusal(cases: &[CaseFile], against: Option<String>, form: &AnswerForm) -> Markup {
+    fold(
+        "Refuse",
+        against,
+        form.choice().is_some_and(Button::refuses),
+        post(
+            cases,
+            html! {
+                    label for="note" { "A note, if you like" }
+                    textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.text("note")) }
+                    p.faint {
+                "A refusal is remembered. If it would do more than to refuse what was asked, you are shown that first."
+                @if cases.len() > 1 { " Of a call with several parts, only those that you then pick are remembered." }
+            }
+                    div.buttons {
+                        button.danger name="choice" value="refuse" { @if cases.len() == 1 { "Refuse this request" } @else { "Refuse them" } }
+                        button name="choice" value="preview-refusal" { "Refuse more, or only this time…" }
+                    }
+                },
+        ),
+    )
+}
+
+fn approvals(view: &ReviewerView, cases: &[CaseFile], blocked_by: Option<&'static str>) -> Markup {
     let (is_blocked, described_by) = (blocked_by.is_some(), |hint| blocked_by.unwrap_or(hint));
     html! {
         div.pair {
             div {
                 button.primary name="choice" value="once" disabled[is_blocked] aria-describedby=(described_by("once")) { "Approve once" }
-                p.faint #once {
-                    @if is_blocked { "Not allowed, for the reason above." } @else {
-                        "One use"
-                        @if case.escalation.request().is_for_a_call() { ", for this call" }
-                        @else if view.asks_for_grant(case) { ", within " (span(view.state.rules.max_grant_lifetime)) }
-                        ". Next time you are asked again."
-                    }
-                }
+                p.faint #once { @if is_blocked { "Not allowed, for the reason above." } @else { (once(view, cases)) } }
             }
             div {
-                button name="choice" value="preview" disabled[is_blocked] aria-describedby=(described_by("remember")) { "Approve and remember…" }
-                p.faint #remember { @if is_blocked { "Not allowed, for the reason above." } @else { "First you see what could then be granted without you." } }
+                button name="choice" value="preview" formmethod="get" disabled[is_blocked] aria-describedby=(described_by("remember")) { "Approve and remember…" }
+                p.faint #remember { @if is_blocked { "Not allowed, for the reason above." } @else { "First you choose how much, and see what could then be granted without you." } }
             }
+        }
+    }
+}
+
+/// What "Approve once" would do.
+fn once(view: &ReviewerView, cases: &[CaseFile]) -> Markup {
+    let form = AnswerForm(naming(cases).into_iter().chain([("choice".into(), "once".into())]).collect());
+    let draft = view.draft(cases, &form).ok();
+    let asks_for_grant = cases.iter().all(|case| view.asks_for_grant(case));
+    html! {
+        "One use" @if cases.len() > 1 { " of each" }
+        @if cases.iter().all(|case| case.escalation.request().is_for_a_call()) { ", for this call" }
+        @else if asks_for_grant { ", within " (span(view.state.rules.max_grant_lifetime)) }
+        ". "
+        @if let Some(draft) = draft {
+            @if draft.repeats > 0 && !asks_for_grant { "Each repeat of it is approved too. " }
+            @if let Some(next) = draft.effects.next_time { (effects::next_time(next)) }
+            @if Tally::of(&draft.effects).has_losses() { " It would end something else, which you are shown first." }
         }
     }
 }
@@ -109,38 +167,6 @@ fn fold(label: &str, against: Option<String>, is_open: bool, inside: Markup) -> 
         @match against {
             Some(reason) => div.fold.off { button disabled { (label) } span.faint { (reason) } },
             None => details.fold open[is_open] { summary { span { (label) } } div.inside { (inside) } },
-        }
-    }
-}
-
-fn picker(row: usize, offered: &Capability, case: &CaseFile, form: &AnswerForm) -> Markup {
-    let [actions, named, inside] = ["action", "named", "inside"].map(|field| format!("{field}{row}"));
-    let is_suggested = |name: &str| {
-        let mut here =
-            suggested(case).iter().filter(|it| (&it.resource, it.scope) == (&offered.resource, offered.scope));
-        here.any(|it| it.actions.iter().any(|action| **action == *name))
-    };
-    let picked = form.rows.get(&row).cloned().unwrap_or_default();
-    let is_ticked = |name: &str| match form.is_for_part {
-        true => picked.ticked.iter().any(|ticked| ticked == name),
-        false => is_suggested(name),
-    };
-    html! {
-        fieldset {
-            legend { (place(offered)) @if offered.scope == Scope::Exact { " itself, and nothing inside it" } }
-            div.ticks {
-                @for it in offered.actions.iter() {
-                    label { input type="checkbox" name=(actions) value=(it) checked[is_ticked(it)]; (action(it)) @if &**it == "*" { " it" } }
-                }
-            }
-            @if offered.has_every_action() {
-                label for=(named) { "Or name the actions, with commas between them" }
-                input id=(named) name=(named) value=(picked.named) autocapitalize="none" spellcheck="false";
-            }
-            @if offered.scope == Scope::Descendants {
-                label for=(inside) { "Only this place inside it, if you like" }
-                input id=(inside) name=(inside) value=(picked.inside) placeholder="such as 2026/march" autocapitalize="none" spellcheck="false";
-            }
         }
     }
 }

@@ -1,12 +1,16 @@
 //! What was granted and denied in this person's name, what is live now, and why each grant ended.
 
-use maud::{Markup, html};
-use precedent::contract::{Cause, DecisionState, LedgerEntry};
+use std::rc::Rc;
 
-use super::answer_parts::{gist, path_of};
+use maud::{Markup, html};
+use precedent::authority::ending;
+use precedent::contract::{Cause, DecisionState, LedgerEntry, Timestamp};
+use precedent::evidence::Recorded;
+
+use super::answer_parts::{gist, path_of, whose};
 use super::frame::Tab;
-use super::lists::{empty, ended_calls_note, paged, search_box};
-use super::words::{ago, bounds, deeds, deeds_in_brief, moment, name, party, said, span, you_or};
+use super::lists::{by_time, empty, ended_calls_note, paged, search_box};
+use super::words::{ago, bounds, count, deeds, deeds_in_brief, last_moment, moment, name, party, said, span, you_or};
 use super::{Page, link};
 use crate::apps::web::fields::{ListQuery, StateFilter};
 use crate::apps::web::search::Search;
@@ -22,10 +26,15 @@ pub fn list(view: &ReviewerView, query: &ListQuery) -> Page {
             DecisionState::Expired | DecisionState::Revoked => StateFilter::Ended,
             DecisionState::Denied => StateFilter::Denied,
         };
-        query.state.is_none_or(|wanted| wanted == state) && search.finds_decision(entry)
+        query.state.is_none_or(|wanted| wanted == state) && search.finds_decision(entry, view.request_of(entry))
     };
-    let (shown, turner) =
-        paged(view.decisions().filter(is_wanted), "/decisions", query.page, &[("q", &query.words), ("state", wanted)]);
+    let (shown, turner) = paged(
+        view.decisions().filter(is_wanted),
+        by_time,
+        "/decisions",
+        &query.before,
+        &[("q", &query.words), ("state", wanted)],
+    );
     let body = html! {
         div.heading {
             div { h1 { "In my name" } p.faint { "Every live grant, and all else from the last " (span(view.state.rules.max_request_age)) "." } (ended_calls_note(view)) }
@@ -54,7 +63,7 @@ pub fn rows(view: &ReviewerView, entries: &[&LedgerEntry]) -> Markup {
                     a.row href={ "/decisions/" (entry.id) } {
                         span.what { (headline(view, entry)) }
                         span.why { (fate(view, entry)) }
-                        span.meta { (state_tag(view, entry)) (ago(entry.decided_at, view.now)) span { (author(view, entry)) } }
+                        span.meta { (state_tag(view, entry)) (ago(entry.decided_at, view.now)) span { (author(view, entry)) } (whose(&entry.namespace_id, &entry.owner, view.me)) }
                     }
                 }
             }
@@ -64,7 +73,7 @@ pub fn rows(view: &ReviewerView, entries: &[&LedgerEntry]) -> Markup {
 
 pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
     let is_live = entry.state(view.now) == DecisionState::Live;
-    let is_ending = view.state.control.orders().revocations.contains_key(&entry.id);
+    let others = view.grants_like(entry).len().saturating_sub(1);
     let cited = entry.cited_request_ids().iter().take(PAGE_SIZE).map(|id| view.answer(&entry.namespace_id, id));
     let body = html! {
         p.back { a href="/decisions" { "← In my name" } }
@@ -74,6 +83,8 @@ pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
                 dt { "Now" } dd { (state_tag(view, entry)) " " (fate(view, entry)) }
                 dt { "Decided" } dd { (author(view, entry)) ", " (moment(entry.decided_at)) }
                 dt { "Its reason" } dd { q { (said(&entry.basis.purpose)) } }
+                @if let Some(later) = overruling(view, entry) { dt { "The later answer" } dd { a href=(path_of("/answer", &later)) { (gist(&later)) } } }
+                dt { "Workspace" } dd { (said(&entry.namespace_id)) }
                 @if entry.owner != *view.me { dt { "Owner" } dd { (party(&entry.owner)) } }
                 @if let Some(granted) = &entry.granted {
                     @if granted.capabilities.len() > 1 { dt { "All of it" } dd { (deeds(&granted.capabilities)) } }
@@ -90,12 +101,11 @@ pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
                 }
                 @if let Some(matcher) = entry.matcher() { dt { "Matcher" } dd { (said(matcher)) } }
             }
-            @if is_live && is_ending {
-                p.notice { "The order to end this grant is recorded, and is being carried out." }
-            } @else if is_live {
+            @if is_live && !view.state.control.orders().revocations.contains_key(&entry.id) {
                 form.card method="post" action={ "/decisions/" (entry.id) } {
-                    p { "Ending this grant leaves its answer standing, so the agent may ask and get another. To stop that, withdraw the answer." }
-                    div.buttons { button.danger { "End this grant" } }
+                    @if others > 0 { p { strong { "The agent has " (count(others, "more live grant")) " for just the same, which would end too." } } }
+                    p { "Ending a grant changes no answer. If one is remembered for this, the agent can get another grant until you withdraw that." }
+                    div.buttons { button.danger { @if others == 0 { "End this grant" } @else { "End all " (others + 1) " grants" } } }
                 }
             }
         }
@@ -104,10 +114,9 @@ pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
 }
 
 fn headline(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
-    let asked = view.state.escalation(entry.id).map(|it| it.request()).filter(|it| entry.parties() == (*it).into());
     html! {
         strong { (name(&entry.requester)) }
-        @match (&entry.granted, asked) {
+        @match (&entry.granted, view.request_of(entry)) {
             (Some(granted), _) => { " was allowed to " (deeds_in_brief(&granted.capabilities)) },
             (None, Some(request)) => { " was not allowed to " (deeds_in_brief(&request.capabilities)) },
             (None, None) => { " was denied a request for " q { (said(&entry.basis.purpose)) } },
@@ -124,6 +133,8 @@ fn author(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
 fn state_tag(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
     html! {
         @match entry.state(view.now) {
+            DecisionState::Live if view.due_to_end(entry).is_some() => span.tag.warn { "Ending" },
+            DecisionState::Live if starts_at(view, entry).is_some() => span.tag { "Not yet" },
             DecisionState::Live => span.tag.good { "Live" },
             DecisionState::Expired | DecisionState::Revoked => span.tag { "Ended" },
             DecisionState::Denied => span.tag.stop { "Denied" },
@@ -135,8 +146,12 @@ fn state_tag(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
 pub fn fate(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
     html! {
         @match (entry.state(view.now), entry.revoked) {
-            (_, Some(revoked)) => { "It ended " (ago(revoked.at, view.now)) " because " (because(revoked.cause)) "." },
-            (DecisionState::Live, _) => { "It lasts until " (moment(entry.live_until())) "." },
+            (_, Some(revoked)) => { "It ended " (ago(revoked.at, view.now)) " because " (because(view, entry, revoked.cause)) "." },
+            (DecisionState::Live, _) => @match (view.due_to_end(entry), starts_at(view, entry)) {
+                (Some(ending), _) => { "It is to end, as " (because(view, entry, ending.cause)) ", but the service has not revoked it yet." },
+                (_, Some(start)) => { "It starts at " (moment(start)) ", and lasts until " (last_moment(entry.live_until())) "." },
+                _ => { "It lasts until " (last_moment(entry.live_until())) "." },
+            },
             (DecisionState::Denied, _) => "An earlier refusal covered it.",
             _ => { "Its time ran out " (ago(entry.live_until(), view.now)) "." },
         }
@@ -144,7 +159,24 @@ pub fn fate(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
     }
 }
 
-fn because(cause: Cause) -> &'static str {
+fn starts_at(view: &ReviewerView, entry: &LedgerEntry) -> Option<Timestamp> {
+    entry.granted.as_ref()?.constraints.window.not_before().filter(|&start| start > view.now)
+}
+
+/// The answer that overruled a grant, if it still would and they may see it.
+fn overruling(view: &ReviewerView, entry: &LedgerEntry) -> Option<Rc<Recorded>> {
+    entry.revoked.filter(|revoked| revoked.cause == Cause::Overruled)?;
+    let ending = ending(entry, &view.state.circumstances(entry.parties(), view.now), false)?;
+    view.answer(&entry.namespace_id, &ending.answer?)?.answer().cloned()
+}
+
+fn because(view: &ReviewerView, entry: &LedgerEntry, cause: Cause) -> Markup {
+    // The order is deleted some time after it has been carried out.
+    let order = view.state.control.orders().revocations.get(&entry.id).filter(|_| cause == Cause::OperatorRevoked);
+    html! { @if let Some(order) = order { (you_or(&order.by, view.me)) " ended it" } @else { (cause_in_words(cause)) } }
+}
+
+fn cause_in_words(cause: Cause) -> &'static str {
     match cause {
         Cause::MatcherRevoked => "an operator rolled its matcher back",
         Cause::AnswerWithdrawn => "its answer was withdrawn",
@@ -157,7 +189,7 @@ fn because(cause: Cause) -> &'static str {
         Cause::AnswerUnreadable => "its answer can no longer be read",
         Cause::AnswerUntrusted => "its answer can no longer be shown to be a person's",
         Cause::PolicyChanged => "the rules changed",
-        Cause::OperatorRevoked => "a person ended it",
+        Cause::OperatorRevoked => "it was ended by hand",
         Cause::PartySuspended => "an operator suspended the agent, the owner or whoever approved it",
     }
 }

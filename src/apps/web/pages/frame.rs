@@ -7,6 +7,8 @@ use openidconnect::url::form_urlencoded::Serializer;
 use precedent::contract::Address;
 
 use super::words::{name, objections, span};
+use crate::apps::web::search::Search;
+use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
 use crate::infra::view::Behind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +27,32 @@ pub struct Page {
     pub(super) body: Markup,
     /// Whether the script asks for it again every few seconds, and replaces its `data-live` parts.
     pub(super) is_live: bool,
+    /// Where it can be had again, if it is the reply to a form that was sent elsewhere.
+    pub(super) address: Option<String>,
+}
+
+/// What a signed-in person is told on every page.
+pub struct Surround {
+    is_operator: bool,
+    behind: Option<Behind>,
+    is_service_late: bool,
+    waiting: usize,
+    /// The inbox's rows whose agent is waiting, with spaces between them.
+    awaited: String,
+}
+
+impl Surround {
+    pub fn of(view: &ReviewerView, behind: Option<Behind>) -> Self {
+        let rows = view.inbox(&Search::default());
+        let awaited = rows.iter().take_while(|row| row.is_awaited).take(PAGE_SIZE).map(|row| row.first.id.to_string());
+        Self {
+            is_operator: view.is_operator(),
+            is_service_late: behind.is_none() && view.is_service_late(),
+            behind,
+            waiting: rows.len(),
+            awaited: Vec::from_iter(awaited).join(" "),
+        }
+    }
 }
 
 /// A path with a query. Empty values are left out.
@@ -39,7 +67,14 @@ pub(super) fn sign_out_form(me: &Address) -> Markup {
 
 impl Page {
     pub(super) fn new(title: &'static str, tab: Tab, body: Markup) -> Self {
-        Self { status: StatusCode::OK, title, tab: Some(tab), body, is_live: true }
+        Self { status: StatusCode::OK, title, tab: Some(tab), body, is_live: true, address: None }
+    }
+
+    /// This page, under what the last act did.
+    #[must_use]
+    pub fn telling(self, news: Option<String>) -> Self {
+        let body = html! { @if let Some(news) = news { p.notice #news role="status" { (news) } } (self.body) };
+        Self { body, ..self }
     }
 
     /// This page again, after what was chosen on it was not carried out.
@@ -57,10 +92,11 @@ impl Page {
 
     /// For somebody who is not signed in, or may not use the pages.
     pub fn alone(self) -> Response {
-        Self { is_live: false, ..self }.document(html! {}, html! {})
+        Self { is_live: false, ..self }.document(html! {}, html! {}, 0)
     }
 
-    pub fn framed(self, me: &Address, is_operator: bool, behind: Option<Behind>) -> Response {
+    pub fn framed(self, me: &Address, surround: Surround) -> Response {
+        let Surround { is_operator, behind, is_service_late, waiting, awaited } = surround;
         let tabs = [
             (Tab::Inbox, "/", "Inbox"),
             (Tab::Answers, "/answers", "My answers"),
@@ -78,7 +114,7 @@ impl Page {
         };
         let status = html! {
             div #contact data-live role="status" {
-                @if let Some(behind) = behind.filter(|_| self.status != StatusCode::SERVICE_UNAVAILABLE) {
+                @if let Some(behind) = behind.filter(|_| self.is_live) {
                     div.notice.warn {
                         p.lead { (behind) }
                         p {
@@ -90,17 +126,25 @@ impl Page {
                         }
                     }
                 }
+                @if is_service_late {
+                    div.notice.warn {
+                        p.lead { "The service has not carried out what you last chose, and may be down." }
+                        p { "Until it is back, no grant is issued and none is revoked. Nothing is lost. If this stays, tell whoever runs this page." }
+                    }
+                }
             }
+            div #awaited hidden data-rows=(awaited) {}
             div #suspended data-live role="status" {}
             div role="status" {
                 p.notice.warn #offline hidden { "This page can't reach its server, so it may be out of date. It keeps trying." }
                 p.notice.warn #over hidden { "Your session has ended. " a href="" { "Sign in again" } " to go on." }
+                p.notice #changed hidden { "This list has changed. " a href="" { "Show it as it is now" } }
             }
         };
-        self.document(navigation, status)
+        self.document(navigation, status, waiting)
     }
 
-    fn document(self, navigation: Markup, status: Markup) -> Response {
+    fn document(self, navigation: Markup, status: Markup, waiting: usize) -> Response {
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -108,12 +152,12 @@ impl Page {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta name="color-scheme" content="light dark";
-                    title { (self.title) " · precedent" }
+                    title { @if waiting > 0 { "(" (waiting) ") " } (self.title) " · precedent" }
                     link rel="icon" href="/icon.svg";
                     link rel="stylesheet" href="/style.css";
                     script src="/script.js" defer {}
                 }
-                body data-polls[self.is_live] {
+                body data-polls[self.is_live] data-address=[&self.address] {
                     header.top {
                         a.skip href="#main" { "Skip to the content" }
                         a.brand href="/" { img src="/icon.svg" alt="" width="22" height="22"; "precedent" }

@@ -7,7 +7,7 @@ use precedent::policy::{Dimension, Level};
 use precedent::review::{LayerFinding, LayerStatus, Relation, ShownAnswer, UNSEEN_OBJECTION, findings, holds_for};
 
 use super::answer_parts::outcome_tag;
-use super::words::{ago, bounds, count, deeds_in_brief, objections, said, sentences, visible, you_or};
+use super::words::{ago, bounds, count, deeds_in_brief, objections, prose, said, sentences, visible, you_or};
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
 /// The consequences, unless they are slight, and the earlier answers, if one of them said no.
@@ -144,11 +144,11 @@ fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
             @if let Some(answer) = index.answers().answer_at(it.slot) {
                 div.earlier {
                     p {
-                        (outcome_tag(it.outcome)) " "
+                        (outcome_tag(if answer.is_dismissal() { "dismissed" } else { it.outcome })) " "
                         (deeds_in_brief(answer.outcome.approval().map_or(&answer.key.capabilities, |it| &it.capabilities)))
                         ", for " q { (said(&it.purpose)) }
                     }
-                    @if let Some(note) = index.note(it.slot) { p { "Note: " q { (said(note)) } } }
+                    @if let Some(note) = index.note(it.slot) { p { "Note: " q { (prose(note)) } } }
                     p.faint {
                         "By " (you_or(it.decided_by.as_ref().unwrap_or(&answer.key.owner), view.me)) ", " (ago(it.decided_at, view.now)) ". "
                         @if let Some(approval) = answer.outcome.approval() { (bounds(&approval.constraints)) }
@@ -156,6 +156,7 @@ fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
                             Relation::Cited => "A matcher pointed to it. ",
                             Relation::SameQuestion if answer.key.digest() != request.key_digest() => "It has the same id, but was a different question. ",
                             Relation::SameQuestion => "It was the same question. ",
+                            Relation::OverlappingRefusal if it.outcome == "withdrawn" => "It overlaps this, and approves none of it now. ",
                             Relation::OverlappingRefusal => "It said no to part of this. ",
                         }
                         @if let Some(caveat) = &it.caveat { strong { (visible(caveat)) } }

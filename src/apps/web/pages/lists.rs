@@ -1,6 +1,7 @@
 //! What every list has: a search box, a way to the next page, and something to say when it is empty.
 
 use maud::{Markup, html};
+use precedent::contract::{EscalationId, LedgerEntry};
 
 use super::link;
 use super::words::said;
@@ -18,19 +19,29 @@ pub fn search_box(path: &str, query: &ListQuery) -> Markup {
     }
 }
 
-/// A page of `items`, and the links to those around it. `same` is the rest of their query.
+/// A page of `items`, and the links to the first page and the next. `same` is the rest of their query.
+///
+/// The items are in falling order of `position`, and a page starts below one, so that a new item doubles none.
 pub fn paged<T>(
     items: impl Iterator<Item = T>,
+    position: impl Fn(&T) -> (i64, EscalationId),
     path: &str,
-    number: Option<u32>,
+    before: &str,
     same: &[(&str, &str)],
 ) -> (Vec<T>, Markup) {
-    let number = number.unwrap_or(1).max(1) as usize;
-    let mut page: Vec<_> = items.skip((number - 1) * PAGE_SIZE).take(PAGE_SIZE + 1).collect();
+    let before = before.split_once('_').and_then(|(rank, id)| rank.parse().ok().zip(id.parse().ok()));
+    let older = items.skip_while(|item| before.is_some_and(|before| position(item) >= before));
+    let mut page: Vec<_> = older.take(PAGE_SIZE + 1).collect();
     let has_more = page.len() > PAGE_SIZE;
     page.truncate(PAGE_SIZE);
-    let to = |number: usize| link(path, &[same, &[("page", &*number.to_string())]].concat());
-    (page, turner((number > 1).then(|| ("Newer", to(number - 1))), has_more.then(|| to(number + 1))))
+    let next = page.last().filter(|_| has_more).map(position);
+    let next = next.map(|(rank, id)| link(path, &[same, &[("before", &*format!("{rank}_{id}"))]].concat()));
+    (page, turner(before.map(|_| ("Newest", link(path, same))), next))
+}
+
+/// The order of a list of decisions.
+pub fn by_time(entry: &&LedgerEntry) -> (i64, EscalationId) {
+    (entry.decided_at.millis(), entry.id)
 }
 
 pub fn turner(back: Option<(&str, String)>, older: Option<String>) -> Markup {
@@ -56,11 +67,13 @@ pub fn ended_calls_note(view: &ReviewerView) -> Markup {
 pub fn empty(query: &ListQuery, lead: &str, advice: &str) -> Markup {
     html! {
         div.empty {
-            @if query.words.trim().is_empty() {
+            @if !query.before.is_empty() {
+                p.lead { "There is nothing older." }
+            } @else if query.words.trim().is_empty() {
                 p.lead { (lead) } p { (advice) }
             } @else {
                 p.lead { "Nothing here matches " q { (said(&query.words)) } "." }
-                p { "Try fewer words, or part of a name." }
+                p { "Try fewer words. An agent's name must be whole." }
             }
         }
     }

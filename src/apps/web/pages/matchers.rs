@@ -39,8 +39,6 @@ pub fn list(view: &ReviewerView) -> Page {
 pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
     let summary = view.matchers().into_iter().find(|it| it.matcher == name)?;
     let (state, path) = (view.state, link("/matcher", &[("name", name)]));
-    let fresh_from = state.rules.fresh_from(view.now);
-    let reopens = state.decisions.by_id().values().filter(|it| it.matcher() == Some(name) && it.can_reopen(fresh_from));
     let body = html! {
         p.back { a href="/matchers" { "← Matchers" } }
         h1 { (said(name)) " " (state_tag(view, &summary)) }
@@ -56,10 +54,11 @@ pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
                 div.buttons { button name="choice" value="enable" { "Switch this matcher on" } }
             } @else {
                 h2 { "Rolling it back would" }
-                ul {
+                @let (_, effects) = view.rolling_back(name, None);
+                ul #preview data-live {
                     li { "switch it off, so that it decides nothing more;" }
-                    li { strong { "end " (count(summary.live as usize, "live grant")) } ", for good;" }
-                    li { strong { "send " (count(reopens.count(), "request")) } " back to be answered by people." }
+                    li { strong { "end " (count(effects.ended.len(), "live grant")) } ", for good;" }
+                    li { strong { "reopen " (count(effects.reopened.len(), "request")) } ". Those that nobody has answered since go back to people." }
                 }
                 label for="reason" { "Why, for the record" }
                 input #reason name="reason" maxlength=(MOST_NOTE_CHARS);
@@ -74,7 +73,7 @@ fn state_tag(view: &ReviewerView, summary: &MatcherSummary) -> Markup {
     let is_off = view.state.control.orders().switched_off.contains(&summary.matcher);
     let is_shadow = view.state.rules.policy.as_ref().is_some_and(|policy| policy.is_shadow(&summary.matcher));
     html! {
-        @if is_off && summary.live > 0 { span.tag.warn { "Being rolled back" } }
+        @if is_off && (summary.live > 0 || summary.rollback.as_ref().is_some_and(|it| view.state.decisions.is_rolling_back(it))) { span.tag.warn { "Being rolled back" } }
         @else if is_off { span.tag.stop { "Off" } }
         @else if is_shadow { span.tag { "In shadow" } }
         @else { span.tag.good { "On" } }

@@ -2,12 +2,16 @@
 //!
 //! maud escapes everything that is put into it. Text from a record also goes through [`visible`].
 
+pub mod agent;
 pub mod agents;
 mod answer_parts;
 pub mod answers;
+mod calls;
 pub mod case;
+pub mod change;
 mod choices;
 pub mod decisions;
+mod effects;
 mod frame;
 mod grounds;
 pub mod inbox;
@@ -15,10 +19,12 @@ mod lists;
 pub mod matchers;
 pub mod notices;
 mod outcome;
+mod picker;
+pub mod preview;
 mod refusals;
-pub mod remember;
+mod text;
 pub mod withdrawal;
 mod words;
 
-pub use frame::{Page, link};
+pub use frame::{Page, Surround, link};
 pub use words::visible;

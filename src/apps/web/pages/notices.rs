@@ -1,6 +1,7 @@
 //! The pages that say one thing.
 
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use precedent::contract::Address;
 
@@ -10,7 +11,7 @@ use crate::infra::view::{Behind, Delay};
 
 fn notice(status: StatusCode, title: &'static str, text: &str, more: Markup) -> Page {
     let body = html! { div.alone { h1 { (title) } p { (text) } (more) } };
-    Page { status, title, tab: None, body, is_live: false }
+    Page { status, title, tab: None, body, is_live: false, address: None }
 }
 
 fn way_on(path: &str, label: &str) -> Markup {
@@ -19,10 +20,10 @@ fn way_on(path: &str, label: &str) -> Markup {
 
 pub fn loading(behind: &Behind) -> Page {
     let title = if behind.delay == Delay::Reading { "Getting ready" } else { "Kafka can't be read" };
-    let text = format!("{behind} Nothing is lost, and this page will appear by itself.");
+    let text = "Nothing is lost, and this page will appear by itself.";
     // The script loads the page again once it can be had.
     let more = html! { progress #waiting aria-label="Waiting" {} };
-    Page { is_live: true, ..notice(StatusCode::SERVICE_UNAVAILABLE, title, &text, more) }
+    Page { is_live: true, ..notice(StatusCode::SERVICE_UNAVAILABLE, title, text, more) }
 }
 
 pub fn not_found() -> Page {
@@ -31,8 +32,27 @@ pub fn not_found() -> Page {
 }
 
 pub fn out_of_touch(behind: &Behind, back: &str) -> Page {
-    let text = format!("{behind} Please try again once it has caught up.");
-    notice(StatusCode::SERVICE_UNAVAILABLE, "Nothing was recorded", &text, way_on(back, "Go back"))
+    // The script empties that part once the page can be had again with nothing behind.
+    let more = html! { div #setback role="status" { p { (behind) } } (way_on(back, "Go back")) };
+    let text =
+        "Your choice could not be checked against Kafka. Go back and choose again, once nothing is said to be behind.";
+    let page = notice(StatusCode::SERVICE_UNAVAILABLE, "Nothing was recorded", text, more);
+    Page { is_live: true, address: Some(back.into()), ..page }
+}
+
+pub fn nothing_ticked() -> Page {
+    notice(StatusCode::OK, "Nothing is ticked", "Tick the requests to answer together.", way_on("/", "Go to the inbox"))
+}
+
+/// Sends the browser on without a redirect.
+pub fn on_to(provider: &str) -> Response {
+    let page = notice(
+        StatusCode::OK,
+        "Signing you in",
+        "You are taken to your organisation's sign-in.",
+        way_on(provider, "Sign in"),
+    );
+    ([(header::REFRESH, format!("0; url={provider}"))], page.alone()).into_response()
 }
 
 pub fn unconfirmed(back: &str) -> Page {
@@ -85,9 +105,9 @@ pub fn suspended(me: &Address, again: &str) -> Page {
     notice(StatusCode::FORBIDDEN, "You are suspended", "Ask whoever runs this page if that is a mistake.", more)
 }
 
-pub fn sign_in_failed() -> Page {
+pub fn sign_in_failed(next: &str) -> Page {
     let text = "Please try again. If it goes on failing, whoever runs this page can find the cause in its log.";
-    notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on(&sign_in_afresh(""), "Sign in"))
+    notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on(&sign_in_afresh(next), "Sign in"))
 }
 
 /// A person whom the demo's sign-in page offers.

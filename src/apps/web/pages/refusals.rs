@@ -47,7 +47,7 @@ pub fn tick_box(case: &CaseFile, form: &AnswerForm, is_for_part: bool) -> Markup
     let liftable = case.refusals.shown.iter().filter(|refusal| refusal.withdrawal.is_ok());
     let tokens = Vec::from_iter(liftable.map(|refusal| refusal_token(&refusal.answer)));
     let value = tokens.join(",");
-    let was_ticked = form.take_back == value && form.is_for_part == is_for_part;
+    let was_ticked = form.text("take_back") == value && form.is_for_part() == is_for_part;
     html! {
         @if !tokens.is_empty() && (is_for_part || case.refusals.can_all_be_taken_back()) {
             div.ticks {

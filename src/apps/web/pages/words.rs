@@ -1,28 +1,14 @@
 //! Records in plain words.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use maud::{Markup, html};
 use precedent::contract::{Address, Capability, Constraints, Scope, Timestamp};
 
+use super::calls;
 pub use crate::infra::terminal::count;
-use crate::infra::terminal::is_invisible;
 
-/// Text in which every character can be seen. One that is invisible, or changes the direction of writing, is
-/// replaced by its number.
-pub fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_invisible(c) { _ = write!(shown, "⟦U+{:04X}⟧", u32::from(c)) } else { shown.push(c) }
-    }
-    shown
-}
-
-/// Somebody else's text. Written right to left, it does not carry our words around it along.
-pub fn said(text: &str) -> Markup {
-    html! { bdi { (visible(text)) } }
-}
+pub use super::text::{prose, said, visible};
 
 /// Sentences that may quote a record.
 pub fn sentences(all: &[String]) -> Markup {
@@ -71,18 +57,23 @@ pub fn action(action: &str) -> Markup {
 
 pub fn place(capability: &Capability) -> Markup {
     let resource = &capability.resource;
+    let (has_below, is_root) = (capability.scope == Scope::Descendants, resource.path.is_empty());
     html! {
+        @if has_below && is_root { "everything in " }
         span.place dir="ltr" {
             (said(&resource.namespace))
             @for segment in resource.path.iter() { span.slash { "/" } wbr; (said(segment)) }
         }
-        @if capability.scope == Scope::Descendants { " and everything in it" }
+        @if has_below && !is_root { " and everything in it" }
         @if let Some(owner) = &resource.owner { ", owned by " (party(owner)) }
     }
 }
 
 /// Completes "It may …".
 pub fn deed(capability: &Capability) -> Markup {
+    if let Some(call) = calls::deed(capability) {
+        return html! { (call) @if let Some(owner) = &capability.resource.owner { ", owned by " (party(owner)) } };
+    }
     let count = capability.actions.len();
     html! {
         @for (index, it) in capability.actions.iter().enumerate() {
@@ -111,7 +102,7 @@ pub fn deeds(width: &[Capability]) -> Markup {
 pub fn bounds(constraints: &Constraints) -> Markup {
     html! {
         @if let Some(start) = constraints.window.not_before() { "From " (moment(start)) ". " }
-        @if let Some(end) = constraints.window.expires_at() { "Until " (moment(end)) ". " }
+        @if let Some(end) = constraints.window.expires_at() { "Until " (last_moment(end)) ". " }
         @if let Some(uses) = constraints.max_uses { "For " (count(uses.get() as usize, "use")) ". " }
         @if let Some(purposes) = &constraints.purposes {
             "Only for " @for (index, it) in purposes.iter().enumerate() { @if index > 0 { " or " } q { (said(it)) } } ". "
@@ -136,6 +127,11 @@ pub fn span(span: Duration) -> String {
 pub fn moment(at: Timestamp) -> Markup {
     let text = at.to_string();
     html! { time.moment datetime=(text) { (text.get(..16).unwrap_or_default().replace('T', " ")) " UTC" } }
+}
+
+/// The last minute before an end, so that what lasts through a day is not said to last into the next.
+pub fn last_moment(end: Timestamp) -> Markup {
+    moment(end.minus(Timestamp::TICK))
 }
 
 pub fn ago(at: Timestamp, now: Timestamp) -> Markup {

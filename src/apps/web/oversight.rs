@@ -1,0 +1,163 @@
+//! One agent of a person's, with or without a token: what it may do, what it did lately, and stopping it.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
+
+use precedent::authority::human_grant;
+use precedent::contract::{
+    Address, Answer, DecisionState, Directions, EscalationId, Id, LedgerEntry, Parties, PrecedentKey,
+};
+use precedent::engine::ControlRecord;
+use precedent::evidence::Recorded;
+use precedent::review::{Act, Choice, Effects, PlaceMark, dismissal, refusal_from_now_on, withdrawal_of};
+
+use super::publishing::{Done, Publication, Setback};
+use super::view::ReviewerView;
+use super::{ReviewApp, topics};
+use crate::infra::store::order_revocation;
+use crate::infra::terminal::count;
+
+/// Each takes a review of its own.
+const MOST_REQUESTS_CLOSED: usize = 500;
+const MOST_ANSWERS_READ: usize = 2000;
+
+/// An agent of the person's, in one namespace.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OwnAgent {
+    pub name: Id,
+    pub namespace_id: Id,
+}
+
+impl OwnAgent {
+    pub fn address(&self) -> Address {
+        Address::Agent(self.name.clone())
+    }
+
+    pub fn is_in(&self, parties: Parties, me: &Address) -> bool {
+        matches!(parties.requester, Address::Agent(name) if *name == self.name)
+            && (parties.namespace_id, parties.owner) == (&self.namespace_id, me)
+    }
+}
+
+/// What stopping an agent takes, besides ending its token.
+pub struct Stop<'a> {
+    /// Unsigned: the withdrawals of its approvals, and the dismissals of its requests.
+    answers: Vec<Answer>,
+    pub grants: Vec<&'a LedgerEntry>,
+    pub approvals: usize,
+    pub requests: usize,
+    /// Why some approval can't be withdrawn.
+    pub left: Option<String>,
+}
+
+impl<'a> ReviewerView<'a> {
+    /// The agents that wait for them, or that their latest answers and decisions are about.
+    pub fn agents_heard_of(&self) -> BTreeSet<OwnAgent> {
+        let own = |parties: Parties| match parties.requester {
+            Address::Agent(name) if parties.owner == self.me => {
+                Some(OwnAgent { name: name.clone(), namespace_id: parties.namespace_id.clone() })
+            }
+            _ => None,
+        };
+        let waiting = self.state.waiting(self.now).map(|it| Parties::from(it.request()));
+        let lately = HashSet::<_>::from_iter(self.decisions().map(LedgerEntry::parties).chain(waiting));
+        let answers = self.state.answer_index.of(self.me, None).take(MOST_ANSWERS_READ);
+        let answered = answers.filter_map(|(_, slot)| own((&self.state.answers().answer_at(slot)?.key).into()));
+        lately.into_iter().filter_map(own).chain(answered).collect()
+    }
+
+    pub fn own_agent(&self, namespace_id: &str, name: &str) -> Option<OwnAgent> {
+        let agent = OwnAgent { name: name.parse().ok()?, namespace_id: namespace_id.parse().ok()? };
+        let is_theirs = self.agent(namespace_id, name).is_some()
+            || self.approvals_of(&agent).next().is_some()
+            || self.agents_heard_of().contains(&agent);
+        is_theirs.then_some(agent)
+    }
+
+    /// Those that could still give it a grant, newest first.
+    pub fn approvals_of(&self, agent: &OwnAgent) -> impl Iterator<Item = Rc<Recorded>> {
+        let can_give = |answer: &Recorded| match answer.directions().once {
+            true => human_grant(answer, &self.state.circumstances((&answer.key).into(), self.now)).is_ok(),
+            false => answer.outcome.approval().is_some_and(|it| !it.constraints.window.has_expired(self.now)),
+        };
+        let near = self.approvals_near(self.me, &[PlaceMark::anywhere(&agent.address())]);
+        near.filter(move |answer| agent.is_in((&answer.key).into(), self.me) && can_give(answer))
+    }
+
+    pub fn decisions_on(&self, agent: &OwnAgent) -> impl Iterator<Item = &'a LedgerEntry> {
+        self.decisions().filter(|entry| agent.is_in(entry.parties(), self.me))
+    }
+
+    pub fn stopping(&self, agent: &OwnAgent, most_approvals: usize) -> Stop<'a> {
+        let (mut answers, mut left) = (BTreeMap::<Id, Answer>::new(), None);
+        for approval in self.approvals_of(agent).take(most_approvals) {
+            // Its request stays closed, where a plain withdrawal would bring that back.
+            let directions = Directions { closes: Some(approval.closes_until()), once: true, ..Directions::default() };
+            match withdrawal_of(&approval, self.me, self.now) {
+                Ok(it) => _ = answers.insert(it.request_id.clone(), it.with_directions(directions)),
+                Err(reason) => left = Some(reason),
+            }
+        }
+        let (approvals, mut closed) = (answers.len(), HashSet::new());
+        let waiting = self.state.waiting(self.now).filter(|it| agent.is_in(it.request().into(), self.me));
+        for case in waiting.take(MOST_REQUESTS_CLOSED).filter_map(|it| self.case(it.id)) {
+            let request = case.escalation.request();
+            let may_refuse = case.review.controls.iter().any(|it| it.choice == Choice::Refuse && it.allowed);
+            if may_refuse && closed.insert(&request.id) {
+                answers.insert(request.id.clone(), dismissal(request, self.me, &self.circumstances(request)));
+            }
+        }
+        let grants = self.decisions_on(agent).filter(|it| it.state(self.now) == DecisionState::Live).collect();
+        Stop { answers: answers.into_values().collect(), grants, approvals, requests: closed.len(), left }
+    }
+
+    /// The refusal of all that a grant of theirs gave, and what follows from it.
+    pub fn refusing(&self, grant: &LedgerEntry) -> Result<(Act, Effects<'a>), Vec<String>> {
+        let granted = grant.granted.as_ref().filter(|_| grant.owner == *self.me);
+        let question = PrecedentKey {
+            capabilities: granted
+                .ok_or_else(|| vec!["Only the owner of a grant can refuse it.".to_owned()])?
+                .capabilities
+                .clone(),
+            namespace_id: grant.namespace_id.clone(),
+            owner: grant.owner.clone(),
+            requester: grant.requester.clone(),
+            purpose: grant.basis.purpose.clone(),
+        };
+        let circumstances = self.state.circumstances(grant.parties(), self.now);
+        let act = Act::from(refusal_from_now_on(question, self.me, self.signer, &circumstances)?);
+        let effects = self.effects(&act);
+        Ok((act, effects))
+    }
+}
+
+impl ReviewApp {
+    pub fn stop_agent(&self, me: &Address, namespace_id: &str, name: &str) -> Done {
+        self.act(me, topics::STATE, |view| {
+            let Some(agent) = view.own_agent(namespace_id, name) else { return Err(Setback::NotFound) };
+            let Stop { answers, grants, approvals, left, .. } = view.stopping(&agent, usize::MAX);
+            let answers = answers.into_iter().map(|answer| view.signed_if_possible(answer)).collect();
+            let act = Act { answers, ..Act::default() };
+            // A grant needs an order only if no withdrawal ends it.
+            let ended = HashSet::<_>::from_iter(view.effects(&act).ended.iter().map(|grant| grant.id));
+            let others = grants.iter().filter(|grant| !ended.contains(&grant.id));
+            let orders = others.map(|grant| order_revocation(grant.id, me.clone(), None)).collect();
+            let deletions = Vec::from_iter(view.agent(namespace_id, name).cloned().map(ControlRecord::AddAgent));
+
+            let (grants, approvals) = (count(grants.len(), "live grant"), count(approvals, "approval"));
+            let rest = left.map(|reason| format!(" One is left. {reason}")).unwrap_or_default();
+            let news = format!("The agent is stopped. That ends {grants}, and withdraws {approvals}.{rest}");
+            Ok(Publication { deletions, orders, act, news, ..Publication::default() })
+        })
+    }
+
+    pub fn refuse_from_now_on(&self, me: &Address, grant: EscalationId) -> Done {
+        self.act(me, topics::STATE, |view| {
+            let (act, effects) =
+                view.refusing(view.decision(grant).ok_or(Setback::NotFound)?).map_err(Setback::Declined)?;
+            let mut publication = Publication::of(view, act, &effects);
+            publication.news.insert_str(0, "It is refused from now on. ");
+            Ok(publication)
+        })
+    }
+}
