@@ -4,6 +4,7 @@ use super::call::Call;
 use crate::authority::{Circumstances, Forbidden, forbidden};
 use crate::contract::{Capability, abridged};
 use crate::evidence::Slot;
+use crate::tools::{Reading, reading};
 
 /// The reason to give the agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,16 +37,26 @@ pub(super) fn denial_of(call: &Call, circumstances: &Circumstances) -> Option<De
 }
 
 fn in_words(asked: &Capability, forbidden: Forbidden) -> Denial {
+    let deed = phrase(asked);
     match forbidden {
         Forbidden::Prohibited { name, place } => {
-            Denial::new(format!("To {asked} meets the prohibition \"{name}\", on {place}."))
+            Denial::new(format!("To {deed} meets the prohibition \"{name}\", on {place}."))
         }
         Forbidden::Refused { refusal, place } if place == *asked => {
-            Denial::by_answer(format!("The owner has refused to let you {asked}."), refusal.slot())
+            Denial::by_answer(format!("The owner has refused to let you {deed}."), refusal.slot())
         }
-        Forbidden::Refused { refusal, place } => {
-            Denial::by_answer(format!("To {asked} meets what the owner has refused: {place}."), refusal.slot())
-        }
+        Forbidden::Refused { refusal, place } => Denial::by_answer(
+            format!("To {deed} meets what the owner has refused: {}.", phrase(&place)),
+            refusal.slot(),
+        ),
         Forbidden::Unknown(reason) => Denial::new(reason),
+    }
+}
+
+/// The path of a command, a URL or a tool's call is encoded, and would tell the agent little.
+pub(super) fn phrase(capability: &Capability) -> String {
+    match reading(capability) {
+        Some(Reading::File { .. }) | None => capability.to_string(),
+        Some(reading) => reading.to_string(),
     }
 }

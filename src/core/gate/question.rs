@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::cases::Case;
-use super::denial::Denial;
+use super::denial::{Denial, phrase};
 use super::log::CallLog;
 use crate::authority::{Circumstances, Closed, Code, against_use, closed, closing_answer, human_grant, staleness};
 use crate::contract::{Capability, CapabilityRequest, LedgerEntry, PrecedentKey};
@@ -45,17 +45,18 @@ pub(super) fn state_of(case: &Case, log: &CallLog, circumstances: &Circumstances
         None => CaseState::Granted,
         Some(_) => CaseState::Over,
     };
+    let asked = || Vec::from_iter(request.capabilities.iter().map(phrase)).join("; ");
     match closed(request, [], circumstances) {
         // A withdrawal stops the machine from deciding this asking, so a later one takes its place.
         None if closing_answer(request, circumstances).is_some() => CaseState::Over,
         None => CaseState::Open,
         Some(Closed::ByMachine(decision)) if decision.granted.is_none() => {
-            CaseState::Refused(Denial::new(format!("To {} was denied, on an earlier refusal.", request.capabilities)))
+            CaseState::Refused(Denial::new(format!("To {} was denied, on an earlier refusal.", asked())))
         }
         Some(Closed::ByMachine(grant)) => usable(grant),
         Some(Closed::ByHuman { answer: Some(answer), .. }) if !approves_all(&answer, &request.capabilities) => {
             let what = if answer.outcome.approval().is_none() { "refused" } else { "approved only a part of" };
-            let reason = format!("The owner has {what} this: {}.", request.capabilities);
+            let reason = format!("The owner has {what} this: {}.", asked());
             CaseState::Refused(Denial::by_answer(reason, answer.slot()))
         }
         Some(Closed::ByHuman { grant: Some(grant), .. }) => usable(grant),

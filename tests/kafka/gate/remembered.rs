@@ -51,6 +51,12 @@ fn a_thousand_reads_beside_a_refused_file_need_no_human_and_the_file_is_denied_w
     }
     assert_eq!((shop.uses("denied").len(), shop.cluster.count(REQUESTED)), (4, requests.len()));
 
+    let run =
+        |path| json!({"resource": {"namespace": "shell", "path": path}, "actions": ["run"], "scope": "descendants"});
+    shop.cluster.answer(&with(ask("rm").refused(), "/key/capabilities", json!([run(json!(["rm"]))])));
+    let reply = shop.agent.call(&json!({"questions": [{"capabilities": [run(json!(["rm", "a⟨slash⟩b"]))]}]}));
+    assert!(reply["reason"].as_str().unwrap().starts_with("To run `rm a/b` "), "{reply}");
+
     // An approval of the very file lifts its refusal.
     shop.cluster.answer_as("later", &with(ask("docs/pay").approved(), "/requestId", "later"));
     assert_eq!(shop.agent.outcome(&reads(&["docs/pay"])), "allowed");
