@@ -40,7 +40,7 @@ fn each_tool_asks_for_what_it_does() {
         (Codex, "update_plan", json!({"plan": []}), ""),
         (Codex, "Read", json!({"file_path": "/a"}), "call Read of codex with file_path=\"/a\""),
         (Gemini, "run_shell_command", json!({"command": "a", "dir_path": "../b"}), "run `a` in /work/b; read /work/b"),
-        (Gemini, "replace", json!({"file_path": "a"}), "write /work/app/a"),
+        (Gemini, "replace", json!({"file_path": "a.txt"}), "write /work/app/a.txt"),
         (Gemini, "list_directory", json!({"dir_path": "src"}), "read /work/app/src"),
         (Gemini, "grep_search", json!({"pattern": "a", "dir_path": "/b"}), "read /b and all below it"),
         (
@@ -95,4 +95,20 @@ fn input_that_two_readers_could_take_differently_is_denied() {
         assert!(matches!(hook(ClaudeCode, input), Err(Unaskable::Malformed(_))), "{input:.100}");
     }
     assert!(check_json(br#"[{"a": 1}, {"a": 1}]"#).is_ok() && check_json(br#"{"a": 1, "a": 1}"#).is_err());
+}
+
+#[test]
+fn a_path_that_gemini_would_rewrite_is_denied() {
+    let gemini = |tool, name: &str, path| call(Gemini, tool, json!({name: path, "pattern": "a"}));
+    for path in ["%2eenv", "@.env", "src/%2e%2e/.env"] {
+        for (tool, name) in [("read_file", "file_path"), ("write_file", "file_path"), ("grep_search", "dir_path")] {
+            assert!(gemini(tool, name, path).is_err(), "{tool} {path}");
+        }
+        assert!(call(Gemini, "read_many_files", json!({"include": [path]})).is_err());
+        assert!(claude("Read", json!({"file_path": path})).is_ok());
+    }
+    assert!(gemini("replace", "file_path", "main.rs").is_err());
+    for path in ["src/main.rs", "/work/app/new", "/work/app/100% @a"] {
+        assert!(gemini("replace", "file_path", path).is_ok(), "{path}");
+    }
 }

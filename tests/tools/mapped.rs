@@ -46,21 +46,22 @@ fn refunds_up_to_50_allow_42_and_nothing_else_that_looks_like_it() {
     for arguments in [
         r#"{"currency": "USD", "amount": 42}"#,
         r#"{"currency": "EUR"}"#,
-        r#"{"currency": "EUR", "Amount": 42}"#,
         r#"{"currency": "EUR", "amount≤500": 1, "amount≤50": 1}"#,
     ] {
         assert!(!is_allowed(mcp("shop", "refund", arguments).unwrap()), "{arguments}");
     }
     assert!(mcp("shop", "refund", r#"{"currency": "EUR", "amount": 42, "AMOUNT": 5000}"#).is_err());
+    assert!(mcp("shop", "refund", r#"{"currency": "EUR", "Amount": 42}"#).is_err());
 }
 
 #[test]
 fn files_and_urls_are_questions_of_their_own() {
     assert_eq!(
         asked(mcp("shop", "upload", r#"{"from": "/a", "to": "https://b.example", "c": 1}"#)),
-        ["read /a", "fetch https://b.example/", "call upload of shop with c=1"]
+        ["read /a", "fetch https://b.example/", r#"call upload of shop with from="/a", to="https://b.example", c=1"#]
     );
     assert!(mcp("shop", "upload", r#"{"from": 7}"#).is_err());
+    assert!(mcp("shop", "upload", r#"{"From": "/a"}"#).is_err());
 }
 
 #[test]
@@ -76,7 +77,8 @@ fn the_ready_entries_are_only_for_the_servers_that_are_said_to_be_that_one() {
     ] {
         assert_eq!(asked(mcp("docs", tool, path)).join("; "), questions);
     }
-    assert_eq!(mcp("docs", "list_allowed_directories", "{}"), Ok(Asks::default()));
+    assert_eq!(mcp("docs", "list_allowed_directories", "{}").unwrap().questions, []);
+    assert!(meets(&mcp("docs", "create_directory", path).unwrap(), &place("call tools:/docs/**")));
     assert_eq!(asked(mcp("docs", "read_file", "{}")), ["call read_file of docs with no arguments"]);
     assert_eq!(
         asked(mcp("docs", "read_file", r#"{"path": "/a", "b": 1}"#)),

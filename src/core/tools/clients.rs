@@ -1,10 +1,11 @@
 //! What each client's hook input says, and what the client's own tools do.
 
+use percent_encoding::percent_decode_str;
 use strum::{Display, EnumString, VariantNames};
 
 use super::asks::{Asking, Asks, Deed, Unaskable};
-use super::disk::{Access, Disk};
-use super::files::absolute;
+use super::disk::{Access, Disk, Entry};
+use super::files::{absolute, target_of};
 use super::globs::{folder_of_pattern, has_wildcard};
 use super::json::{Json, Object};
 use super::mapping::{Mapping, ask_unmapped};
@@ -106,7 +107,8 @@ impl OwnTool<'_> {
             (ClaudeCode, "Write") | (Gemini, "write_file") => {
                 asking.ask_file(&self.path("file_path")?, Access::Write, Scope::Exact)
             }
-            (ClaudeCode, "Edit" | "MultiEdit") | (Gemini, "replace") => asking.ask_edit(&self.path("file_path")?),
+            (ClaudeCode, "Edit" | "MultiEdit") => asking.ask_edit(&self.path("file_path")?),
+            (Gemini, "replace") => asking.ask_edit(&self.path_without_search("file_path")?),
             (ClaudeCode, "NotebookEdit") => asking.ask_edit(&self.path("notebook_path")?),
 
             (ClaudeCode, "LS") | (Gemini, "list_directory") => {
@@ -140,7 +142,25 @@ impl OwnTool<'_> {
     }
 
     fn path(&self, name: &str) -> Result<String, Unaskable> {
-        absolute(self.arguments.text(name)?, self.folder, self.disk)
+        self.absolute(self.arguments.text(name)?)
+    }
+
+    fn absolute(&self, path: &str) -> Result<String, Unaskable> {
+        let is_rewritten = || path.starts_with('@') || percent_decode_str(path).ne(path.bytes());
+        if self.client == Client::Gemini && is_rewritten() {
+            let fault = "starts with `@` or has a percent-escape, so another file may be opened. Give its plain path";
+            return Err(Unaskable::path(path, fault));
+        }
+        absolute(path, self.folder, self.disk)
+    }
+
+    /// For a tool that searches the whole project for a relative path that does not exist.
+    fn path_without_search(&self, name: &str) -> Result<String, Unaskable> {
+        let (given, path) = (self.arguments.text(name)?, self.path(name)?);
+        if !given.starts_with('/') && self.disk.entry(&target_of(&path, self.disk)?) == Entry::Missing {
+            return Err(Unaskable::path(given, "is not there, so another file may be opened. Give the absolute path"));
+        }
+        Ok(path)
     }
 
     /// The folder that this argument names, or else the client's.
@@ -174,7 +194,7 @@ impl OwnTool<'_> {
         }
         patterns.into_iter().try_for_each(|pattern| {
             let fixed = if has_wildcard(pattern) { folder_of_pattern(pattern)? } else { pattern };
-            asking.ask_file(&absolute(fixed, self.folder, self.disk)?, Access::Read, Scope::Descendants)
+            asking.ask_file(&self.absolute(fixed)?, Access::Read, Scope::Descendants)
         })
     }
 

@@ -199,20 +199,19 @@ impl Tool {
     }
 
     fn ask(&self, name: [Part; 2], arguments: &Object, asking: &mut Asking) -> Result<(), Unaskable> {
-        // Some servers match names without their case, and would take `Amount` in place of `amount`.
-        let mut names = BTreeSet::new();
-        if let Some(twin) = arguments.0.keys().find(|name| !names.insert(fold(name))) {
-            return Err(Unaskable::malformed(format!("two arguments differ only in how {twin:?} is spelled")));
-        }
+        self.check_spellings(arguments)?;
         let mut fixed = Vec::new();
         let mut lacks_a_place = false;
         for rule in &self.arguments {
+            let as_given = || arguments.0.get(&rule.name).map(|value| exactly(&rule.name, value));
             match &rule.role {
                 Role::Dropped => {}
-                Role::Fixed => fixed.extend(arguments.0.get(&rule.name).map(|value| exactly(&rule.name, value))),
+                Role::Fixed => fixed.extend(as_given()),
                 Role::Amount(steps) => fixed.extend(amount(&rule.name, steps, arguments)),
                 Role::File(..) | Role::DestinationOf(_) | Role::Url => {
                     lacks_a_place |= !rule.ask_places(arguments, asking)?;
+                    // To be allowed to read a file is not to be allowed to mail it.
+                    fixed.extend(as_given().filter(|_| !self.places_only));
                 }
             }
         }
@@ -220,10 +219,21 @@ impl Tool {
         fixed.extend(arguments.0.iter().filter(|(name, _)| !is_listed(name)).map(|(name, value)| exactly(name, value)));
         // Without its place, the tool may use a default of its own.
         if self.places_only && fixed.is_empty() && !lacks_a_place {
-            return Ok(());
+            return asking.mention(Deed::Call, &name, Scope::Exact);
         }
         let parts = Vec::from_iter(name.into_iter().chain(fixed.iter().map(Argument::part)));
         asking.ask(Deed::Call, &parts, Scope::Exact)
+    }
+
+    /// Some servers match names without their case, and would take `Amount` for `amount`.
+    fn check_spellings(&self, arguments: &Object) -> Result<(), Unaskable> {
+        let mut spellings = BTreeMap::new();
+        for name in self.arguments.iter().map(|rule| &rule.name).chain(arguments.0.keys()) {
+            if let Some(other) = spellings.insert(fold(name), name).filter(|other| *other != name) {
+                return Err(Unaskable::malformed(format!("the argument {name:?} may be taken for {other:?}")));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a command's words may name. None of it is asked about, but a refusal of any of it stops the command.
 
 use super::commands::Simple;
-use super::programs::least_prefix;
+use super::programs::{least_prefix, makes_files};
 use super::word::Word;
 use crate::contract::Scope;
 use crate::tools::asks::{Asking, Deed, Unaskable};
@@ -16,6 +16,8 @@ const MAX_NAME_BYTES: usize = 255;
 const MAX_MATCHES: usize = 400;
 /// How far into a wrapper's words the command that it runs may start.
 const MAX_WRAPPER_WORDS: usize = 12;
+/// How many options may be run together before one that takes a file.
+const MAX_OPTION_LETTERS: usize = 6;
 /// How many words of an opaque command are looked at.
 const MAX_GUESSES: usize = 200;
 
@@ -42,6 +44,10 @@ impl Asking<'_> {
                     self.mention_file(&joined(folder, &self.expanded(word)?.text()), &[Access::Read], Scope::Exact)?;
                 } else {
                     names_settings |= self.mention_word(word, folder)?;
+                }
+                let name = word.text();
+                if makes_files(&program) && !name.starts_with(['-', '~']) && name.len() <= MAX_NAME_BYTES {
+                    self.mention_file(&joined(folder, &name), &ANY_ACCESS, Scope::Exact)?;
                 }
             }
         }
@@ -110,12 +116,14 @@ impl Asking<'_> {
         Ok(names_settings)
     }
 
-    /// The text itself, and what follows the start of `--file=x`, `-fx`, `@x`, `HEAD:x` or `file://x`.
+    /// The text itself, and what follows the start of `--file=x`, `-vfx`, `@x`, `HEAD:x` or `file://x`.
     fn mention_text(&mut self, text: &str, folder: &str) -> Result<bool, Unaskable> {
         let after = |mark| text.split_once(mark).map(|(_, rest)| rest);
-        let after_letter = text.strip_prefix('-').filter(|it| !it.starts_with('-')).and_then(|it| it.get(1..));
+        let options = text.strip_prefix('-').filter(|it| !it.starts_with('-')).unwrap_or_default();
+        let letters = options.bytes().take(MAX_OPTION_LETTERS).take_while(u8::is_ascii_alphanumeric).count();
+        let after_letters = (1..=letters.max(1)).map(|at| options.get(at..));
         let mut names_settings = false;
-        for path in [Some(text), after('='), after('@'), after(':'), after_letter].into_iter().flatten() {
+        for path in [Some(text), after('='), after('@'), after(':')].into_iter().chain(after_letters).flatten() {
             self.mention_url(path)?;
             if path.is_empty() || path.len() > MAX_PATH_BYTES || path.split('/').any(|it| it.len() > MAX_NAME_BYTES) {
                 continue;

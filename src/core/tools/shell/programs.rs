@@ -31,6 +31,9 @@ const NAMING: &str = "export readonly unset";
 /// These variables change what `~`, `cd` or a pattern means.
 const STEERING: &str = "HOME CDPATH PWD GLOBIGNORE BASH_ALIASES BASH_CMDS POSIXLY_CORRECT";
 
+/// These make the files that their words name, so even a plain word that names nothing yet is a file.
+const MAKERS: &str = "cp install ln mkdir mkfifo mv rsync tee touch truncate";
+
 fn lists(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
@@ -40,6 +43,10 @@ fn family(program: &str) -> String {
     let name = program.rsplit('/').next().unwrap_or(program).to_lowercase();
     let family = name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
     if family.is_empty() { name } else { family.to_owned() }
+}
+
+pub(super) fn makes_files(program: &str) -> bool {
+    lists(MAKERS, &family(program))
 }
 
 /// How many of a command's words an approval with any further arguments must fix. `None` for a wrapper.
@@ -79,7 +86,11 @@ pub(super) fn is_unfollowed(words: &[&str], has_glob: bool) -> bool {
         // `-v` takes the name of a variable, whose subscript is evaluated.
         ["test" | "[", rest @ ..] => has_glob || rest.iter().any(|word| matches!(*word, "-v" | "-R")),
         ["printf", rest @ ..] => {
-            has_glob || rest.first().is_some_and(|it| it.starts_with("-v")) || rest.iter().take(2).any(|it| assigns(it))
+            // zsh evaluates a number's argument, and with it a command in a subscript.
+            let may_run = |word: &&str| word.contains('[') && word.contains(['$', '`']);
+            let sets_a_variable =
+                rest.first().is_some_and(|it| it.starts_with("-v")) || rest.iter().take(2).any(|it| assigns(it));
+            has_glob || sets_a_variable || rest.iter().any(may_run)
         }
         ["jobs", rest @ ..] => !rest.is_empty(),
         ["set", rest @ ..] => !rest.iter().all(|word| is_about_errors(word)),
