@@ -22,7 +22,8 @@ pub(super) struct CallerArgs {
     wait: u64,
 
     /// Says which of a tool's arguments are files, URLs or amounts
-    #[arg(long, value_name = "FILE", env = "PRECEDENT_MAPPING")]
+    // It has no variable, since a client may take those from a file in the project, which its agent can write.
+    #[arg(long, value_name = "FILE")]
     mapping: Option<String>,
 
     /// Trust these certificates for the gate, in place of the system's
@@ -32,8 +33,8 @@ pub(super) struct CallerArgs {
 
 impl CallerArgs {
     pub fn settings(&self) -> CallerSettings {
-        let [token_file, ca_file, mapping_file] =
-            [&self.token_file, &self.ca_file, &self.mapping].map(|path| path.as_deref().map(expand_home));
+        let [token_file, ca_file, mapping_file] = [&self.token_file, &self.ca_file, &self.mapping]
+            .map(|path| path.as_deref().filter(|path| !path.is_empty()).map(expand_home));
         let wait = Duration::from_secs(self.wait);
         CallerSettings { gate: self.gate.clone(), token_file, ca_file, mapping_file, wait }
     }

@@ -96,7 +96,7 @@ fn bad_settings_and_bad_input_are_denials() {
         (&["codex", "--wait", "3601"], "invalid value"),
         (&["codex", "--gate", &down], "no reply from http://127.0.0.1:"),
         (&["codex", "--gate", "127.0.0.1"], "address must be like"),
-        (&["codex", "--token-file", "~/missing"], &home.path("missing")),
+        (&["codex", "--token-file", "~/missing"], "--token-file names no file"),
         (&["codex", "--token-file", &broken], "the token and nothing else"),
         (&["codex", "--mapping", &home.write("mapping.toml", "version = [")], "mapping.toml"),
         (&["codex", "--ca-file", &broken], "no PEM certificate"),
@@ -123,7 +123,8 @@ fn a_token_file_comes_first_and_no_proxy_gets_between_it_and_a_local_gate() {
     for text in [&b"from-file"[..], "\u{feff} from-file\r\n\r\n".as_bytes(), &utf_16] {
         home.write("token", text);
         let mut command = hook(&home, &gate.url, &["claude-code", "--token-file", "~/token"]);
-        run(command.env("ALL_PROXY", &proxy.url), &read(&home, "a")).ok();
+        // A client may take such variables from a file in the project.
+        run(command.env("ALL_PROXY", &proxy.url).env("PRECEDENT_MAPPING", "missing"), &read(&home, "a")).ok();
         assert!(gate.requests().pop().unwrap().head.contains("Bearer from-file\r\n"));
     }
 }

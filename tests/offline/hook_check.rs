@@ -44,6 +44,7 @@ fn it_names_each_way_in_which_a_call_could_get_past_the_hook() {
         (hook_with("async", json!(true)), "remove its `async`"),
         (hook_with("if", json!("Bash(git *)")), "remove its `if`"),
         (command_with(" || exit 2", ""), "killed or missing"),
+        (with(command_with("exit 2", "true"), "/hooks/PreToolUse/0/hooks/0/onFailure", "block"), "`|| exit 2`"),
         (command_with("precedent hook", "/missing/precedent hook"), "can't be found"),
         (command_with("claude-code", "codex"), "must say `hook claude-code`"),
         (command_with("--wait", "--dry-run --wait"), "allows everything"),

@@ -67,7 +67,7 @@ impl Listed<'_> {
             (self.hook.get("if").is_some(), "it does not see every call; remove its `if`"),
             (is_set(self.hook, "/async", true), "the client does not wait for it; remove its `async`"),
             (
-                fallback != ["||", "exit", "2"] && !blocks_on_failure,
+                fallback != ["||", "exit", "2"] && !(fallback.is_empty() && blocks_on_failure),
                 "a call runs if the hook is killed or missing; end its command with `|| exit 2`",
             ),
         ];

@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use precedent::authority::Rules;
 use precedent::contract::{Address, Digest, Id, PrecedentKey, Purpose, Violation};
 use precedent::evidence::{Answers, Entry};
 use precedent::gate::{Caller, Limits};
-use precedent::tools::{Client, Mapping};
+use precedent::tools::Client;
 
 use crate::apps::replay::{CallsReport, Gate, replay_calls};
 use crate::cli::{Exit, output};
+use crate::infra::caller::read_mapping;
 use crate::infra::clock::now;
 use crate::infra::config::GateConfig;
-use crate::infra::files::{FileError, RecordFile, read_settings};
+use crate::infra::files::{FileError, RecordFile};
 use crate::infra::terminal::printable;
 
 /// How many denied or invalid lines the summary lists.
@@ -64,7 +65,7 @@ impl CallsArgs {
         (rules, settings): (&Rules, &GateConfig),
         json: bool,
     ) -> Result<Exit> {
-        let mapping = self.mapping.as_deref().map(read_mapping).transpose()?.unwrap_or_default();
+        let mapping = read_mapping(self.mapping.as_deref())?;
         let (answers, keys) = resolved.map(read_answers_and_keys).transpose()?.unwrap_or_default();
         let limits = Limits { request_lifetime: settings.request_lifetime, max_waiting: settings.max_waiting };
         let gate = Gate { caller: &self.caller(&keys)?, rules, limits: &limits, now: now() };
@@ -116,11 +117,6 @@ where
         (None, Some(one), None) => Ok(one.clone()),
         (None, None, _) => Ok(usual.parse()?),
     }
-}
-
-fn read_mapping(path: &Path) -> Result<Mapping> {
-    let text = read_settings(path, |bytes| io::read_to_string(bytes)).map_err(|fault| anyhow!(fault))?;
-    Mapping::from_toml(&text).with_context(|| path.display().to_string())
 }
 
 fn read_answers_and_keys(path: &Path) -> Result<(Answers, Vec<PrecedentKey>)> {

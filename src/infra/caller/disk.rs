@@ -48,7 +48,9 @@ impl RealDisk {
         let tokens = with_targets(tokens);
 
         let clients = [Client::ClaudeCode, Client::Codex, Client::Gemini];
-        let hooks = clients.into_iter().flat_map(|client| hook_files(client, &project)).map(|file| file.path);
+        let hooks = clients.into_iter().flat_map(|client| hook_files(client, &project));
+        // A client reads further managed files beside its own.
+        let hooks = hooks.map(|file| file.path.parent().filter(|_| file.is_managed).unwrap_or(&file.path).to_owned());
         let named = home.iter().chain([&project]).flat_map(|folder| existing_settings_in(folder));
         let own = [caller.mapping_file.clone(), caller.ca_file.clone(), std::env::current_exe().ok()];
         let mut settings = with_targets(hooks.chain(named).chain(own.into_iter().flatten()));

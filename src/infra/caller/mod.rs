@@ -10,4 +10,4 @@ pub use asking::{Decision, GRACE, ask, call_body};
 pub use client_files::{HookFile, hook_files};
 pub use disk::RealDisk;
 pub use gate_client::GateClient;
-pub use settings::{CallerSettings, expand_home};
+pub use settings::{CallerSettings, expand_home, read_mapping};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use precedent::tools::Mapping;
 
 use crate::infra::files::read_settings;
@@ -22,12 +22,13 @@ impl CallerSettings {
     pub const TOKEN_VARIABLE: &str = "PRECEDENT_TOKEN";
 
     pub fn mapping(&self) -> Result<Mapping> {
-        let Some(path) = &self.mapping_file else { return Ok(Mapping::default()) };
-        Mapping::from_toml(&read_text(path)?).map_err(|violation| anyhow!("{}: {violation}", path.display()))
+        read_mapping(self.mapping_file.as_deref())
     }
 
     pub(super) fn token(&self) -> Result<String> {
         let (text, source) = match &self.token_file {
+            // The agent is shown the error, and what was given for the file may be the token itself.
+            Some(path) if !path.exists() => bail!("there is no token, since --token-file names no file"),
             Some(path) => (read_text(path)?, path.display().to_string()),
             None => {
                 let token = std::env::var(Self::TOKEN_VARIABLE).ok();
@@ -39,6 +40,12 @@ impl CallerSettings {
         ensure!(is_one_word, "{source} must hold the token and nothing else");
         Ok(token.to_owned())
     }
+}
+
+/// With no file, it has only the ready entries.
+pub fn read_mapping(file: Option<&Path>) -> Result<Mapping> {
+    let Some(path) = file else { return Ok(Mapping::default()) };
+    Mapping::from_toml(&read_text(path)?).map_err(|violation| anyhow!("{}: {violation}", path.display()))
 }
 
 /// Reads through a byte-order mark, also that of UTF-16.
