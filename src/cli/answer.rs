@@ -19,6 +19,7 @@ Example:
   precedent answer narrow proposal.json --reviewer human:ann --seen VERSION --key ann.pem --config precedent.toml
 
 The answer is published to the resolved topic and printed, after any withdrawals. With --resolved FILE it is only printed.
+A refusal of a command, a URL or a tool's call also covers its further arguments, in a second record.
 An approval lifts no refusal that it takes in, so --grant needs a --take-back for each.
 Exit status: 0, or 1 if the choice is stale or not allowed and nothing was published, or 2 if it could not run.")]
 pub(super) struct AnswerArgs {
@@ -98,18 +99,17 @@ impl AnswerArgs {
         };
         let mut notes = terminal::stderr();
         match answer(&mut snapshot, proposal, reply, signer.as_ref())? {
-            Answered::Recorded(composed) => {
+            Answered::Recorded { act, leaves_a_refusal } => {
                 if snapshot.is_live() {
                     writeln!(notes, "Published to {}.", snapshot.config.topics.resolved)?;
                 }
-                if composed.leaves_a_refusal {
+                if leaves_a_refusal {
                     writeln!(
                         notes,
                         "It takes in a refusal, which stays: nothing that overlaps that is granted on it."
                     )?;
                 }
-                let mut records = composed.withdrawals.iter().chain([&composed.answer]);
-                records.try_for_each(|record| output::json_line(&mut terminal::stdout(), record))?;
+                act.all().try_for_each(|record| output::json_line(&mut terminal::stdout(), record))?;
                 Ok(Exit::Success)
             }
             Answered::Declined(reasons) => {

@@ -3,20 +3,22 @@
 use anyhow::{Context, Result, bail, ensure};
 use precedent::contract::{Address, Answer, Constraints, Id, Proposal, Timestamp};
 use precedent::evidence::{Doubt, Evidence, Standing};
-use precedent::review::{Choice, Composed, Reply, authoritative_answer, compose, is_withdrawn, withdrawal_of};
+use precedent::review::{
+    Act, Choice, Composed, Remembered, Reply, authoritative_answer, compose, is_withdrawn, settle, withdrawal_of,
+};
 use precedent::signing::Signer;
 
 use crate::infra::codec::lacks_a_setting;
 use crate::infra::config::Config;
 use crate::infra::kafka::Writer;
 use crate::infra::record::Record;
-use crate::infra::store::{read_resolved, write_answer};
+use crate::infra::store::{read_resolved, write_act};
 use crate::infra::view::Snapshot;
 
 /// What became of a reply.
 pub enum Answered {
     /// These records, which have been published if the snapshot is live.
-    Recorded(Box<Composed>),
+    Recorded { act: Box<Act>, leaves_a_refusal: bool },
     /// It may not be given, for these reasons.
     Declined(Vec<String>),
 }
@@ -40,19 +42,30 @@ pub fn answer(snapshot: &mut Snapshot, proposal: &Proposal, reply: Reply, signer
     let starts_in_time = |asked: &Constraints| asked.intersection(&reply.bounds).is_some();
     ensure!(proposal.request.constraints.iter().all(starts_in_time), "--expires-at is before the request starts");
     let named = reply.take_back.clone();
-    let composed = match compose(proposal, reply, signer, &snapshot.circumstances((&proposal.request).into(), now)) {
+    let circumstances = snapshot.circumstances((&proposal.request).into(), now);
+    let composed = match reply.choice {
+        // A refusal of a command is of that command in every folder, as on the page.
+        Choice::Refuse => {
+            settle(proposal, reply, &Remembered::AsAsked, &[], signer, &circumstances).map(|act| (act, false))
+        }
+        _ => compose(proposal, reply, signer, &circumstances).map(|composed| {
+            let Composed { withdrawals, answer, leaves_a_refusal } = composed;
+            (Act { withdrawals, ..answer.into() }, leaves_a_refusal)
+        }),
+    };
+    let (act, leaves_a_refusal) = match composed {
         Ok(composed) => composed,
         Err(reasons) => return Ok(Answered::Declined(reasons)),
     };
-    if let Some(stray) = named.iter().find(|&id| !composed.withdrawals.iter().any(|it| it.request_id == *id)) {
+    if let Some(stray) = named.iter().find(|&id| !act.withdrawals.iter().any(|it| it.request_id == *id)) {
         return Ok(Answered::Declined(vec![format!(
             "No refusal of the request {stray} is in the way of this approval."
         )]));
     }
     if snapshot.is_live() {
-        publish(&snapshot.config, &composed.withdrawals, &composed.answer)?;
+        publish(&snapshot.config, &act)?;
     }
-    Ok(Answered::Recorded(composed.into()))
+    Ok(Answered::Recorded { act: act.into(), leaves_a_refusal })
 }
 
 /// Which answer to take back, and who does.
@@ -88,7 +101,7 @@ pub fn withdraw(snapshot: &Snapshot, withdrawal: Withdrawal, now: Timestamp) -> 
         withdrawal = signer.sign(withdrawal, &by)?;
     }
     if snapshot.is_live() {
-        publish(&snapshot.config, &[], &withdrawal)?;
+        publish(&snapshot.config, &withdrawal.clone().into())?;
     }
     Ok(Some(withdrawal))
 }
@@ -114,8 +127,8 @@ pub fn delete_unreadable(config: &Config, partition: i32, offset: i64, force: bo
     Ok(cause)
 }
 
-fn publish(config: &Config, withdrawals: &[Answer], answer: &Answer) -> Result<()> {
+fn publish(config: &Config, act: &Act) -> Result<()> {
     let writer = Writer::new(&config.connection()?)?;
-    write_answer(&writer, &config.codec()?, &config.topics.resolved, withdrawals, answer)?;
+    write_act(&writer, &config.codec()?, &config.topics.resolved, act)?;
     Ok(writer.flush()?)
 }

@@ -15,7 +15,7 @@ use crate::infra::codec::Output;
 use crate::infra::fault::Fault;
 use crate::infra::kafka::{Topic, Writer};
 use crate::infra::record::Record;
-use crate::infra::store::write_answer;
+use crate::infra::store::write_act;
 use crate::infra::view::{Behind, KnownEscalation, View};
 
 /// Why an act was not carried out.
@@ -120,10 +120,7 @@ impl ReviewApp {
         for order in orders {
             writer.send(&topics.control, Some(0), &Record::new(order.key(), Some(order.value())))?;
         }
-        let mut withdrawals = &*act.withdrawals;
-        for answer in &act.answers {
-            write_answer(writer, &self.codec, &topics.resolved, std::mem::take(&mut withdrawals), answer)?;
-        }
+        write_act(writer, &self.codec, &topics.resolved, act)?;
         writer.flush()
     }
 

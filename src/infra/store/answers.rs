@@ -1,6 +1,7 @@
 //! Writing answers to the resolved topic.
 
 use precedent::contract::Answer;
+use precedent::review::Act;
 
 use crate::infra::codec::{Codec, Output};
 use crate::infra::fault::Fault;
@@ -14,20 +15,14 @@ fn answer_record(codec: &Codec, answer: &Answer) -> Result<Record, Fault> {
     Ok(codec.encode(Output::Answer(answer), None)?.keyed(key))
 }
 
-/// Queues an answer once Kafka has the withdrawals that it depends on. Those approve nothing if it then fails.
-pub fn write_answer(
-    writer: &Writer,
-    codec: &Codec,
-    topic: &str,
-    withdrawals: &[Answer],
-    answer: &Answer,
-) -> Result<(), Fault> {
-    let record = answer_record(codec, answer)?;
-    for withdrawal in withdrawals {
+/// Queues an act's answers once Kafka has the withdrawals that they depend on. Those approve nothing if it then fails.
+pub fn write_act(writer: &Writer, codec: &Codec, topic: &str, act: &Act) -> Result<(), Fault> {
+    let records: Vec<_> = act.answers.iter().map(|answer| answer_record(codec, answer)).collect::<Result<_, _>>()?;
+    for withdrawal in &act.withdrawals {
         writer.send(topic, None, &answer_record(codec, withdrawal)?)?;
     }
-    if !withdrawals.is_empty() {
+    if !act.withdrawals.is_empty() {
         writer.flush()?;
     }
-    writer.send(topic, None, &record)
+    records.iter().try_for_each(|record| writer.send(topic, None, record))
 }

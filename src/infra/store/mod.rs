@@ -9,7 +9,7 @@ mod replica;
 mod restore;
 
 pub use agents::{DEFAULT_NAMESPACE, DEFAULT_PURPOSE, NewAgent, NotAdded, add_agent, remove_agent};
-pub use answers::write_answer;
+pub use answers::write_act;
 pub use control::{apply_control, check_control_readable, delete_control, publish_control, read_control};
 pub use mark::{MARK_KEY, mark_ledger};
 pub use orders::{new_suspension, order_enabling, order_revocation, order_rollback};

@@ -162,3 +162,14 @@ fn a_refusal_is_taken_back_only_by_one_who_may_see_it_and_approve_all_of_it() {
         assert_eq!(ran.stderr.contains("2026/may"), !why.contains("may not see"), "{ran:#?}");
     }
 }
+
+#[test]
+fn a_refused_command_is_refused_in_every_folder_and_with_any_further_arguments() {
+    let run = |path: Value, scope| json!([{"resource": {"namespace": "shell", "path": path}, "actions": ["run"], "scope": scope}]);
+    let mut situation = Situation::new("ledger");
+    situation.proposal["request"]["capabilities"] = run(json!(["git", "push", "⟨in⟩⟨slash⟩app"]), "exact");
+    let records = situation.answer("refuse", &situation.review("human:ann"), &[]).ok().json();
+    let refusals = Vec::from_iter(records.iter().filter(|record| record["outcome"] == "refused"));
+    assert_eq!((records.len(), refusals.len()), (2, 1));
+    assert_eq!(refusals[0]["key"]["capabilities"], run(json!(["git", "push"]), "descendants"));
+}
