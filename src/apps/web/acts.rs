@@ -20,12 +20,15 @@ const REPLACED: &str = "This answer was replaced while you were looking at it. T
 impl<'a> ReviewerView<'a> {
     /// The act that withdraws an answer, and what follows from it for everything else.
     pub fn withdrawing(&self, answer: &Answer) -> Result<(Act, Effects<'a>), String> {
-        let act = Act::from(self.signed_if_possible(withdrawal_of(answer, self.me, self.now)?));
+        Ok(self.replacing(self.signed_if_possible(withdrawal_of(answer, self.me, self.now)?)))
+    }
+
+    /// The act that puts `new` in the place of the answer to its request id, and what follows for everything else.
+    pub fn replacing(&self, new: Answer) -> (Act, Effects<'a>) {
+        let act = Act::from(new.clone());
         let mut effects = self.effects(&act);
-        effects
-            .stopped
-            .retain(|it| (&it.key.namespace_id, &it.request_id) != (&answer.key.namespace_id, &answer.request_id));
-        Ok((act, effects))
+        effects.stopped.retain(|it| (&it.key.namespace_id, &it.request_id) != (&new.key.namespace_id, &new.request_id));
+        (act, effects)
     }
 
     /// A withdrawal counts without a signature, so nothing about a key may stand in its way.
@@ -106,8 +109,7 @@ impl ReviewApp {
                 return Ok(Publication::nothing("This answer had been replaced already. This is the one that stands."));
             }
             let changed = view.changed(&standing, query.change.ok_or(Setback::NotFound)?);
-            let act = Act::from(changed.map_err(Setback::declined)?);
-            let effects = view.effects(&act);
+            let (act, effects) = view.replacing(changed.map_err(Setback::declined)?);
             Ok(Publication::of(view, act, &effects))
         })
     }

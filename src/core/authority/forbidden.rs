@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::overlap::outlasts;
 use super::{Circumstances, incomplete};
-use crate::contract::{Capability, Parties, Region, Timestamp};
+use crate::contract::{Approval, Capability, Parties, Region, Timestamp};
 use crate::evidence::{Evidence, Recorded, Stance, Standing};
 
 /// What forbids some of a capability.
@@ -22,8 +22,22 @@ pub(crate) enum Forbidden {
     Unknown(String),
 }
 
+/// Which later approvals lift a refusal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LiftedBy {
+    /// For a question, which still needs a grant of its own.
+    AnyApproval,
+    /// For a mention. It spends nothing, so an approval for one use would let it through any number of times.
+    RememberedApproval,
+}
+
 /// The prohibition that `asked` meets, or the refusal that no later approval has lifted.
-pub(crate) fn forbidden(asked: &Capability, parties: Parties, circumstances: &Circumstances) -> Option<Forbidden> {
+pub(crate) fn forbidden(
+    asked: &Capability,
+    lifted_by: LiftedBy,
+    parties: Parties,
+    circumstances: &Circumstances,
+) -> Option<Forbidden> {
     let (region, rules) = (Region::of(asked, parties.owner), circumstances.rules);
     let mut policies = rules.policy.iter().chain(rules.draft.iter().flat_map(|draft| &draft.policy));
     if let Some((name, place)) = policies.find_map(|policy| policy.first_prohibition_on(&region)) {
@@ -32,7 +46,9 @@ pub(crate) fn forbidden(asked: &Capability, parties: Parties, circumstances: &Ci
     let evidence = circumstances.evidence();
     let mut place = None;
     let refusal = evidence.find(Stance::Refuses, parties, &region, (Timestamp::MIN, 0), |standing| {
-        let found = standing.answer().and_then(|it| unlifted_part(it, (asked, &region), &evidence, circumstances.now));
+        let found = standing
+            .answer()
+            .and_then(|it| unlifted_part(it, (asked, &region), lifted_by, &evidence, circumstances.now));
         let is_found = found.is_some();
         place = found.or(place.take());
         is_found
@@ -46,6 +62,7 @@ pub(crate) fn forbidden(asked: &Capability, parties: Parties, circumstances: &Ci
 fn unlifted_part(
     refusal: &Recorded,
     (asked, region): (&Capability, &Region),
+    lifted_by: LiftedBy,
     evidence: &Evidence,
     now: Timestamp,
 ) -> Option<Capability> {
@@ -53,7 +70,10 @@ fn unlifted_part(
     let place = refusal.key.capabilities.iter().find(|refused| refused.overlaps(asked, parties.owner))?;
     let lifts = |standing: &Standing| {
         standing.answer().is_some_and(|answer| {
-            answer.outcome.approval().is_some_and(|approval| !approval.constraints.window.has_expired(now))
+            let Some(Approval { constraints, .. }) = answer.outcome.approval() else { return false };
+            let is_remembered = constraints.max_uses.is_none() && !answer.directions().once;
+            (is_remembered || lifted_by == LiftedBy::AnyApproval)
+                && !constraints.window.has_expired(now)
                 && evidence.can_take_back(answer)
                 && !outlasts(refusal, &[answer], (asked, region))
         })

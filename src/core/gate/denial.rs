@@ -1,7 +1,7 @@
 //! Why a call is stopped without asking anybody.
 
 use super::call::Call;
-use crate::authority::{Circumstances, Forbidden, forbidden};
+use crate::authority::{Circumstances, Forbidden, LiftedBy, forbidden};
 use crate::contract::{Capability, abridged};
 use crate::evidence::Slot;
 use crate::tools::{Reading, reading};
@@ -32,8 +32,10 @@ pub(super) fn denial_of(call: &Call, circumstances: &Circumstances) -> Option<De
     if let Some(party) = people.find(|party| circumstances.orders.suspension_of(party).is_some()) {
         return Some(Denial::new(format!("An operator has suspended {party}.")));
     }
-    let asked = call.questions.iter().flat_map(|(_, key)| key.capabilities.iter());
-    asked.chain(&call.mentions).find_map(|asked| Some(in_words(asked, forbidden(asked, parties, circumstances)?)))
+    let denial = |asked, lifted_by| Some(in_words(asked, forbidden(asked, lifted_by, parties, circumstances)?));
+    let mut asked = call.questions.iter().flat_map(|(_, key)| key.capabilities.iter());
+    let of_a_mention = || call.mentions.iter().find_map(|it| denial(it, LiftedBy::RememberedApproval));
+    asked.find_map(|it| denial(it, LiftedBy::AnyApproval)).or_else(of_a_mention)
 }
 
 fn in_words(asked: &Capability, forbidden: Forbidden) -> Denial {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::log::CallLog;
 use super::question::approves_all;
-use crate::authority::{Circumstances, closing_answer};
+use crate::authority::{Circumstances, closing_answer, derived_id, replaceable_id};
 use crate::contract::{
     CapabilityRequest, Constraints, Count, Digest, EscalationId, Id, PrecedentKey, Timestamp, Window,
 };
-use crate::evidence::Standing;
+use crate::evidence::Recorded;
 
 /// A request for a human is dated at a multiple of this, so that two replicas that raise it at once raise one case.
 const DATED_EVERY_MILLIS: i64 = 10_000;
@@ -39,13 +39,15 @@ pub(super) struct Situation<'a> {
 impl Situation<'_> {
     /// A request that no other call shares, so that equal calls at the same moment each get a grant.
     pub fn own_request(&self, question: &PrecedentKey, unique: Digest) -> CapabilityRequest {
-        self.request(question, request_id(OWN_PREFIX, unique), self.circumstances.now.max(self.known_since), true)
+        self.request(question, derived_id(OWN_PREFIX, unique), self.circumstances.now.max(self.known_since), true)
     }
 
     /// A request that every replica would make alike.
     pub fn shared_request(&self, question: &PrecedentKey) -> CapabilityRequest {
         let Circumstances { now, ledger, .. } = *self.circumstances;
-        let id = self.shared_id(question);
+        // Any other answer must stay: it is remembered, or it keeps a wider approval from covering the question.
+        let was_for_once = |it: &Recorded| it.directions().once && approves_all(it, &question.capabilities);
+        let id = replaceable_id(SHARED_PREFIX, question, self.circumstances, was_for_once);
         let rounded = Timestamp::from_millis(now.millis() - now.millis().rem_euclid(DATED_EVERY_MILLIS));
         let mut requested_at = rounded.max(self.known_since);
         if let Some(answer) =
@@ -67,24 +69,6 @@ impl Situation<'_> {
     /// The same asking, to be shown to its owner at once.
     pub fn for_the_owner(&self, request: CapabilityRequest) -> CapabilityRequest {
         CapabilityRequest { metadata: Some(CapabilityRequest::call_metadata(self.call_id, false)), ..request }
-    }
-
-    /// An answer replaces the last one to its request id. So an id is used again only after a whole approval for once.
-    /// Any other answer must stay: it is remembered, or it keeps a wider approval from covering the question.
-    fn shared_id(&self, question: &PrecedentKey) -> Id {
-        let mut digest = question.digest();
-        loop {
-            let (id, evidence) = (request_id(SHARED_PREFIX, digest), self.circumstances.evidence());
-            let may_be_replaced = match evidence.standing(&question.namespace_id, &id) {
-                Standing::Absent => true,
-                Standing::Sure(answer) => answer.directions().once && approves_all(&answer, &question.capabilities),
-                Standing::Doubtful(_) => false,
-            };
-            if may_be_replaced && evidence.unreadable_answer_to(&question.namespace_id, &id).is_none() {
-                return id;
-            }
-            digest = Digest::of_json(&digest);
-        }
     }
 
     fn request(&self, question: &PrecedentKey, id: Id, requested_at: Timestamp, is_covered: bool) -> CapabilityRequest {
@@ -110,9 +94,4 @@ impl Situation<'_> {
 pub fn is_the_gates_request_id(id: &str) -> bool {
     let digits = id.strip_prefix(OWN_PREFIX).or_else(|| id.strip_prefix(SHARED_PREFIX));
     digits.is_some_and(|it| const_hex::decode_to_array::<_, 16>(it).is_ok())
-}
-
-fn request_id(prefix: &str, digest: Digest) -> Id {
-    #[expect(clippy::expect_used, reason = "it is short and not blank")]
-    format!("{prefix}{digest:.32}").parse().expect("a valid id")
 }

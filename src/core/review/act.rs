@@ -11,6 +11,8 @@ pub struct Act {
     pub answers: Vec<Answer>,
     /// The question to say [`super::NextTime`] of.
     pub about: Option<PrecedentKey>,
+    /// Whether a call asked that question.
+    pub is_about_a_call: bool,
 }
 
 impl Act {
@@ -33,13 +35,16 @@ impl Act {
                 None => self.answers.push(answer),
             }
         }
-        self.about = self.about.take().or(other.about);
+        if self.about.is_none() {
+            self.about = other.about;
+            self.is_about_a_call = other.is_about_a_call;
+        }
         Ok(())
     }
 }
 
 impl From<Answer> for Act {
     fn from(answer: Answer) -> Self {
-        Self { about: Some(answer.key.clone()), withdrawals: Vec::new(), answers: vec![answer] }
+        Self { about: Some(answer.key.clone()), answers: vec![answer], ..Self::default() }
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::controls::{against_answering, objections};
-use super::forecast::request_for_place;
+use super::forecast::request_under;
 use super::places::lifts_a_refusal;
 use super::reply::signed;
 use crate::authority::{Circumstances, Code, leaves_out};
@@ -43,8 +43,7 @@ pub fn amended(
         }
         Amendment::AnyPurpose => Constraints { purposes: None, ..constraints },
     };
-    let request =
-        CapabilityRequest { id: answer.request_id.clone(), ..request_for_place(answer.key.clone(), circumstances.now) };
+    let request = request_under(answer.request_id.clone(), answer.key.clone(), circumstances.now);
     let holds = objections(&request, by, &capabilities, circumstances.rules).into_iter();
     let not_theirs = holds.filter(|hold| hold.code == Code::ApproverNotAuthorized).map(|hold| hold.message);
     if let Some(reason) = against_answering(&request, by, circumstances).into_iter().chain(not_theirs).next() {

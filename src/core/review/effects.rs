@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use uuid::Uuid;
 
 use super::act::Act;
-use super::forecast::{NextTime, approved_question, holds_on_reuse, machine_decision, next_time};
+use super::forecast::{NextTime, approved_question, holds_on_reuse, machine_decision, next_call, next_time};
 use super::nearness::{Touched, may_climb};
 use crate::authority::{Circumstances, Code, GrantCounts, Hold, Orders, closed, ending, human_grant, staleness};
 use crate::contract::{
@@ -113,7 +113,8 @@ pub fn effects<'a>(act: &Act, orders: &Orders, around: Surroundings<'a>, before:
     }
     effects.granted = act.answers.iter().filter_map(|answer| human_grant(answer, &after).ok()).collect();
     effects.stopped = approvals.into_iter().filter(|it| stops_working(it, before, &after)).collect();
-    effects.next_time = act.about.as_ref().map(|question| next_time(question, &after));
+    let forecast = if act.is_about_a_call { next_call } else { next_time };
+    effects.next_time = act.about.as_ref().map(|question| forecast(question, &after));
 
     let closing = Closing::new(&around.decisions, &effects.reopened);
     let may_return = |(id, request): &Asking| {

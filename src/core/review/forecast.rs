@@ -2,9 +2,10 @@
 
 use strum::VariantArray;
 
-use crate::authority::{Circumstances, Code, Hold};
+use crate::authority::{Circumstances, Code, Hold, LiftedBy, derived_id, forbidden, replaceable_id};
 use crate::contract::{
-    Answer, Capability, CapabilityRequest, Id, LedgerEntry, Marker, PrecedentKey, Proposal, Proposed, Timestamp,
+    Answer, AnswerOutcome, Capability, CapabilityRequest, Id, LedgerEntry, Marker, PrecedentKey, Proposal, Proposed,
+    Timestamp,
 };
 use crate::decision::{Outcome, decide};
 use crate::matcher::Builtin;
@@ -35,6 +36,12 @@ pub fn next_time(question: &PrecedentKey, circumstances: &Circumstances) -> Next
         }
         Some(Proposed::Allow(_)) => NextTime::AllowedInPart,
     }
+}
+
+/// The same for a call, which the gate denies by itself if any of it is forbidden.
+pub(super) fn next_call(question: &PrecedentKey, circumstances: &Circumstances) -> NextTime {
+    let is_forbidden = |it| forbidden(it, LiftedBy::AnyApproval, question.into(), circumstances).is_some();
+    if question.capabilities.iter().any(is_forbidden) { NextTime::Denied } else { next_time(question, circumstances) }
 }
 
 /// What would hold a request for all of an approval that cited it. `None` if it can't be cited at all.
@@ -75,17 +82,16 @@ pub(super) fn machine_decision(request: &CapabilityRequest, circumstances: &Circ
 }
 
 /// An asking of `question` that nobody has made, with the id under which the page files an answer to a place.
-pub(super) fn request_for_place(question: PrecedentKey, now: Timestamp) -> CapabilityRequest {
-    request_named("place", question, now)
+pub(super) fn request_for_place(question: PrecedentKey, circumstances: &Circumstances) -> CapabilityRequest {
+    let id = replaceable_id("place-", &question, circumstances, |it| it.outcome != AnswerOutcome::Withdrawn);
+    request_under(id, question, circumstances.now)
 }
 
 fn trial_request(question: PrecedentKey, now: Timestamp) -> CapabilityRequest {
-    request_named("trial", question, now)
+    request_under(derived_id("trial-", question.digest()), question, now)
 }
 
-fn request_named(prefix: &str, question: PrecedentKey, requested_at: Timestamp) -> CapabilityRequest {
-    #[expect(clippy::expect_used, reason = "it is short and not blank")]
-    let id: Id = format!("{prefix}-{:.32}", question.digest()).parse().expect("a valid id");
+pub(super) fn request_under(id: Id, question: PrecedentKey, requested_at: Timestamp) -> CapabilityRequest {
     let PrecedentKey { namespace_id, owner, requester, purpose, capabilities } = question;
     let (constraints, metadata) = (None, None);
     CapabilityRequest { id, namespace_id, requester, owner, capabilities, purpose, requested_at, constraints, metadata }

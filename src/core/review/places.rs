@@ -30,7 +30,7 @@ pub fn places_to_approve(
     let mut places = places_above(&question.capabilities, &question.owner);
     places.retain(|place| {
         let Ok(capabilities) = Capabilities::try_from(vec![place.clone()]) else { return false };
-        let request = request_for_place(PrecedentKey { capabilities, ..question.clone() }, circumstances.now);
+        let request = request_for_place(PrecedentKey { capabilities, ..question.clone() }, circumstances);
         let approval = Approval { capabilities: request.capabilities.clone(), constraints: Constraints::default() };
         let approval = unsigned_answer(&request, AnswerOutcome::Approved(approval), reviewer, circumstances.now);
         let holds = objections(&request, reviewer, slice::from_ref(place), circumstances.rules);
@@ -61,7 +61,7 @@ pub(super) fn answer_to_place(
     reviewer: &Address,
     circumstances: &Circumstances,
 ) -> Result<Answer, Vec<String>> {
-    let request = request_for_place(question, circumstances.now);
+    let request = request_for_place(question, circumstances);
     let reasons = against_answering(&request, reviewer, circumstances);
     // It closes no asking, even one that has taken its id.
     let directions = Directions { closes: Some(Timestamp::from_millis(0)), ..Directions::default() };

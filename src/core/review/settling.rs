@@ -42,6 +42,7 @@ pub fn settle(
         Choice::Refuse => settling.refuse(proposal, remembered)?,
         _ => settling.approve(proposal, remembered)?,
     };
+    act.is_about_a_call = proposal.request.is_for_a_call();
     for repeat in repeats {
         // One that can't be answered stays in the inbox, where its own page says why.
         _ = settling.close(repeat).map(|answer| act.join(answer.into()));

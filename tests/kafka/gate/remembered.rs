@@ -57,9 +57,15 @@ fn a_thousand_reads_beside_a_refused_file_need_no_human_and_the_file_is_denied_w
     let reply = shop.agent.call(&json!({"questions": [{"capabilities": [run(json!(["rm", "a⟨slash⟩b"]))]}]}));
     assert!(reply["reason"].as_str().unwrap().starts_with("To run `rm a/b` "), "{reply}");
 
+    // An approval for one use would let a mention through any number of times.
+    let naming_the_file = with(reads(&["docs/1"]), "/mentions", json!([reading("docs/pay")]));
+    let once = with(with(ask("docs/pay").approved(), "/requestId", "once"), "/constraints/maxUses", 1);
+    shop.cluster.answer(&once);
+    assert_eq!(shop.agent.outcome(&naming_the_file), "denied");
+
     // An approval of the very file lifts its refusal.
     shop.cluster.answer_as("later", &with(ask("docs/pay").approved(), "/requestId", "later"));
-    assert_eq!(shop.agent.outcome(&reads(&["docs/pay"])), "allowed");
+    assert_eq!([reads(&["docs/pay"]), naming_the_file].map(|call| shop.agent.outcome(&call)), ["allowed", "allowed"]);
 }
 
 #[test]

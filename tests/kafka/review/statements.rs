@@ -28,7 +28,7 @@ fn each_sentence_on_what_holds_now_and_next_time_comes_from_the_judgement() {
     // No matcher runs here, so a request under a wider approval waits.
     let reading = with(ask("mail/a").again(), "/request/capabilities", ask("mail/a").width(&["read"]));
     assert!(!open(reading).text().contains("speak against") && !ann.text().contains("It said no"));
-    open(ask("mail/b").again()).sees("It said no to part of this.").sees("Next time you are asked again.");
+    open(ask("mail/b").again()).sees("It said no to some or all of this.").sees("Next time you are asked again.");
     open(ask("plans").again()).click("Approve only a part").tick("read", true).click("Approve this part and remember");
     ann.sees("may be given the approved part without you, and you are not asked about the rest");
     // An approval for once is then the latest word on its question, even under a wider one.

@@ -102,12 +102,10 @@ fn a_request_that_differs_only_in_its_reason_says_so_and_approvals_are_renewed()
     ann.sees("It was last used just now").click("My answers").click("To renew or drop");
     ann.sees("Runs out soon").sees("Unused").sees("Last used just now").inspect("answers-due");
     assert!(!ann.click("files/site").sees("It runs out soon").text().contains("Renew"));
-    ann.click("← My answers")
-        .click("files/docs")
-        .click("Renew…")
-        .inspect("renew")
-        .click("Renew it")
-        .sees("It is in force");
+    cluster.answer(&ask("docs/pay").refused());
+    let preview = ann.click("← My answers").click("files/docs").click("Renew…").inspect("renew").text();
+    assert!(!preview.contains("stop working"), "{preview}");
+    assert!(!ann.click("Renew it").sees("It is in force").text().contains("from working"));
     assert!(!ann.click("← My answers").sees("files/idle").text().contains("files/docs"));
     assert!(cluster.commands("grant.revoke").is_empty());
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use precedent::contract::{Answer, Capability};
-use precedent::review::{Amendment, Choice, Remembered, amended, places_above, places_to_approve};
+use precedent::review::{
+    Amendment, Choice, NextTime, Remembered, amended, places_above, places_to_approve, withdrawal_of,
+};
 use serde_json::{Value, json};
 
 use super::world::{World, ann, typed};
@@ -86,4 +88,34 @@ fn renewing_lifts_nothing_that_a_later_answer_left_out() {
         let request = with(ask("docs/pay/may").request(), "/id", "new");
         assert!(!world.allows(request), "{answer}");
     }
+}
+
+#[test]
+fn a_short_approval_of_a_place_does_not_erase_its_withdrawal() {
+    let mut world = World::new();
+    let remember = |world: &mut World, path: &str, wider: &str, bounds: Value| {
+        let request = world.raise(ask(path).request(), 0);
+        let act = world.reply(&request, &Remembered::Place(place(wider)), |it| it.bounds = typed(bounds)).unwrap();
+        world.publish(&act, &[]);
+        act.answers.last().unwrap().clone()
+    };
+    let inner = remember(&mut world, "docs/hr/a", "docs/hr", json!({}));
+    remember(&mut world, "docs/plan", "docs", json!({}));
+    world.publish(&withdrawal_of(&inner, &ann(), world.now).unwrap().into(), &[]);
+
+    let end = world.now.plus(Duration::from_secs(600));
+    remember(&mut world, "docs/hr/b", "docs/hr", json!({"expiresAt": end}));
+    assert!(world.allows(ask("docs/hr/c").request()));
+    world.now = end;
+    assert_eq!(["docs/hr/d", "docs/notes"].map(|it| world.allows(ask(it).request())), [false, true]);
+}
+
+#[test]
+fn a_call_inside_a_refused_place_is_said_to_be_denied_next_time() {
+    let mut world = World::new();
+    let request = with(ask("docs/pay").request(), "/constraints", json!({"maxUses": 1}));
+    let request = world.raise(with(request, "/metadata", json!({"precedent": {"call": "a"}})), 0);
+    let wider = Remembered::Place(place("docs"));
+    let act = world.reply(&request, &wider, |it| (it.choice, it.grant) = (Choice::Refuse, false)).unwrap();
+    assert_eq!(world.effects(&act, world.control.orders()).next_time, Some(NextTime::Denied));
 }

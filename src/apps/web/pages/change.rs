@@ -5,7 +5,7 @@ use std::rc::Rc;
 use maud::{Markup, html};
 use precedent::contract::Answer;
 use precedent::evidence::{Recorded, Standing};
-use precedent::review::{Act, approved_for_other_purposes, may_see};
+use precedent::review::{approved_for_other_purposes, may_see};
 
 use super::answer_parts::{gist, path_of};
 use super::frame::Tab;
@@ -38,7 +38,7 @@ pub fn page(view: &ReviewerView, query: &AnswerQuery) -> Option<Page> {
                         p { (bounds(&approval.constraints)) @if approval.constraints.purposes.is_none() { "For any reason that it gives." } }
                     }
                     p { "Whatever has been refused inside it stays refused." }
-                    div #preview data-live { (effects::list(view, &view.effects(&Act::from(changed)))) }
+                    div #preview data-live { (effects::list(view, &view.replacing(changed).1)) }
                     input type="hidden" name="seen" value=(seen_answer(answer));
                     div.buttons { button.primary { (label) } a href=(path_of("/answer", answer)) { "Cancel" } }
                 },

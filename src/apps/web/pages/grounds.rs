@@ -157,7 +157,7 @@ fn evidence(view: &ReviewerView, case: &CaseFile) -> Markup {
                             Relation::SameQuestion if answer.key.digest() != request.key_digest() => "It has the same id, but was a different question. ",
                             Relation::SameQuestion => "It was the same question. ",
                             Relation::OverlappingRefusal if it.outcome == "withdrawn" => "It overlaps this, and approves none of it now. ",
-                            Relation::OverlappingRefusal => "It said no to part of this. ",
+                            Relation::OverlappingRefusal => "It said no to some or all of this. ",
                         }
                         @if let Some(caveat) = &it.caveat { strong { (visible(caveat)) } }
                     }

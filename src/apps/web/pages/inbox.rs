@@ -73,8 +73,7 @@ fn groups(view: &ReviewerView, shown: &[&Row], all: &[Row]) -> Markup {
 
 fn suggestion(view: &ReviewerView, Suggestion { place, from, size, is_whole }: &Suggestion) -> Markup {
     let seen = view.case(from.id).map(|case| case.review.version.to_string()).unwrap_or_default();
-    let fields =
-        [("choice", "preview"), ("suggested", "yes"), ("seen", &seen), (&place_field(from.id), &place_token(place))];
+    let fields = [("choice", "preview"), ("seen", &seen), (&place_field(from.id), &place_token(place))];
     html! {
         p { strong { (count(*size, "request")) } " of " (name(&from.request().requester)) " would fit one approval" @if !is_whole { ", wholly or in part" } ": " (deed(place)) }
         a.button href=(link(&format!("/requests/{}", from.id), &fields)) { "Allow that…" }

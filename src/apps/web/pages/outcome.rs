@@ -96,7 +96,7 @@ fn answered(
             },
             (None, None) => {},
         }
-        @if view.answer(&answer.key.namespace_id, &answer.request_id).is_some() {
+        @if (wider.is_some() || !answer.is_dismissal()) && view.answer(&answer.key.namespace_id, &answer.request_id).is_some() {
             p { a href=(path_of("/answer", wider.as_deref().unwrap_or(answer))) { "See or withdraw this answer" } }
         }
     }

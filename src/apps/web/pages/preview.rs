@@ -47,8 +47,8 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], draft: &Result<Draft, Vec<S
         form #controls method="post" action=(path) data-previews=(<&str>::from(choice)) {
             @for (name, value) in form.0.iter().filter(|(name, _)| !is_set_here(name)) { input type="hidden" name=(name) value=(value); }
             input type="hidden" name="previewed" value="yes";
-            // From the inbox, they have not seen the request's own page.
-            @if form.get("suggested").is_some() { @for case in cases { (grounds::weighty(view, case)) } }
+            // A link may have brought them here, past the request's own page.
+            @for case in cases { (grounds::weighty(view, case)) }
             @for case in cases { (places(view, case, cases, form)) }
             section.card.weighty #preview data-live aria-live="polite" {
                 @match draft {
