@@ -105,7 +105,8 @@ fn a_request_that_differs_only_in_its_reason_says_so_and_approvals_are_renewed()
     cluster.answer(&ask("docs/pay").refused());
     let preview = ann.click("← My answers").click("files/docs").click("Renew…").inspect("renew").text();
     assert!(!preview.contains("stop working"), "{preview}");
-    assert!(!ann.click("Renew it").sees("It is in force").text().contains("from working"));
+    let renewed = ann.click("Renew it").sees("A request for all of it would not be granted without you");
+    assert!(!renewed.text().contains("from working"));
     assert!(!ann.click("← My answers").sees("files/idle").text().contains("files/docs"));
     assert!(cluster.commands("grant.revoke").is_empty());
 }
