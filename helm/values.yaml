@@ -1,4 +1,4 @@
-# Required: image.repository, brokers and trust. docs/kubernetes.md is the guide.
+# Required: image.repository, brokers and trust. docs/guides/kubernetes.md is the guide.
 
 image:
   # Where you pushed the image that the Dockerfile builds.
@@ -24,7 +24,7 @@ group: precedent
 # More than the topics' partitions adds only standbys.
 replicas: 2
 
-# `precedent match`, which proposes for the bare requests on escalation.requested. See docs/matchers.md.
+# `precedent match`, which proposes for the bare requests on escalation.requested. See docs/reference/matchers.md.
 match:
   enabled: false
   builtin: [exact, within, refused]
@@ -38,7 +38,7 @@ match:
   # service has any, and perhaps `image`, `resources` or `extraEnv`.
   overrides: {}
 
-# `precedent review`, the pages on which people answer. See docs/review-setup.md.
+# `precedent review`, the pages on which people answer. See docs/guides/deploying.md.
 review:
   enabled: false
   # Where people reach them, such as https://review.example.com.
@@ -179,7 +179,7 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# Runs `precedent audit verify` as a CronJob, whose Job fails if it finds a fault. See docs/audit.md.
+# Runs `precedent audit verify` as a CronJob, whose Job fails if it finds a fault. See docs/guides/auditing.md.
 verify:
   enabled: false
   schedule: "17 3 * * *"
@@ -196,8 +196,8 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
-  # Where docs/operations.md can be read.
-  runbookUrl: docs/operations.md
+  # Where docs/reference/operations.md can be read.
+  runbookUrl: docs/reference/operations.md
   # Names of alerts to leave out.
   disabled: []
 

@@ -5,7 +5,7 @@ info:
   description: |
     Answers an agent's escalation from its owner's earlier answers, never wider than a human approved.
     The addresses are the default topic names. Each message is JSON or Avro, and may carry a schema's
-    id or fingerprint before it: see docs/encodings.md. Read every output with isolation.level=read_committed.
+    id or fingerprint before it: see docs/reference/encodings.md. Read every output with isolation.level=read_committed.
 defaultContentType: application/json
 
 channels:

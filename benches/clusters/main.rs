@@ -1,4 +1,5 @@
-//! Trials on three real brokers: a quota, slow links, a frozen broker and a dead instance. See docs/clusters.md.
+//! Trials on three real brokers: a quota, slow links, a frozen broker and a dead instance.
+//! See docs/reference/clusters.md.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "benchmarks")]
 
 #[path = "../../tests/support/mod.rs"]

@@ -67,7 +67,7 @@ volumes:
 {{/* A container, short of its arguments. It ends in the list of variables, which `kubectl exec` inherits. */}}
 {{- define "precedent.container" -}}
 {{- $image := .Values.image -}}
-{{- $repository := required "set image.repository to where you pushed the image; see docs/kubernetes.md" $image.repository -}}
+{{- $repository := required "set image.repository to where you pushed the image; see docs/guides/kubernetes.md" $image.repository -}}
 name: precedent
 image: "{{ $repository }}{{ with $image.digest }}@{{ . }}{{ else }}:{{ $image.tag | default $.Chart.AppVersion }}{{ end }}"
 imagePullPolicy: {{ $image.pullPolicy }}

@@ -1,7 +1,7 @@
 //! The fault suite: three instances, two gates and the matchers on three brokers, under a mixed load and a seeded run
 //! of faults, then the checkers.
 //!
-//! `FAULTS`, `FAULT_PROPOSALS` and `FAULT_SEED` size and seed the run. See docs/guarantees.md.
+//! `FAULTS`, `FAULT_PROPOSALS` and `FAULT_SEED` size and seed the run. See docs/reference/guarantees.md.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "tests")]
 
 #[path = "../support/mod.rs"]

@@ -14,7 +14,7 @@ const PAGES_AT_ONCE: usize = 3;
 #[test]
 fn the_examples_that_need_kafka_run() {
     let pages: Vec<_> = pages().into_iter().filter(Page::needs_kafka).collect();
-    assert!(pages.iter().any(|page| page.path == "docs/wiring.md"));
+    assert!(pages.iter().any(|page| page.path == "docs/guides/wiring.md"));
     std::thread::scope(|scope| {
         for share in pages.chunks(pages.len().div_ceil(PAGES_AT_ONCE)) {
             scope.spawn(|| share.iter().for_each(follow));

@@ -50,13 +50,13 @@ fn on_the_charts_config_it_decides_logs_no_contents_and_exports_all_that_is_watc
     Ran::of(tool("promtool").args(["check", "metrics"]), of_gate.as_bytes()).ok();
     let metrics = metrics + &of_match + &of_gate;
     let read = |path| std::fs::read_to_string(project(path)).unwrap();
-    for path in ["helm/files/alerts.yaml", "helm/files/dashboard.json", "docs/operations.md"] {
+    for path in ["helm/files/alerts.yaml", "helm/files/dashboard.json", "docs/reference/operations.md"] {
         let text = read(path);
         let named = metrics_named_in(&text);
         assert!(named.len() > 10, "{path}");
         assert_eq!(&named - &metrics_named_in(&metrics), BTreeSet::new(), "{path}");
     }
-    let manual = read("docs/operations.md");
+    let manual = read("docs/reference/operations.md");
     for name in metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         assert!(manual.contains(&format!("`{name}`")), "{name} is not documented");
     }

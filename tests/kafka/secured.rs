@@ -1,4 +1,4 @@
-//! A cluster with TLS, SASL and ACLs, where each role has only what docs/security.md gives it.
+//! A cluster with TLS, SASL and ACLs, where each role has only what docs/reference/security.md gives it.
 
 use std::process::Command;
 

@@ -218,7 +218,7 @@ fn the_alerts_fire_when_they_should_and_each_has_a_runbook_entry() {
     Ran::of(tool("promtool").args(["check", "rules"]).arg(file.path()), b"").ok();
 
     let read = |path| std::fs::read_to_string(project(path)).unwrap();
-    let (runbook, tested) = (read("docs/operations.md"), read("tests/data/alerts.yaml"));
+    let (runbook, tested) = (read("docs/reference/operations.md"), read("tests/data/alerts.yaml"));
     for rule in rules["groups"][0]["rules"].as_array().unwrap() {
         let name = rule["alert"].as_str().unwrap();
         assert!(runbook.contains(&format!("\n### {name}\n")) && tested.contains(name), "{name}");

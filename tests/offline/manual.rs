@@ -15,7 +15,7 @@ use crate::support::project;
 #[test]
 fn the_examples_that_need_no_kafka_run() {
     let pages: Vec<_> = pages().into_iter().filter(|page| !page.needs_kafka() && page.runs("precedent")).collect();
-    assert!(pages.iter().any(|page| page.path == "docs/decisions.md"));
+    assert!(pages.iter().any(|page| page.path == "docs/reference/decisions.md"));
     pages.iter().for_each(|page| Shell::new().follow(page));
 }
 
@@ -59,7 +59,7 @@ fn every_page_that_a_message_or_an_alert_names_is_there() {
         let links = words.filter(|word| word.starts_with("docs/") && word.contains(".md"));
         named.extend(links.map(|link| link.trim_end_matches('.').to_owned()));
     }
-    assert!(named.contains("docs/operations.md#precedentdown"));
+    assert!(named.contains("docs/reference/operations.md#precedentdown"));
     named.retain(|link| !leads_somewhere(&project("README.md"), link));
     assert_eq!(named, BTreeSet::new());
 }
@@ -85,7 +85,8 @@ fn every_reason_hold_and_cause_has_a_row() {
         T::VARIANTS.iter().map(|&variant| format!("`{}`", variant.into()))
     }
     let [decisions, undoing, records] =
-        ["docs/decisions.md", "docs/undoing.md", "docs/records.md"].map(|path| Page::read(path).text);
+        ["docs/reference/decisions.md", "docs/reference/undoing.md", "docs/reference/records.md"]
+            .map(|path| Page::read(path).text);
     let has_row = |page: &str, name: &str| page.lines().any(|line| line.starts_with('|') && line.contains(name));
     assert_none_missing(names::<Reason>().chain(names::<Code>()), |name| has_row(&decisions, name));
     assert_none_missing(names::<Cause>(), |name| has_row(&decisions, name) || has_row(&undoing, name));
@@ -106,7 +107,7 @@ fn every_setting_is_listed_with_its_section() {
             _ => {}
         }
     }
-    let page = Page::read("docs/configuration.md").text;
+    let page = Page::read("docs/reference/configuration.md").text;
     assert_none_missing(settings, |setting| page.lines().any(|row| setting.split(' ').all(|part| row.contains(part))));
 }
 

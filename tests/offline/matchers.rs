@@ -201,10 +201,10 @@ fn the_manuals_request_is_allowed_under_the_manuals_policy() {
         let text = std::fs::read_to_string(project(page)).unwrap();
         text.split_once(&format!("```{language}")).unwrap().1.split_once("```").unwrap().0.to_owned()
     };
-    let [request, answer] =
-        ["docs/wiring.md", "docs/records.md"].map(|page| serde_json::from_str(&first_block(page, "json")).unwrap());
+    let [request, answer] = ["docs/guides/wiring.md", "docs/reference/records.md"]
+        .map(|page| serde_json::from_str(&first_block(page, "json")).unwrap());
     let history = Requests::new(&[request], &[answer]);
-    let policy = history.0.file("policy.toml", &first_block("docs/matchers.md", "toml"));
+    let policy = history.0.file("policy.toml", &first_block("docs/reference/matchers.md", "toml"));
     assert_eq!(history.report(&["--policy", &policy])["workload"]["decided"], 1);
 }
 

@@ -105,7 +105,7 @@ fn avro_files_written_by_fastavro_get_the_verdicts_of_their_json_twins() {
 
 #[test]
 fn the_manuals_answer_and_proposal_make_a_grant() {
-    let manual = std::fs::read_to_string(project("docs/records.md")).unwrap();
+    let manual = std::fs::read_to_string(project("docs/reference/records.md")).unwrap();
     let blocks = manual.split("```json").skip(1).map(|block| block.split_once("```").unwrap().0);
     let records: Vec<Value> = blocks.map(|json| serde_json::from_str(json).unwrap()).collect();
     assert_eq!(gist(&check(&records[1..], &records[..1], &["--now", NOW])[0]), "allowed");

@@ -157,7 +157,7 @@ fn a_key_file_that_cannot_be_trusted_stops_the_command() {
 
 #[test]
 fn the_documented_vectors_hold() {
-    let page = std::fs::read_to_string(project("docs/signing.md")).unwrap();
+    let page = std::fs::read_to_string(project("docs/reference/signing.md")).unwrap();
     let (_, vectors) = page.split_once("## Test vectors").unwrap();
     let blocks: Vec<_> =
         vectors.split("```").skip(1).step_by(2).map(|it| it.split_once('\n').unwrap().1.trim()).collect();

@@ -1,4 +1,4 @@
-"""Makes a SCRAM user for each role in docs/security.md, with exactly the ACLs that its table gives that role.
+"""Makes a SCRAM user for each role in docs/reference/security.md, with exactly the ACLs that its table gives that role.
 
 Usage: secure.py BROKERS PREFIX PASSWORD
 """
@@ -13,7 +13,7 @@ brokers, prefix, password = sys.argv[1:]
 KINDS = {"topic": "TOPIC", "group": "GROUP", "transactional id": "TRANSACTIONAL_ID"}
 ROW = rf"^\| `([a-z-]+)` \| ({'|'.join(KINDS)})s? (.+?) \| (.+?) \|"
 
-rows = re.findall(ROW, (Path(__file__).parents[2] / "docs/security.md").read_text(), re.MULTILINE)
+rows = re.findall(ROW, (Path(__file__).parents[2] / "docs/reference/security.md").read_text(), re.MULTILINE)
 acls = [
     admin.AclBinding(
         admin.ResourceType[KINDS[kind]],

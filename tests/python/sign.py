@@ -1,4 +1,4 @@
-"""Signs answers as a host would, from docs/signing.md and a stock JWT library alone.
+"""Signs answers as a host would, from docs/reference/signing.md and a stock JWT library alone.
 
 sign.py pem NAME                  prints a private key
 sign.py jwk NAME ADDRESS          prints its public half

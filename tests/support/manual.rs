@@ -46,7 +46,8 @@ pub fn pages() -> Vec<Page> {
         let names = std::fs::read_dir(project(folder)).unwrap().map(|it| it.unwrap().file_name());
         names.map(move |name| format!("{folder}{}", name.display())).filter(|path| path.ends_with(".md"))
     };
-    ["", "docs/", "samples/"].into_iter().flat_map(in_folder).map(|path| Page::read(&path)).collect()
+    let folders = ["", "docs/", "docs/guides/", "docs/reference/", "samples/"];
+    folders.into_iter().flat_map(in_folder).map(|path| Page::read(&path)).collect()
 }
 
 impl Page {

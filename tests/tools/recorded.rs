@@ -1,4 +1,4 @@
-//! Runs on recorded calls, which are not part of the project. `docs/tool-calls.md` has the commands.
+//! Runs on recorded calls, which are not part of the project. `docs/reference/tool-calls.md` has the commands.
 
 use std::time::Duration;
 

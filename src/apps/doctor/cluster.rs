@@ -62,7 +62,7 @@ fn check_topics(config: &Config, connection: &Connection, report: &mut Report) -
         match probe.describe([name]) {
             Err(fault @ Fault::Wait(Stall::Broker, _)) => {
                 let fix = "Check --brokers and the brokers' advertised addresses, then security.protocol, the CA and \
-                           the credentials in [kafka]. docs/security.md has an example of each.";
+                           the credentials in [kafka]. docs/reference/security.md has an example of each.";
                 report.problem("kafka", fault, fix);
                 return None;
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Report;
 use crate::infra::config::{AuthorityConfig, Trust};
 
-pub(super) const MEND_CONFIG: &str = "Correct that setting. docs/configuration.md lists them all.";
+pub(super) const MEND_CONFIG: &str = "Correct that setting. docs/reference/configuration.md lists them all.";
 
 pub(super) fn check_authority(config: &AuthorityConfig, report: &mut Report) {
     match config.trust {
@@ -17,7 +17,8 @@ pub(super) fn check_authority(config: &AuthorityConfig, report: &mut Report) {
             "Pass --trust topic-acl if only your escalation service may write them, or --trust signatures.",
         ),
     }
-    let fix = "Correct the file or its path. docs/authority.md describes policies, and docs/signing.md keys.";
+    let fix = "Correct the file or its path. docs/reference/authority.md describes policies, and \
+               docs/reference/signing.md keys.";
     let Some(rules) = report.passed("policy", config.rules(), fix) else { return };
     match &rules.policy {
         Some(policy) => report.ok("policy", format!("digest {}", policy.digest())),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde::Serialize;
 
 pub(super) const GRANT_READ: &str =
-    "Give this principal Read on the topic, and Describe on the group. docs/security.md lists the ACLs.";
+    "Give this principal Read on the topic, and Describe on the group. docs/reference/security.md lists the ACLs.";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {

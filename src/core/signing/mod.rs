@@ -1,6 +1,6 @@
 //! The separate approval path: an answer's `attestation` is a JWS that only its decider can make.
 //!
-//! `docs/signing.md` has the format and test vectors.
+//! `docs/reference/signing.md` has the format and test vectors.
 
 mod keys;
 mod signer;

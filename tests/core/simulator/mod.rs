@@ -1,7 +1,7 @@
 //! Drives several engines on virtual time, through faults and changing answers, while a checker reads what they commit.
 //!
 //! One seed is one episode, and always goes the same way. `SIMULATED_PROPOSALS` sets how many proposals to run in all,
-//! and `SIMULATION_SEED` the first seed. See docs/guarantees.md.
+//! and `SIMULATION_SEED` the first seed. See docs/reference/guarantees.md.
 
 mod checker;
 mod cluster;
