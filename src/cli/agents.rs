@@ -34,11 +34,13 @@ enum AgentsAction {
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  PRECEDENT_TOKEN=$(precedent agents add reports-bot --owner human:ann --brokers localhost:9092)
+  PRECEDENT_TOKEN=$(precedent agents add reports-bot --owner human:ann \\
+    --brokers localhost:9092)
 
-The token is the only line on standard output. It fixes the agent's name, namespace, owner and purpose.
-Standard error has the settings to paste for Claude Code, Codex, Gemini CLI and MCP clients.
-The agent has any role that the policy gives to agent:NAME, and the answers that its owner has given to that name.
+The token is the only line on standard output. It fixes the agent's name, namespace, owner and purpose. Standard \
+error has the settings to paste for Claude Code, Codex, Gemini CLI and MCP clients. The agent has any role that the \
+policy gives to agent:NAME, and the answers that its owner has given to that name.
+
 Exit status: 0, or 2 if the name is taken or it could not run.")]
 struct AddArgs {
     /// It calls as agent:NAME. No other agent of its namespace may have this name, in any letter case
@@ -89,7 +91,9 @@ struct ListArgs {
 Example:
   precedent agents remove reports-bot --brokers localhost:9092
 
-Its owner's answers stay, and apply again if the name is added for that owner. So to replace a token, remove and add.
+Its owner's answers stay, and apply again if the name is added for that owner. So to replace a token, remove and \
+add.
+
 Exit status: 0, or 2 if there is no such agent or it could not run.")]
 struct RemoveArgs {
     /// The agent, in any letter case

@@ -16,11 +16,13 @@ use crate::infra::terminal::{self, printable};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent answer narrow proposal.json --reviewer human:ann --seen VERSION --key ann.pem --config precedent.toml
+  precedent answer narrow proposal.json --reviewer human:ann --seen VERSION \\
+    --key ann.pem --config precedent.toml
 
-The answer is published to the resolved topic and printed, after any withdrawals. With --resolved FILE it is only printed.
-A refusal of a command, a URL or a tool's call also covers its further arguments, in a second record.
-An approval lifts no refusal that it takes in, so --grant needs a --take-back for each.
+The answer is published to the resolved topic and printed, after any withdrawals. With --resolved FILE it is only \
+printed. A refusal of a command, a URL or a tool's call also covers its further arguments, in a second record. An \
+approval lifts no refusal that it takes in, so --grant needs a --take-back for each.
+
 Exit status: 0, or 1 if the choice is stale or not allowed and nothing was published, or 2 if it could not run.")]
 pub(super) struct AnswerArgs {
     /// What the reviewer chose

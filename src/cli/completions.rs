@@ -11,7 +11,8 @@ use crate::infra::terminal;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent completions bash > ~/.local/share/bash-completion/completions/precedent
+  precedent completions bash \\
+    > ~/.local/share/bash-completion/completions/precedent
 
 Exit status: 0, or 2 if it could not run.")]
 pub(super) struct CompletionsArgs {

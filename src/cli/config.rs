@@ -13,6 +13,7 @@ Example:
   precedent config --config precedent.toml --group staging
 
 It opens no file but the config and calls no server; `precedent doctor` does.
+
 Exit status: 0, or 2 if a setting is unknown or can't be read.")]
 pub(super) struct ConfigArgs {
     #[command(flatten)]

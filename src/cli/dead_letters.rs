@@ -53,10 +53,12 @@ Exit status: 0, or 2 if it could not run or the value can't be decoded.")]
     /// Send dead letters to the topic that each came from again, if they can now be read
     #[command(after_help = "\
 Examples:
-  precedent dead-letters resend 0:17 --mended proposal.json --brokers localhost:9092
+  precedent dead-letters resend 0:17 --mended proposal.json \\
+    --brokers localhost:9092
   precedent dead-letters resend --all --config precedent.toml
 
 Sending one twice is safe: an escalation gets one decision. The dead letter stays on its topic.
+
 Exit status: 0, or 1 if any is still unreadable and was not sent, or 2 if it could not run.")]
     Resend {
         /// The dead letters, as `list` names them

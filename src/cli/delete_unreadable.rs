@@ -11,9 +11,11 @@ use crate::infra::terminal;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent delete-unreadable --partition 2 --offset 1041 --brokers localhost:9092
+  precedent delete-unreadable --partition 2 --offset 1041 \\
+    --brokers localhost:9092
 
 `precedent doctor` lists such records, each with this command. If one was meant as a refusal, publish that first.
+
 Exit status: 0, or 2 if no unreadable record stands there or it could not run.")]
 pub(super) struct DeleteUnreadableArgs {
     /// The record's partition

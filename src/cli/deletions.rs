@@ -26,6 +26,7 @@ Example:
   precedent deletions confirm --brokers localhost:9092
 
 First publish again every answer that was not meant to go, refusals too. Their grants then stay live.
+
 Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if it could not run.")]
     Confirm {
         #[command(flatten)]

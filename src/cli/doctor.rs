@@ -15,6 +15,7 @@ Example:
   precedent doctor --brokers localhost:9092 --trust topic-acl
 
 Give it the settings and credentials of `precedent run`. It writes no record, and is safe beside running instances.
+
 Exit status: 0, or 1 if it found a problem, or 2 if it could not run.")]
 pub(super) struct DoctorArgs {
     /// Leave the answers and the ledger unread; reading the answers takes as much memory as an instance

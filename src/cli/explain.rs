@@ -21,7 +21,8 @@ use crate::infra::terminal::printable;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent explain proposal.json --resolved answers.jsonl --policy policy.toml --reviewer human:ann
+  precedent explain proposal.json --resolved answers.jsonl \\
+    --policy policy.toml --reviewer human:ann
 
 Exit status: 0, or 2 if it could not run.")]
 pub(super) struct ExplainArgs {

@@ -16,11 +16,13 @@ use crate::infra::terminal::warn;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent export history/ --brokers localhost:9092 --since 2026-09-01T00:00:00Z
+  precedent export history/ --brokers localhost:9092 \\
+    --since 2026-09-01T00:00:00Z
   precedent replay history/proposals.jsonl --resolved history/resolved.jsonl
 
-Each record keeps its key, place and time, and deletions are kept too. The period selects
-requests and proposals; every answer is saved, as evidence. It joins no group and publishes nothing.
+Each record keeps its key, place and time, and deletions are kept too. The period selects requests and proposals; \
+every answer is saved, as evidence. It joins no group and publishes nothing.
+
 Exit status: 0, or 3 if --audit could not save the gate's uses, or 2 if it could not run.")]
 pub(super) struct ExportArgs {
     /// The folder for proposals.jsonl, resolved.jsonl and, if that topic exists, requests.jsonl

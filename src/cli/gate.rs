@@ -16,8 +16,9 @@ use crate::infra::telemetry;
 Example:
   precedent gate --config precedent.toml --listen 0.0.0.0:8090
 
-It needs `precedent run` and `precedent match` beside it, and the same trust, keys and policy as the service.
+It needs `precedent run` and `precedent match` beside it, and the same trust, keys and policy as the service. \
 `precedent agents add` makes an agent's token, and `precedent demo --serve` shows it all with no set-up.
+
 Exit status: 0 after a stop, or 2 if it could not start or met a fault that needs an operator.")]
 pub(super) struct GateArgs {
     /// Where to serve calls, /healthz, /readyz and /metrics [default: 127.0.0.1:8090]

@@ -16,12 +16,14 @@ use crate::infra::terminal::{self, printable};
 #[derive(Parser)]
 #[command(after_help = "\
 Examples:
-  precedent hook claude-code --gate https://gate.example.com --token-file ~/.config/precedent/laptop.token
+  precedent hook claude-code --gate https://gate.example.com \\
+    --token-file ~/.config/precedent/laptop.token
   precedent hook --check
 
 The client runs it, with the call on standard input. `precedent agents add` prints the settings for that.
-Exit status: 0 if the call may run, or 2 if it is denied or still waits, or if anything failed. The client then stops
-the call, and shows the agent standard error. With --check: 0, or 1 if it found a problem.")]
+
+Exit status: 0 if the call may run, or 2 if it is denied or still waits, or if anything failed. The client then \
+stops the call, and shows the agent standard error. With --check: 0, or 1 if it found a problem.")]
 pub(super) struct HookArgs {
     /// The client that runs it
     #[arg(required_unless_present = "check")]

@@ -24,10 +24,12 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
 #[command(after_help = "\
 Examples:
   precedent match --brokers localhost:9092 --builtin exact,within
-  precedent match --brokers localhost:9092 --exec 'python3 examples/matcher.py' --name newest-v1
+  precedent match --brokers localhost:9092 \\
+    --exec 'python3 examples/matcher.py' --name newest-v1
 
-It only proposes: `precedent run` judges each proposal. Instances with the same matchers share the requests.
-Give it the service's --policy and --keys, so that it cites answers which the service will accept.
+It only proposes: `precedent run` judges each proposal. Instances with the same matchers share the requests. Give it \
+the service's --policy and --keys, so that it cites answers which the service will accept.
+
 Exit status: 0 after a stop, or 2 after a fault that needs an operator.")]
 pub(super) struct MatchArgs {
     /// The consumer group [default: the service's group, then .match. and the matchers' names]

@@ -45,10 +45,13 @@ Exit status: 0, or 2 if it could not run.")]
     /// Switch a matcher off, revoke its live grants and reopen its recent escalations
     #[command(after_help = "\
 Example:
-  precedent matchers revoke jaccard-v3 --brokers localhost:9092 --reason 'matches across projects'
+  precedent matchers revoke jaccard-v3 --brokers localhost:9092 \\
+    --reason 'matches across projects'
 
 Running it again is harmless, and goes on waiting.
-Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if the name is unknown or it could not run.")]
+
+Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if the name is unknown or it could not \
+run.")]
     Revoke {
         /// The matcher
         name: MatcherName,

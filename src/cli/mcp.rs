@@ -8,11 +8,13 @@ use crate::apps::mcp::{Server, proxy};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent mcp --name filesystem -- npx -y @modelcontextprotocol/server-filesystem /srv/reports
+  precedent mcp --name filesystem \\
+    -- npx -y @modelcontextprotocol/server-filesystem /srv/reports
 
 The MCP client runs it in place of the server, over standard input and output.
-Exit status: 0 if the client ended the session. If the server ended it or failed, the server's status. 128 and the
-number of a signal that stopped either. 2 if it could not start.")]
+
+Exit status: 0 if the client ended the session, or 2 if it could not start. If the server ended it or failed, it is \
+the server's status. If a signal stopped either, it is 128 plus the signal's number.")]
 pub(super) struct McpArgs {
     /// What questions and the mapping call this server. The default is its program's name and a digest of its command
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]

@@ -17,6 +17,7 @@ mod explain;
 mod export;
 mod gate;
 mod grants;
+mod help;
 mod hook;
 mod r#match;
 mod matchers;
@@ -43,7 +44,7 @@ mod withdraw;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::infra::terminal;
 
@@ -104,7 +105,9 @@ enum Exit {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let result = match cli.command {
         Subcommand::Demo(args) => args.run(),
         Subcommand::Run(args) => args.run(),
         Subcommand::Match(args) => args.run(),

@@ -12,7 +12,7 @@ use crate::apps::operate::{DoomedGrant, doomed_grants};
 use crate::infra::config::{AuthorityConfig, Trust};
 use crate::infra::terminal::printable;
 
-/// Work with policy files
+/// See what a change of policy would loosen, tighten and revoke
 #[derive(clap::Args)]
 pub(super) struct PolicyArgs {
     #[command(subcommand)]
@@ -32,6 +32,7 @@ Examples:
   precedent policy diff none policy.toml --brokers localhost:9092
 
 It lists live grants only if it is given brokers, and it changes nothing.
+
 Exit status: 0, or 1 if --fail-on-loosening finds any, or 2 if it could not run.")]
 struct DiffArgs {
     /// The policy in force, or none

@@ -13,10 +13,13 @@ use crate::infra::terminal::printable;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  precedent recheck grant.json --brokers localhost:9092 --policy policy.toml --json
-  precedent grants --config precedent.toml --state live --json | precedent recheck - --config precedent.toml
+  precedent recheck grant.json --brokers localhost:9092 --policy policy.toml \\
+    --json
+  precedent grants --config precedent.toml --state live --json \\
+    | precedent recheck - --config precedent.toml
 
 From Kafka it also sees revoked grants and matchers that are switched off.
+
 Exit status: 0 if every grant is good, or 1 if any is not, or 2 if it could not run.")]
 pub(super) struct RecheckArgs {
     /// Grants, records of the command topic, or the output of `grants --json`; - reads standard input

@@ -16,8 +16,9 @@ use crate::infra::telemetry;
 Example:
   precedent review --config precedent.toml --listen 0.0.0.0:8080
 
-It needs [review] and [review.oidc] in the config, and the same trust, keys and policy as the service.
-`precedent demo --serve` shows the pages with no set-up.
+It needs [review] and [review.oidc] in the config, and the same trust, keys and policy as the service. `precedent \
+demo --serve` shows the pages with no set-up.
+
 Exit status: 0 after a stop, or 2 if it could not start or met a fault that needs an operator.")]
 pub(super) struct ReviewArgs {
     /// Where to serve the pages, /healthz and /readyz [default: 127.0.0.1:8080]

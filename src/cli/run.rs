@@ -21,8 +21,9 @@ use crate::infra::worker::Signals;
 Example:
   precedent run --brokers localhost:9092 --trust topic-acl
 
-SIGTERM or Ctrl-C stops it within 10 seconds. While Kafka is unreachable it waits, and /readyz says so.
-To put a changed policy or key file in force, rename it into place, or send SIGHUP once it is fully written.
+SIGTERM or Ctrl-C stops it within 10 seconds. While Kafka is unreachable it waits, and /readyz says so. To put a \
+changed policy or key file in force, rename it into place, or send SIGHUP once it is fully written.
+
 Exit status: 0 after a stop, or 2 after a fault that needs an operator.")]
 pub(super) struct RunArgs {
     #[command(flatten)]

@@ -32,9 +32,11 @@ Exit status: 0, or 2 if it could not run.")]
     /// Register the schema of each topic whose encoding is avro or json-schema, under the subject TOPIC-value
     #[command(after_help = "\
 Example:
-  precedent schemas register --registry-url http://localhost:8081 --encoding avro
+  precedent schemas register --registry-url http://localhost:8081 \\
+    --encoding avro
 
 A schema that is already there is left as it is.
+
 Exit status: 0, or 2 if it could not run or the registry refused a schema.")]
     Register {
         /// Also register the schema of humans' grants, as the next version of the command topic's subject

@@ -18,11 +18,14 @@ use crate::infra::view::{Snapshot, View};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent suspend human:ann --brokers localhost:9092 --reason 'has left the company'
+  precedent suspend human:ann --brokers localhost:9092 \\
+    --reason 'has left the company'
 
-It applies in every namespace, and to any letter case of the id. Their refusals go on counting, and a suspended person
-can't use the review page. Running it again is harmless, and goes on waiting.
-Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if the party is unknown or it could not run.")]
+It applies in every namespace, and to any letter case of the id. Their refusals go on counting, and a suspended \
+person can't use the review page. Running it again is harmless, and goes on waiting.
+
+Exit status: 0 once all is committed, 1 if declined or still pending, or 2 if the party is unknown or it could not \
+run.")]
 pub(super) struct SuspendArgs {
     /// The person or agent, as KIND:ID
     party: Address,
@@ -49,6 +52,7 @@ Example:
   precedent resume agent:reports-bot --brokers localhost:9092
 
 The approvals that they gave or were given then back new grants again, so first withdraw any that should not.
+
 Exit status: 0 once they are not suspended, 1 if declined, or 2 if they never were or it could not run.")]
 pub(super) struct ResumeArgs {
     /// The person or agent, as KIND:ID

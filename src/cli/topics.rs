@@ -22,8 +22,9 @@ enum TopicsAction {
 Example:
   precedent topics create --brokers localhost:9092 --partitions 12 --replicas 3
 
-Requests, proposals, verdicts and dead letters are kept for 30 days, which is as far back as `precedent replay`
-can then read. Answers, commands and audit events are never deleted by age.
+Requests, proposals, verdicts and dead letters are kept for 30 days, which is as far back as `precedent replay` can \
+then read. Answers, commands and audit events are never deleted by age.
+
 Exit status: 0, or 1 if a topic has a risky setting, or 2 if it could not run.")]
     Create {
         /// Partitions per topic, which is the most instances that can ever share the work
@@ -44,6 +45,7 @@ Example:
   precedent topics migrate --config precedent.toml
 
 Give it the service's settings and credentials. If it is interrupted, run it again.
+
 Exit status: 0, also if there is nothing to move, or 2 if an instance is still running or it could not run.")]
     Migrate {
         #[command(flatten)]
@@ -55,8 +57,9 @@ Exit status: 0, also if there is nothing to move, or 2 if an instance is still r
 Example:
   precedent topics change-group precedent-blue --config precedent.toml
 
-A group with no offsets reads every proposal again. Those that were decided come out as duplicates. Those that
-were held are judged anew, by its policy.
+A group with no offsets reads every proposal again. Those that were decided come out as duplicates. Those that were \
+held are judged anew, by its policy.
+
 Exit status: 0, or 2 if the present group has members or can't be described, or if it could not run.")]
     ChangeGroup {
         /// The group that is to decide from now on

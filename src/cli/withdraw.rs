@@ -18,8 +18,9 @@ use crate::infra::terminal;
 Example:
   precedent withdraw read-reports --by human:ann --brokers localhost:9092
 
-The withdrawal is published to the resolved topic and printed. With --resolved FILE it is only printed.
-It ends the grants that cite the answer, and any other between the same two parties that overlaps its question.
+The withdrawal is published to the resolved topic and printed. With --resolved FILE it is only printed. It ends the \
+grants that cite the answer, and any other between the same two parties that overlaps its question.
+
 Exit status: 0, or 2 if no such answer counts, it is dated over 5 minutes ahead, or the command could not run.")]
 pub(super) struct WithdrawArgs {
     /// The id of the request that the answer resolved

@@ -20,12 +20,15 @@ const ROWS_IN_A_TABLE: usize = 10_000;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  precedent audit access --brokers localhost:9092 --resource files:/hr --at 2026-12-01T09:00:00Z
-  precedent audit access --from history/ --decided-by human:ann --since 2026-10-01 --until 2027-01-01 --csv
+  precedent audit access --brokers localhost:9092 --resource files:/hr \\
+    --at 2026-12-01T09:00:00Z
+  precedent audit access --from history/ --decided-by human:ann \\
+    --since 2026-10-01 --until 2027-01-01 --csv
 
 A time is a timestamp, the start of a date in UTC such as 2026-12-01, or how long ago, such as 1d.
-Exit status: 0, or 3 if the list may lack grants or uses because history is gone or unreadable, or 2 if it could not run
-or no grant was ever in the namespace of --resource.")]
+
+Exit status: 0, or 3 if the list may lack grants or uses because history is gone or unreadable, or 2 if it could not \
+run or no grant was ever in the namespace of --resource.")]
 pub(super) struct AccessArgs {
     /// Only grants that reach this resource or anything beneath it, such as files:/hr/payroll
     #[arg(long, value_name = "NAMESPACE:/PATH", value_parser = everything_under)]

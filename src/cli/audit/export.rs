@@ -14,11 +14,13 @@ use crate::infra::terminal;
 #[command(after_help = "\
 Examples:
   precedent audit export --brokers localhost:9092 --format ocsf > trail.jsonl
-  precedent audit export --brokers localhost:9092 --format ocsf --follow --checkpoint trail.checkpoint --to siem.access
+  precedent audit export --brokers localhost:9092 --format ocsf --follow \\
+    --checkpoint trail.checkpoint --to siem.access
 
 After a crash it may repeat lines, under the same ids, and it loses none.
-Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or an answer or a use can't be read,
-or 2 if it could not run or met a command or event that it can't read.")]
+
+Exit status: 0, or 3 if the trail starts late because retention has cut a topic, or an answer or a use can't be \
+read, or 2 if it could not run or met a command or event that it can't read.")]
 pub(super) struct TrailArgs {
     /// How to write each line
     #[arg(long, default_value = "json")]

@@ -17,11 +17,13 @@ use crate::infra::terminal::printable;
 #[command(after_help = "\
 Examples:
   precedent audit verify --brokers localhost:9092
-  precedent audit verify --brokers localhost:9092 --since 7d --live live-grants.jsonl
+  precedent audit verify --brokers localhost:9092 --since 7d \\
+    --live live-grants.jsonl
 
 It joins no group and publishes nothing, and the service may be running.
-Exit status: 0, or 1 if there is a fault, or 3 if there is none in what is left but some history is gone,
-or 2 if it could not run.")]
+
+Exit status: 0, or 1 if there is a fault, or 3 if there is none in what is left but some history is gone, or 2 if it \
+could not run.")]
 pub(super) struct VerifyArgs {
     /// The grants that the host has live, or their ids; - reads standard input
     #[arg(long, value_name = "FILE")]

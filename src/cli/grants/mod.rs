@@ -26,8 +26,9 @@ use crate::infra::view::Snapshot;
 Example:
   precedent grants --brokers localhost:9092 --owner human:ann --state live
 
-It reads the ledger: every live grant, and other decisions until their request is stale.
-`precedent audit access` has the full history.
+It reads the ledger: every live grant, and other decisions until their request is stale. `precedent audit access` \
+has the full history.
+
 Exit status: 0, or 2 if it could not run."
 )]
 pub(super) struct GrantsArgs {

@@ -17,10 +17,13 @@ use crate::infra::view::{Snapshot, View};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  precedent grants revoke grant-5f0c3b1e9a7d4c2b8e6f1a0d9c7b5e3f --brokers localhost:9092 --reason 'issued in error'
+  precedent grants revoke grant-5f0c3b1e9a7d4c2b8e6f1a0d9c7b5e3f \\
+    --brokers localhost:9092 --reason 'issued in error'
 
 To stop the same grant being issued again, use `precedent withdraw`.
-Exit status: 0 once the grant has ended, 1 if declined or still pending, or 2 if there is no such grant or it could not run.")]
+
+Exit status: 0 once the grant has ended, 1 if declined or still pending, or 2 if there is no such grant or it could \
+not run.")]
 pub(super) struct RevokeGrantArgs {
     /// The grant's id, as `precedent grants` lists it
     grant_id: String,

@@ -26,14 +26,18 @@ use crate::infra::matchers::MatcherSet;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  precedent replay --requests requests.jsonl --resolved answers.jsonl --builtin exact,within
-  precedent replay proposals.jsonl --resolved answers.jsonl --baseline v3 --html report.html
-  precedent replay --brokers localhost:9092 --matcher v4 --max-false-allow-rate 1%
+  precedent replay --requests requests.jsonl --resolved answers.jsonl \\
+    --builtin exact,within
+  precedent replay proposals.jsonl --resolved answers.jsonl --baseline v3 \\
+    --html report.html
+  precedent replay --brokers localhost:9092 --matcher v4 \\
+    --max-false-allow-rate 1%
   precedent replay --calls hook-inputs.jsonl --resolved answers.jsonl
 
 Each proposal is judged at its own time, from the answers decided before then.
-Exit status: 0, or 1 if a threshold is not met, a record was invalid or the program failed, or 2 if it
-could not run.")]
+
+Exit status: 0, or 1 if a threshold is not met, a record was invalid or the program failed, or 2 if it could not \
+run.")]
 #[command(group = clap::ArgGroup::new("asking").args(["proposals", "requests", "calls"]).multiple(true))]
 pub(super) struct ReplayArgs {
     /// Files of proposals; - reads standard input. With no files, the topics are read
