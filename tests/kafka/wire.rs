@@ -111,7 +111,11 @@ fn dead_letters_are_listed_and_sent_again_once_mended() {
 #[test]
 fn the_example_host_applies_each_committed_command_once() {
     let cluster = Cluster::new();
-    let issue = |id: &str| json!({"version": "1", "id": id, "type": "grant.issue", "grant": {"id": id}}).to_string();
+    let issue = |id: &str| {
+        let nobody = json!({"kind": "service", "serviceId": "nobody"});
+        let grant = json!({"id": id, "namespaceId": "shop", "issuer": nobody, "subject": nobody, "constraints": {}});
+        json!({"version": "1", "id": id, "type": "grant.issue", "grant": grant}).to_string()
+    };
     // Whichever partition the example's commands take, these come before them.
     let aborted = cluster.begin_transaction();
     for partition in 0..crate::support::cluster::PARTITIONS {
@@ -127,4 +131,12 @@ fn the_example_host_applies_each_committed_command_once() {
         ["applied grant.issue issue-", "applied grant.revoke revoke-", "applied grant.issue twice", "aborted"];
     assert_eq!(expected.map(|text| said.matches(text).count()), [1, 1, 1, 0], "{said}");
     assert!(said.contains("skipped grant.issue twice"), "{said}");
+    let calls = Vec::from_iter(said.lines().filter(|line| line.contains(": ")));
+    let until_withdrawn = ["read reports/q3: allowed", "write reports/q3: denied", "read payroll: denied"];
+    assert_eq!(calls, [&until_withdrawn[..], &["read reports/q3: denied"]].concat());
+}
+
+#[test]
+fn the_example_host_enforces_each_limit_of_a_grant() {
+    Ran::of(&mut python("tests/python/host_store.py"), b"").ok();
 }
