@@ -1,4 +1,4 @@
-//! How long each page of `precedent review` takes with a large history. docs/guides/deploying.md gives the method.
+//! How long each page of `precedent review` takes with a large history. docs/performance.md gives the method.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "benchmarks")]
 
 #[path = "../tests/support/mod.rs"]

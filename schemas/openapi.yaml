@@ -3,7 +3,7 @@ info:
   title: precedent gate
   version: "1"
   description: |
-    An agent asks here before each call, and goes on only if it is allowed. See docs/reference/gate-clients.md.
+    An agent asks here before each call, and goes on only if it is allowed. See docs/reference/gate.md.
 
     A body may have 256 KiB, and must arrive in 10 seconds. Lengths are in UTF-16 units, so a character past U+FFFF
     counts twice. By default a token may make 1,000 calls a second on each replica, and an agent may have 200 requests

@@ -89,7 +89,7 @@ fn every_reason_hold_and_cause_has_a_row() {
             .map(|path| Page::read(path).text);
     let has_row = |page: &str, name: &str| page.lines().any(|line| line.starts_with('|') && line.contains(name));
     assert_none_missing(names::<Reason>().chain(names::<Code>()), |name| has_row(&decisions, name));
-    assert_none_missing(names::<Cause>(), |name| has_row(&decisions, name) || has_row(&undoing, name));
+    assert_none_missing(names::<Cause>(), |name| has_row(&undoing, name));
     assert_none_missing(names::<Cause>(), |name| has_row(&records, name));
 }
 

@@ -17,7 +17,7 @@ pub(super) fn check_authority(config: &AuthorityConfig, report: &mut Report) {
             "Pass --trust topic-acl if only your escalation service may write them, or --trust signatures.",
         ),
     }
-    let fix = "Correct the file or its path. docs/reference/authority.md describes policies, and \
+    let fix = "Correct the file or its path. docs/reference/policy.md describes policies, and \
                docs/reference/signing.md keys.";
     let Some(rules) = report.passed("policy", config.rules(), fix) else { return };
     match &rules.policy {
