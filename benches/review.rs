@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use support::cluster::{AUDIT, REQUESTED, RESOLVED};
+use support::gate::in_parallel;
 use support::records::{Ask, ask, hours_ago, stamp, with};
 use support::review::{Office, path_of};
 
@@ -15,6 +16,7 @@ const ANSWERS: usize = 1_000_000;
 const OPEN: usize = 10_000;
 const DECISIONS: usize = 20_000;
 const LOADS: usize = 20;
+const CROWD: usize = 200;
 const LIMIT: Duration = Duration::from_millis(200);
 
 /// One answer in ten is ann's, and the rest belong to a thousand others.
@@ -107,5 +109,11 @@ fn main() {
     let suggested =
         inbox.split_once("\">Allow that").unwrap().0.rsplit_once("href=\"").unwrap().1.replace("&amp;", "&");
     time("preview of allowing more", "other waiting request", &|| get(&ann, &suggested));
+    let before = review.resident_mebibytes();
+    let resident = in_parallel(CROWD, &[(); CROWD], |()| {
+        get(&ann, "/").body_mut().read_to_string().unwrap();
+        review.resident_mebibytes()
+    });
+    println!("{CROWD} inbox loads at once: from {before} to {} MiB resident", resident.iter().max().unwrap());
     assert!(slowest <= LIMIT, "a page took {slowest:?}");
 }

@@ -48,7 +48,7 @@ const commands = {
   },
   // By the keyboard alone. "tick " and a row's text names that row's box.
   async press(page, name) {
-    const focused = () => page.evaluate(() => document.activeElement.matches("a, button, summary, input") && (document.activeElement.value?.startsWith("esc-") ? `tick ${document.getElementById(document.activeElement.value).innerText}` : document.activeElement.innerText));
+    const focused = () => page.evaluate(() => document.activeElement.matches("a, button, summary, input") && (document.activeElement.matches(".ticked input") ? `tick ${document.getElementById(document.activeElement.value).innerText}` : document.activeElement.innerText));
     for (let tabs = 0; !(await focused() || "").includes(name) || (await focused()).startsWith("tick ") !== name.startsWith("tick "); tabs++) {
       if (tabs === 60) throw new Error(`Tab never reaches ${name}`);
       await page.keyboard.press("Tab");

@@ -75,7 +75,7 @@ impl Gate {
                     let until = deadlines.of_wait(for_human);
                     let mut is_stopping = self.is_stopping.subscribe();
                     if until <= Instant::now() || (for_human && *is_stopping.borrow()) {
-                        return Ok(self.pending(escalation, for_human));
+                        return Ok(self.pending(attempt.call(), escalation, for_human));
                     }
                     deadlines.has_waited_for_human |= for_human;
                     let _waiting = for_human.then(|| self.metrics.waiting());
@@ -163,14 +163,16 @@ impl Gate {
         }
     }
 
-    fn pending(&self, escalation: EscalationId, for_human: bool) -> Reply {
+    fn pending(&self, call: &Call, escalation: EscalationId, for_human: bool) -> Reply {
         let reason = if for_human {
             format!("The owner has been asked, as {escalation}. Call again once they have answered.")
         } else {
             self.metrics.undecided.inc();
             format!("The service has not decided {escalation} in time. Call again in a moment.")
         };
-        let url = self.review_url.as_ref().map(|site| format!("{site}/requests/{escalation}"));
+        // Other calls may share this request, so the link says which is meant.
+        let query = if call.has_parts() { format!("?call={}", call.questions_digest()) } else { String::new() };
+        let url = self.review_url.as_ref().map(|site| format!("{site}/requests/{escalation}{query}"));
         Reply { url, ..Reply::new(Outcome::Pending, reason) }
     }
 }

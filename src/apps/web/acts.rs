@@ -1,7 +1,7 @@
 //! What a person can do besides answering: changing an answer, ending grants, and switching a matcher off or on.
 
 use precedent::authority::Orders;
-use precedent::contract::{Address, Answer, AnswerOutcome, DecisionState, EscalationId, LedgerEntry};
+use precedent::contract::{Address, Answer, AnswerOutcome, EscalationId, LedgerEntry};
 use precedent::engine::ControlRecord;
 use precedent::evidence::{Recorded, Standing};
 use precedent::review::{Act, Amendment, Effects, amended, withdrawal_of};
@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::fields::{AnswerQuery, Change};
 use super::form::{MOST_NOTE_CHARS, REMEMBER_FOR};
 use super::publishing::{Done, Publication, Setback};
+use super::tally::Tally;
 use super::view::{ReviewerView, seen_answer};
 use super::{ReviewApp, topics};
 use crate::infra::store::{order_enabling, order_revocation, order_rollback};
@@ -60,7 +61,7 @@ impl<'a> ReviewerView<'a> {
             let widths = it.granted.as_ref().zip(grant.granted.as_ref());
             widths.is_some_and(|(a, b)| a.capabilities == b.capabilities) && it.parties() == grant.parties()
         };
-        self.decisions().filter(is_like).filter(|it| it.state(self.now) == DecisionState::Live).collect()
+        self.decisions().filter(is_like).filter(|it| self.is_live(it)).collect()
     }
 
     /// The orders in force once these have been given too.
@@ -142,8 +143,9 @@ impl ReviewApp {
                 None => {}
             }
             let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-            let (order, Effects { ended, reopened, .. }) = view.rolling_back(matcher, reason);
-            let (ended, reopened) = (count(ended.len(), "live grant"), count(reopened.len(), "request"));
+            let (order, effects) = view.rolling_back(matcher, reason);
+            let ended = count(Tally::of(view, &effects).ended, "live grant");
+            let reopened = count(effects.reopened.len(), "request");
             let news = format!("The rollback is ordered. It ends {ended}, and reopens {reopened}.");
             Ok(Publication { orders: vec![order], news, ..Publication::default() })
         })

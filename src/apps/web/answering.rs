@@ -17,8 +17,13 @@ pub struct Draft<'a> {
     pub effects: Effects<'a>,
     /// For each of the requests.
     pub remembered: Vec<Remembered>,
+    /// How many of the requests it answers. It may leave some open for other calls.
+    pub answered: usize,
     /// How many requests under other ids it answers too.
     pub repeats: usize,
+    /// How many other waiting calls need something that it says no to.
+    pub calls_ended: usize,
+    pub tally: Tally,
 }
 
 impl Draft<'_> {
@@ -28,16 +33,17 @@ impl Draft<'_> {
             self.remembered.iter().map(|it| if let Remembered::Place(place) = it { Some(place) } else { None });
         let stopped = Vec::from_iter(self.effects.stopped.iter().map(|it| &it.request_id));
         let undoes =
-            [self.effects.ended.is_empty(), self.effects.reopened.is_empty(), self.effects.returning.is_empty()];
+            [self.tally.ended, self.effects.reopened.len(), self.tally.returning, self.calls_ended].map(|it| it > 0);
         format!("{:.32}", Digest::of_json(&(Vec::from_iter(places), stopped, undoes)))
     }
 
     /// Whether it does more than to answer what was asked.
     fn needs_preview(&self) -> bool {
-        let has_more_answers = self.act.answers.len() > self.remembered.len() + self.repeats;
+        let has_more_answers = self.act.answers.len() > self.answered + self.repeats;
         has_more_answers
             || self.remembered.iter().any(|it| *it != Remembered::AsAsked)
-            || Tally::of(&self.effects).has_losses()
+            || self.calls_ended > 0
+            || self.tally.has_losses()
     }
 }
 
@@ -53,8 +59,14 @@ impl<'a> ReviewerView<'a> {
         if cases.len() > 1 && fields.is_for_part() {
             return Err(vec!["A part can be picked of only one request at a time.".into()]);
         }
+        let is_for_a_call = cases.iter().any(|case| case.escalation.request().is_for_a_call());
+        if is_for_a_call && fields.is_for_part() && fields.choice() == Some(Button::Once) {
+            return Err(vec!["A call runs whole or not at all, so a part of it can't be approved once.".into()]);
+        }
         let waiting = Vec::from_iter(self.state.waiting(self.now));
         let (mut act, mut all_remembered, mut all_repeats) = (Act::default(), Vec::new(), 0);
+        let sharing = fields.choice().is_some_and(Button::refuses).then(|| self.sharing(&fields.calls()));
+        let mut answered = Vec::new();
         for case in cases {
             let (proposal, circumstances) = (&case.escalation.proposal, self.circumstances(case.escalation.request()));
             if self.state.closed(case.escalation).is_some() {
@@ -64,6 +76,12 @@ impl<'a> ReviewerView<'a> {
             }
             let reply = form::reply(self, case, fields).map_err(|fault| vec![fault])?;
             let remembered = form::remembered(self, case, cases, fields).map_err(|fault| vec![fault])?;
+            let can_stay_open = sharing.as_ref().is_some_and(|it| it.can_leave_open(case.escalation));
+            if can_stay_open && remembered == Remembered::Nothing && !answered.is_empty() {
+                all_remembered.push(remembered);
+                continue;
+            }
+            answered.push(case.escalation);
             let repeats = Vec::from_iter(repeats_of(case.escalation, &waiting).into_iter().map(|it| &it.proposal));
             let settled = settle(proposal, reply, &remembered, &repeats, self.signer, &circumstances)?;
             all_repeats +=
@@ -73,7 +91,17 @@ impl<'a> ReviewerView<'a> {
         }
         // What is said of next time is of one request.
         act.about.take_if(|_| cases.len() > 1);
-        Ok(Draft { effects: self.effects(&act), act, remembered: all_remembered, repeats: all_repeats })
+        let (effects, calls_ended) = (self.effects(&act), sharing.map_or(0, |it| it.others_needing(&answered)));
+        let tally = Tally::of(self, &effects);
+        Ok(Draft {
+            act,
+            effects,
+            remembered: all_remembered,
+            answered: answered.len(),
+            repeats: all_repeats,
+            calls_ended,
+            tally,
+        })
     }
 
     /// Whether their own answer of this kind has closed it, as after a double click.
@@ -98,9 +126,9 @@ impl ReviewApp {
             if draft.needs_preview() && fields.text("shown") != draft.token() {
                 return Err(Setback::Unseen);
             }
-            let mut publication = Publication::of(view, draft.act, &draft.effects);
-            if cases.len() > 1 {
-                publication.news.insert_str(0, &format!("You have answered {} requests. ", cases.len()));
+            let (answered, mut publication) = (draft.answered, Publication::of(view, draft.act, &draft.effects));
+            if answered > 1 {
+                publication.news.insert_str(0, &format!("You have answered {answered} requests. "));
             }
             Ok(publication)
         })

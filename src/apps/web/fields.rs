@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use precedent::contract::EscalationId;
+use precedent::contract::{Digest, EscalationId};
 use precedent::review::Seen;
 use serde::{Deserialize, Deserializer};
 
@@ -121,6 +121,11 @@ impl AnswerForm {
     pub fn others(&self) -> impl Iterator<Item = (EscalationId, Seen)> {
         self.all("also")
             .filter_map(|it| it.split_once('.').and_then(|(id, seen)| id.parse().ok().zip(seen.parse().ok())))
+    }
+
+    /// The calls that those requests are the parts of.
+    pub fn calls(&self) -> Vec<Digest> {
+        self.all("call").filter_map(|it| it.parse().ok()).collect()
     }
 
     pub fn seen(&self, id: EscalationId) -> Option<Seen> {

@@ -92,8 +92,8 @@ pub fn remembered(
     form: &AnswerForm,
 ) -> Result<Remembered, String> {
     let refuses = form.choice().is_some_and(Button::refuses);
-    let call = case.escalation.call_id();
-    let is_one_of_a_call = call.is_some() && all.iter().filter(|it| it.escalation.call_id() == call).count() > 1;
+    let is_several = |call| all.iter().filter(|it| it.escalation.part_of(call).is_some()).count() > 1;
+    let is_one_of_a_call = case.escalation.calls.iter().any(|part| is_several(part.of));
     match form.get(&place_field(case.escalation.id)) {
         None if refuses && is_one_of_a_call => Ok(Remembered::Nothing),
         Some(NOT_REMEMBERED) if refuses => Ok(Remembered::Nothing),

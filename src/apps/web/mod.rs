@@ -7,7 +7,7 @@
 //! |---|---|
 //! | [`topics`] | Which topics must be fresh for what |
 //! | [`session`] | Whether a person who signed in may still use it |
-//! | [`view`], [`inbox`], [`search`], [`upkeep`] | What one person may see of the topics |
+//! | [`view`], [`inbox`], [`calls`], [`search`], [`upkeep`] | What one person may see of the topics |
 //! | [`form`], [`picking`] | What they chose |
 //! | [`answering`], [`acts`] | The records that a choice amounts to |
 //! | [`publishing`], [`tally`] | Sending those, and saying what came of it |
@@ -19,6 +19,7 @@ mod acts;
 mod agents;
 mod announcer;
 mod answering;
+mod calls;
 mod fields;
 mod form;
 mod http;
@@ -89,7 +90,7 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         config: config.clone(),
         codec: config.codec()?,
         signer,
-        live: LiveView::new(topics::ALL, &config.topics, rules.current().clone()),
+        live: LiveView::new(&[topics::ALL, topics::FOR_CALLS].concat(), &config.topics, rules.current().clone()),
         writer: Mutex::new(Writer::new(&connection)?),
         request_writer: Mutex::new(Writer::new(&connection)?),
         adding_agent: Mutex::default(),

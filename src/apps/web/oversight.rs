@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use precedent::authority::human_grant;
 use precedent::contract::{
-    Address, Answer, DecisionState, Directions, EscalationId, Id, LedgerEntry, Parties, PrecedentKey,
+    Address, Answer, DecisionState, Directions, EscalationId, GrantUse, Id, LedgerEntry, Parties, PrecedentKey,
 };
 use precedent::engine::ControlRecord;
 use precedent::evidence::Recorded;
@@ -43,7 +43,9 @@ impl OwnAgent {
 pub struct Stop<'a> {
     /// Unsigned: the withdrawals of its approvals, and the dismissals of its requests.
     answers: Vec<Answer>,
-    pub grants: Vec<&'a LedgerEntry>,
+    /// The spent ones too, since a retry of their call could use them again.
+    grants: Vec<&'a LedgerEntry>,
+    pub live_grants: usize,
     pub approvals: usize,
     pub requests: usize,
     /// Why some approval can't be withdrawn.
@@ -107,25 +109,34 @@ impl<'a> ReviewerView<'a> {
                 answers.insert(request.id.clone(), dismissal(request, self.me, &self.circumstances(request)));
             }
         }
-        let grants = self.decisions_on(agent).filter(|it| it.state(self.now) == DecisionState::Live).collect();
-        Stop { answers: answers.into_values().collect(), grants, approvals, requests: closed.len(), left }
+        let grants = Vec::from_iter(self.decisions_on(agent).filter(|it| it.state(self.now) == DecisionState::Live));
+        let live_grants = grants.iter().filter(|it| self.is_live(it)).count();
+        Stop { answers: answers.into_values().collect(), grants, live_grants, approvals, requests: closed.len(), left }
     }
 
-    /// The refusal of all that a grant of theirs gave, and what follows from it.
-    pub fn refusing(&self, grant: &LedgerEntry) -> Result<(Act, Effects<'a>), Vec<String>> {
-        let granted = grant.granted.as_ref().filter(|_| grant.owner == *self.me);
-        let question = PrecedentKey {
-            capabilities: granted
-                .ok_or_else(|| vec!["Only the owner of a grant can refuse it.".to_owned()])?
-                .capabilities
-                .clone(),
-            namespace_id: grant.namespace_id.clone(),
-            owner: grant.owner.clone(),
-            requester: grant.requester.clone(),
-            purpose: grant.basis.purpose.clone(),
+    /// What a grant of their own gave, as a question. A call's record outlasts the ledger's entry.
+    pub fn granted_question(&self, grant: EscalationId) -> Option<PrecedentKey> {
+        let in_ledger = self
+            .decision(grant)
+            .and_then(|entry| Some((entry.parties(), &entry.basis.purpose, &entry.granted.as_ref()?.capabilities)));
+        let in_call = |call: &'a GrantUse| {
+            let used = call.questions.iter().find(|it| it.grant() == Some(grant))?;
+            Some((call.parties(), &call.purpose, &used.capabilities))
         };
-        let circumstances = self.state.circumstances(grant.parties(), self.now);
-        let act = Act::from(refusal_from_now_on(question, self.me, self.signer, &circumstances)?);
+        let (parties, purpose, capabilities) = in_ledger.or_else(|| self.state.uses.all_latest().find_map(in_call))?;
+        (parties.owner == self.me).then(|| PrecedentKey {
+            namespace_id: parties.namespace_id.clone(),
+            owner: parties.owner.clone(),
+            requester: parties.requester.clone(),
+            purpose: purpose.clone(),
+            capabilities: capabilities.clone(),
+        })
+    }
+
+    /// The refusal of a question that nobody is asking, and what follows from it.
+    pub fn refusing(&self, question: &PrecedentKey) -> Result<(Act, Effects<'a>), Vec<String>> {
+        let circumstances = self.state.circumstances(question.into(), self.now);
+        let act = Act::from(refusal_from_now_on(question.clone(), self.me, self.signer, &circumstances)?);
         let effects = self.effects(&act);
         Ok((act, effects))
     }
@@ -135,7 +146,7 @@ impl ReviewApp {
     pub fn stop_agent(&self, me: &Address, namespace_id: &str, name: &str) -> Done {
         self.act(me, topics::STATE, |view| {
             let Some(agent) = view.own_agent(namespace_id, name) else { return Err(Setback::NotFound) };
-            let Stop { answers, grants, approvals, left, .. } = view.stopping(&agent, usize::MAX);
+            let Stop { answers, grants, live_grants, approvals, left, .. } = view.stopping(&agent, usize::MAX);
             let answers = answers.into_iter().map(|answer| view.signed_if_possible(answer)).collect();
             let act = Act { answers, ..Act::default() };
             // A grant needs an order only if no withdrawal ends it.
@@ -144,7 +155,7 @@ impl ReviewApp {
             let orders = others.map(|grant| order_revocation(grant.id, me.clone(), None)).collect();
             let deletions = Vec::from_iter(view.agent(namespace_id, name).cloned().map(ControlRecord::AddAgent));
 
-            let (grants, approvals) = (count(grants.len(), "live grant"), count(approvals, "approval"));
+            let (grants, approvals) = (count(live_grants, "live grant"), count(approvals, "approval"));
             let rest = left.map(|reason| format!(" One is left. {reason}")).unwrap_or_default();
             let news = format!("The agent is stopped. That ends {grants}, and withdraws {approvals}.{rest}");
             Ok(Publication { deletions, orders, act, news, ..Publication::default() })
@@ -153,8 +164,8 @@ impl ReviewApp {
 
     pub fn refuse_from_now_on(&self, me: &Address, grant: EscalationId) -> Done {
         self.act(me, topics::STATE, |view| {
-            let (act, effects) =
-                view.refusing(view.decision(grant).ok_or(Setback::NotFound)?).map_err(Setback::Declined)?;
+            let question = view.granted_question(grant).ok_or(Setback::NotFound)?;
+            let (act, effects) = view.refusing(&question).map_err(Setback::Declined)?;
             let mut publication = Publication::of(view, act, &effects);
             publication.news.insert_str(0, "It is refused from now on. ");
             Ok(publication)

@@ -62,7 +62,7 @@ pub(super) struct Publication {
 impl Publication {
     pub fn of(view: &ReviewerView, act: Act, effects: &Effects) -> Self {
         let again = effects.again.iter().filter_map(|(id, _)| view.state.escalation(*id));
-        let news = Tally::of(effects).as_news();
+        let news = Tally::of(view, effects).as_news();
         Self { act, again: again.map(KnownEscalation::as_raised).collect(), news, ..Self::default() }
     }
 

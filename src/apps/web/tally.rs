@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use precedent::review::{Asking, Effects};
 
 use super::inbox::ask_of;
+use super::view::ReviewerView;
 use crate::infra::terminal::count;
 
 pub struct Tally {
@@ -16,10 +17,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of(effects: &Effects) -> Self {
+    pub fn of(view: &ReviewerView, effects: &Effects) -> Self {
         let rows = |askings: &[Asking]| HashSet::<_>::from_iter(askings.iter().map(|(_, it)| ask_of(it))).len();
         Self {
-            ended: effects.ended.len(),
+            ended: effects.ended.iter().filter(|grant| view.is_live(grant)).count(),
             denials_undone: effects.reopened.iter().filter(|entry| entry.granted.is_none()).count(),
             stopped: effects.stopped.len(),
             returning: rows(&effects.returning),

@@ -1,10 +1,13 @@
 //! Which topics a page or an act goes by. Each waits for no others, so that little can stand in the way of ending
 //! access.
 
-use crate::infra::kafka::Topic::{self, Control, Ledger, Proposals, Requested, Resolved};
+use crate::infra::kafka::Topic::{self, Control, Ledger, Proposals, Requested, Resolved, Uses};
 
 /// For approving and announcing. Decisions come first, so that a notice names the topic that matters most.
 pub const ALL: &[Topic] = &[Control, Resolved, Ledger, Requested, Proposals];
+
+/// For what an agent did lately. No act waits for it.
+pub const FOR_CALLS: &[Topic] = &[Uses];
 
 /// For drawing any page, and for refusing.
 pub const STATE: &[Topic] = &[Control, Resolved, Ledger];

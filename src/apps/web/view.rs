@@ -130,6 +130,11 @@ impl<'a> ReviewerView<'a> {
         request.filter(|request| entry.parties() == (*request).into())
     }
 
+    /// Whether it is a grant that the agent could still use.
+    pub fn is_live(&self, entry: &LedgerEntry) -> bool {
+        self.state.is_live(entry, self.now)
+    }
+
     /// Why the service is to revoke a grant that the ledger still has as live.
     pub fn due_to_end(&self, entry: &LedgerEntry) -> Option<Ending> {
         let is_live = entry.state(self.now) == DecisionState::Live;

@@ -1,9 +1,23 @@
 //! What marks a request as the gate's: it asks for one use, for one call.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::directions::METADATA_KEY;
-use super::{CapabilityRequest, Constraints, Count, Metadata, Timestamp, Window};
+use super::{CapabilityRequest, Constraints, Count, Digest, Metadata, Timestamp, Window};
+
+/// Says that a request is one part of a call that waits for its owner. Several calls may share a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CallPart {
+    /// The digest of the call's questions, so that identical calls are one.
+    pub of: Digest,
+    /// Its place among those questions, from 0.
+    pub position: usize,
+    /// Until when the agent waits for the answer, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits_until: Option<Timestamp>,
+}
 
 impl CapabilityRequest {
     /// Whether it asks for one use and has `metadata.precedent.call`.
@@ -31,10 +45,9 @@ impl CapabilityRequest {
         self.metadata = self.is_for_a_call().then(|| Self::call_metadata("", self.is_covered_call()));
     }
 
-    /// The id of the call that it is a part of, and until when that call waits for a human, if it does.
-    pub fn call_marks(&self) -> Option<(&str, Option<Timestamp>)> {
-        let id = self.call_field("call").filter(|_| self.is_for_a_call())?.as_str()?;
-        Some((id, self.call_field("waitsUntil").and_then(|until| until.as_str()?.parse().ok())))
+    /// The call that this record of it was published for, if that waits for a human.
+    pub fn call_part(&self) -> Option<CallPart> {
+        CallPart::deserialize(self.call_field("part").filter(|_| self.is_for_a_call())?).ok()
     }
 
     /// Whether the gate found that a remembered approval covers it, and so expects the machine to decide it.
@@ -46,9 +59,8 @@ impl CapabilityRequest {
         Metadata::from_iter([(METADATA_KEY.into(), json!({"call": call_id, "covered": is_covered}))])
     }
 
-    /// Says that this call waits for the owner's answer until then.
-    pub(crate) fn mark_as_awaited(&mut self, call_id: &str, until: Timestamp) {
-        let marks = json!({"call": call_id, "covered": false, "waitsUntil": until});
+    pub(crate) fn mark_as_part(&mut self, call_id: &str, part: CallPart) {
+        let marks = json!({"call": call_id, "covered": false, "part": part});
         self.metadata = Some(Metadata::from_iter([(METADATA_KEY.into(), marks)]));
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Capabilities, Id, Purpose, Timestamp, V1};
+use super::{Address, Capabilities, EscalationId, Id, Parties, Purpose, Timestamp, V1};
 
 /// One call at the gate, and the grants that it spent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,4 +63,18 @@ pub struct UsedQuestion {
     /// The grant that was spent on it. A denied call has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant_id: Option<String>,
+}
+
+impl GrantUse {
+    /// Who called, on whose behalf.
+    pub fn parties(&self) -> Parties<'_> {
+        Parties { namespace_id: &self.namespace_id, owner: &self.owner, requester: &self.requester }
+    }
+}
+
+impl UsedQuestion {
+    /// The ledger's id for the grant that was spent on it.
+    pub fn grant(&self) -> Option<EscalationId> {
+        EscalationId::of_grant(self.grant_id.as_deref()?)
+    }
 }

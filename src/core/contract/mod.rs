@@ -41,6 +41,7 @@ pub use address::Address;
 pub use answer::{Answer, AnswerOutcome, Approval, Precedent, Ruling};
 pub use audit::{AuditEvent, AuditMetadata, AuditReason, AuditType, Decided, EscalationRef, EvidenceRef};
 pub use bounded::{Count, List};
+pub use call::CallPart;
 pub use canonical::PRECEDENT_KEY_VERSION;
 pub use capability::{Capabilities, Capability, Resource, Scope};
 pub use command::{Cause, Command, Instruction, Undoing};

@@ -12,7 +12,7 @@ use super::raising::{Limits, Situation};
 use super::spends::{Spend, SpendingCall};
 use crate::authority::Circumstances;
 use crate::contract::{
-    CapabilityRequest, Digest, EscalationId, GrantUse, PrecedentKey, Timestamp, UseOutcome, UsedQuestion, V1,
+    CallPart, CapabilityRequest, Digest, EscalationId, GrantUse, PrecedentKey, Timestamp, UseOutcome, UsedQuestion, V1,
 };
 
 /// What a driver does next for a call. After any of the first three, it asks again.
@@ -148,22 +148,26 @@ impl Attempt {
         let (began_at, wait) = (*self.began_at.get_or_insert(situation.circumstances.now), self.call.wait());
         let waits_until = (!wait.is_zero()).then(|| began_at.plus(wait));
         let mut requests = Vec::new();
-        for ((need, case), own) in needs.iter().zip(&mut self.cases) {
+        for (((need, case), own), &position) in needs.iter().zip(&mut self.cases).zip(&self.call.positions) {
             let is_put_off = waits_for_human && matches!(need, Need::Matcher | Need::Sample);
             if is_put_off {
                 continue;
             }
             let is_due = match need {
                 Need::Matcher | Need::Sample | Need::Asking => !self.raised.contains(&(case.id, *need)),
-                // The owner has been asked already, and is told that an agent is waiting now.
-                Need::Answer => waits_until.is_some() && !self.raised.iter().any(|(id, _)| *id == case.id),
+                // The owner has been asked already, and is told that this call needs it too, or is waiting now.
+                Need::Answer => {
+                    let is_known = situation.log.cases.is_part_of(case.id, self.call.questions_digest());
+                    (waits_until.is_some() || !is_known) && !self.raised.iter().any(|(id, _)| *id == case.id)
+                }
                 Need::Nothing | Need::Service => false,
             };
             if is_due {
                 self.raised.push((case.id, *need));
                 let mut request = case.request.clone();
-                if let Some(until) = waits_until.filter(|_| *need != Need::Matcher) {
-                    request.mark_as_awaited(situation.call_id, until);
+                if *need != Need::Matcher {
+                    let part = CallPart { of: self.call.questions_digest(), position, waits_until };
+                    request.mark_as_part(situation.call_id, part);
                 }
                 requests.push(request);
             }

@@ -70,6 +70,8 @@ pub struct Call {
     pub(super) note: Option<Text<1000>>,
     /// Each once, in the order of their digests.
     pub(super) questions: Vec<(Digest, PrecedentKey)>,
+    /// Where each of those stood in the body.
+    pub(super) positions: Vec<usize>,
     pub(super) mentions: Vec<Capability>,
     wait: Duration,
 }
@@ -87,10 +89,11 @@ impl Call {
         let wait =
             wait.ok_or_else(|| Invalid::new("$.wait", &format!("must be 0 to {} seconds", MAX_WAIT.as_secs())))?;
         let keys = body.questions.into_iter().map(|question| caller.key(question.capabilities));
-        let mut questions = Vec::from_iter(keys.map(|key| (key.digest(), key)));
-        questions.sort_by_key(|(digest, _)| *digest);
-        questions.dedup_by_key(|(digest, _)| *digest);
-        Ok(Self { caller, id: body.id, note: body.note, questions, mentions: body.mentions, wait })
+        let mut numbered = Vec::from_iter(keys.map(|key| (key.digest(), key)).enumerate());
+        numbered.sort_by_key(|(_, (digest, _))| *digest);
+        numbered.dedup_by_key(|(_, (digest, _))| *digest);
+        let (positions, questions) = numbered.into_iter().unzip();
+        Ok(Self { caller, id: body.id, note: body.note, questions, positions, mentions: body.mentions, wait })
     }
 
     /// Who asks whom.
@@ -102,6 +105,11 @@ impl Call {
     /// How long it may wait for a human.
     pub fn wait(&self) -> Duration {
         self.wait
+    }
+
+    /// Whether it asks more than one question.
+    pub fn has_parts(&self) -> bool {
+        self.questions.len() > 1
     }
 
     /// What its retries share with it. `None` if it has no id.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::contract::{CapabilityRequest, Digest, EscalationId, Parties, PartiesId, Timestamp};
 
@@ -30,11 +30,16 @@ pub(super) struct Cases {
     by_id: HashMap<EscalationId, Case>,
     by_question: BTreeSet<(Digest, Timestamp, EscalationId)>,
     by_parties: BTreeSet<(PartiesId, EscalationId)>,
+    /// The calls that each case has been published for.
+    calls: HashMap<EscalationId, HashSet<Digest>>,
 }
 
 impl Cases {
     /// The first record of an escalation says what it asks.
     pub fn insert(&mut self, case: Case) {
+        if let Some(part) = case.request.call_part() {
+            self.calls.entry(case.id).or_default().insert(part.of);
+        }
         if !self.by_id.contains_key(&case.id) {
             self.by_question.insert((case.question, case.request.requested_at, case.id));
             self.by_parties.insert((Parties::from(&case.request).id(), case.id));
@@ -46,8 +51,13 @@ impl Cases {
         self.by_id.contains_key(&id)
     }
 
+    pub fn is_part_of(&self, id: EscalationId, call: Digest) -> bool {
+        self.calls.get(&id).is_some_and(|calls| calls.contains(&call))
+    }
+
     pub fn remove(&mut self, id: EscalationId) {
         if let Some(case) = self.by_id.remove(&id) {
+            self.calls.remove(&id);
             self.by_question.remove(&(case.question, case.request.requested_at, id));
             self.by_parties.remove(&(Parties::from(&case.request).id(), id));
         }

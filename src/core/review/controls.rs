@@ -7,7 +7,10 @@ use serde::Serialize;
 use super::layers::actions_of;
 use super::visibility::may_see;
 use super::withdrawal::{authoritative_answer, is_withdrawn, may_withdraw};
-use crate::authority::{Applicant, Binds, Circumstances, Hold, Rules, against_grant, ended_at, is_dated_ahead};
+use crate::authority::{
+    Applicant, Binds, Circumstances, Forbidden, Hold, LiftedBy, Rules, against_grant, ended_at, forbidden,
+    is_dated_ahead,
+};
 use crate::contract::{ActionSet, Address, Approval, Capability, CapabilityRequest, Width, to_json};
 use crate::evidence::Standing;
 use crate::policy::Policy;
@@ -136,7 +139,21 @@ pub(super) fn lapses(request: &CapabilityRequest, circumstances: &Circumstances)
     let suspended =
         [&request.requester, &request.owner].into_iter().filter(|it| circumstances.orders.suspension_of(it).is_some());
     let suspended = suspended.map(|party| format!("An operator has suspended {party}, so this can't be approved."));
-    end.map(|end| format!("What was asked for ended at {end}.")).into_iter().chain(suspended).collect()
+    let ended = end.map(|end| format!("What was asked for ended at {end}."));
+    let denied = is_denied_by_the_gate(request, circumstances)
+        .then(|| "This has been refused since it was asked, so the call is denied until that is withdrawn.".to_owned());
+    ended.into_iter().chain(suspended).chain(denied).collect()
+}
+
+/// A refusal of only something inside the call is not meant here. That can be taken back with the approval.
+fn is_denied_by_the_gate(request: &CapabilityRequest, circumstances: &Circumstances) -> bool {
+    let is_refused = |asked: &Capability| {
+        matches!(
+            forbidden(asked, LiftedBy::AnyApproval, request.into(), circumstances),
+            Some(Forbidden::Refused { place, .. }) if asked.is_within(&place, &request.owner)
+        )
+    };
+    request.is_for_a_call() && request.capabilities.iter().any(is_refused)
 }
 
 fn too_large(bytes: usize) -> String {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use precedent::contract::{Answer, CapabilityRequest, Command, Instruction, Invalid, Proposal, to_json};
+use precedent::contract::{Answer, CapabilityRequest, Command, GrantUse, Instruction, Invalid, Proposal, to_json};
 use precedent::evidence::{Entry, Unreadable};
 use serde::de::DeserializeOwned;
 
@@ -102,6 +102,10 @@ impl Codec {
     }
 
     pub fn request(&self, record: &Record) -> Result<Decoded<CapabilityRequest>, Fault> {
+        self.value(record)
+    }
+
+    pub fn grant_use(&self, record: &Record) -> Result<Decoded<GrantUse>, Fault> {
         self.value(record)
     }
 

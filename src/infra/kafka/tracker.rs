@@ -118,6 +118,18 @@ impl TopicTracker {
         Self { minds_absences: false, ..self }
     }
 
+    /// Skips all but the last `records` of each partition, unless reading has begun.
+    pub fn begin_near_end(&mut self, probe: &Probe, records: i64) -> Result<(), Fault> {
+        if self.checkpoint == Checkpoint::default() {
+            let [topic] = probe.describe([self.name.as_str()])?;
+            let [ends] = probe.ends([&topic])?;
+            let offsets = ends.into_iter().map(|(partition, end)| (partition, (end - records).max(0))).collect();
+            self.checkpoint = Checkpoint { offsets, ..first_checkpoint(topic.id) };
+            self.in_touch_at = now();
+        }
+        Ok(())
+    }
+
     /// Finds out what the topics are now, in one round trip. Every round needs it, since a new partition or a
     /// re-created topic would not show in the offsets.
     pub fn describe_all<const N: usize>(probe: &Probe, mut trackers: [&mut Self; N]) -> Result<(), Fault> {

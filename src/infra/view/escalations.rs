@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use foldhash::HashMap;
-use precedent::contract::{CapabilityRequest, EscalationId, Proposal, Proposed, Timestamp, from_json, to_json};
+use precedent::contract::{
+    CallPart, CapabilityRequest, Digest, EscalationId, Proposal, Proposed, Timestamp, from_json, to_json,
+};
 use precedent::evidence::Subject;
 use precedent::gate::MACHINE_DEADLINE;
 
 use super::RecordPlace;
 use crate::infra::kafka::Topic;
+
+/// Further calls are shown without this part.
+const MOST_CALLS_SHARING: usize = 100;
 
 pub struct KnownEscalation {
     pub id: EscalationId,
@@ -19,8 +24,8 @@ pub struct KnownEscalation {
     pub raised_by: RecordPlace,
     /// When this replica first heard of it.
     pub heard_at: Instant,
-    /// If it is for a call: until when that waits for a human, and its id. Of several calls, the one that waits longest.
-    call: Option<(Option<Timestamp>, Box<str>)>,
+    /// The calls that have needed it, each once.
+    pub calls: Vec<CallPart>,
     /// The request's metadata as JSON. It is kept only to put the request to the matchers again.
     metadata: Box<[u8]>,
     raised_at: i64,
@@ -42,11 +47,11 @@ pub fn bare_proposal(request: CapabilityRequest) -> Proposal {
 
 impl KnownEscalation {
     pub(super) fn raised(request: CapabilityRequest, place: RecordPlace, written_at: i64) -> Self {
-        Self { proposed_by: None, ..Self::proposed(bare_proposal(request), place, written_at) }
+        let calls = Vec::from_iter(request.call_part());
+        Self { calls, proposed_by: None, ..Self::proposed(bare_proposal(request), place, written_at) }
     }
 
     pub(super) fn proposed(mut proposal: Proposal, place: RecordPlace, written_at: i64) -> Self {
-        let call = proposal.request.call_marks().map(|(id, waits_until)| (waits_until, id.into()));
         let metadata = proposal.request.metadata.as_ref().map(to_json).unwrap_or_default().into();
         // No answer is bound to the rest, so it is never shown.
         proposal.request.keep_only_call_marks();
@@ -55,7 +60,7 @@ impl KnownEscalation {
             proposal,
             raised_by: place,
             heard_at: Instant::now(),
-            call,
+            calls: Vec::new(),
             metadata,
             raised_at: written_at,
             proposed_by: Some((written_at, place)),
@@ -71,13 +76,8 @@ impl KnownEscalation {
         CapabilityRequest { metadata: from_json(&self.metadata).ok(), ..self.request().clone() }
     }
 
-    pub fn call_id(&self) -> Option<&str> {
-        self.call.as_ref().map(|(_, id)| &**id)
-    }
-
-    /// Whether an agent has said that it waits for the answer until after `now`.
-    pub fn is_awaited(&self, now: Timestamp) -> bool {
-        self.call.as_ref().is_some_and(|(until, _)| *until > Some(now))
+    pub fn part_of(&self, call: Digest) -> Option<&CallPart> {
+        self.calls.iter().find(|part| part.of == call)
     }
 
     pub fn is_proposed(&self) -> bool {
@@ -94,20 +94,25 @@ impl KnownEscalation {
     }
 
     /// A matcher can't change what is asked: the request as it was raised wins, or else as it was first proposed.
-    fn merge(self, other: Self) -> Self {
+    fn merge(mut self, other: Self) -> Self {
         let rank = |it: &Self| (it.raised_by.topic != Topic::Requested, it.raised_at, it.raised_by);
-        let heard_at = self.heard_at;
+        other.calls.iter().for_each(|&part| self.add_call(part));
+        let (heard_at, calls) = (self.heard_at, std::mem::take(&mut self.calls));
         let (mut kept, mut other) = if rank(&self) <= rank(&other) { (self, other) } else { (other, self) };
         other.proposal.request.metadata.clone_from(&kept.request().metadata);
-        let is_same_call = other.raised_by.topic == Topic::Requested && kept.call.is_some();
-        if is_same_call && other.call.as_ref().map(|it| it.0) > kept.call.as_ref().map(|it| it.0) {
-            kept.call = other.call.take();
-        }
         if other.proposed_by > kept.proposed_by && other.request() == kept.request() {
             kept.proposal = other.proposal;
             kept.proposed_by = other.proposed_by;
         }
-        Self { heard_at, ..kept }
+        Self { heard_at, calls, ..kept }
+    }
+
+    fn add_call(&mut self, part: CallPart) {
+        if let Some(known) = self.calls.iter_mut().find(|known| known.of == part.of) {
+            known.waits_until = known.waits_until.max(part.waits_until);
+        } else if self.calls.len() < MOST_CALLS_SHARING {
+            self.calls.push(part);
+        }
     }
 
     /// What is known of it without the records of `topic`.
@@ -125,6 +130,7 @@ pub(super) struct Escalations {
     /// The closed ones too, since one may be reopened.
     by_id: HashMap<EscalationId, KnownEscalation>,
     by_request: BTreeSet<(Subject, EscalationId)>,
+    by_call: BTreeSet<(Digest, EscalationId)>,
     open: BTreeSet<(Timestamp, EscalationId)>,
 }
 
@@ -148,18 +154,32 @@ impl Escalations {
         from_first.take_while(move |(it, _)| *it == subject).map(|&(_, id)| id)
     }
 
+    /// Every asking of any part of a call.
+    pub fn of_call(&self, call: Digest) -> impl Iterator<Item = &KnownEscalation> {
+        let from_first = self.by_call.range((call, EscalationId::MIN)..);
+        from_first.take_while(move |(it, _)| *it == call).filter_map(|(_, id)| self.by_id.get(id))
+    }
+
+    pub fn is_open(&self, escalation: &KnownEscalation) -> bool {
+        self.open.contains(&(escalation.request().requested_at, escalation.id))
+    }
+
     pub fn insert(&mut self, heard: KnownEscalation) {
         self.by_request.insert((heard.subject(), heard.id));
         let merged = match self.by_id.remove(&heard.id) {
             Some(known) => known.merge(heard),
             None => heard,
         };
+        self.by_call.extend(merged.calls.iter().map(|part| (part.of, merged.id)));
         self.by_id.insert(merged.id, merged);
     }
 
     pub fn remove(&mut self, id: EscalationId) {
         if let Some(removed) = self.by_id.remove(&id) {
             self.by_request.remove(&(removed.subject(), id));
+            for part in &removed.calls {
+                self.by_call.remove(&(part.of, id));
+            }
             self.open.remove(&(removed.request().requested_at, id));
         }
     }

@@ -114,7 +114,8 @@ impl LiveView {
                 self.view.write(|view| view.drop_stale(now()));
                 dropped_at = Instant::now();
             }
-            let is_current = self.topics.values().all(|topic| topic.check_current().is_ok());
+            // Nothing is decided on the uses, and without a gate there need be none.
+            let is_current = self.topics.iter().all(|(&topic, it)| topic == Topic::Uses || it.check_current().is_ok());
             if is_current && !was_current {
                 tracing::info!("ready");
             }

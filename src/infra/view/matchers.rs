@@ -14,6 +14,9 @@ pub struct MatcherSummary {
     pub matcher: String,
     pub state: &'static str,
     pub live: u64,
+    /// Only a view that has the uses can tell these from the rest.
+    #[serde(skip)]
+    pub used: u64,
     pub expired: u64,
     pub revoked: u64,
     pub denied: u64,
@@ -33,6 +36,7 @@ impl View {
             let summary = matchers.entry(matcher).or_default();
             summary.reopened += u64::from(entry.reopened_at.is_some());
             match entry.state(now) {
+                _ if self.uses.spent_at(entry.id).is_some() => summary.used += 1,
                 DecisionState::Live => summary.live += 1,
                 DecisionState::Expired => summary.expired += 1,
                 DecisionState::Revoked => summary.revoked += 1,

@@ -13,6 +13,7 @@ mod reader;
 mod snapshot;
 mod state;
 mod update;
+mod uses;
 mod wakers;
 
 pub use answer_index::Cursor;

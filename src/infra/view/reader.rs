@@ -29,6 +29,8 @@ const SLICE: Duration = Duration::from_millis(20);
 const PATIENCE: Duration = Duration::from_secs(3);
 /// A view's roles may not read a topic's settings, so it assumes no more than this of `delete.retention.ms`.
 const TOMBSTONES_LAST: Duration = Duration::from_secs(600);
+/// The uses topic is kept for ever, so reading begins this many records before the end of each partition.
+const USES_READ_BACK: i64 = 20_000;
 /// What the tracker calls a wait that is only for more reading.
 const LAGGING: Stall = Stall::Partition;
 
@@ -132,6 +134,9 @@ impl<'a> Reader<'a> {
 
     fn describe(&mut self) -> Result<(), Fault> {
         self.described_at = Instant::now();
+        if self.topic == Topic::Uses {
+            self.tracker.begin_near_end(&self.probe, USES_READ_BACK)?;
+        }
         TopicTracker::describe_all(&self.probe, [&mut self.tracker])
     }
 

@@ -1,12 +1,14 @@
 //! What the topics say. It is the same in every process that has read as far.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use precedent::authority::{
     CLOCK_SKEW, Circumstances, Closed, ClusterState, MissingAnswers, Rules, Stale, closed, staleness,
 };
-use precedent::contract::{CapabilityRequest, EscalationId, LedgerEntry, Parties, Timestamp};
+use precedent::contract::{CapabilityRequest, Digest, EscalationId, LedgerEntry, Parties, Timestamp};
 use precedent::engine::{ControlState, LedgerRecord, parties_home};
 use precedent::evidence::{Answers, Changes, Evidence, Origin, Subject};
 use precedent::gate::CallLog;
@@ -15,6 +17,7 @@ use super::answer_index::AnswerIndex;
 use super::decisions::Decisions;
 use super::escalations::{Escalations, KnownEscalation};
 use super::update::{Content, RecordPlace, Update};
+use super::uses::Uses;
 use super::wakers::Wakers;
 use crate::infra::clock::now;
 use crate::infra::kafka::Topic;
@@ -28,6 +31,7 @@ pub struct View {
     pub control: ControlState,
     pub answer_index: AnswerIndex,
     pub decisions: Decisions,
+    pub uses: Uses,
     /// A gate's view has its requests here, and no escalations.
     pub calls: CallLog,
     /// Only a gate's view has them.
@@ -46,6 +50,7 @@ impl View {
             control: ControlState::default(),
             answer_index: AnswerIndex::default(),
             decisions: Decisions::default(),
+            uses: Uses::default(),
             calls: CallLog::default(),
             wakers: None,
             escalations: Escalations::default(),
@@ -112,6 +117,23 @@ impl View {
         closed(request, resting, &self.circumstances(request.into(), now()))
     }
 
+    /// Whether it is a grant that has not ended and, if this view has the uses, has not been spent.
+    pub fn is_live(&self, entry: &LedgerEntry, now: Timestamp) -> bool {
+        entry.live_until() > now && self.uses.spent_at(entry.id).is_none()
+    }
+
+    /// Whether a "no" to one of its parts has ended a call, and that part has not been asked again.
+    pub fn has_call_ended(&self, call: Digest) -> bool {
+        let (mut askings, mut parts) = (Vec::from_iter(self.escalations.of_call(call)), HashSet::new());
+        askings.sort_by_key(|it| Reverse(it.request().requested_at));
+        askings.retain(|it| parts.insert(&it.request().capabilities) && !self.escalations.is_open(it));
+        askings.into_iter().any(|newest| match self.closed(newest) {
+            Some(Closed::ByHuman { answer: Some(answer), grant: None }) => answer.outcome.approval().is_none(),
+            Some(Closed::ByMachine(decision)) => decision.granted.is_none(),
+            _ => false,
+        })
+    }
+
     /// Makes ready to read a topic from its start, and forgets what it said before.
     pub(super) fn begin(&mut self, topic: Topic) {
         match topic {
@@ -121,6 +143,7 @@ impl View {
                 self.decisions = if self.has_lists { Decisions::with_lists() } else { Decisions::default() };
                 self.has_ledger = true;
             }
+            Topic::Uses => self.uses = Uses::default(),
             Topic::Spends => self.calls.clear_spends(),
             Topic::Requested if self.wakers.is_some() => self.calls.clear_requests(),
             _ => self.escalations.forget_topic(topic),
@@ -138,6 +161,7 @@ impl View {
                 self.answer_index.apply(key.as_deref(), origin, entry);
             }
             Content::Ledger(record) => return self.apply_ledger(record, place, keeps),
+            Content::Use(record) => self.uses.add(*record),
             Content::Spend(spend) => self.calls.apply_spend(place.offset, spend),
             Content::Request(request) if self.wakers.is_some() => self.calls.apply_request(request, now()),
             Content::Request(request) => self.hear(KnownEscalation::raised(request, place, written_at)),
@@ -174,6 +198,7 @@ impl View {
         }
         self.decisions.counts.prune(now);
         self.calls.prune(now);
+        self.uses.prune(self.rules.fresh_from(now), now, |id| self.decisions.by_id().contains_key(&id));
     }
 
     fn wake(&self, thing: impl Hash) {

@@ -1,6 +1,6 @@
 //! A record of any topic that a view reads, decoded.
 
-use precedent::contract::{CapabilityRequest, Proposal, from_json};
+use precedent::contract::{CapabilityRequest, GrantUse, Proposal, from_json};
 use precedent::engine::LedgerRecord;
 use precedent::evidence::Entry;
 use precedent::gate::Spend;
@@ -37,6 +37,7 @@ pub(super) enum Content {
     Ledger(LedgerRecord),
     Request(CapabilityRequest),
     Proposal(Proposal),
+    Use(Box<GrantUse>),
     /// `None` if it can't be read.
     Spend(Option<Spend>),
 }
@@ -54,7 +55,8 @@ impl Decoder {
         Ok(Self { topic, codec: if is_ours { None } else { Some(config.codec()?) } })
     }
 
-    /// `None` for an unreadable request or proposal, which is for the matchers or the service to dead-letter.
+    /// `None` for an unreadable request or proposal, which is for the matchers or the service to dead-letter,
+    /// and for an unreadable use, which is for `audit verify` to report.
     pub fn decode(&self, record: &Record) -> Result<Option<Update>, Fault> {
         let key = || record.key.clone();
         let content = match (self.topic, &self.codec) {
@@ -66,6 +68,7 @@ impl Decoder {
             (Topic::Resolved, Some(codec)) => Some(Content::Answer { key: key(), entry: codec.entry(record)? }),
             (Topic::Requested, Some(codec)) => codec.request(record)?.ok().map(Content::Request),
             (Topic::Proposals, Some(codec)) => codec.proposal(record)?.ok().map(Content::Proposal),
+            (Topic::Uses, Some(codec)) => codec.grant_use(record)?.ok().map(Box::new).map(Content::Use),
             (other, _) => return Err(Fault::Stop(format!("a view can't hold the {} topic", <&str>::from(other)))),
         };
         let place = RecordPlace { topic: self.topic, partition: record.partition, offset: record.offset };

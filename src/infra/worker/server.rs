@@ -37,7 +37,7 @@ pub fn serve(
     let served = runtime.block_on(async {
         let (listener, connections) = (tokio::net::TcpListener::from_std(listener)?, GracefulShutdown::new());
         tokio::select! {
-            _ = accept(listener, routes, max_connections, &connections) => {}
+            _ = accept(listener, routes, max_connections, IDLE_FOR, &connections) => {}
             () = stopped(signals) => {}
         }
         on_stop();
@@ -48,13 +48,19 @@ pub fn serve(
     served
 }
 
-async fn accept(mut listener: tokio::net::TcpListener, routes: axum::Router, most: usize, all: &GracefulShutdown) {
+async fn accept(
+    mut listener: tokio::net::TcpListener,
+    routes: axum::Router,
+    most: usize,
+    idle_for: Duration,
+    all: &GracefulShutdown,
+) {
     let room = Arc::new(Semaphore::new(most.min(Semaphore::MAX_PERMITS)));
     while let Ok(place) = Arc::clone(&room).acquire_owned().await {
         let (stream, _) = axum::serve::Listener::accept(&mut listener).await;
         _ = stream.set_nodelay(true);
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(IDLE_FOR);
+        builder.timer(TokioTimer::new()).header_read_timeout(idle_for);
         let connection =
             all.watch(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone())));
         tokio::spawn(async move {
@@ -77,4 +83,30 @@ pub fn run_together(threads: Vec<ScopedJoinHandle<Result<()>>>, signals: &Signal
     }
     signals.stop.store(true, Ordering::Relaxed);
     threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| anyhow!("a thread panicked"))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::net::TcpStream;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn idle_connections_are_closed_and_make_room() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (address, all) = (listener.local_addr().unwrap(), GracefulShutdown::new());
+        let clients = tokio::task::spawn_blocking(move || {
+            let [_idle, _also_idle, mut last] = [(); 3].map(|()| TcpStream::connect(address).unwrap());
+            last.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+            last.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
+            let mut reply = String::new();
+            last.read_to_string(&mut reply).unwrap();
+            reply
+        });
+        tokio::select! {
+            () = accept(listener, axum::Router::new(), 2, Duration::from_secs(1), &all) => panic!("it stopped"),
+            reply = clients => assert!(reply.unwrap().contains("404")),
+        }
+    }
 }

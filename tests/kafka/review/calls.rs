@@ -81,6 +81,38 @@ fn a_waiting_call_comes_first_reads_as_a_command_and_is_answered_whole() {
 }
 
 #[test]
+fn calls_that_share_a_part_are_each_a_row_and_a_no_to_one_leaves_the_others() {
+    let office = Office::new();
+    let (cluster, token) = (&office.cluster, add_agent(&office.cluster, "ops-agent"));
+    let gate = Gate::start(cluster, &["--review-url", &office.sites[0]]);
+    let _processes = (Deciders::start(cluster, &[]), office.start(0, "", &[]));
+    let (agent, ann) = (gate.client(&token), office.signed_in("ann"));
+    let link = |paths: &[&str]| agent.call(&reads(paths))["url"].as_str().unwrap().to_owned();
+    let parts = || ann.evaluate("[...document.querySelectorAll('.parts .deeds')].map((it) => it.innerText).join()");
+    let [dismissed, approved, whole] = [&["both", "z", "a"][..], &["y", "both"], &["both"]].map(link);
+    ann.sees("3 requests").sees("read files/both; read files/z; read files/a").sees("read files/y; read files/both");
+
+    ann.open(&whole);
+    ann.click("Refuse").click("Refuse this request").sees("This also denies 2 other waiting calls");
+    ann.open(&dismissed);
+    assert_eq!(parts(), "read files/both,read files/z,read files/a");
+    ann.click("Refuse").click("Refuse them").sees("What other waiting calls need too stays open");
+    ann.click("Refuse").sees("You have answered 2 requests.").click("Inbox").sees("2 requests");
+
+    ann.open(&approved);
+    assert_eq!(parts(), "read files/y,read files/both");
+    ann.click("Approve once").sees("You have answered 2 requests.");
+    assert_eq!(agent.outcome(&reads(&["y", "both"])), "allowed");
+    ann.click("Inbox").sees("Nothing needs you here.");
+
+    // No approval would get this one past the gate any more.
+    let overtaken = link(&["keys/a"]);
+    cluster.answer(&ask("keys").refused());
+    ann.open(&overtaken);
+    assert!(!ann.sees("This has been refused since it was asked").can_use("Approve once"));
+}
+
+#[test]
 fn an_agents_page_says_what_it_did_refuses_one_thing_and_stops_it_in_three_clicks() {
     let office = Office::new();
     let (cluster, token) = (&office.cluster, add_agent(&office.cluster, "ops-agent"));
@@ -94,18 +126,22 @@ fn an_agents_page_says_what_it_did_refuses_one_thing_and_stops_it_in_three_click
     assert_eq!(outcomes(&["mail/a", "docs/a", "docs/b", "site"]), ["allowed", "allowed", "allowed", "pending"]);
 
     ann.click("My agents").sees("other-agent").click("ops-agent").sees("ops-agent may read and write files/mail");
-    ann.sees("read files/docs/b").inspect("agent-busy").click("Refuse this from now on…").sees("1 live grant will end");
-    ann.inspect("refuse-from-now").click("Refuse it from now on").sees("because a later answer spoke against it");
-    ann.sees("The later answer").click("ops-agent may not read files/docs/b").sees("Refused");
+    wait_until("its calls to be shown", || ann.text().matches("Allowed").count() == 3);
+    ann.inspect("agent-busy").click("Refuse this from now on…").sees("read files/docs/b").sees("No live grant ends");
+    ann.inspect("refuse-from-now").click("Refuse it from now on").sees("It is refused from now on.");
     assert_eq!(outcomes(&["docs/b", "docs/a"]), ["denied", "allowed"]);
+    ann.sees("The owner has refused to let you").click("In my name").sees("A call used it");
+    ann.click("Live now").sees("Nothing to show here.");
+    // A grant from a host's request is never spent.
+    assert_eq!(cluster.judge(&ask("mail").again()), "allowed");
 
     let clicks = ann.click("Inbox").clicks_for(|| {
-        ann.click("My agents").click("Stop…").sees("3 live grants will end").sees("2 approvals will be withdrawn");
+        ann.click("My agents").click("Stop…").sees("1 live grant will end").sees("2 approvals will be withdrawn");
         ann.sees("1 waiting request").inspect("stop").click("Stop this agent").sees("The agent is stopped.");
     });
     assert_eq!(clicks, 3);
     assert_eq!(agent.try_call(&reads(&["docs/a"])).unwrap().0, 401);
-    cluster.wait_commands("grant.revoke", 4);
+    cluster.wait_commands("grant.revoke", 5);
     ann.click("Inbox").sees("Nothing needs you here.");
     let again = gate.client(&add_agent(cluster, "ops-agent"));
     assert_eq!([again.outcome(&reads(&["docs/a"])), again.outcome(&reads(&["keys"]))], ["pending", "denied"]);

@@ -1,6 +1,7 @@
 //! Over random histories and every kind of act, the preview is just what the service then publishes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -8,9 +9,10 @@ use precedent::authority::{GrantRevocation, Rollback};
 use precedent::contract::{Capability, CapabilityRequest, Count, EscalationId, LedgerEntry, Timestamp};
 use precedent::engine::ControlRecord;
 use precedent::matcher::Builtin;
+use precedent::policy::Policy;
 use precedent::review::{
-    Act, Amendment, Asking, Choice, NextTime, Refusals, Remembered, amended, holds_on_reuse, places_to_approve,
-    places_to_refuse, refusal_from_now_on, withdrawal_of,
+    Act, Amendment, Asking, Choice, NextTime, Refusals, Remembered, amended, dismissal, holds_on_reuse,
+    places_to_approve, places_to_refuse, refusal_from_now_on, withdrawal_of,
 };
 use serde_json::{Value, json};
 
@@ -18,6 +20,14 @@ use super::world::{Published, World, ann, typed};
 use crate::support::records::{ask, with};
 
 const PATHS: [&str; 8] = ["a", "a/x", "a/y", "a/x/1", "a/x/2", "A/y", "b/x", "b/%2e%2e"];
+
+const POLICY: &str = "
+    interpretation = { hold_new_purpose = true }
+    prohibitions = [{ name = 'locked', on = { namespace = 'files', path = ['a', 'x', '2'], actions = ['write'] } }]
+    [roles.all]
+    members = [{ kind = 'agent', agentId = 'ops-agent' }, { kind = 'human', userId = 'ann' }]
+    may = [{ namespace = 'files' }]
+    may_approve = [{ namespace = 'files' }]";
 
 fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> Option<T> {
     rng.choice(items).cloned()
@@ -63,6 +73,15 @@ fn some_reply(world: &World, rng: &mut Rng) -> Option<(&'static str, Act)> {
     Some((kind, act.ok()?))
 }
 
+/// Withdraws every approval and says no to every waiting request, as stopping an agent does.
+fn stopping(world: &World) -> Act {
+    let approvals = world.standing().into_iter().filter(|it| it.outcome.approval().is_some());
+    let withdrawals = approvals.filter_map(|it| withdrawal_of(&it, &ann(), world.now).ok());
+    let dismissals = world.waiting().into_iter().map(|it| dismissal(it, &ann(), &world.circumstances()));
+    let by_id = BTreeMap::from_iter(withdrawals.chain(dismissals).map(|it| (it.request_id.clone(), it)));
+    Act { answers: by_id.into_values().collect(), ..Act::default() }
+}
+
 fn some_act(world: &World, rng: &mut Rng) -> Option<(&'static str, Act, Vec<ControlRecord>)> {
     let (circumstances, (by, at, reason)) = (world.circumstances(), (ann(), world.now, String::new()));
     let answer = pick(rng, &world.standing());
@@ -96,6 +115,7 @@ fn some_act(world: &World, rng: &mut Rng) -> Option<(&'static str, Act, Vec<Cont
             let rollback = ControlRecord::RevokeMatcher(Rollback { id, matcher: matcher.into(), by, reason, at });
             return Some(("roll back", Act::default(), vec![rollback, enabling]));
         }
+        7 if rng.bool() => ("stop", stopping(world)),
         _ => some_reply(world, rng)?,
     };
     Some((kind, act, Vec::new()))
@@ -171,6 +191,7 @@ fn the_preview_is_what_the_service_then_publishes() {
     let mut seen = BTreeMap::<_, usize>::new();
     for seed in 0..std::env::var("HISTORIES").map_or(12, |it| it.parse().unwrap()) {
         let (mut world, mut rng) = (World::new(), Rng::with_seed(seed));
+        world.rules.policy = (seed % 3 == 2).then(|| Arc::new(Policy::parse(POLICY).unwrap()));
         println!("history {seed}");
         for _ in 0..30 {
             for _ in 0..2 {
@@ -188,5 +209,5 @@ fn the_preview_is_what_the_service_then_publishes() {
         }
     }
     println!("{seen:?}");
-    assert_eq!(seen.len(), 12 + 6, "some kind of act or effect never came up: {seen:?}");
+    assert_eq!(seen.len(), 13 + 6, "some kind of act or effect never came up: {seen:?}");
 }

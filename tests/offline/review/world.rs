@@ -41,7 +41,7 @@ pub struct World {
     pub control: ControlState,
     pub ledger: HashMap<EscalationId, LedgerEntry>,
     pub requests: Vec<CapabilityRequest>,
-    rules: Rules,
+    pub rules: Rules,
     engine: Engine,
 }
 

@@ -6,10 +6,10 @@ use axum::response::Response;
 use serde::Deserialize;
 
 use super::SiteState;
-use super::routes::{after, respond, show};
+use super::routes::{after, draw, respond, show};
 use super::visitor::Me;
 use crate::apps::web::pages::{agent, agents as pages};
-use crate::apps::web::publishing::Setback;
+use crate::apps::web::topics;
 
 /// Names an agent. A new one has no choice of namespace.
 #[derive(Default, Deserialize)]
@@ -32,8 +32,11 @@ pub(super) async fn add(State(site): SiteState, me: Me, Form(Named { name, .. })
 }
 
 pub(super) async fn one(State(site): SiteState, me: Me, Query(named): Query<Named>) -> Response {
-    let gate = site.app.config.gate.clone();
-    show(site, me, move |view| Some(agent::page(view, &gate, &view.own_agent(&named.namespace, &named.name)?))).await
+    let (gate, behind) = (site.app.config.gate.clone(), site.app.live.check_current(topics::FOR_CALLS).err());
+    show(site, me, move |view| {
+        Some(agent::page(view, &gate, &view.own_agent(&named.namespace, &named.name)?, behind.as_ref()))
+    })
+    .await
 }
 
 pub(super) async fn stop_preview(State(site): SiteState, me: Me, Query(named): Query<Named>) -> Response {
@@ -48,15 +51,15 @@ pub(super) async fn stop(State(site): SiteState, me: Me, Query(named): Query<Nam
 }
 
 pub(super) async fn refusal_preview(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
-    show(site, me, move |view| Some(agent::refusal(view, view.decision(id.parse().ok()?)?))).await
+    show(site, me, move |view| agent::refusal(view, id.parse().ok()?)).await
 }
 
 pub(super) async fn refuse(State(site): SiteState, me: Me, Path(id): Path<String>) -> Response {
     respond(site, me, move |app, me| {
-        let done = id.parse().map_err(|_| Setback::NotFound).and_then(|id| app.refuse_from_now_on(me, id));
-        after(app, me, done, &format!("/decisions/{id}"), |view| {
-            Some(agent::refusal(view, view.decision(id.parse().ok()?)?))
-        })
+        let asked = id.parse().ok().and_then(|id| Some((id, app.view(me, |view| view.granted_question(id))?)));
+        let Some((id, question)) = asked else { return draw(app, me, |_| None) };
+        let next = agent::path("/agent", &question.namespace_id, question.requester.id());
+        after(app, me, app.refuse_from_now_on(me, id), &next, |view| agent::refusal(view, id))
     })
     .await
 }

@@ -8,6 +8,7 @@ use precedent::contract::EscalationId;
 use super::SiteState;
 use super::routes::{after, draw, respond, show};
 use super::visitor::Me;
+use crate::apps::web::calls::Picked;
 use crate::apps::web::fields::{AnswerForm, Button};
 use crate::apps::web::pages::{self, Page, notices};
 use crate::apps::web::publishing::Setback;
@@ -30,8 +31,8 @@ pub(super) async fn one(
         }
         draw(app, me, |view| match form.choice() {
             Some(_) => preview(view, id, &form),
-            None if form.get("alone").is_some() => page_of(view, vec![id]),
-            None => page_of(view, view.with_their_calls([id].into_iter())),
+            None if form.get("alone").is_some() => page_of_one(view, id),
+            None => page_of(view, view.picked(&[], &form.calls())).or_else(|| page_of(view, view.picked(&[id], &[]))),
         })
     })
     .await
@@ -39,9 +40,10 @@ pub(super) async fn one(
 
 /// The requests that were ticked in the inbox.
 pub(super) async fn several(State(site): SiteState, me: Me, Query(form): Query<AnswerForm>) -> Response {
-    show(site, me, move |view| match form.get("pick") {
-        Some(_) => page_of(view, view.with_their_calls(form.all("pick").filter_map(|id| id.parse().ok()))),
-        None => Some(notices::nothing_ticked()),
+    let (requests, calls) = (Vec::from_iter(form.all("pick").filter_map(|id| id.parse().ok())), form.calls());
+    show(site, me, move |view| match requests.is_empty() && calls.is_empty() {
+        true => Some(notices::nothing_ticked()),
+        false => page_of(view, view.picked(&requests, &calls)),
     })
     .await
 }
@@ -70,17 +72,22 @@ pub(super) async fn answer(
 }
 
 /// Any but the first is left out if it no longer waits.
-fn page_of(view: &ReviewerView, ids: Vec<EscalationId>) -> Option<Page> {
+fn page_of(view: &ReviewerView, Picked { requests, calls }: Picked) -> Option<Page> {
     let is_shown =
         |&(place, id): &(usize, EscalationId)| place == 0 || view.escalation(id).is_some_and(|it| view.is_waiting(it));
-    let cases = Vec::from_iter(ids.into_iter().enumerate().filter(is_shown).filter_map(|(_, id)| view.case(id)));
-    (!cases.is_empty()).then(|| pages::case::page(view, &cases, &AnswerForm::default()))
+    let cases = Vec::from_iter(requests.into_iter().enumerate().filter(is_shown).filter_map(|(_, id)| view.case(id)));
+    let form = AnswerForm(calls.iter().map(|call| ("call".into(), call.to_string())).collect());
+    (!cases.is_empty()).then(|| pages::case::page(view, &cases, &form))
+}
+
+fn page_of_one(view: &ReviewerView, id: EscalationId) -> Option<Page> {
+    page_of(view, Picked { requests: vec![id], ..Picked::default() })
 }
 
 fn preview(view: &ReviewerView, id: EscalationId, form: &AnswerForm) -> Option<Page> {
     let cases = view.cases_in(id, form)?;
     if !view.is_waiting(cases.first()?.escalation) {
-        return page_of(view, vec![id]);
+        return page_of_one(view, id);
     }
     Some(match view.draft(&cases, form) {
         Err(reasons) if !pages::preview::is_from_preview(form) => {

@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 
 use maud::{Markup, html};
-use precedent::contract::LedgerEntry;
+use precedent::contract::{EscalationId, GrantUse, LedgerEntry, Parties, UseOutcome};
 
 use super::frame::Tab;
-use super::lists::ended_calls_note;
-use super::words::{ago, count, deeds_in_brief, objections, said, you_or};
+use super::words::{ago, count, deeds_in_brief, objections, prose, said, you_or};
 use super::{Page, answers, effects, link, preview};
 use crate::apps::web::oversight::{OwnAgent, Stop};
 use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
 use crate::infra::client_settings::{client_settings, save_token};
 use crate::infra::config::GateConfig;
 use crate::infra::store::DEFAULT_PURPOSE;
+use crate::infra::view::Behind;
 
 /// The preview of stopping counts no more approvals than this. All of them are withdrawn.
 const MOST_COUNTED: usize = 2000;
@@ -22,15 +22,19 @@ pub fn path(page: &str, namespace_id: &str, name: &str) -> String {
     link(page, &[("namespace", namespace_id), ("name", name)])
 }
 
-pub fn page(view: &ReviewerView, gate: &GateConfig, agent: &OwnAgent) -> Page {
+/// `behind` says why its calls may not all be known.
+pub fn page(view: &ReviewerView, gate: &GateConfig, agent: &OwnAgent, behind: Option<&Behind>) -> Page {
     let OwnAgent { name, namespace_id } = agent;
     let token = view.agent(namespace_id, name);
     let approvals = Vec::from_iter(view.approvals_of(agent).take(PAGE_SIZE + 1));
     let mut things = HashSet::new();
     let distinct = view
         .decisions_on(agent)
+        .filter(|entry| view.state.uses.spent_at(entry.id).is_none())
         .filter(|entry| entry.granted.as_ref().is_some_and(|it| things.insert(&it.capabilities)));
-    let lately = Vec::from_iter(distinct.take(PAGE_SIZE));
+    let grants = Vec::from_iter(distinct.take(PAGE_SIZE));
+    let calls =
+        Vec::from_iter(view.state.uses.latest(Parties { namespace_id, owner: view.me, requester: &agent.address() }));
     let body = html! {
         p.back { a href="/agents" { "← My agents" } }
         h1 { (said(name)) }
@@ -47,10 +51,16 @@ pub fn page(view: &ReviewerView, gate: &GateConfig, agent: &OwnAgent) -> Page {
             ul.rows { @for answer in approvals.iter().take(PAGE_SIZE) { li { (answers::row(view, answer)) } } }
         }
         p { a href=(link("/answers", &[("q", name)])) { "All your answers to it, with the refusals" } }
-        h2 { "What it was allowed lately" }
-        (ended_calls_note(view))
         div #list data-live {
-            @if lately.is_empty() { div.empty { p { "Nothing." } } } @else { ul.rows { @for grant in lately { li { (allowed(view, grant)) } } } }
+            @if token.is_some() || !calls.is_empty() {
+                h2 { "What it did lately" }
+                @if let Some(behind) = behind { p.notice.warn { "Some calls may be missing. " (behind) } }
+                @if calls.is_empty() { div.empty { p { "No call is on record." } } } @else { ul.rows { @for it in calls { li { (call(view, it)) } } } }
+            }
+            @if !grants.is_empty() {
+                h2 { "What it was granted lately" }
+                ul.rows { @for grant in grants { li { (allowed(view, grant)) } } }
+            }
         }
         @if token.is_some() {
             section { div.folds.apart { details.fold { summary { span { "Connect it" } } div.inside { (connecting(gate, name)) } } } }
@@ -62,6 +72,27 @@ pub fn page(view: &ReviewerView, gate: &GateConfig, agent: &OwnAgent) -> Page {
         }
     };
     Page::new("An agent", Tab::Agents, body)
+}
+
+fn call(view: &ReviewerView, call: &GrantUse) -> Markup {
+    html! {
+        div.row {
+            @for question in &call.questions {
+                span.what {
+                    (deeds_in_brief(&question.capabilities))
+                    @if let Some(grant) = question.grant() { " " a.faint href={ "/refuse/" (grant) } { "Refuse this from now on…" } }
+                }
+            }
+            @if call.outcome == UseOutcome::Denied { span.why { (prose(&call.reason)) } }
+            span.meta {
+                @match call.outcome {
+                    UseOutcome::Allowed => span.tag.good { "Allowed" },
+                    UseOutcome::Denied => span.tag.stop { "Denied" },
+                }
+                (ago(call.at, view.now))
+            }
+        }
+    }
 }
 
 fn allowed(view: &ReviewerView, grant: &LedgerEntry) -> Markup {
@@ -79,7 +110,7 @@ fn allowed(view: &ReviewerView, grant: &LedgerEntry) -> Markup {
 
 pub fn stop(view: &ReviewerView, agent: &OwnAgent) -> Page {
     let OwnAgent { name, namespace_id } = agent;
-    let Stop { grants, approvals, requests, left, .. } = view.stopping(agent, MOST_COUNTED);
+    let Stop { live_grants, approvals, requests, left, .. } = view.stopping(agent, MOST_COUNTED);
     let back = path("/agent", namespace_id, name);
     let body = html! {
         p.back { a href=(back) { "← Back to the agent" } }
@@ -90,7 +121,7 @@ pub fn stop(view: &ReviewerView, agent: &OwnAgent) -> Page {
                     @if view.agent(namespace_id, name).is_none() { "It has no token of yours to end, so it can still ask you." }
                     @else { strong { "Its token stops working" } ", for good." }
                 }
-                li { strong { (count(grants.len(), "live grant")) " will end at once." } }
+                li { strong { (count(live_grants, "live grant")) " will end at once." } }
                 li { strong { @if approvals == MOST_COUNTED { "At least " } (count(approvals, "approval")) " will be withdrawn." } " Your refusals stay." }
                 @if requests > 0 { li { (count(requests, "waiting request")) " will be refused, this once." } }
                 @if let Some(reason) = left { li { "One approval can't be withdrawn. " (reason) } }
@@ -101,13 +132,14 @@ pub fn stop(view: &ReviewerView, agent: &OwnAgent) -> Page {
     Page::new("Stop this agent?", Tab::Agents, body)
 }
 
-pub fn refusal(view: &ReviewerView, grant: &LedgerEntry) -> Page {
-    let back = path("/agent", &grant.namespace_id, grant.requester.id());
+pub fn refusal(view: &ReviewerView, grant: EscalationId) -> Option<Page> {
+    let question = view.granted_question(grant)?;
+    let back = path("/agent", &question.namespace_id, question.requester.id());
     let body = html! {
         p.back { a href=(back) { "← Back to the agent" } }
         h1 { "Refuse this from now on?" }
-        form.card.weighty method="post" action={ "/refuse/" (grant.id) } {
-            @match view.refusing(grant) {
+        form.card.weighty method="post" action={ "/refuse/" (grant) } {
+            @match view.refusing(&question) {
                 Ok((act, effects)) => {
                     (preview::refusals(view, &Vec::from_iter(&act.answers)))
                     div #preview data-live { (effects::list(view, &effects)) }
@@ -117,7 +149,7 @@ pub fn refusal(view: &ReviewerView, grant: &LedgerEntry) -> Page {
             }
         }
     };
-    Page::new("Refuse this from now on?", Tab::Agents, body)
+    Some(Page::new("Refuse this from now on?", Tab::Agents, body))
 }
 
 /// The agents that ask them through a host, or whose token is gone.

@@ -1,7 +1,7 @@
 //! The answers that stand as precedents in this person's name, and what rests on each.
 
 use maud::{Markup, html};
-use precedent::contract::{Answer, AnswerOutcome, DecisionState, LedgerEntry};
+use precedent::contract::{Answer, AnswerOutcome, LedgerEntry};
 use precedent::evidence::{Recorded, Standing};
 use precedent::review::{holds_on_reuse, is_withdrawn};
 
@@ -47,7 +47,7 @@ pub fn row(view: &ReviewerView, answer: &Recorded) -> Markup {
     let resting = view.resting_on(answer);
     let among = |is: &dyn Fn(&LedgerEntry) -> bool| resting.iter().filter(|entry| is(entry)).count();
     let counts = [
-        (among(&|it| it.state(view.now) == DecisionState::Live), "live now"),
+        (among(&|it| view.is_live(it)), "live now"),
         (among(&|it| it.matcher().is_some() && it.granted.is_some()), "granted automatically"),
         (among(&|it| it.granted.is_none()), "denied automatically"),
     ];

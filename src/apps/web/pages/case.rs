@@ -17,10 +17,10 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> Page 
     let shown = if outcome.is_some() { cases.get(..1).unwrap_or_default() } else { cases };
     let body = html! {
         p.back { a href="/" { "← Inbox" } }
-        @if let [only] = shown { (asked(view, only.escalation.request())) } @else { (several(view, shown)) }
+        @if let [only] = shown { (asked(view, only.escalation.request())) } @else { (several(view, shown, form)) }
         div #outcome data-live role="status" {
             @if let Some(outcome) = &outcome { (outcome) }
-            @else if cases.iter().any(|case| case.escalation.is_awaited(view.now)) { p.notice.warn { "The agent is waiting for your answer right now." } }
+            @else if cases.iter().any(|case| view.is_awaited(case.escalation)) { p.notice.warn { "The agent is waiting for your answer right now." } }
         }
         @if outcome.is_none() {
             div #controls {
@@ -28,10 +28,12 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> Page 
             }
         }
     };
-    let ids = Vec::from_iter(cases.iter().map(|case| case.escalation.id.to_string()));
+    let calls = form.calls();
+    let alone = cases.iter().filter(|it| calls.iter().all(|&call| it.escalation.part_of(call).is_none()));
+    let ids = Vec::from_iter(alone.map(|it| it.escalation.id.to_string()));
+    let picked = ids.iter().map(|id| ("pick", &**id)).chain(form.all("call").map(|call| ("call", call)));
     let is_reply_for_several = form.get("also").is_some();
-    let address =
-        is_reply_for_several.then(|| link("/requests", &Vec::from_iter(ids.iter().map(|id| ("pick", &**id)))));
+    let address = is_reply_for_several.then(|| link("/requests", &Vec::from_iter(picked)));
     Page { address, ..Page::new("A request", Tab::Inbox, body) }
 }
 
@@ -77,14 +79,11 @@ fn facts(view: &ReviewerView, request: &CapabilityRequest) -> Markup {
     }
 }
 
-fn several(view: &ReviewerView, cases: &[CaseFile]) -> Markup {
-    let call = |case: &CaseFile| {
-        let request = case.escalation.request();
-        let parties = (request.namespace_id.clone(), request.owner.clone(), request.requester.clone());
-        case.escalation.call_id().map(|id| (id.to_owned(), parties, request.purpose.clone()))
-    };
-    let one_call =
-        cases.first().filter(|first| call(first).is_some() && cases.iter().all(|it| call(it) == call(first)));
+fn several(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> Markup {
+    let call = form.calls().into_iter().find(|&call| cases.iter().all(|it| it.escalation.part_of(call).is_some()));
+    let mut cases = Vec::from_iter(cases);
+    cases.sort_by_key(|case| Some(case.escalation.part_of(call?)?.position));
+    let one_call = call.and(cases.first());
     html! {
         @match one_call.map(|first| first.escalation.request()) {
             Some(request) => {
@@ -94,7 +93,7 @@ fn several(view: &ReviewerView, cases: &[CaseFile]) -> Markup {
             None => h1.ask { (count(cases.len(), "request")) },
         }
         ul.rows.parts {
-            @for case in cases {
+            @for case in &cases {
                 @let request = case.escalation.request();
                 li {
                     @if one_call.is_none() { p { strong { (name(&request.requester)) } " asks to" } }

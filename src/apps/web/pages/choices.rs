@@ -12,7 +12,6 @@ use super::{effects, picker, refusals};
 use crate::apps::web::fields::{AnswerForm, Button};
 use crate::apps::web::form::MOST_NOTE_CHARS;
 use crate::apps::web::picking::suggested;
-use crate::apps::web::tally::Tally;
 use crate::apps::web::view::{CaseFile, ReviewerView};
 
 pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
@@ -31,7 +30,7 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
     let blocked_by =
         against(Choice::Approve).map(|_| "against").or(refusals::block_the_whole(view, case).then_some("refusals"));
     let is_blocked = blocked_by.is_some();
-    let post = |fields| post(slice::from_ref(case), fields);
+    let post = |fields| post(slice::from_ref(case), form, fields);
     html! {
         section.card.choices {
             h2 { "Your answer" }
@@ -51,8 +50,9 @@ pub fn all(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {
                     input type="hidden" name="part" value="picked";
                     (picker::rows(view, case, form))
                     (refusals::tick_box(case, form, true))
+                    @if request.is_for_a_call() { p.faint { "A call runs whole or not at all, so this one is denied. The part is for later calls." } }
                     div.buttons {
-                        button.primary name="choice" value="once" { "Approve this part once" }
+                        @if !request.is_for_a_call() { button.primary name="choice" value="once" { "Approve this part once" } }
                         button name="choice" value="preview" formmethod="get" { "Approve this part and remember…" }
                     }
                 })))
@@ -72,7 +72,7 @@ pub fn together(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> M
         section.card.choices {
             h2 { "Your answer to all " (cases.len()) }
             @if blocked_by.is_some() { p #against { "One of them can't be approved with the others." } }
-            (post(cases, approvals(view, cases, blocked_by)))
+            (post(cases, form, approvals(view, cases, blocked_by)))
             div.folds { (refusal(cases, None, form)) }
         }
     }
@@ -96,36 +96,30 @@ fn naming(cases: &[CaseFile]) -> Vec<(String, String)> {
     cases.iter().enumerate().map(field).collect()
 }
 
-fn post(cases: &[CaseFile], fields: Markup) -> Markup {
+fn post(cases: &[CaseFile], form: &AnswerForm, fields: Markup) -> Markup {
     html! {
         form method="post" action=[cases.first().map(|case| format!("/requests/{}", case.escalation.id))] {
             @for (name, value) in naming(cases) { input type="hidden" name=(name) value=(value); }
+            @for call in form.calls() { input type="hidden" name="call" value=(call); }
             (fields)
         }
     }
 }
 
 fn refusal(cases: &[CaseFile], against: Option<String>, form: &AnswerForm) -> Markup {
-    fold(
-        "Refuse",
-        against,
-        form.choice().is_some_and(Button::refuses),
-        post(
-            cases,
-            html! {
-                    label for="note" { "A note, if you like" }
-                    textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.text("note")) }
-                    p.faint {
-                "A refusal is remembered. If it would do more than to refuse what was asked, you are shown that first."
-                @if cases.len() > 1 { " Of a call with several parts, only those that you then pick are remembered." }
-            }
-                    div.buttons {
-                        button.danger name="choice" value="refuse" { @if cases.len() == 1 { "Refuse this request" } @else { "Refuse them" } }
-                        button name="choice" value="preview-refusal" { "Refuse more, or only this time…" }
-                    }
-                },
-        ),
-    )
+    let fields = html! {
+        label for="note" { "A note, if you like" }
+        textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.text("note")) }
+        p.faint {
+            "A refusal is remembered. If it would do more than to refuse what was asked, you are shown that first."
+            @if cases.len() > 1 { " Of a call with several parts, only those that you then pick are remembered." }
+        }
+        div.buttons {
+            button.danger name="choice" value="refuse" { @if cases.len() == 1 { "Refuse this request" } @else { "Refuse them" } }
+            button name="choice" value="preview-refusal" { "Refuse more, or only this time…" }
+        }
+    };
+    fold("Refuse", against, form.choice().is_some_and(Button::refuses), post(cases, form, fields))
 }
 
 fn approvals(view: &ReviewerView, cases: &[CaseFile], blocked_by: Option<&'static str>) -> Markup {
@@ -157,7 +151,7 @@ fn once(view: &ReviewerView, cases: &[CaseFile]) -> Markup {
         @if let Some(draft) = draft {
             @if draft.repeats > 0 && !asks_for_grant { "Each repeat of it is approved too. " }
             @if let Some(next) = draft.effects.next_time { (effects::next_time(next)) }
-            @if Tally::of(&draft.effects).has_losses() { " It would end something else, which you are shown first." }
+            @if draft.tally.has_losses() { " It would end something else, which you are shown first." }
         }
     }
 }

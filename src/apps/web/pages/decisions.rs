@@ -22,9 +22,9 @@ pub fn list(view: &ReviewerView, query: &ListQuery) -> Page {
     let wanted = query.state.map_or("", <&str>::from);
     let is_wanted = |entry: &&LedgerEntry| {
         let state = match entry.state(view.now) {
-            DecisionState::Live => StateFilter::Live,
-            DecisionState::Expired | DecisionState::Revoked => StateFilter::Ended,
             DecisionState::Denied => StateFilter::Denied,
+            _ if view.is_live(entry) => StateFilter::Live,
+            _ => StateFilter::Ended,
         };
         query.state.is_none_or(|wanted| wanted == state) && search.finds_decision(entry, view.request_of(entry))
     };
@@ -72,7 +72,7 @@ pub fn rows(view: &ReviewerView, entries: &[&LedgerEntry]) -> Markup {
 }
 
 pub fn one(view: &ReviewerView, entry: &LedgerEntry) -> Page {
-    let is_live = entry.state(view.now) == DecisionState::Live;
+    let is_live = view.is_live(entry);
     let others = view.grants_like(entry).len().saturating_sub(1);
     let cited = entry.cited_request_ids().iter().take(PAGE_SIZE).map(|id| view.answer(&entry.namespace_id, id));
     let body = html! {
@@ -133,6 +133,7 @@ fn author(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
 fn state_tag(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
     html! {
         @match entry.state(view.now) {
+            _ if view.state.uses.spent_at(entry.id).is_some() => span.tag { "Used" },
             DecisionState::Live if view.due_to_end(entry).is_some() => span.tag.warn { "Ending" },
             DecisionState::Live if starts_at(view, entry).is_some() => span.tag { "Not yet" },
             DecisionState::Live => span.tag.good { "Live" },
@@ -144,6 +145,9 @@ fn state_tag(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
 
 /// When it ends, or why it has.
 pub fn fate(view: &ReviewerView, entry: &LedgerEntry) -> Markup {
+    if let Some(at) = view.state.uses.spent_at(entry.id) {
+        return html! { "A call used it " (ago(at, view.now)) "." };
+    }
     html! {
         @match (entry.state(view.now), entry.revoked) {
             (_, Some(revoked)) => { "It ended " (ago(revoked.at, view.now)) " because " (because(view, entry, revoked.cause)) "." },

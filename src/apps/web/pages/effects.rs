@@ -9,7 +9,7 @@ use crate::apps::web::tally::Tally;
 use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
 
 pub fn list(view: &ReviewerView, effects: &Effects) -> Markup {
-    let tally = Tally::of(effects);
+    let tally = Tally::of(view, effects);
     let shown = Vec::from_iter(effects.stopped.iter().filter(|it| may_see(view.me, it)).take(PAGE_SIZE));
     html! {
         ul.effects {

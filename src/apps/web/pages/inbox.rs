@@ -80,15 +80,22 @@ fn suggestion(view: &ReviewerView, Suggestion { place, from, size, is_whole }: &
     }
 }
 
+/// The page on which a row is answered.
+pub fn path_of(row: &Row) -> String {
+    let call = row.named_call().map(|call| call.to_string()).unwrap_or_default();
+    link(&format!("/requests/{}", row.first.id), &[("call", &call)])
+}
+
 fn row(view: &ReviewerView, row: &Row, can_be_ticked: bool) -> Markup {
     let (id, request) = (row.first.id, row.first.request());
-    let more = (row.others.len() + 1).saturating_sub(MOST_PARTS_SHOWN);
+    let (field, picks) = row.named_call().map_or(("pick", id.to_string()), |call| ("call", call.to_string()));
+    let more = row.parts.len().saturating_sub(MOST_PARTS_SHOWN);
     html! {
-        @if can_be_ticked { label { input type="checkbox" name="pick" value=(id) aria-labelledby=(id); } }
-        a.row href={ "/requests/" (id) } {
-            span.what id=(id) {
+        @if can_be_ticked { label { input type="checkbox" name=(field) value=(picks) aria-labelledby=(picks); } }
+        a.row href=(path_of(row)) {
+            span.what id=(picks) {
                 strong { (name(&request.requester)) } " asks to "
-                @for (place, part) in row.parts().take(MOST_PARTS_SHOWN).enumerate() { @if place > 0 { "; " } (deeds_in_brief(&part.request().capabilities)) }
+                @for (place, part) in row.parts.iter().take(MOST_PARTS_SHOWN).enumerate() { @if place > 0 { "; " } (deeds_in_brief(&part.request().capabilities)) }
                 @if more > 0 { "; and " (count(more, "more part")) }
             }
             span.why { q { (said(&request.purpose)) } }

@@ -7,6 +7,7 @@ use super::lists::ended_calls_note;
 use super::words::{ago, count, party, said, span};
 use super::{Page, link};
 use crate::apps::web::form::MOST_NOTE_CHARS;
+use crate::apps::web::tally::Tally;
 use crate::apps::web::view::ReviewerView;
 use crate::infra::view::MatcherSummary;
 
@@ -57,7 +58,7 @@ pub fn one(view: &ReviewerView, name: &str) -> Option<Page> {
                 @let (_, effects) = view.rolling_back(name, None);
                 ul #preview data-live {
                     li { "switch it off, so that it decides nothing more;" }
-                    li { strong { "end " (count(effects.ended.len(), "live grant")) } ", for good;" }
+                    li { strong { "end " (count(Tally::of(view, &effects).ended, "live grant")) } ", for good;" }
                     li { strong { "reopen " (count(effects.reopened.len(), "request")) } ". Those that nobody has answered since go back to people." }
                 }
                 label for="reason" { "Why, for the record" }
@@ -83,6 +84,7 @@ fn state_tag(view: &ReviewerView, summary: &MatcherSummary) -> Markup {
 fn counts(it: &MatcherSummary) -> Markup {
     let counts = [
         (it.live, "live"),
+        (it.used, "used"),
         (it.expired, "expired"),
         (it.revoked, "revoked"),
         (it.denied, "denied"),

@@ -10,6 +10,7 @@ use precedent::review::may_see;
 
 use super::answer_parts::{gist, path_of};
 use super::decisions::fate;
+use super::inbox;
 use super::words::{ago, deeds, prose, sentences, you_or};
 use crate::apps::web::search::Search;
 use crate::apps::web::view::ReviewerView;
@@ -43,12 +44,12 @@ pub fn of(view: &ReviewerView, escalation: &KnownEscalation) -> Option<Markup> {
         }
         Some(Closed::ByHuman { .. }) => (false, html! { p.lead { "Somebody else has answered this." } }),
     };
-    let next = view.inbox(&Search::default()).into_iter().next().map(|row| row.first);
+    let next = view.inbox(&Search::default()).first().map(inbox::path_of);
     Some(html! {
         div.notice.good[is_approved] {
             (body)
             div.buttons {
-                @if let Some(next) = next { a.button href={ "/requests/" (next.id) } autofocus { "Next request" } }
+                @if let Some(next) = next { a.button href=(next) autofocus { "Next request" } }
                 a.button href="/" data-returns { "Back to the inbox" }
             }
         }

@@ -36,12 +36,14 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], draft: &Result<Draft, Vec<S
         _ => ("Approve this once?", Button::Once, "Approve once"),
     };
     let path = cases.first().map(|case| format!("/requests/{}", case.escalation.id)).unwrap_or_default();
+    let calls = Vec::from_iter(form.all("call").map(|call| ("call", call)));
+    let back = link(&path, &calls);
     let is_set_here = |name: &str| {
         ["choice", "note", "until", "behind", "purpose", "shown", "previewed"].contains(&name)
             || name.starts_with("place-")
     };
     let body = html! {
-        p.back { a href=(path) { "← Back to the request" } }
+        p.back { a href=(back) { "← Back to the request" } }
         h1 { (title) }
         div #outcome data-live role="status" {}
         form #controls method="post" action=(path) data-previews=(<&str>::from(choice)) {
@@ -68,7 +70,7 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], draft: &Result<Draft, Vec<S
                 }
                 div.buttons {
                     button.primary[choice != Button::Refuse].danger[choice == Button::Refuse] name="choice" value=(<&str>::from(choice)) { (label) }
-                    a href=(path) { "Cancel" }
+                    a href=(back) { "Cancel" }
                 }
             }
         }
@@ -136,6 +138,8 @@ fn what_is_remembered(view: &ReviewerView, cases: &[CaseFile], draft: &Draft) ->
             p { strong { "This also takes back the refusal to" } }
             @for withdrawal in &draft.act.withdrawals { (deeds(&withdrawal.key.capabilities)) }
         }
+        @if draft.answered < cases.len() { p { "What other waiting calls need too stays open for them." } }
+        @if draft.calls_ended > 0 { p { strong { "This also denies " (count(draft.calls_ended, "other waiting call")) ", with the same part." } } }
         @if draft.repeats > 0 { p { "It also answers " (count(draft.repeats, "request")) " for just the same." } }
     }
 }

@@ -163,7 +163,7 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element) || target.id !== "tick-all") return;
-  document.querySelectorAll("[name=pick]").forEach((box) => box instanceof HTMLInputElement && (box.checked = true));
+  document.querySelectorAll(".ticked input").forEach((box) => box instanceof HTMLInputElement && (box.checked = true));
 });
 document.addEventListener("pointermove", ({ target, pointerType, movementX, movementY }) => {
   if (pointerType === "mouse" && (movementX || movementY)) pointedAt = target instanceof Element ? target.closest("#list") : null;

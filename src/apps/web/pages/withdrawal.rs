@@ -23,8 +23,8 @@ pub fn page(view: &ReviewerView, query: &AnswerQuery) -> Option<Page> {
             return Some(Page::new(title, Tab::Answers, html! { (back) h1 { (title) } p { (reason) } }));
         }
     };
-    let mut going =
-        Vec::from_iter(effects.ended.iter().chain(&effects.reopened).copied().filter(|it| view.is_theirs(it)));
+    let ended = effects.ended.iter().filter(|grant| view.is_live(grant));
+    let mut going = Vec::from_iter(ended.chain(&effects.reopened).copied().filter(|it| view.is_theirs(it)));
     going.sort_by_key(|entry| Reverse(by_time(entry)));
     let (shown, turner) = paged(going.into_iter(), by_time, "/withdraw", &query.before, &query.naming());
     let body = html! {
