@@ -16,7 +16,7 @@ use crate::infra::config::{Config, LogFormat};
 use crate::infra::matchers::{MatcherSet, Program};
 use crate::infra::process_group::end_programs_before_exit;
 
-/// A turn that waits longer for a program would fail the liveness check.
+/// A turn that waits longer for a program would be taken for hung.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Run matchers, which read each request and propose an answer to it

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::infra::process_group::end_programs_before_exit;
-use crate::infra::worker::Signals;
+use crate::infra::worker::{Signals, Watchdog};
 
 /// Leaving a group politely needs a broker. Past this, an open transaction is left to be aborted.
 const STOP_WITHIN: Duration = Duration::from_secs(8);
@@ -38,6 +38,7 @@ impl Supervisor {
         loop {
             tokio::select! {
                 ended = &mut work => return ended?,
+                () = tokio::time::sleep(Watchdog::CHECK_EVERY) => signals.watchdog.check()?,
                 _ = self.hang_up.recv() => signals.reload.store(true, Ordering::Relaxed),
                 _ = self.terminate.recv() => break,
                 _ = self.interrupt.recv() => break,

@@ -35,7 +35,7 @@ impl Gates {
 
     /// One fault, undone before this returns. In nine, each member is killed, frozen and cut off.
     pub fn strike(&mut self, lasts: Duration) {
-        self.assert_none_gave_up();
+        self.keep_running();
         let (instance, proxy) = &mut self.members[self.struck % 3];
         match self.struck / 3 % 3 {
             0 => {
@@ -57,9 +57,7 @@ impl Gates {
         self.struck += 1;
     }
 
-    pub fn assert_none_gave_up(&mut self) {
-        for (instance, _) in &mut self.members {
-            assert_eq!(instance.exited(), None, "a gate or the matchers gave up");
-        }
+    pub fn keep_running(&mut self) {
+        self.members.iter_mut().for_each(|(instance, _)| instance.keep_running());
     }
 }

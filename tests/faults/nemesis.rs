@@ -78,7 +78,7 @@ impl<'a> Nemesis<'a> {
 
     /// One fault, begun while decisions are being made and undone before this returns. The gates meet one meanwhile.
     pub fn strike(&mut self, gates: &mut Gates) {
-        self.wait_for_progress();
+        self.wait_for_progress(gates);
         if self.deck.is_empty() {
             self.deck = FAULTS.into();
             self.rng.shuffle(&mut self.deck);
@@ -181,19 +181,18 @@ impl<'a> Nemesis<'a> {
         (self.cluster.spawn(&args), proxy)
     }
 
-    fn wait_for_progress(&mut self) {
+    fn wait_for_progress(&mut self, gates: &mut Gates) {
         let judged =
             |members: &[(Instance, Proxy)]| members.iter().map(|(it, _)| it.metric("verdicts_total")).sum::<f64>();
         let (before, began) = (judged(&self.members), Instant::now());
         let allowed = || self.pace.calls_allowed.load(Ordering::SeqCst);
         let enough = allowed() + CALLS_BETWEEN_FAULTS;
-        wait_until("calls to be allowed", || allowed() >= enough);
-        let calm = Duration::from_millis(self.rng.u64(..1500));
-        wait_until("decisions to go on", || {
-            self.members
-                .iter_mut()
-                .for_each(|(instance, _)| assert_eq!(instance.exited(), None, "an instance gave up"));
-            began.elapsed() > calm && judged(&self.members) > before
+        wait_until("calls to be allowed", || {
+            gates.keep_running();
+            self.members.iter_mut().for_each(|(instance, _)| instance.keep_running());
+            allowed() >= enough
         });
+        let calm = Duration::from_millis(self.rng.u64(..1500));
+        wait_until("decisions to go on", || began.elapsed() > calm && judged(&self.members) > before);
     }
 }

@@ -129,6 +129,16 @@ impl Instance {
         self.process.as_mut()?.try_wait().unwrap().map(|status| status.code().unwrap_or(-1))
     }
 
+    /// Does what a supervisor would if it has ended because it hung. Any other end fails the test.
+    #[track_caller]
+    pub fn keep_running(&mut self) {
+        if self.exited().is_some() {
+            assert!(self.log().contains("a loop has hung"), "a process gave up");
+            eprintln!("starting a process again that had hung:\n{}", self.log());
+            self.respawn();
+        }
+    }
+
     #[track_caller]
     pub fn wait_exit(&mut self) -> i32 {
         wait_for("the instance to exit", || self.exited())

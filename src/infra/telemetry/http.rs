@@ -15,7 +15,7 @@ use super::Telemetry;
 pub async fn serve(listener: TcpListener, telemetry: Arc<Telemetry>) -> std::io::Result<()> {
     type Shared = State<Arc<Telemetry>>;
     let routes = Router::new()
-        .route("/healthz", get(async |State(it): Shared| status(it.health.liveness())))
+        .route("/healthz", get(async || status(Ok(()))))
         .route("/readyz", get(async |State(it): Shared| status(it.health.readiness())))
         .route(
             "/metrics",

@@ -97,7 +97,9 @@ impl<'a> Reader<'a> {
             thread::sleep(SLICE);
         }
         self.freshness.read_on_this_thread();
+        let watched = signals.watchdog.watch();
         while is_running() {
+            watched.note_turn();
             let turn = self.turn();
             self.start_over_if_reset();
             match turn {

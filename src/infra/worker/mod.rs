@@ -3,6 +3,7 @@
 mod gauges;
 mod server;
 mod stalls;
+mod watchdog;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,6 +12,7 @@ pub use gauges::ReplicaGauges;
 pub use server::{run_together, serve};
 pub use stalls::Pace;
 use stalls::Stalls;
+pub use watchdog::Watchdog;
 
 use crate::infra::fault::Fault;
 use crate::infra::kafka::Inbox;
@@ -30,6 +32,8 @@ pub struct Signals {
     pub stop: AtomicBool,
     /// The policy and key files are whole, so take them up.
     pub reload: AtomicBool,
+    /// Keep turning, or the process is ended.
+    pub watchdog: Watchdog,
 }
 
 /// A member of a consumer group that works in short turns. A turn that fails with a wait is tried again.
@@ -45,8 +49,9 @@ pub trait Worker {
 
 /// Runs `worker` on this thread until it is told to stop, or a fault needs an operator.
 pub fn run(mut worker: impl Worker, telemetry: &Telemetry, signals: &Signals) -> Result<(), Fault> {
-    let mut stalls = Stalls::new(telemetry);
+    let (mut stalls, watched) = (Stalls::new(telemetry), signals.watchdog.watch());
     while !signals.stop.load(Ordering::Relaxed) {
+        watched.note_turn();
         match take_turn(&mut worker, signals) {
             Ok(pace) => stalls.note_turn(pace),
             Err(Fault::Wait(stall, cause)) => stalls.note_wait(stall, &cause),

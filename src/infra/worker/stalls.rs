@@ -44,7 +44,7 @@ impl<'a> Stalls<'a> {
                 self.publish(None);
             }
         }
-        self.end_turn();
+        self.turn_began = Instant::now();
     }
 
     pub fn note_wait(&mut self, stall: Stall, cause: &str) {
@@ -60,7 +60,7 @@ impl<'a> Stalls<'a> {
             tracing::warn!(reason = %stall, "waiting: {cause}");
             self.logged = Some((stall, Instant::now()));
         }
-        self.end_turn();
+        self.turn_began = Instant::now();
     }
 
     fn publish(&mut self, waiting: Option<(Stall, &str)>) {
@@ -72,10 +72,5 @@ impl<'a> Stalls<'a> {
             metrics.stalled.with_label_values(&[<&str>::from(stall)]).set(is_this.into());
         }
         health.set_readiness(waiting.map_or(Ok(()), |(stall, cause)| Err(format!("waiting ({stall}): {cause}"))));
-    }
-
-    fn end_turn(&mut self) {
-        self.telemetry.health.beat();
-        self.turn_began = Instant::now();
     }
 }
