@@ -64,6 +64,7 @@ impl Gate {
             let (step, answered, decided) = {
                 let view = self.live.read_current(TOPICS).map_err(Reply::unavailable)?;
                 agent_in(&view, agent.token_hash)?;
+                check_has_policy(&view)?;
                 let step = self.next_step(&mut attempt, &view);
                 let awaited = if let Step::Wait { escalation, .. } = step { escalation } else { EscalationId::MIN };
                 (step, self.wakers.changed(parties), self.wakers.changed(awaited))
@@ -190,6 +191,15 @@ impl Deadlines {
 fn agent_in(view: &View, token_hash: Digest) -> Result<&Agent, Reply> {
     let unknown = || Reply::rejected(StatusCode::UNAUTHORIZED, "No agent has this token. It may have been removed.");
     view.control.agent_with_token(token_hash).ok_or_else(unknown)
+}
+
+/// Only the gate sees a call's mentions, so without the service's prohibitions it would let them through.
+fn check_has_policy(view: &View) -> Result<(), Reply> {
+    let service_has_some = view.decisions.progress().values().any(|it| it.has_prohibitions);
+    if service_has_some && !view.rules.has_prohibitions() {
+        return Err(Reply::unavailable("It must be started with the service's --policy, which has prohibitions."));
+    }
+    Ok(())
 }
 
 fn id_in_use() -> Reply {

@@ -41,6 +41,11 @@ impl Rules {
         self.policy.as_ref().is_some_and(|policy| policy.has_section("roles"))
     }
 
+    /// Whether policy prohibits anything.
+    pub fn has_prohibitions(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.has_section("prohibitions"))
+    }
+
     /// The earliest `requestedAt` that is inside the staleness window.
     pub fn fresh_from(&self, now: Timestamp) -> Timestamp {
         now.minus(self.max_request_age)

@@ -51,6 +51,9 @@ pub struct Progress {
     pub awaiting_confirmation: usize,
     /// The staleness window of the partition's owner, from which commands tell what a rollback reopens.
     pub max_request_age_seconds: Option<u64>,
+    /// Whether the policy of the partition's owner prohibits anything, from which a gate tells that it lacks that policy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_prohibitions: bool,
     /// The resolved topic when it was last taken stock of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answers_seen: Option<AnswersSeen>,

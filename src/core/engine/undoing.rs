@@ -54,6 +54,7 @@ impl<'a> UndoingPlanner<'a> {
                 version: LedgerFormat::V2,
                 partitions: Some(inputs.partitions),
                 max_request_age_seconds: Some(inputs.rules.max_request_age.as_secs()),
+                has_prohibitions: inputs.rules.has_prohibitions(),
                 ..ledger.progress().clone()
             };
             if orders_are_done {

@@ -5,6 +5,7 @@ use crate::support::cluster::{SPENDS, USES};
 use crate::support::gate::{Gate, approval_once, reads, request_for};
 use crate::support::proxy::{Fate, Proxy};
 use crate::support::records::{ask, with};
+use crate::support::signing::Files;
 use crate::support::wait_until;
 
 /// Has the owner approve one reading of a file, and waits for its grant.
@@ -92,4 +93,17 @@ fn a_call_that_cannot_be_recorded_is_not_allowed() {
     shop.cluster.configure(USES, &[]);
     wait_until("the retry to be allowed", || shop.agent.outcome(&call) == "allowed");
     assert_eq!(shop.cluster.commands("grant.issue").len(), 1);
+}
+
+#[test]
+fn a_gate_that_lacks_the_services_prohibitions_lets_nothing_through() {
+    let files = Files::new();
+    let policy = "prohibitions = [{ name = 'keys', on = { namespace = 'files', path = ['keys'] } }]";
+    let shop = Shop::open(&["--policy", &files.text("policy.toml", policy)]);
+    shop.cluster.answer(&ask("docs").approved());
+    assert_eq!(shop.agent.outcome(&reads(&["docs/a"])), "allowed");
+
+    let without = Gate::start(&shop.cluster, &[]);
+    let reply = without.client(&shop.token).call(&reads(&["docs/a"]));
+    assert!(reply["outcome"] != "allowed" && reply["reason"].as_str().unwrap().contains("--policy"), "{reply}");
 }
