@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 
 use super::Cli;
+use crate::infra::caller::CallerSettings;
 use crate::infra::codec::RegistryUrl;
 use crate::infra::config::Config;
 use crate::infra::fault::Fault;
@@ -63,17 +64,30 @@ fn property_in(variable: &str) -> Option<String> {
     Some(name.to_lowercase().replace('_', ".").replace(".from.", ".from_"))
 }
 
+/// The variables that stand for an option of `command`, or of one below it.
+fn option_variables(command: &clap::Command) -> Vec<String> {
+    let own = command.get_arguments().filter_map(|argument| Some(argument.get_env()?.to_str()?.to_owned()));
+    own.chain(command.get_subcommands().flat_map(option_variables)).collect()
+}
+
+/// For a server, where ignoring a misspelt `PRECEDENT_POLICY` would grant what the policy forbids.
+pub(super) fn refuse_misspelt_variables(config: &Config) -> anyhow::Result<()> {
+    let known = option_variables(&Cli::command());
+    for variable in unread_variables(config) {
+        if let Some(meant) = known.iter().find(|it| strsim::osa_distance(it, &variable) == 1) {
+            anyhow::bail!("the variable {variable} sets nothing; rename it to {meant}, or unset it");
+        }
+    }
+    Ok(())
+}
+
 /// The `PRECEDENT_*` variables that neither a command nor `config` reads, such as misspelt ones.
 pub(super) fn unread_variables(config: &Config) -> Vec<String> {
-    fn reads(command: &clap::Command, variable: &str) -> bool {
-        command.get_arguments().any(|argument| argument.get_env().is_some_and(|name| name == variable))
-            || command.get_subcommands().any(|command| reads(command, variable))
-    }
-    let (commands, settings) = (Cli::command(), toml::to_string(config).unwrap_or_default());
+    let (options, settings) = (option_variables(&Cli::command()), toml::to_string(config).unwrap_or_default());
     let is_read = |variable: &str| {
-        [REGISTRY_USERNAME, REGISTRY_PASSWORD, REGISTRY_TOKEN].contains(&variable)
+        [REGISTRY_USERNAME, REGISTRY_PASSWORD, REGISTRY_TOKEN, CallerSettings::TOKEN_VARIABLE].contains(&variable)
             || property_in(variable).is_some()
-            || reads(&commands, variable)
+            || options.iter().any(|it| it == variable)
             || settings.contains(&format!("\"{variable}\""))
     };
     let variables = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());

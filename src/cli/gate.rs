@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 use anyhow::{Result, ensure};
 
 use super::Exit;
-use super::cluster::ClusterArgs;
+use super::cluster::{ClusterArgs, refuse_misspelt_variables};
 use super::rules::RulesArgs;
 use super::supervisor::serve_on;
 use crate::apps::gate;
@@ -41,6 +41,7 @@ impl GateArgs {
         let config = self.cluster.resolve()?;
         let mut config = Config { authority: self.rules.over(config.authority), ..config };
         config.review.url = self.review_url.or(config.review.url);
+        refuse_misspelt_variables(&config)?;
         telemetry::init_logging(config.log_format, "info");
         ensure!(config.authority.trust.is_some(), "say why answers can be believed, as for the service: pass --trust");
         serve_on(self.listen.unwrap_or(config.gate.listen), move |listener, signals| {

@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 use anyhow::{Result, ensure};
 
 use super::Exit;
-use super::cluster::ClusterArgs;
+use super::cluster::{ClusterArgs, refuse_misspelt_variables};
 use super::rules::RulesArgs;
 use super::supervisor::serve_on;
 use crate::apps::web::{self, SignIn};
@@ -36,6 +36,7 @@ impl ReviewArgs {
     pub fn run(self) -> Result<Exit> {
         let config = self.cluster.resolve()?;
         let config = Config { authority: self.rules.over(config.authority), ..config };
+        refuse_misspelt_variables(&config)?;
         telemetry::init_logging(config.log_format, "info");
         let sign_in = SignIn::with_provider(&config.review)?;
         ensure!(config.authority.trust.is_some(), "say why answers can be believed, as for the service: pass --trust");

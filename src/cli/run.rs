@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::net::TcpListener;
 
 use super::Exit;
-use super::cluster::ClusterArgs;
+use super::cluster::{ClusterArgs, refuse_misspelt_variables};
 use super::rules::RulesArgs;
 use super::supervisor::Supervisor;
 use crate::apps::service;
@@ -90,6 +90,7 @@ impl<T: FnOnce(&Config, &Arc<Telemetry>, &Signals) -> Result<(), Fault> + Send +
 
 /// Runs `work` with logs, an HTTP port and signals.
 pub(super) fn serve(config: Config, work: impl Work) -> Result<Exit> {
+    refuse_misspelt_variables(&config)?;
     telemetry::init_logging(config.log_format, "info");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(supervise(config, work));

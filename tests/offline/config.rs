@@ -79,3 +79,13 @@ fn doctor_names_a_variable_that_sets_nothing() {
     let expected = ["the variable PRECEDENT_POLCY sets nothing; is it misspelt?"];
     assert_eq!(unread.map(|finding| &finding["message"]).collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn no_server_starts_with_a_misspelt_variable() {
+    for server in [&["run"][..], &["match", "--builtin", "exact"], &["gate"], &["review"]] {
+        let mut command = binary();
+        command.args(server).args(["--brokers", "127.0.0.1:1", "--trust", "topic-acl"]).env("PRECEDENT_POLCY", "p");
+        let ran = Ran::of(&mut command, b"");
+        assert!(ran.status == 2 && ran.stderr.contains("rename it to PRECEDENT_POLICY"), "{ran:?}");
+    }
+}
