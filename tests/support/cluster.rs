@@ -268,6 +268,11 @@ impl Cluster {
     /// Takes `&mut self` because our own clients remember the old topic and must be replaced.
     pub fn delete_topic(&mut self, topic: &str) {
         block_on(self.admin.delete_topics(&[&self.name(topic)], &options())).unwrap().remove(0).unwrap();
+        // The controller answers first. Until the broker has heard, it would still take a record into the old topic.
+        wait_until("the broker to drop the topic", || {
+            let found = self.probe.fetch_metadata(Some(&self.name(topic)), Duration::from_secs(5));
+            found.is_ok_and(|found| found.topics().iter().all(|it| it.partitions().is_empty()))
+        });
         let fresh = Self::bare(&self.brokers);
         (self.producer, self.probe) = (fresh.producer, fresh.probe);
         self.readers.borrow_mut().remove(topic);
