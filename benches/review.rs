@@ -109,9 +109,9 @@ fn main() {
     let suggested =
         inbox.split_once("\">Allow that").unwrap().0.rsplit_once("href=\"").unwrap().1.replace("&amp;", "&");
     time("preview of allowing more", "other waiting request", &|| get(&ann, &suggested));
-    let before = review.resident_mebibytes();
+    let (before, site) = (review.resident_mebibytes(), office.url("/"));
     let resident = in_parallel(CROWD, &[(); CROWD], |()| {
-        get(&ann, "/").body_mut().read_to_string().unwrap();
+        agent.get(&site).header("cookie", &ann).call().unwrap().body_mut().read_to_string().unwrap();
         review.resident_mebibytes()
     });
     println!("{CROWD} inbox loads at once: from {before} to {} MiB resident", resident.iter().max().unwrap());

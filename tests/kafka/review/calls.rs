@@ -108,7 +108,7 @@ fn calls_that_share_a_part_are_each_a_row_and_a_no_to_one_leaves_the_others() {
     // No approval would get this one past the gate any more.
     let overtaken = link(&["keys/a"]);
     cluster.answer(&ask("keys").refused());
-    ann.open(&overtaken);
+    ann.click("My answers").sees("may not read and write files/keys").open(&overtaken);
     assert!(!ann.sees("This has been refused since it was asked").can_use("Approve once"));
 }
 
