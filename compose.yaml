@@ -9,6 +9,7 @@ x-precedent: &precedent
     PRECEDENT_TRUST: topic-acl
     PRECEDENT_VERDICTS_TOPIC: escalation.verdicts
     PRECEDENT_INSTANCE: compose
+  restart: on-failure
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
