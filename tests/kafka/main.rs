@@ -24,6 +24,7 @@ mod main_job;
 mod manual;
 mod matching;
 mod msk;
+mod no_inotify;
 mod once;
 mod operating;
 mod owed_grants;

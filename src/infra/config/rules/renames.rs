@@ -3,7 +3,7 @@
 //! A new inode would not show that: editors move the old file away, and write a new one slowly.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use notify::event::{ModifyKind, RenameMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
@@ -16,21 +16,23 @@ pub(super) struct Renames {
     /// Set once a watched folder has been removed or moved, which ends its events.
     is_deaf: bool,
     events: Receiver<notify::Result<Event>>,
-    _watcher: RecommendedWatcher,
+    /// Without one, only the swap of a link is seen, which is how Kubernetes changes a file.
+    _watcher: Option<RecommendedWatcher>,
 }
 
 impl Renames {
     pub fn watch(path: &Path) -> Result<Self, String> {
-        let watch = || {
-            let (named, target) = locate(path).map_err(notify::Error::io)?;
-            let (sender, events) = channel();
-            let mut watcher = notify::recommended_watcher(sender)?;
-            for folder in [&named, &target].into_iter().filter_map(|file| file.parent()) {
-                watcher.watch(folder, RecursiveMode::NonRecursive)?;
-            }
-            Ok(Self { named, target, is_deaf: false, events, _watcher: watcher })
-        };
-        watch().map_err(|error: notify::Error| format!("can't watch {} for changes: {error}", path.display()))
+        let name = path.display();
+        let (named, target) = locate(path).map_err(|error| format!("can't watch {name} for changes: {error}"))?;
+        let (sender, events) = channel();
+        // Every container of a user on a node draws on the same few inotify instances.
+        let watcher = watch_folders([&named, &target], sender).inspect_err(|error| {
+            tracing::warn!(
+                "can't watch the folder of {name}: {error}. A swapped link, as in a Kubernetes volume, is still \
+                 taken up, but any other change needs SIGHUP"
+            );
+        });
+        Ok(Self { named, target, is_deaf: false, events, _watcher: watcher.ok() })
     }
 
     /// Whether the last change since the last call replaced the file. `None` if there was none.
@@ -56,6 +58,14 @@ impl Renames {
         *self = Self::watch(path).inspect_err(|fault| tracing::error!("{fault}")).ok()?;
         Some(is_link_swapped)
     }
+}
+
+fn watch_folders(files: [&Path; 2], events: Sender<notify::Result<Event>>) -> notify::Result<RecommendedWatcher> {
+    let mut watcher = notify::recommended_watcher(events)?;
+    for folder in files.into_iter().filter_map(Path::parent) {
+        watcher.watch(folder, RecursiveMode::NonRecursive)?;
+    }
+    Ok(watcher)
 }
 
 fn locate(path: &Path) -> std::io::Result<(PathBuf, PathBuf)> {
