@@ -6,9 +6,10 @@ use super::cluster::unread_variables;
 use super::run::ServiceArgs;
 use super::{Exit, output};
 use crate::apps::doctor::{Depth, Finding, Status, examine};
+use crate::apps::web;
 use crate::infra::terminal::{self, printable};
 
-/// Check the config, policy, Kafka, topics, registry and answers, and say how to mend each problem
+/// Check the config, policy, sign-in, Kafka, topics, registry and answers, and say how to mend each problem
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -36,7 +37,8 @@ impl DoctorArgs {
         let (mut exit, mut written) = (Exit::Success, Ok(()));
         let (options, config) = (self.settings.cluster.repeated(), self.settings.resolve());
         let unread = config.as_ref().map(unread_variables).unwrap_or_default();
-        examine(config, &unread, &options, if self.quick { Depth::Quick } else { Depth::Full }, &mut |finding| {
+        let depth = if self.quick { Depth::Quick } else { Depth::Full };
+        examine(config, &unread, &options, depth, web::check_settings, &mut |finding| {
             if finding.status == Status::Problem {
                 exit = Exit::Finding;
             }

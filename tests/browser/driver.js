@@ -88,7 +88,7 @@ const commands = {
 for await (const line of createInterface({ input: process.stdin })) {
   const [command, person, ...rest] = JSON.parse(line);
   try {
-    const value = command === "provider" ? startProvider(rest) : commands[command](await pageOf(person), ...rest);
+    const value = command === "provider" ? startProvider(rest[0], rest.slice(1)) : commands[command](await pageOf(person), ...rest);
     answer(JSON.stringify({ value: await value }));
   } catch (error) {
     const shown = await pages.get(person)?.locator("body").innerText().catch(() => "");

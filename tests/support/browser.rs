@@ -28,8 +28,14 @@ impl Browser {
 
     /// Starts a provider that knows the pages at these URLs, and returns its issuer.
     pub fn provider(&self, sites: &[String]) -> String {
+        self.provider_like("standard", sites)
+    }
+
+    /// The same, with the habits of one that `provider.js` lists.
+    pub fn provider_like(&self, name: &str, sites: &[String]) -> String {
         let redirects = sites.iter().map(|site| json!(format!("{site}/sign-in/callback")));
-        self.send(&[json!("provider"), Value::Null].into_iter().chain(redirects).collect()).as_str().unwrap().into()
+        let command = [json!("provider"), Value::Null, json!(name)].into_iter().chain(redirects).collect();
+        self.send(&command).as_str().unwrap().into()
     }
 
     pub fn person<'a>(&'a self, name: &'a str) -> Person<'a> {

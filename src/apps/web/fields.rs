@@ -186,7 +186,7 @@ pub struct SignInFields {
     /// Whether the provider must ask who they are, even if it knows.
     #[serde(deserialize_with = "ticked")]
     pub fresh: bool,
-    /// The sample reviewer that they picked.
+    /// The sample reviewer, or the spelling of their address, that they picked.
     pub user: String,
 }
 

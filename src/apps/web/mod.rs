@@ -6,7 +6,8 @@
 //! | Part | Job |
 //! |---|---|
 //! | [`topics`] | Which topics must be fresh for what |
-//! | [`session`] | Whether a person who signed in may still use it |
+//! | [`checks`], [`vouching`] | Whether its settings and its key can be used |
+//! | [`session`], [`spellings`] | Whether a person who signed in may still use it, and under which id |
 //! | [`view`], [`inbox`], [`calls`], [`search`], [`upkeep`] | What one person may see of the topics |
 //! | [`form`], [`picking`] | What they chose |
 //! | [`answering`], [`acts`] | The records that a choice amounts to |
@@ -20,6 +21,7 @@ mod agents;
 mod announcer;
 mod answering;
 mod calls;
+mod checks;
 mod fields;
 mod form;
 mod http;
@@ -31,27 +33,28 @@ mod picking;
 mod publishing;
 mod search;
 mod session;
+mod spellings;
 mod tally;
 mod topics;
 mod upkeep;
 mod view;
+mod vouching;
 mod webhook;
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use announcer::Announcer;
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
+pub use checks::check_settings;
 pub use http::SignIn;
 pub use pages::notices::SampleReviewer;
-use precedent::authority::Rules;
-use precedent::contract::{Address, Answer};
+use precedent::contract::Address;
 use precedent::signing::Signer;
-use serde_json::json;
+use vouching::vouching_key;
 
 use crate::infra::codec::Codec;
 use crate::infra::config::{Config, RulesSource};
-use crate::infra::files::read_signer;
 use crate::infra::kafka::Writer;
 use crate::infra::view::LiveView;
 use crate::infra::worker::{Signals, run_together, serve};
@@ -84,8 +87,7 @@ impl ReviewApp {
 /// Serves the pages on `listener` until it is told to stop, or a fault needs an operator.
 pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Signals) -> Result<()> {
     let (connection, rules) = (config.connection()?, RulesSource::watch(&config.authority)?);
-    let signer = config.review.key.as_deref().map(read_signer).transpose()?;
-    check_vouches(signer.as_ref(), rules.current())?;
+    let signer = vouching_key(&config.review, rules.current())?;
     let app = Arc::new(ReviewApp {
         config: config.clone(),
         codec: config.codec()?,
@@ -105,22 +107,4 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         let serving = scope.spawn(|| serve(listener, routes, MOST_CONNECTIONS, signals, || {}));
         run_together([reading, serving].into_iter().chain(announcing).collect(), signals)
     })
-}
-
-/// Fails now, and not at somebody's click, if answers given here would not count.
-fn check_vouches(signer: Option<&Signer>, rules: &Rules) -> Result<()> {
-    let Some(keys) = &rules.keys else { return Ok(()) };
-    let signer = signer.context("--trust signatures needs a key that vouches for people: set `key` in [review]")?;
-    let anyone = Address::Human(uuid::Uuid::new_v4().to_string().parse()?);
-    let asked = json!([{"resource": {"namespace": "trial", "path": []}, "actions": ["trial"], "scope": "exact"}]);
-    let trial: Answer = serde_json::from_value(json!({
-        "outcome": "refused", "requestId": "trial", "decidedAt": crate::infra::clock::now(),
-        "key": {"namespaceId": "trial", "owner": anyone, "requester": anyone, "purpose": "trial", "capabilities": asked},
-    }))?;
-    ensure!(
-        keys.verify(&signer.sign(trial, &anyone)?).is_ok(),
-        "the key file does not let the `key` in [review] vouch for people; add the entry that \
-         `precedent public-key KEY --vouch-for-humans` prints"
-    );
-    Ok(())
 }

@@ -104,6 +104,11 @@ impl Policy {
         Some(permitted(capability, self.roles_of(requester)?.flat_map(|role| &role.may)))
     }
 
+    /// The members of all its roles, in no order.
+    pub fn members(&self) -> impl Iterator<Item = &Address> {
+        self.roles_by_member.keys()
+    }
+
     /// Whether any role has this party as a member, in any letter case.
     pub fn lists(&self, party: &Address) -> bool {
         let party = party.folded();

@@ -1,5 +1,6 @@
 //! The `[review]` section: the settings of `precedent review`.
 
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -58,12 +59,26 @@ pub struct OidcConfig {
     pub issuer: String,
     pub client_id: String,
     pub client_secret: Option<Secret>,
+    #[serde(default)]
+    pub client_auth: ClientAuth,
     /// The claim that holds a person's `userId`. It has no default, since it decides who is who.
     pub claim: String,
-    /// Asked for besides `openid`.
+    /// A person signs in only if each of these claims has one of its values.
+    #[serde(default)]
+    pub required_claims: BTreeMap<String, Vec<String>>,
+    /// Asked for besides `openid`, and those that well-known claims need.
     #[serde(default)]
     pub scopes: Vec<String>,
     pub ca_file: Option<PathBuf>,
+}
+
+/// How the client's secret is sent. A provider may take only the way that the client was registered with.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientAuth {
+    #[default]
+    ClientSecretBasic,
+    ClientSecretPost,
 }
 
 /// Where waiting requests are announced.

@@ -91,6 +91,11 @@ impl AnswerIndex {
         self.notes.get(&slot).map(String::as_str)
     }
 
+    /// Everyone who owns or gave a row.
+    pub fn people(&self) -> impl Iterator<Item = &Address> {
+        self.by_person.iter().filter(|(_, rows)| !rows.is_empty()).map(|(person, _)| person)
+    }
+
     /// The rows that a person owns or gave, standing or not, newest first from just before `before`.
     pub fn of(&self, person: &Address, before: Option<Cursor>) -> impl Iterator<Item = (Cursor, Slot)> {
         let before = before.unwrap_or(Cursor(i64::MAX, 0, 0));

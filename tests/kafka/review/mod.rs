@@ -9,6 +9,7 @@ mod mirroring;
 mod moving;
 mod overseeing;
 mod previews;
+mod providers;
 mod sessions;
 mod statements;
 mod widening;

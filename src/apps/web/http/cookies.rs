@@ -17,6 +17,8 @@ use crate::infra::clock::now;
 use crate::infra::config::ReviewConfig;
 
 pub const SESSION: &str = "session";
+/// The spelling that a person has chosen to act under. It counts only if it is one of theirs.
+pub const SPELLING: &str = "spelling";
 
 const NEWS: &str = "news";
 const NEWS_LASTS: Duration = Duration::from_secs(120);

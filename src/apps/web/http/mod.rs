@@ -1,6 +1,7 @@
 //! The routes, and what guards every one of them.
 
 mod agents;
+mod claims;
 mod cookies;
 mod oidc;
 mod requests;
@@ -21,6 +22,7 @@ use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use cookies::Cookies;
+pub(super) use oidc::Provider;
 use openidconnect::url::Url;
 pub use sign_in::SignIn;
 use tokio::sync::Semaphore;
@@ -29,6 +31,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::metrics::PageMetrics;
 use super::{ReviewApp, pages, topics};
+use crate::infra::config::ReviewConfig;
 use crate::infra::view::{Behind, Delay};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -80,6 +83,7 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
         .route("/matcher", get(routes::matcher).post(routes::switch))
         .route("/sign-in", get(sign_in::begin).post(sign_in::pick_sample))
         .route("/sign-in/callback", get(sign_in::finish))
+        .route("/spelling", post(sign_in::choose_spelling))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/signed-out", get(sign_in::signed_out))
         .route("/style.css", asset("text/css; charset=utf-8", include_str!("../pages/style.css")))
@@ -107,7 +111,13 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
     Ok(router.with_state(site))
 }
 
-fn site_url(config: &crate::infra::config::ReviewConfig) -> Result<Url> {
+pub(super) fn check_site(config: &ReviewConfig) -> Result<String> {
+    let url = site_url(config)?;
+    Cookies::new(config, url.scheme() == "https")?;
+    Ok(format!("{url}, with a session secret"))
+}
+
+fn site_url(config: &ReviewConfig) -> Result<Url> {
     let url = config.url.as_deref().context("say where people reach the pages: set `url` in [review]")?;
     let url = protected_url(url).context("`url` in [review]")?;
     ensure!(

@@ -1,21 +1,20 @@
 //! Asking an OpenID Connect provider who somebody is: the code flow, with PKCE.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use openidconnect::core::{CoreAuthPrompt, CoreAuthenticationFlow, CoreClient, CoreGenderClaim, CoreProviderMetadata};
 use openidconnect::{
-    AdditionalClaims, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
+    AdditionalClaims, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
-    RedirectUrl, Scope, TokenResponse, UserInfoClaims,
+    RedirectUrl, RequestTokenError, Scope, TokenResponse, UserInfoClaims,
 };
-use precedent::contract::{Address, Id, Metadata};
+use precedent::contract::{Address, Metadata};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{protected_url, site_url};
+use super::{claims, protected_url, site_url};
 use crate::infra::codec::http_agent;
-use crate::infra::config::{OidcConfig, ReviewConfig};
+use crate::infra::config::{ClientAuth, OidcConfig, ReviewConfig};
 
 type Discovered =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
@@ -58,6 +57,7 @@ impl Provider {
              `precedent demo --serve` shows the pages without one",
         )?;
         protected_url(&config.issuer).context("`issuer` in [review.oidc]")?;
+        claims::check_settings(&config)?;
         let agent = http_agent(config.ca_file.as_deref()).map_err(anyhow::Error::msg)?;
         let access = ProviderAccess {
             config,
@@ -67,53 +67,59 @@ impl Provider {
         Ok(Self { client: access.discover()?, access })
     }
 
+    /// Fails if the provider turns the client away. It is offered a code that it never gave, so nobody is signed in.
+    pub fn check_client(&self) -> Result<()> {
+        let exchange = self.client.exchange_code(AuthorizationCode::new("precedent-doctor".into()))?;
+        let exchange = exchange.set_pkce_verifier(PkceCodeChallenge::new_random_sha256().1);
+        match exchange.request(&|request| self.access.call(request)) {
+            Err(RequestTokenError::ServerResponse(reply))
+                if matches!(reply.error().as_ref(), "invalid_client" | "unauthorized_client") =>
+            {
+                bail!("the provider does not accept `client_id`, `client_secret` and `client_auth`: {reply}")
+            }
+            Err(RequestTokenError::Request(error)) => Err(error).context("can't reach the provider's token endpoint"),
+            _ => Ok(()),
+        }
+    }
+
     /// Where to send the browser.
     pub fn begin(&self, is_fresh: bool) -> (String, Attempt) {
-        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let (config, (challenge, verifier)) = (&self.access.config, PkceCodeChallenge::new_random_sha256());
         let request = self
             .client
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
-            .add_scopes(self.access.config.scopes.iter().filter(|scope| *scope != "openid").cloned().map(Scope::new))
+            .add_scopes(claims::scopes(config).into_iter().map(|scope| Scope::new(scope.into())))
             .set_pkce_challenge(challenge);
-        let (url, state, nonce) = if is_fresh { request.add_prompt(CoreAuthPrompt::Login) } else { request }.url();
+        // Google does not offer `login`.
+        let prompt = if claims::is_google(config) { CoreAuthPrompt::SelectAccount } else { CoreAuthPrompt::Login };
+        let (url, state, nonce) = if is_fresh { request.add_prompt(prompt) } else { request }.url();
         (url.into(), Attempt { state: state.into_secret(), is_fresh, nonce, verifier })
     }
 
     /// Who came back with `code`.
     pub fn finish(&self, attempt: Attempt, code: &str) -> Result<Address> {
         // Asked anew, since the provider's keys may have changed.
-        let (client, http, claim) =
-            (self.access.discover()?, |request| self.access.call(request), &self.access.config.claim);
+        let (client, http) = (self.access.discover()?, |request| self.access.call(request));
         let exchange = client.exchange_code(AuthorizationCode::new(code.into()))?;
         let tokens = exchange.set_pkce_verifier(attempt.verifier).request(&http)?;
         let id_token = tokens.id_token().context("the provider gave no ID token")?;
-        let subject = id_token.claims(&client.id_token_verifier(), &attempt.nonce)?.subject().clone();
+        // We must still be an audience. If there are others, `claims::person` checks whom it was issued to.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let subject = id_token.claims(&verifier, &attempt.nonce)?.subject().clone();
 
         // The library has verified these bytes, but keeps only the standard claims.
         let payload = BASE64_URL_SAFE_NO_PAD.decode(id_token.to_string().split('.').nth(1).unwrap_or_default())?;
-        let mut claims: Value = serde_json::from_slice(&payload)?;
-        // In the code flow, a provider may give all but `sub` at its UserInfo endpoint only.
-        if claims.get(claim).is_none() {
+        claims::person(&self.access.config, serde_json::from_slice(&payload)?, || {
             let asked = client.user_info(tokens.access_token().clone(), Some(subject))?;
             let told: UserInfoClaims<AnyClaims, CoreGenderClaim> = asked.request(&http)?;
-            claims = serde_json::to_value(told)?;
-        }
-        person(&claims, claim)
+            Ok(serde_json::to_value(told)?)
+        })
     }
-}
-
-fn person(claims: &Value, claim: &str) -> Result<Address> {
-    let text = claims.get(claim).and_then(Value::as_str).with_context(|| format!("the claim {claim} is missing"))?;
-    let is_verified = claims.get("email_verified").is_some_and(|it| *it == true || *it == "true");
-    ensure!(claim != "email" || is_verified, "the provider does not say that the email address is verified");
-    // An id is trimmed, and "ann " must not become ann.
-    let id = text.parse().ok().filter(|id: &Id| **id == *text);
-    id.map(Address::Human).with_context(|| format!("the claim {claim} is blank, padded or too long for a userId"))
 }
 
 impl ProviderAccess {
     fn discover(&self) -> Result<Discovered> {
-        let OidcConfig { issuer, client_id, client_secret, .. } = &self.config;
+        let OidcConfig { issuer, client_id, client_secret, client_auth, .. } = &self.config;
         let metadata = CoreProviderMetadata::discover(&IssuerUrl::new(issuer.clone())?, &|request| self.call(request))
             .with_context(|| format!("can't use the OpenID Connect provider at {issuer}"))?;
         let secret = client_secret.as_ref().map(|it| it.reveal()).transpose().map_err(anyhow::Error::msg)?;
@@ -122,7 +128,11 @@ impl ProviderAccess {
             ClientId::new(client_id.clone()),
             secret.map(ClientSecret::new),
         );
-        Ok(client.set_redirect_uri(self.redirect.clone()))
+        let auth = match client_auth {
+            ClientAuth::ClientSecretBasic => AuthType::BasicAuth,
+            ClientAuth::ClientSecretPost => AuthType::RequestBody,
+        };
+        Ok(client.set_auth_type(auth).set_redirect_uri(self.redirect.clone()))
     }
 
     fn call(&self, request: HttpRequest) -> Result<HttpResponse, ureq::Error> {

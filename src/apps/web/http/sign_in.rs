@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::PrivateCookieJar;
 use precedent::contract::Address;
 
-use super::cookies::{Held, SESSION};
+use super::cookies::{Held, SESSION, SPELLING};
 use super::oidc::{Attempt, Provider};
 use super::{Site, SiteState};
 use crate::apps::web::fields::{CallbackQuery, SignInFields};
@@ -86,6 +86,16 @@ pub(super) async fn pick_sample(
     let Some(id) = id else { return notices::not_found().alone() };
     let admit = move || admit(&site, site.cookies.jar(&headers), Address::Human(id), &fields.next);
     tokio::task::spawn_blocking(admit).await.unwrap_or_else(|_| notices::broken().alone())
+}
+
+pub(super) async fn choose_spelling(
+    State(site): SiteState,
+    headers: HeaderMap,
+    Form(fields): Form<SignInFields>,
+) -> Response {
+    let Ok(id) = fields.user.parse() else { return notices::not_found().alone() };
+    let (jar, lifetime) = (site.cookies.jar(&headers), site.app.config.review.session_lifetime);
+    go_on(&site, site.cookies.put(jar, SPELLING, Address::Human(id), lifetime), "/")
 }
 
 pub(super) async fn sign_out(State(site): SiteState, headers: HeaderMap) -> Response {

@@ -11,14 +11,16 @@ use openidconnect::url::form_urlencoded;
 use precedent::contract::Address;
 
 use super::Site;
-use super::cookies::Held;
+use super::cookies::{Held, SPELLING};
 use crate::apps::web::ReviewApp;
 use crate::apps::web::pages::{link, notices};
 use crate::apps::web::session::{Barred, Session};
+use crate::apps::web::spellings::spellings;
 
 /// Whoever holds a session cookie. A route that takes this runs for nobody else.
 pub struct Me {
     session: Session,
+    chosen_spelling: Option<Address>,
     errand: Errand,
     site: Arc<Site>,
 }
@@ -44,8 +46,10 @@ impl FromRequestParts<Arc<Site>> for Me {
     async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Response> {
         let path = parts.uri.path_and_query().map_or("/", |it| it.as_str()).to_owned();
         let errand = Errand { path, is_act: parts.method == Method::POST };
-        match site.cookies.session(&site.cookies.jar(&parts.headers)) {
-            Some(Held::Session(session)) => Ok(Self { session, errand, site: Arc::clone(site) }),
+        let jar = site.cookies.jar(&parts.headers);
+        let chosen_spelling = site.cookies.get(&jar, SPELLING);
+        match site.cookies.session(&jar) {
+            Some(Held::Session(session)) => Ok(Self { session, chosen_spelling, errand, site: Arc::clone(site) }),
             Some(Held::SignedOut) => Err(errand.after_sign_out()),
             None if errand.is_act => Err(notices::session_over(&errand.by_way_of("/sign-in")).alone()),
             None => Err(Redirect::to(&errand.by_way_of("/sign-in")).into_response()),
@@ -57,8 +61,9 @@ impl Me {
     /// Runs `work` for the person, if the orders let their session be used. It may wait for Kafka.
     ///
     /// This is not part of finding the cookie, since a form's body can arrive long after its headers.
-    pub fn serve(&self, app: &ReviewApp, work: impl FnOnce(&ReviewApp, &Self) -> Response) -> Response {
-        let (Self { session, errand, .. }, me) = (self, self);
+    pub fn serve(mut self, app: &ReviewApp, work: impl FnOnce(&ReviewApp, &Self) -> Response) -> Response {
+        self.take_spelling(app);
+        let (Self { session, errand, .. }, me) = (&self, &self);
         let page = match if errand.is_act { app.may_act(session) } else { app.may_look(session) } {
             Ok(()) => return work(app, me),
             Err(Barred::SignedOut) => return errand.after_sign_out(),
@@ -67,6 +72,15 @@ impl Me {
             Err(Barred::OutOfTouch(behind)) => notices::out_of_touch(&behind, &errand.path),
         };
         app.frame(page, me)
+    }
+
+    /// A sign-out or a suspension holds for every spelling, so this gets round neither.
+    fn take_spelling(&mut self, app: &ReviewApp) {
+        let theirs = spellings(&self.session.person, &app.live.read(), &app.config.review);
+        let chosen = self.chosen_spelling.take().filter(|chosen| theirs.contains(chosen));
+        if let Some(spelling) = chosen.or(theirs.into_iter().next()) {
+            self.session.person = spelling;
+        }
     }
 
     pub fn is_acting(&self) -> bool {

@@ -8,6 +8,7 @@ use precedent::contract::Address;
 
 use super::words::{name, objections, span};
 use crate::apps::web::search::Search;
+use crate::apps::web::spellings::spellings;
 use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
 use crate::infra::view::Behind;
 
@@ -39,13 +40,18 @@ pub struct Surround {
     waiting: usize,
     /// The inbox's rows whose agent is waiting, with spaces between them.
     awaited: String,
+    /// Each with the number of requests that wait under it.
+    other_spellings: Vec<(Address, usize)>,
 }
 
 impl Surround {
     pub fn of(view: &ReviewerView, behind: Option<Behind>) -> Self {
         let rows = view.inbox(&Search::default());
         let awaited = rows.iter().take_while(|row| row.is_awaited).take(PAGE_SIZE).map(|row| row.first.id.to_string());
+        let others = spellings(view.me, view.state, view.config).into_iter().filter(|it| it != view.me);
+        let waiting_for = |me: &Address| ReviewerView { me, ..*view }.inbox(&Search::default()).len();
         Self {
+            other_spellings: others.take(PAGE_SIZE).map(|it| (it.clone(), waiting_for(&it))).collect(),
             is_operator: view.is_operator(),
             is_service_late: behind.is_none() && view.is_service_late(),
             behind,
@@ -63,6 +69,21 @@ pub fn link(path: &str, query: &[(&str, &str)]) -> String {
 
 pub(super) fn sign_out_form(me: &Address) -> Markup {
     html! { form.me method="post" action="/sign-out" { span { (name(me)) } button.quiet { "Sign out" } } }
+}
+
+fn switch_to(spellings: &[(Address, usize)]) -> Markup {
+    html! {
+        @if !spellings.is_empty() {
+            form.notice.warn method="post" action="/spelling" {
+                p { "Your address is also in use with other capitals. Each spelling has its own requests, answers and roles." }
+                div.buttons {
+                    @for (spelling, waiting) in spellings {
+                        button name="user" value=(&**spelling.id()) { "Switch to " (name(spelling)) " (" (waiting) " waiting)" }
+                    }
+                }
+            }
+        }
+    }
 }
 
 impl Page {
@@ -96,7 +117,7 @@ impl Page {
     }
 
     pub fn framed(self, me: &Address, surround: Surround) -> Response {
-        let Surround { is_operator, behind, is_service_late, waiting, awaited } = surround;
+        let Surround { is_operator, behind, is_service_late, waiting, awaited, other_spellings } = surround;
         let tabs = [
             (Tab::Inbox, "/", "Inbox"),
             (Tab::Answers, "/answers", "My answers"),
@@ -133,6 +154,7 @@ impl Page {
                     }
                 }
             }
+            div #spellings data-live role="status" { (switch_to(&other_spellings)) }
             div #awaited hidden data-rows=(awaited) {}
             div #suspended data-live role="status" {}
             div role="status" {
