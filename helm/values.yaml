@@ -52,9 +52,17 @@ review:
     clientId: ""
     # true if the client has no secret.
     publicClient: false
-    # The claim that holds a person's userId, and the scopes that it needs besides openid.
+    # Or client_secret_post, if the client was registered with that.
+    clientAuth: client_secret_basic
+    # The claim that holds a person's userId. docs/reference/sign-in.md has each provider's.
     claim: ""
+    # Only those sign in whose claims each have one of these values. Google needs {hd: [example.com]}.
+    requiredClaims: {}
+    # The scopes that claims of your own need.
     scopes: []
+    # A Secret with the provider's CA, if that is private.
+    caSecret: ""
+    caKey: ca.crt
   sessionLifetime: 8h
   # false if your host issues its humans' grants itself.
   issueGrants: true
@@ -63,6 +71,9 @@ review:
   webhook:
     enabled: false
     after: 10s
+    # A Secret with the receiver's CA, if that is private.
+    caSecret: ""
+    caKey: ca.crt
   ingress:
     enabled: false
     className: ""

@@ -7,7 +7,12 @@ review:
   enabled: true
   url: https://review.example.com
   existingSecret: precedent-review
-  oidc: {issuer: https://login.example.com, clientId: precedent, claim: email, scopes: [email]}
+  oidc:
+    issuer: https://login.example.com
+    clientId: precedent
+    claim: email
+    requiredClaims: {groups: [staff]}
+    caSecret: company-ca
   operators: [dee@example.com]
-  webhook: {enabled: true}
+  webhook: {enabled: true, caSecret: chat-ca, caKey: root.pem}
   ingress: {enabled: true, className: nginx, tlsSecret: review-tls}

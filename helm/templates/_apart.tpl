@@ -65,6 +65,32 @@ readinessProbe:
   failureThreshold: 2
 {{- end }}
 
+{{/* Takes a process's overrides and its selector. It spreads the pods over nodes. */}}
+{{- define "precedent.spread" -}}
+topologySpreadConstraints:
+  {{- with (first .).topologySpreadConstraints }}
+  {{- toYaml . | nindent 2 }}
+  {{- else }}
+  - maxSkew: 1
+    topologyKey: kubernetes.io/hostname
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector:
+      matchLabels:
+        {{- toYaml (last .) | nindent 8 }}
+  {{- end }}
+{{- end }}
+
+{{/* Takes the cluster's capabilities. Requests go on arriving until every node knows that a pod is leaving. */}}
+{{- define "precedent.drain" -}}
+lifecycle:
+  preStop:
+    {{- if semverCompare ">=1.30-0" .KubeVersion.Version }}
+    sleep: {seconds: 5}
+    {{- else }}
+    exec: {command: [sleep, "5"]}
+    {{- end }}
+{{- end }}
+
 {{/* Takes a context, a selector, a port's name and the peers that may reach it. With no peers, all may. */}}
 {{- define "precedent.admit" -}}
 apiVersion: networking.k8s.io/v1

@@ -32,18 +32,7 @@ spec:
 ---
 {{ include "precedent.deployment" (list . $selector $gate.replicas) }}
       terminationGracePeriodSeconds: {{ $gate.terminationGracePeriodSeconds }}
-      {{- /* While no pod is ready, every agent is stopped. */}}
-      topologySpreadConstraints:
-        {{- with $gate.overrides.topologySpreadConstraints }}
-        {{- toYaml . | nindent 8 }}
-        {{- else }}
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- toYaml $selector | nindent 14 }}
-        {{- end }}
+      {{- include "precedent.spread" (list $gate.overrides $selector) | nindent 6 }}
       containers:
         - args: [gate]
           {{- include "precedent.container" . | nindent 10 }}
@@ -51,12 +40,7 @@ spec:
           ports:
             - {name: http, containerPort: 8090}
           {{- include "precedent.probes" "http" | nindent 10 }}
-          {{- if semverCompare ">=1.30-0" $.Capabilities.KubeVersion.Version }}
-          {{- /* Calls go on arriving until every node knows that the pod is leaving. */}}
-          lifecycle:
-            preStop:
-              sleep: {seconds: 5}
-          {{- end }}
+          {{- include "precedent.drain" $.Capabilities | nindent 10 }}
 {{- if .Values.podDisruptionBudget.enabled }}
 ---
 {{ include "precedent.disruptionBudget" (list . $selector) }}

@@ -13,7 +13,7 @@
   "issuer" (required "set review.oidc.issuer: people must sign in" $review.oidc.issuer)
   "client_id" (required "set review.oidc.clientId" $review.oidc.clientId)
   "claim" (required "set review.oidc.claim to the claim that holds a person's userId" $review.oidc.claim)
-  "scopes" $review.oidc.scopes }}
+  "required_claims" $review.oidc.requiredClaims "client_auth" $review.oidc.clientAuth "scopes" $review.oidc.scopes }}
 {{- $settings := dict "listen" (printf "%s:8080" .Values.http.address) "url" $url "oidc" $oidc
   "session_secret" (dict "from_file" (print $folder "/session-secret"))
   "session_lifetime" $review.sessionLifetime "issue_grants" $review.issueGrants "operators" $review.operators }}
@@ -30,6 +30,13 @@
   {{- $_ := set $settings "webhook" (dict "after" $review.webhook.after
     "url" (dict "from_file" (print $folder "/webhook-url")) "secret" (dict "from_file" (print $folder "/webhook-secret"))) }}
 {{- end }}
+{{- $authorities := dict }}
+{{- range $name := list "oidc" "webhook" }}
+  {{- if and (hasKey $settings $name) (get $review $name).caSecret }}
+    {{- $_ := set $authorities (print $name "-ca") (get $review $name) }}
+    {{- $_ := set (get $settings $name) "ca_file" (printf "/etc/precedent/%s-ca/ca.crt" $name) }}
+  {{- end }}
+{{- end }}
 {{- $items := list }}
 {{- range $files }}{{ $items = append $items (dict "key" . "path" .) }}{{ end }}
 
@@ -37,6 +44,11 @@
 {{- $_ := set $values "fullnameOverride" (print (include "precedent.fullname" . | trunc 39 | trimSuffix "-") "-review") }}
 {{- $_ := set $values "extraVolumes" (append $values.extraVolumes (dict "name" "review" "secret" (dict "secretName" $secret "defaultMode" 0440 "items" $items))) }}
 {{- $_ := set $values "extraVolumeMounts" (append $values.extraVolumeMounts (dict "name" "review" "mountPath" $folder "readOnly" true)) }}
+{{- range $name, $source := $authorities }}
+  {{- $volume := dict "secretName" $source.caSecret "defaultMode" 0440 "items" (list (dict "key" $source.caKey "path" "ca.crt")) }}
+  {{- $_ := set $values "extraVolumes" (append $values.extraVolumes (dict "name" $name "secret" $volume)) }}
+  {{- $_ := set $values "extraVolumeMounts" (append $values.extraVolumeMounts (dict "name" $name "mountPath" (print "/etc/precedent/" $name) "readOnly" true)) }}
+{{- end }}
 {{- if and .Values.policy.text (not $values.policy.existingConfigMap) }}
   {{- $_ := set $values.policy "existingConfigMap" (print (include "precedent.fullname" .) "-policy") }}
 {{- end }}
@@ -53,6 +65,7 @@ spec:
     - {name: pages, port: 80, targetPort: pages}
 ---
 {{ include "precedent.deployment" (list . $selector $review.replicas) }}
+      {{- include "precedent.spread" (list $review.overrides $selector) | nindent 6 }}
       containers:
         - args: [review]
           {{- include "precedent.container" . | nindent 10 }}
@@ -60,6 +73,11 @@ spec:
           ports:
             - {name: pages, containerPort: 8080}
           {{- include "precedent.probes" "pages" | nindent 10 }}
+          {{- include "precedent.drain" $.Capabilities | nindent 10 }}
+{{- if .Values.podDisruptionBudget.enabled }}
+---
+{{ include "precedent.disruptionBudget" (list . $selector) }}
+{{- end }}
 {{- if $review.ingress.enabled }}
 {{- $host := (urlParse $url).hostname }}
 ---

@@ -21,6 +21,24 @@ fn selects(selector: &Value, pod: &Value) -> bool {
     selector.as_object().unwrap().iter().all(|(name, value)| pod["metadata"]["labels"][name] == *value)
 }
 
+/// The files that a printed config reads.
+fn named_files(printed: &str) -> BTreeSet<String> {
+    printed.split('"').filter(|text| text.starts_with("/etc/precedent/")).map(String::from).collect()
+}
+
+fn mounted_files(pod: &Value) -> BTreeSet<String> {
+    let mut mounted = BTreeSet::new();
+    for mount in items(&pod["containers"][0]["volumeMounts"]) {
+        assert!(mount["subPath"].is_null(), "a subPath is never updated");
+        for volume in items(&pod["volumes"]).filter(|volume| volume["name"] == mount["name"]) {
+            let files = items(&volume["secret"]["items"]).chain(items(&volume["configMap"]["items"]));
+            let folder = mount["mountPath"].as_str().unwrap();
+            mounted.extend(files.map(|file| format!("{folder}/{}", file["path"].as_str().unwrap())));
+        }
+    }
+    mounted
+}
+
 #[test]
 fn it_lints_and_its_manifests_fit_the_kubernetes_schemas() {
     Ran::of(tool("helm").args(["lint", "--strict", "helm"]), b"").ok();
@@ -48,19 +66,7 @@ fn the_binary_accepts_each_config_and_every_file_that_it_names_is_mounted() {
         let printed = Ran::of(binary().args(["config", "--config"]).arg(file.path()), b"").ok().stdout;
 
         let pod = &of_kind(&manifests, "StatefulSet")["spec"]["template"]["spec"];
-        let mut mounted = Vec::new();
-        for mount in items(&pod["containers"][0]["volumeMounts"]) {
-            assert!(mount["subPath"].is_null(), "a subPath is never updated");
-            for volume in items(&pod["volumes"]).filter(|volume| volume["name"] == mount["name"]) {
-                let files = items(&volume["secret"]["items"]).chain(items(&volume["configMap"]["items"]));
-                let folder = mount["mountPath"].as_str().unwrap();
-                mounted.extend(files.map(|file| format!("{folder}/{}", file["path"].as_str().unwrap())));
-            }
-        }
-        let mut named: Vec<_> = printed.split('"').filter(|text| text.starts_with("/etc/precedent/")).collect();
-        named.sort_unstable();
-        mounted.sort_unstable();
-        assert_eq!(named, mounted, "{values}");
+        assert_eq!(named_files(&printed), mounted_files(pod), "{values}");
     }
 }
 
@@ -128,10 +134,12 @@ fn review_alone_has_its_secrets_and_is_reached_through_its_ingress() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, named("ConfigMap", name)["data"]["precedent.toml"].as_str().unwrap()).unwrap();
     let printed = Ran::of(binary().args(["config", "--config"]).arg(file.path()), b"").ok().stdout;
-    let wanted = printed.split('"').filter_map(|text| text.strip_prefix("/etc/precedent/review/"));
-    let volume = items(&pod["spec"]["volumes"]).find(|volume| volume["name"] == "review").unwrap();
-    let mounted = items(&volume["secret"]["items"]).map(|item| item["path"].as_str().unwrap());
-    assert_eq!((BTreeSet::from_iter(wanted.clone()), wanted.count()), (mounted.collect(), 5));
+    assert_eq!(named_files(&printed), mounted_files(&pod["spec"]));
+    for setting in ["groups = [\"staff\"]", "oidc-ca/ca.crt", "webhook-ca/ca.crt"] {
+        assert!(printed.contains(setting), "{setting}: {printed}");
+    }
+    assert!(selects(&named("PodDisruptionBudget", name)["spec"]["selector"]["matchLabels"], pod));
+    assert_eq!(pod["spec"]["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"], 5);
 
     assert!(template("review", &["--set", "review.oidc.issuer="]).stderr.contains("people must sign in"));
     assert!(template("scram", &["--set", "review.enabled=true"]).stderr.contains("a principal of its own"));
@@ -163,7 +171,7 @@ fn the_gate_runs_apart_with_its_own_principal_and_is_scraped_under_the_name_that
     let container = &pod["spec"]["containers"][0];
     let before_stop = container["lifecycle"]["preStop"]["sleep"]["seconds"].as_u64().unwrap();
     assert!(pod["spec"]["terminationGracePeriodSeconds"].as_u64().unwrap() > before_stop + 8);
-    assert!(!template("gate", &["--kube-version", "1.29.0"]).ok().stdout.contains("preStop"));
+    assert!(template("gate", &["--kube-version", "1.29.0"]).ok().stdout.contains("exec: {command: [sleep"));
 
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, named("ConfigMap")["data"]["precedent.toml"].as_str().unwrap()).unwrap();

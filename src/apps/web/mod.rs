@@ -42,6 +42,7 @@ mod vouching;
 mod webhook;
 
 use std::net::TcpListener;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use announcer::Announcer;
@@ -101,10 +102,16 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
     let announcer = config.review.webhook.as_ref().map(|webhook| Announcer::new(&app, webhook)).transpose()?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "starting");
 
+    // A click that is under way at a stop still needs fresh topics, so reading stops after serving.
+    let reading_signals = signals.with_own_stop();
     std::thread::scope(|scope| {
-        let reading = scope.spawn(|| app.live.run(config, rules, signals));
+        let reading = scope.spawn(|| app.live.run(config, rules, &reading_signals));
         let announcing = announcer.map(|announcer| scope.spawn(|| Ok(announcer.run(signals)?)));
-        let serving = scope.spawn(|| serve(listener, routes, MOST_CONNECTIONS, signals, || {}));
+        let serving = scope.spawn(|| {
+            let served = serve(listener, routes, MOST_CONNECTIONS, signals, || {});
+            reading_signals.stop.store(true, Ordering::Relaxed);
+            served
+        });
         run_together([reading, serving].into_iter().chain(announcing).collect(), signals)
     })
 }

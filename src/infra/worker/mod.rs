@@ -5,6 +5,7 @@ mod server;
 mod stalls;
 mod watchdog;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -31,9 +32,16 @@ pub struct Signals {
     /// Finish the turn, and return.
     pub stop: AtomicBool,
     /// The policy and key files are whole, so take them up.
-    pub reload: AtomicBool,
+    pub reload: Arc<AtomicBool>,
     /// Keep turning, or the process is ended.
-    pub watchdog: Watchdog,
+    pub watchdog: Arc<Watchdog>,
+}
+
+impl Signals {
+    /// For a thread that must outlast the others.
+    pub fn with_own_stop(&self) -> Self {
+        Self { stop: AtomicBool::default(), reload: Arc::clone(&self.reload), watchdog: Arc::clone(&self.watchdog) }
+    }
 }
 
 /// A member of a consumer group that works in short turns. A turn that fails with a wait is tried again.

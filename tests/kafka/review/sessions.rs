@@ -1,4 +1,7 @@
-//! Signing out, and being suspended.
+//! Signing out, being suspended, and a replica that stops.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 
 use serde_json::json;
 
@@ -7,6 +10,7 @@ use crate::support::cluster::{CONTROL, RESOLVED};
 use crate::support::proxy::{Fate, Proxy};
 use crate::support::records::ask;
 use crate::support::review::Office;
+use crate::support::wait_until;
 
 /// The version of the request that is on their screen, without which no answer is taken.
 fn seen_by(person: &Person) -> String {
@@ -98,4 +102,29 @@ fn a_suspended_person_sees_and_does_nothing_until_they_are_resumed() {
 
     cluster.cli(&["resume", "human:ann", "--yes"]).ok();
     ann.click("Try again").click("asks to").click("Approve once").sees("Approved once by you");
+}
+
+#[test]
+fn a_click_that_is_under_way_when_its_replica_is_stopped_is_recorded() {
+    let office = Office::new();
+    let (mut review, path) = (office.start(0, "", &[]), office.raise(&ask("docs").again()));
+    let ann = office.signed_in("ann");
+    let form = format!("choice=once&seen={}", seen_by(ann.click("asks to")));
+    let (address, cookie, length) = (office.sites[0].trim_start_matches("http://"), ann.cookie(), form.len());
+    let mut stream = TcpStream::connect(address).unwrap();
+    let mut statuses =
+        BufReader::new(stream.try_clone().unwrap()).lines().map(Result::unwrap).filter(|it| !it.is_empty());
+    write!(
+        stream,
+        "POST {path} HTTP/1.1\r\nhost: {address}\r\ncookie: {cookie}\r\nexpect: 100-continue\r\n\
+         content-type: application/x-www-form-urlencoded\r\ncontent-length: {length}\r\n\r\n"
+    )
+    .unwrap();
+    assert_eq!(statuses.next().unwrap(), "HTTP/1.1 100 Continue");
+
+    review.signal("TERM");
+    wait_until("it to stop listening", || TcpStream::connect(address).is_err());
+    stream.write_all(form.as_bytes()).unwrap();
+    assert_eq!(statuses.next().unwrap(), "HTTP/1.1 303 See Other");
+    assert_eq!((review.wait_exit(), office.cluster.read(RESOLVED).len()), (0, 1));
 }
