@@ -74,7 +74,8 @@ fn option_variables(command: &clap::Command) -> Vec<String> {
 pub(super) fn refuse_misspelt_variables(config: &Config) -> anyhow::Result<()> {
     let known = option_variables(&Cli::command());
     for variable in unread_variables(config) {
-        if let Some(meant) = known.iter().find(|it| strsim::osa_distance(it, &variable) == 1) {
+        let name = variable.trim_end_matches("_FILE").trim_end_matches("_PATH");
+        if let Some(meant) = known.iter().find(|it| strsim::osa_distance(it, name) <= 1) {
             anyhow::bail!("the variable {variable} sets nothing; rename it to {meant}, or unset it");
         }
     }

@@ -127,7 +127,9 @@ fn the_page_always_asks_for_a_calls_grant_and_remembers_only_when_told_to() {
     let [docs, mail] = ["docs", "mail"].map(|folder| for_a_call(ask(folder).again(), HOUR));
 
     ann.open(&office.url(&office.raise(&docs)));
-    ann.sees("One use, for this call.").click("Approve and remember").sees("do not apply to later ones");
+    ann.sees("One use, by the next call that needs it.")
+        .click("Approve and remember")
+        .sees("do not apply to later ones");
     assert!(!ann.text().contains("will not be repeated") && !ann.text().contains("limits stay"));
     ann.click("Approve and remember").sees("The agent has been given its grant.");
     assert_granted_for_one_call(cluster, 1, &docs);

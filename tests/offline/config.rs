@@ -82,9 +82,10 @@ fn doctor_names_a_variable_that_sets_nothing() {
 
 #[test]
 fn no_server_starts_with_a_misspelt_variable() {
-    for server in [&["run"][..], &["match", "--builtin", "exact"], &["gate"], &["review"]] {
+    let servers = [&["run"][..], &["match", "--builtin", "exact"], &["gate"], &["review"]];
+    for (server, variable) in servers.into_iter().zip(["PRECEDENT_POLCY", "PRECEDENT_POLICY_FILE"].repeat(2)) {
         let mut command = binary();
-        command.args(server).args(["--brokers", "127.0.0.1:1", "--trust", "topic-acl"]).env("PRECEDENT_POLCY", "p");
+        command.args(server).args(["--brokers", "127.0.0.1:1", "--trust", "topic-acl"]).env(variable, "p");
         let ran = Ran::of(&mut command, b"");
         assert!(ran.status == 2 && ran.stderr.contains("rename it to PRECEDENT_POLICY"), "{ran:?}");
     }

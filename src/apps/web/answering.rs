@@ -1,9 +1,10 @@
 //! Answering a request, or several at once.
 
 use precedent::authority::Closed;
-use precedent::contract::{Address, Digest, EscalationId};
-use precedent::review::{Act, Effects, Remembered, settle};
+use precedent::contract::{Address, Answer, Digest, EscalationId};
+use precedent::review::{Act, Choice, Effects, Remembered, dismissal, settle};
 
+use super::calls::OtherCalls;
 use super::fields::{AnswerForm, Button};
 use super::inbox::{MOST_AT_ONCE, repeats_of};
 use super::publishing::{Done, Publication, Setback};
@@ -17,12 +18,9 @@ pub struct Draft<'a> {
     pub effects: Effects<'a>,
     /// For each of the requests.
     pub remembered: Vec<Remembered>,
-    /// How many of the requests it answers. It may leave some open for other calls.
-    pub answered: usize,
     /// How many requests under other ids it answers too.
     pub repeats: usize,
-    /// How many other waiting calls need something that it says no to.
-    pub calls_ended: usize,
+    pub calls: OtherCalls<'a>,
     pub tally: Tally,
 }
 
@@ -33,16 +31,16 @@ impl Draft<'_> {
             self.remembered.iter().map(|it| if let Remembered::Place(place) = it { Some(place) } else { None });
         let stopped = Vec::from_iter(self.effects.stopped.iter().map(|it| &it.request_id));
         let undoes =
-            [self.tally.ended, self.effects.reopened.len(), self.tally.returning, self.calls_ended].map(|it| it > 0);
+            [self.tally.ended, self.effects.reopened.len(), self.tally.returning, self.calls.ended].map(|it| it > 0);
         format!("{:.32}", Digest::of_json(&(Vec::from_iter(places), stopped, undoes)))
     }
 
     /// Whether it does more than to answer what was asked.
     fn needs_preview(&self) -> bool {
-        let has_more_answers = self.act.answers.len() > self.answered + self.repeats;
+        let has_more_answers = self.act.answers.len() > self.remembered.len() + self.repeats;
         has_more_answers
             || self.remembered.iter().any(|it| *it != Remembered::AsAsked)
-            || self.calls_ended > 0
+            || self.calls.ended > 0
             || self.tally.has_losses()
     }
 }
@@ -63,45 +61,47 @@ impl<'a> ReviewerView<'a> {
         if is_for_a_call && fields.is_for_part() && fields.choice() == Some(Button::Once) {
             return Err(vec!["A call runs whole or not at all, so a part of it can't be approved once.".into()]);
         }
+        let remembered: Result<Vec<_>, _> = cases.iter().map(|case| form::remembered(self, case, fields)).collect();
+        let remembered = remembered.map_err(|fault| vec![fault])?;
+        let calls = if fields.choice().is_some_and(Button::refuses) {
+            let refused = cases.iter().zip(&remembered).map(|(case, it)| (case.escalation, *it != Remembered::Nothing));
+            self.other_calls(&Vec::from_iter(refused), &fields.calls())
+        } else {
+            OtherCalls::default()
+        };
         let waiting = Vec::from_iter(self.state.waiting(self.now));
-        let (mut act, mut all_remembered, mut all_repeats) = (Act::default(), Vec::new(), 0);
-        let sharing = fields.choice().is_some_and(Button::refuses).then(|| self.sharing(&fields.calls()));
-        let mut answered = Vec::new();
-        for case in cases {
+        let (mut act, mut all_repeats) = (Act::default(), 0);
+        for (case, remembered) in cases.iter().zip(&remembered) {
             let (proposal, circumstances) = (&case.escalation.proposal, self.circumstances(case.escalation.request()));
             if self.state.closed(case.escalation).is_some() {
                 return Err(vec!["This request was decided while you were looking at it.".into()]);
             } else if !self.state.is_timely(&proposal.request, self.now) {
                 return Err(vec!["This request has run out.".into()]);
-            }
-            let reply = form::reply(self, case, fields).map_err(|fault| vec![fault])?;
-            let remembered = form::remembered(self, case, cases, fields).map_err(|fault| vec![fault])?;
-            let can_stay_open = sharing.as_ref().is_some_and(|it| it.can_leave_open(case.escalation));
-            if can_stay_open && remembered == Remembered::Nothing && !answered.is_empty() {
-                all_remembered.push(remembered);
+            } else if calls.left_open.contains(&case.escalation.id) {
                 continue;
             }
-            answered.push(case.escalation);
+            let reply = form::reply(self, case, fields).map_err(|fault| vec![fault])?;
             let repeats = Vec::from_iter(repeats_of(case.escalation, &waiting).into_iter().map(|it| &it.proposal));
-            let settled = settle(proposal, reply, &remembered, &repeats, self.signer, &circumstances)?;
+            let settled = settle(proposal, reply, remembered, &repeats, self.signer, &circumstances)?;
             all_repeats +=
                 repeats.iter().filter(|it| settled.all().any(|answer| answer.request_id == it.request.id)).count();
             act.join(settled).map_err(|fault| vec![fault])?;
-            all_remembered.push(remembered);
         }
         // What is said of next time is of one request.
         act.about.take_if(|_| cases.len() > 1);
-        let (effects, calls_ended) = (self.effects(&act), sharing.map_or(0, |it| it.others_needing(&answered)));
+        let dismissals = calls.needless.iter().filter_map(|part| self.dismissing(part.id));
+        act.answers.extend(dismissals.map(|answer| self.signed_if_possible(answer)));
+        let effects = self.effects(&act);
         let tally = Tally::of(self, &effects);
-        Ok(Draft {
-            act,
-            effects,
-            remembered: all_remembered,
-            answered: answered.len(),
-            repeats: all_repeats,
-            calls_ended,
-            tally,
-        })
+        Ok(Draft { act, effects, remembered, repeats: all_repeats, calls, tally })
+    }
+
+    /// The unsigned "no" to a request that is not remembered, if they may refuse it.
+    pub fn dismissing(&self, id: EscalationId) -> Option<Answer> {
+        let case = self.case(id)?;
+        let may_refuse = case.review.controls.iter().any(|it| it.choice == Choice::Refuse && it.allowed);
+        let request = case.escalation.request();
+        may_refuse.then(|| dismissal(request, self.me, &self.circumstances(request)))
     }
 
     /// Whether their own answer of this kind has closed it, as after a double click.
@@ -126,7 +126,8 @@ impl ReviewApp {
             if draft.needs_preview() && fields.text("shown") != draft.token() {
                 return Err(Setback::Unseen);
             }
-            let (answered, mut publication) = (draft.answered, Publication::of(view, draft.act, &draft.effects));
+            let answered = cases.len() - draft.calls.left_open.len();
+            let mut publication = Publication::of(view, draft.act, &draft.effects);
             if answered > 1 {
                 publication.news.insert_str(0, &format!("You have answered {answered} requests. "));
             }

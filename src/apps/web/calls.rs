@@ -16,24 +16,15 @@ pub struct Picked {
     pub calls: Vec<Digest>,
 }
 
-/// The waiting calls that a form answers, and the rest.
-pub struct Sharing<'a> {
-    answered: Vec<Row<'a>>,
-    others: Vec<Row<'a>>,
-}
-
-impl Sharing<'_> {
-    /// One "no" ends a call. So its other parts can stay open for the calls that need them too.
-    pub fn can_leave_open(&self, part: &KnownEscalation) -> bool {
-        self.others.iter().any(|row| row.has(part))
-            && self.answered.iter().any(|row| row.has(part))
-            && self.answered.iter().all(|row| ask_of(row.first.request()) != ask_of(part.request()))
-    }
-
-    /// How many other calls a "no" to these requests ends.
-    pub fn others_needing(&self, refused: &[&KnownEscalation]) -> usize {
-        self.others.iter().filter(|row| refused.iter().any(|part| row.has(part))).count()
-    }
+/// What a "no" means for the waiting calls that share its parts.
+#[derive(Default)]
+pub struct OtherCalls<'a> {
+    /// How many of them it ends.
+    pub ended: usize,
+    /// Their other parts, which no call needs any more.
+    pub needless: Vec<&'a KnownEscalation>,
+    /// The parts that it need not close, and that the calls which go on need.
+    pub left_open: Vec<EscalationId>,
 }
 
 impl<'a> ReviewerView<'a> {
@@ -57,11 +48,34 @@ impl<'a> ReviewerView<'a> {
         }
     }
 
-    /// A form that names no call is for single requests.
-    pub fn sharing(&self, calls: &[Digest]) -> Sharing<'a> {
+    /// `refused` are the requests that are answered, each with whether its refusal is remembered.
+    pub fn other_calls(&self, refused: &[(&KnownEscalation, bool)], calls: &[Digest]) -> OtherCalls<'a> {
+        // A form that names no call is for single requests.
         let is_answered = |row: &Row| if calls.is_empty() { row.parts.len() == 1 } else { is_named(row, calls) };
-        let (answered, others) = self.waiting_calls().into_iter().partition(is_answered);
-        Sharing { answered, others }
+        let (answered, others): (Vec<_>, Vec<_>) = self.waiting_calls().into_iter().partition(is_answered);
+        // One "no" ends a call, so only its first part must be closed.
+        let can_stay_open = |part: &KnownEscalation| {
+            answered.iter().any(|row| row.has(part))
+                && answered.iter().all(|row| ask_of(row.first.request()) != ask_of(part.request()))
+        };
+        let (mut closed, mut optional) = (Vec::new(), Vec::new());
+        for (place, &(part, is_remembered)) in refused.iter().enumerate() {
+            if place > 0 && !is_remembered && can_stay_open(part) { optional.push(part) } else { closed.push(part) }
+        }
+        let (ended, going_on): (Vec<_>, Vec<_>) = others.iter().partition(|row| closed.iter().any(|it| row.has(it)));
+        let is_needed = |part: &&KnownEscalation| going_on.iter().any(|row| row.has(part));
+        let mut asks = HashSet::<_>::from_iter(refused.iter().map(|(part, _)| ask_of(part.request())));
+        let rest = ended.iter().flat_map(|row| &row.parts).copied().filter(|it| asks.insert(ask_of(it.request())));
+        OtherCalls {
+            ended: ended.len(),
+            needless: rest.filter(|part| !is_needed(part)).collect(),
+            left_open: optional.into_iter().filter(is_needed).map(|part| part.id).collect(),
+        }
+    }
+
+    /// Whether several calls that wait need this.
+    pub fn is_shared(&self, escalation: &KnownEscalation) -> bool {
+        escalation.calls.iter().filter(|part| !self.state.has_call_ended(part.of)).count() > 1
     }
 
     /// Whether an agent has stopped to wait for the answer to this.

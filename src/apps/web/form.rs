@@ -84,18 +84,11 @@ pub fn places(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Vec<Ca
     }
 }
 
-/// What the choice for `case`, which is one of `all`, is remembered for.
-pub fn remembered(
-    view: &ReviewerView,
-    case: &CaseFile,
-    all: &[CaseFile],
-    form: &AnswerForm,
-) -> Result<Remembered, String> {
+/// What the choice for `case` is remembered for.
+pub fn remembered(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Result<Remembered, String> {
     let refuses = form.choice().is_some_and(Button::refuses);
-    let is_several = |call| all.iter().filter(|it| it.escalation.part_of(call).is_some()).count() > 1;
-    let is_one_of_a_call = case.escalation.calls.iter().any(|part| is_several(part.of));
     match form.get(&place_field(case.escalation.id)) {
-        None if refuses && is_one_of_a_call => Ok(Remembered::Nothing),
+        None if refuses && case.escalation.is_one_of_several() => Ok(Remembered::Nothing),
         Some(NOT_REMEMBERED) if refuses => Ok(Remembered::Nothing),
         None | Some(AS_ASKED) => Ok(Remembered::AsAsked),
         Some(token) => {

@@ -9,7 +9,7 @@ use precedent::contract::{
 };
 use precedent::engine::ControlRecord;
 use precedent::evidence::Recorded;
-use precedent::review::{Act, Choice, Effects, PlaceMark, dismissal, refusal_from_now_on, withdrawal_of};
+use precedent::review::{Act, Effects, PlaceMark, refusal_from_now_on, withdrawal_of};
 
 use super::publishing::{Done, Publication, Setback};
 use super::view::ReviewerView;
@@ -102,11 +102,9 @@ impl<'a> ReviewerView<'a> {
         }
         let (approvals, mut closed) = (answers.len(), HashSet::new());
         let waiting = self.state.waiting(self.now).filter(|it| agent.is_in(it.request().into(), self.me));
-        for case in waiting.take(MOST_REQUESTS_CLOSED).filter_map(|it| self.case(it.id)) {
-            let request = case.escalation.request();
-            let may_refuse = case.review.controls.iter().any(|it| it.choice == Choice::Refuse && it.allowed);
-            if may_refuse && closed.insert(&request.id) {
-                answers.insert(request.id.clone(), dismissal(request, self.me, &self.circumstances(request)));
+        for dismissal in waiting.take(MOST_REQUESTS_CLOSED).filter_map(|it| self.dismissing(it.id)) {
+            if closed.insert(dismissal.request_id.clone()) {
+                answers.insert(dismissal.request_id.clone(), dismissal);
             }
         }
         let grants = Vec::from_iter(self.decisions_on(agent).filter(|it| it.state(self.now) == DecisionState::Live));

@@ -14,6 +14,8 @@ pub struct CallPart {
     pub of: Digest,
     /// Its place among those questions, from 0.
     pub position: usize,
+    /// How many questions the call has. Those that an approval covers are not published until the rest are answered.
+    pub count: usize,
     /// Until when the agent waits for the answer, if it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits_until: Option<Timestamp>,

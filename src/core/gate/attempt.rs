@@ -166,7 +166,7 @@ impl Attempt {
                 self.raised.push((case.id, *need));
                 let mut request = case.request.clone();
                 if *need != Need::Matcher {
-                    let part = CallPart { of: self.call.questions_digest(), position, waits_until };
+                    let part = CallPart { of: self.call.questions_digest(), position, count: needs.len(), waits_until };
                     request.mark_as_part(situation.call_id, part);
                 }
                 requests.push(request);

@@ -76,6 +76,11 @@ impl KnownEscalation {
         CapabilityRequest { metadata: from_json(&self.metadata).ok(), ..self.request().clone() }
     }
 
+    /// Whether some call has needed it together with other things.
+    pub fn is_one_of_several(&self) -> bool {
+        self.calls.iter().any(|part| part.count > 1)
+    }
+
     pub fn part_of(&self, call: Digest) -> Option<&CallPart> {
         self.calls.iter().find(|part| part.of == call)
     }

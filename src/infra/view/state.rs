@@ -124,14 +124,11 @@ impl View {
 
     /// Whether a "no" to one of its parts has ended a call, and that part has not been asked again.
     pub fn has_call_ended(&self, call: Digest) -> bool {
-        let (mut askings, mut parts) = (Vec::from_iter(self.escalations.of_call(call)), HashSet::new());
-        askings.sort_by_key(|it| Reverse(it.request().requested_at));
-        askings.retain(|it| parts.insert(&it.request().capabilities) && !self.escalations.is_open(it));
-        askings.into_iter().any(|newest| match self.closed(newest) {
-            Some(Closed::ByHuman { answer: Some(answer), grant: None }) => answer.outcome.approval().is_none(),
-            Some(Closed::ByMachine(decision)) => decision.granted.is_none(),
-            _ => false,
-        })
+        let askings = self.escalations.of_call(call).map(|it| (it.request(), self.was_turned_down(it)));
+        let (mut askings, mut parts) = (Vec::from_iter(askings), HashSet::new());
+        // The gate rounds a request's date, so one that is asked again at once has the date of the one before.
+        askings.sort_by_key(|&(request, was_turned_down)| (Reverse(request.requested_at), was_turned_down));
+        askings.into_iter().any(|(request, was_turned_down)| parts.insert(&request.capabilities) && was_turned_down)
     }
 
     /// Makes ready to read a topic from its start, and forgets what it said before.
@@ -199,6 +196,15 @@ impl View {
         self.decisions.counts.prune(now);
         self.calls.prune(now);
         self.uses.prune(self.rules.fresh_from(now), now, |id| self.decisions.by_id().contains_key(&id));
+    }
+
+    fn was_turned_down(&self, escalation: &KnownEscalation) -> bool {
+        !self.escalations.is_open(escalation)
+            && match self.closed(escalation) {
+                Some(Closed::ByHuman { answer: Some(answer), grant: None }) => answer.outcome.approval().is_none(),
+                Some(Closed::ByMachine(decision)) => decision.granted.is_none(),
+                _ => false,
+            }
     }
 
     fn wake(&self, thing: impl Hash) {

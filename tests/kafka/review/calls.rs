@@ -89,7 +89,7 @@ fn calls_that_share_a_part_are_each_a_row_and_a_no_to_one_leaves_the_others() {
     let (agent, ann) = (gate.client(&token), office.signed_in("ann"));
     let link = |paths: &[&str]| agent.call(&reads(paths))["url"].as_str().unwrap().to_owned();
     let parts = || ann.evaluate("[...document.querySelectorAll('.parts .deeds')].map((it) => it.innerText).join()");
-    let [dismissed, approved, whole] = [&["both", "z", "a"][..], &["y", "both"], &["both"]].map(link);
+    let [dismissed, _, whole] = [&["both", "z", "a"][..], &["y", "both"], &["both"]].map(link);
     ann.sees("3 requests").sees("read files/both; read files/z; read files/a").sees("read files/y; read files/both");
 
     ann.open(&whole);
@@ -99,11 +99,28 @@ fn calls_that_share_a_part_are_each_a_row_and_a_no_to_one_leaves_the_others() {
     ann.click("Refuse").click("Refuse them").sees("What other waiting calls need too stays open");
     ann.click("Refuse").sees("You have answered 2 requests.").click("Inbox").sees("2 requests");
 
-    ann.open(&approved);
+    // Asked again at once, it is one row again. A no to its shared part ends it, and leaves none of it behind.
+    let again = link(&["both", "z", "a"]);
+    ann.sees("3 requests").sees("read files/both; read files/z; read files/a").open(&again);
+    ann.sees("Several waiting calls need the same part").click("Look at this one alone").click("Refuse");
+    ann.click("Refuse this request")
+        .sees("This also denies 2 other waiting calls")
+        .click("Refuse")
+        .sees("Refused once");
+    ann.click("Inbox").sees("Nothing needs you here.");
+
+    let approved = link(&["y", "both"]);
+    ann.sees("read files/y; read files/both").open(&approved);
     assert_eq!(parts(), "read files/y,read files/both");
     ann.click("Approve once").sees("You have answered 2 requests.");
     assert_eq!(agent.outcome(&reads(&["y", "both"])), "allowed");
     ann.click("Inbox").sees("Nothing needs you here.");
+
+    // Its other part is covered, so a no to this one is not remembered unless they say so.
+    cluster.answer(&ask("docs").approved());
+    let rest = link(&["docs/a", "c"]);
+    ann.sees("read files/c").open(&rest);
+    ann.sees("Not shown: 1 other part").click("Refuse").click("Refuse this request").sees("Nothing is remembered");
 
     // No approval would get this one past the gate any more.
     let overtaken = link(&["keys/a"]);

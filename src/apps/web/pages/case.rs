@@ -18,6 +18,7 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> Page 
     let body = html! {
         p.back { a href="/" { "← Inbox" } }
         @if let [only] = shown { (asked(view, only.escalation.request())) } @else { (several(view, shown, form)) }
+        @if outcome.is_none() { (rest_of_the_call(cases, form)) }
         div #outcome data-live role="status" {
             @if let Some(outcome) = &outcome { (outcome) }
             @else if cases.iter().any(|case| view.is_awaited(case.escalation)) { p.notice.warn { "The agent is waiting for your answer right now." } }
@@ -35,6 +36,13 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], form: &AnswerForm) -> Page 
     let is_reply_for_several = form.get("also").is_some();
     let address = is_reply_for_several.then(|| link("/requests", &Vec::from_iter(picked)));
     Page { address, ..Page::new("A request", Tab::Inbox, body) }
+}
+
+fn rest_of_the_call(cases: &[CaseFile], form: &AnswerForm) -> Markup {
+    let parts_of = |call| Vec::from_iter(cases.iter().filter_map(|case| case.escalation.part_of(call)));
+    let unseen = |call| Some(parts_of(call).first()?.count.saturating_sub(parts_of(call).len()));
+    let unseen: usize = form.calls().into_iter().filter_map(unseen).sum();
+    html! { @if unseen > 0 { p.faint { "Not shown: " (count(unseen, "other part")) " of the same call, approved already." } } }
 }
 
 fn alone(view: &ReviewerView, case: &CaseFile, form: &AnswerForm) -> Markup {

@@ -112,7 +112,7 @@ fn refusal(cases: &[CaseFile], against: Option<String>, form: &AnswerForm) -> Ma
         textarea #note name="note" rows="2" maxlength=(MOST_NOTE_CHARS) { (form.text("note")) }
         p.faint {
             "A refusal is remembered. If it would do more than to refuse what was asked, you are shown that first."
-            @if cases.len() > 1 { " Of a call with several parts, only those that you then pick are remembered." }
+            @if cases.iter().any(|case| case.escalation.is_one_of_several()) { " Of a call with several parts, only those that you then pick are remembered." }
         }
         div.buttons {
             button.danger name="choice" value="refuse" { @if cases.len() == 1 { "Refuse this request" } @else { "Refuse them" } }
@@ -145,9 +145,10 @@ fn once(view: &ReviewerView, cases: &[CaseFile]) -> Markup {
     let asks_for_grant = cases.iter().all(|case| view.asks_for_grant(case));
     html! {
         "One use" @if cases.len() > 1 { " of each" }
-        @if cases.iter().all(|case| case.escalation.request().is_for_a_call()) { ", for this call" }
+        @if cases.iter().all(|case| case.escalation.request().is_for_a_call()) { ", by the next call that needs it" }
         @else if asks_for_grant { ", within " (span(view.state.rules.max_grant_lifetime)) }
         ". "
+        @if cases.iter().any(|case| view.is_shared(case.escalation)) { "Several waiting calls need the same part, so all but one will ask for it again. " }
         @if let Some(draft) = draft {
             @if draft.repeats > 0 && !asks_for_grant { "Each repeat of it is approved too. " }
             @if let Some(next) = draft.effects.next_time { (effects::next_time(next)) }

@@ -85,7 +85,7 @@ pub fn page(view: &ReviewerView, cases: &[CaseFile], draft: &Result<Draft, Vec<S
 /// The choice of what one request's answer is remembered for, if there is any.
 fn places(view: &ReviewerView, case: &CaseFile, cases: &[CaseFile], form: &AnswerForm) -> Markup {
     let (request, refuses) = (case.escalation.request(), form.choice().is_some_and(Button::refuses));
-    let (wider, chosen) = (form::places(view, case, form), form::remembered(view, case, cases, form).ok());
+    let (wider, chosen) = (form::places(view, case, form), form::remembered(view, case, form).ok());
     let option = |value: &str, it: Remembered, label: Markup| {
         html! { label { input type="radio" name=(place_field(case.escalation.id)) value=(value) checked[chosen == Some(it)]; span { (label) } } }
     };
@@ -138,8 +138,8 @@ fn what_is_remembered(view: &ReviewerView, cases: &[CaseFile], draft: &Draft) ->
             p { strong { "This also takes back the refusal to" } }
             @for withdrawal in &draft.act.withdrawals { (deeds(&withdrawal.key.capabilities)) }
         }
-        @if draft.answered < cases.len() { p { "What other waiting calls need too stays open for them." } }
-        @if draft.calls_ended > 0 { p { strong { "This also denies " (count(draft.calls_ended, "other waiting call")) ", with the same part." } } }
+        @if !draft.calls.left_open.is_empty() { p { "What other waiting calls need too stays open for them." } }
+        @if draft.calls.ended > 0 { p { strong { "This also denies " (count(draft.calls.ended, "other waiting call")) ", with the same part." } } }
         @if draft.repeats > 0 { p { "It also answers " (count(draft.repeats, "request")) " for just the same." } }
     }
 }
