@@ -4,12 +4,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use crate::review::lasting::receiver;
 use crate::support::cluster::{Cluster, LEDGER, RESOLVED};
+use crate::support::receiver::Receiver;
 use crate::support::records::{ask, hours_ago, now_millis, stamp, with};
 use crate::support::review::Office;
 use crate::support::signing::{Files, jwk};
-use crate::support::{PATIENCE, wait_until};
+use crate::support::wait_until;
 
 const HOUR: i64 = 3_600_000;
 
@@ -148,20 +148,18 @@ fn the_page_always_asks_for_a_calls_grant_and_remembers_only_when_told_to() {
 
 #[test]
 fn a_covered_call_shows_only_after_the_machines_deadline_and_an_ended_one_never() {
-    let (office, (url, deliveries)) = (Office::new(), receiver());
-    let secret = BASE64_STANDARD.encode([7; 32]);
+    let (office, receiver) = (Office::new(), Receiver::failing_once());
+    let (url, secret) = (&receiver.url, BASE64_STANDARD.encode([7; 32]));
     let webhook = format!("[review.webhook]\nurl = '{url}'\nsecret = 'whsec_{secret}'\nafter = '1h'");
     let _review = office.start(0, &webhook, &[]);
     let ann = office.signed_in("ann");
     let cookie = ann.cookie();
     let get = |path: &str| office.get(0, path, &cookie);
-    let next_announced = || deliveries.recv_timeout(PATIENCE).unwrap().body;
 
     assert_eq!(get(&office.raise(&for_a_call(ask("over").again(), -1))).0, 404);
     let open = office.raise(&for_a_call(ask("open").again(), HOUR));
     assert_eq!(get(&open).0, 200);
-    // The receiver fails the first delivery.
-    assert!(next_announced().contains(&open) && next_announced().contains(&open));
+    receiver.wait_for(&open);
 
     let covered = with(for_a_call(ask("covered").again(), HOUR), "/request/metadata/precedent/covered", true);
     let requested_at = now_millis();
@@ -169,7 +167,8 @@ fn a_covered_call_shows_only_after_the_machines_deadline_and_an_ended_one_never(
     let is_past_deadline = || now_millis() >= requested_at + 5000;
     assert_eq!(get(&covered).0, 200);
     assert!(!get("/").1.contains(&covered) || is_past_deadline());
-    assert!(next_announced().contains(&covered) && is_past_deadline());
+    receiver.wait_for(&covered);
+    assert!(is_past_deadline() && receiver.accepted().len() == 2);
     assert!(get("/").1.contains(&covered));
 
     // Every link works at once, and all the askings are one row.

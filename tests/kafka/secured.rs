@@ -263,7 +263,7 @@ fn review_answers_orders_and_announces(secured: &Secured) {
     let config = review::config(&site, &browser.provider(std::slice::from_ref(&site)), &settings);
     let instance = Instance::spawn_as_is(secured.as_role_with("review", &config, &["review"]));
     secured.cluster.put(REQUESTED, None, None, Some(ask("plans").request().to_string().as_bytes()));
-    wait_until("the webhook's three groups", || instance.log().matches("partitions assigned").count() >= 3);
+    instance.wait_for_log("this replica sends the announcements");
     let ann = browser.person("ann");
     ann.sign_in(&site).click("files/plans").click("Approve once").sees("Approved once by you");
     ann.click("Matchers").click("builtin-exact").click("Roll this matcher back").sees("Being rolled back");

@@ -1,16 +1,14 @@
 //! A partition that is assigned and does not move: it shows, and the reader recovers by itself.
 
-use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
-
 use rdkafka::producer::Producer;
 
 use crate::support::cluster::{Cluster, PROPOSALS, REQUESTED, VERDICTS, send};
 use crate::support::instance::Instance;
 use crate::support::proxy::{FETCH, Fate, OFFSET_FETCH, Proxy};
+use crate::support::receiver::Receiver;
 use crate::support::records::ask;
 use crate::support::review::Office;
-use crate::support::{PATIENCE, gist, wait_for, wait_until};
+use crate::support::{PATIENCE, gist, wait_until};
 
 const STALLED: &str = r#"stalled{reason="partition"}"#;
 const REJOINED: &str = "anew";
@@ -85,20 +83,14 @@ fn match_stays_stalled_while_it_cannot_fetch_its_offsets_and_then_goes_on() {
 
 #[test]
 fn the_announcer_goes_on_after_failing_to_fetch_its_offsets() {
-    let (office, receiver) = (Office::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let (url, secret) = (receiver.local_addr().unwrap(), "A".repeat(44));
-    let settings = format!("[review.webhook]\nurl = 'http://{url}/hook'\nsecret = 'whsec_{secret}'\nafter = '1s'");
+    let (office, receiver) = (Office::new(), Receiver::failing_once());
+    let (url, secret) = (&receiver.url, "A".repeat(44));
+    let settings = format!("[review.webhook]\nurl = '{url}'\nsecret = 'whsec_{secret}'\nafter = '1s'");
     let proxy = failing_offset_fetches(&office.cluster);
     let review = office.start(0, &settings, &["--brokers", &proxy.address()]);
-    wait_for_failed_fetch(&review, &office.cluster, REQUESTED);
+    review.wait_for_log("announcements are waiting");
     proxy.heal();
-
-    office.raise(&ask("docs").again());
-    receiver.set_nonblocking(true).unwrap();
-    let (delivery, _) = wait_for("an announcement", || receiver.accept().ok());
-    delivery.set_nonblocking(false).unwrap();
-    assert!(BufReader::new(delivery).lines().next().unwrap().unwrap().starts_with("POST /hook"));
-    assert!(review.log().contains("announcements are waiting"));
+    receiver.wait_for(&office.raise(&ask("docs").again()));
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub mod home;
 pub mod instance;
 pub mod manual;
 pub mod proxy;
+pub mod receiver;
 pub mod records;
 pub mod review;
 pub mod signing;

@@ -14,7 +14,7 @@
 //! | [`publishing`], [`tally`] | Sending those, and saying what came of it |
 //! | [`agents`], [`oversight`] | Their own agents: which names they may take, what they may do, and stopping one |
 //! | [`pages`], [`http`] | The HTML, and the routes and sign-in around it |
-//! | [`announcer`], [`webhook`] | Telling people that a request waits |
+//! | [`announcer`] | Telling people that a request waits |
 
 mod acts;
 mod agents;
@@ -39,7 +39,6 @@ mod topics;
 mod upkeep;
 mod view;
 mod vouching;
-mod webhook;
 
 use std::net::TcpListener;
 use std::sync::atomic::Ordering;
@@ -49,6 +48,7 @@ use announcer::Announcer;
 use anyhow::Result;
 pub use checks::check_settings;
 pub use http::SignIn;
+use metrics::PageMetrics;
 pub use pages::notices::SampleReviewer;
 use precedent::contract::Address;
 use precedent::signing::Signer;
@@ -68,6 +68,7 @@ struct ReviewApp {
     codec: Codec,
     signer: Option<Signer>,
     live: LiveView,
+    metrics: PageMetrics,
     /// Held for the whole of an act, so that the next one sees what this one published.
     writer: Mutex<Writer>,
     /// Puts waiting requests to the matchers again.
@@ -97,9 +98,10 @@ pub fn run(config: &Config, listener: TcpListener, sign_in: SignIn, signals: &Si
         writer: Mutex::new(Writer::new(&connection)?),
         request_writer: Mutex::new(Writer::new(&connection)?),
         adding_agent: Mutex::default(),
+        metrics: PageMetrics::new()?,
     });
     let routes = http::routes(Arc::clone(&app), sign_in)?;
-    let announcer = config.review.webhook.as_ref().map(|webhook| Announcer::new(&app, webhook)).transpose()?;
+    let announcer = Announcer::new(&app)?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, "starting");
 
     // A click that is under way at a stop still needs fresh topics, so reading stops after serving.

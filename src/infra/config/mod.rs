@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use gate::GateConfig;
 use precedent::policy::too_much_toml;
-pub use review::{ClientAuth, OidcConfig, ReviewConfig, WebhookConfig};
+pub use review::{ClientAuth, OidcConfig, ReviewConfig, WebhookConfig, WebhookFormat};
 pub use rules::{AuthorityConfig, RulesSource, Trust};
 use serde::{Deserialize, Serialize};
 

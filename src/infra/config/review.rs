@@ -27,7 +27,10 @@ pub struct ReviewConfig {
     /// The user ids of those who may roll matchers back.
     pub operators: Vec<String>,
     pub oidc: Option<OidcConfig>,
+    /// For every owner whom none of `webhooks` lists.
     pub webhook: Option<WebhookConfig>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub webhooks: BTreeMap<String, WebhookConfig>,
 }
 
 impl ReviewConfig {
@@ -48,6 +51,7 @@ impl Default for ReviewConfig {
             operators: Vec::new(),
             oidc: None,
             webhook: None,
+            webhooks: BTreeMap::new(),
         }
     }
 }
@@ -87,12 +91,39 @@ pub enum ClientAuth {
 pub struct WebhookConfig {
     /// A secret, since Slack's lets anyone post.
     pub url: Secret,
-    /// The signing key: `whsec_` and base64.
-    pub secret: Secret,
+    /// The signing keys, with white space between them. Each is base64, and may start with `whsec_`.
+    pub secret: Option<Secret>,
+    #[serde(default)]
+    pub format: WebhookFormat,
+    /// Whose requests it hears of, each as `KIND:ID`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
     /// How long the machine has to decide a request before a human is told of it.
     #[serde(default = "ten_seconds", with = "humantime_serde")]
     pub after: Duration,
+    /// How long after its announcement a request that still waits gets its one reminder.
+    #[serde(default, with = "humantime_serde")]
+    pub remind_after: Option<Duration>,
+    /// Whether to say that a request was answered or ran out. A receiver that ignores `type` would be misled.
+    #[serde(default)]
+    pub announce_ends: bool,
+    /// The least time from one delivery's start to the next.
+    #[serde(default = "one_second", with = "humantime_serde")]
+    pub interval: Duration,
     pub ca_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WebhookFormat {
+    #[default]
+    Plain,
+    Slack,
+    Teams,
+}
+
+fn one_second() -> Duration {
+    Duration::from_secs(1)
 }
 
 fn ten_seconds() -> Duration {

@@ -9,6 +9,7 @@ mod end_watcher;
 mod fencing;
 mod follower;
 mod inbox;
+mod leadership;
 mod msk;
 mod native;
 mod probe;
@@ -30,6 +31,7 @@ pub use description::{LEAST_PUBLISHED_BYTES, MOST_PUBLISHED_BYTES, TopicInfo, To
 pub use fencing::Fencer;
 pub use follower::Follower;
 pub use inbox::{Inbox, Membership};
+pub use leadership::Leadership;
 pub use native::EmbeddedBroker;
 pub use probe::Probe;
 pub use properties::KafkaConfig;

@@ -17,6 +17,8 @@ use crate::infra::config::LogFormat;
 
 /// At `trace`, this module prints each request to the schema registry byte for byte, credentials included.
 const NO_WIRE_DUMP: &str = "ureq_proto::util";
+/// While this one is at `trace`, ureq prints whole URLs, and a webhook's is a secret.
+const NO_URLS: &str = "ureq::util";
 
 /// What the processing thread writes and the HTTP port reads.
 pub struct Telemetry {
@@ -38,7 +40,8 @@ pub fn init_logging(format: LogFormat, level: &str) {
     let items: Vec<_> = asked.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
     let asked = (!items.is_empty()).then(|| items.join(",").parse().ok()).flatten();
     let filter: Targets = asked.or_else(|| level.parse().ok()).unwrap_or_default();
-    let logs = tracing_subscriber::registry().with(filter.with_target(NO_WIRE_DUMP, LevelFilter::OFF));
+    let filter = filter.with_targets([NO_WIRE_DUMP, NO_URLS].map(|target| (target, LevelFilter::OFF)));
+    let logs = tracing_subscriber::registry().with(filter);
     let lines = tracing_subscriber::fmt::layer().with_writer(crate::infra::terminal::stderr);
     match format {
         LogFormat::Text => logs.with(lines.with_ansi(std::io::stderr().is_terminal()).with_target(false)).init(),

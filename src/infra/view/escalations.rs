@@ -85,6 +85,11 @@ impl KnownEscalation {
         self.calls.iter().find(|part| part.of == call)
     }
 
+    /// The timestamp of the record that says what is asked.
+    pub fn raised_at(&self) -> Timestamp {
+        Timestamp::from_millis(self.raised_at)
+    }
+
     pub fn is_proposed(&self) -> bool {
         self.proposed_by.is_some()
     }

@@ -1,21 +1,13 @@
-//! Restarts, outages and the webhook.
+//! Restarts and outages.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{Receiver, channel};
-
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
 use crate::support::cluster::{CONTROL, Cluster, PROPOSALS, RESOLVED, send};
 use crate::support::proxy::{Fate, Proxy};
 use crate::support::records::ask;
-use crate::support::review::{Office, path_of};
+use crate::support::review::Office;
+use crate::support::wait_until;
 use crate::support::wire::Registry;
-use crate::support::{PATIENCE, wait_until};
 
 #[test]
 fn it_says_so_while_kafka_is_down_and_a_restart_loses_nothing() {
@@ -105,71 +97,4 @@ fn access_can_be_ended_while_a_proposal_waits_for_the_registry() {
         registry.set_down(true);
         cluster.put(PROPOSALS, Some(0), None, Some(b"\0\0\0\0\x07{}"));
     });
-}
-
-pub struct Delivery {
-    headers: HashMap<String, String>,
-    pub body: String,
-}
-
-/// A receiver that fails its first delivery.
-pub fn receiver() -> (String, Receiver<Delivery>) {
-    let (listener, (sender, deliveries)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
-    let url = format!("http://{}/hook", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for (number, stream) in listener.incoming().enumerate() {
-            let mut stream = BufReader::new(stream.unwrap());
-            let lines = (&mut stream).lines().map(Result::unwrap).skip(1).take_while(|line| !line.is_empty());
-            let headers: HashMap<String, String> = lines
-                .map(|line| line.split_once(": ").map(|(name, value)| (name.into(), value.into())).unwrap())
-                .collect();
-            let mut body = String::new();
-            (&mut stream).take(headers["content-length"].parse().unwrap()).read_to_string(&mut body).unwrap();
-            let status = if number == 0 { 503 } else { 200 };
-            write!(stream.get_mut(), "HTTP/1.1 {status} -\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").unwrap();
-            _ = sender.send(Delivery { headers, body });
-        }
-    });
-    (url, deliveries)
-}
-
-#[test]
-fn the_webhook_is_signed_retried_and_sent_only_for_what_waits() {
-    let (office, (url, deliveries), key) = (Office::new(), receiver(), [7; 32]);
-    let settings =
-        format!("[review.webhook]\nurl = '{url}'\nsecret = 'whsec_{}'\nafter = '1s'", BASE64_STANDARD.encode(key));
-    let (cluster, docs) = (&office.cluster, ask("docs"));
-    let _service = cluster.start(&[]);
-    cluster.answer(&docs.approved());
-    let decided = docs.again();
-    assert_eq!(cluster.judge(&decided), "allowed");
-    office.raise(&decided);
-    let mut review = office.start(0, &settings, &[]);
-    let next = || {
-        let Delivery { headers, body } = deliveries.recv_timeout(PATIENCE).unwrap();
-        let signed = format!("{}.{}.{body}", headers["webhook-id"], headers["webhook-timestamp"]);
-        let signature =
-            Hmac::<sha2::Sha256>::new_from_slice(&key).unwrap().chain_update(signed).finalize().into_bytes();
-        assert_eq!(headers["webhook-signature"], format!("v1,{}", BASE64_STANDARD.encode(signature)));
-        let body: Value = serde_json::from_str(&body).unwrap();
-        (headers["webhook-id"].clone(), body["text"].as_str().unwrap().to_owned())
-    };
-
-    let held = ask("plans").of("<!channel>").again();
-    let link = office.url(&office.raise(&held));
-    cluster.propose(&held);
-    let (failed, retried) = (next(), next());
-    assert_eq!((&failed, &retried.1), (&retried, &format!("A request is waiting for `&lt;!channel&gt;`: {link}")));
-
-    // Another replica takes over. It repeats nothing, and misses nothing that came while there was none.
-    review.stop();
-    cluster.cli(&["matchers", "revoke", "exact-v1", "--yes"]).ok();
-    let only_proposed = ask("notes").again();
-    cluster.propose(&only_proposed);
-    let _other = office.start(1, &settings, &[]);
-    let mut texts = [next().1, next().1];
-    texts.sort();
-    let link = |proposal| format!("`ann`: {}{}", office.sites[1], path_of(proposal));
-    let expected = [format!("again for {}", link(&decided)), format!("for {}", link(&only_proposed))];
-    assert_eq!(texts, expected.map(|end| format!("A request is waiting {end}")));
 }

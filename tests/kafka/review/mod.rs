@@ -1,10 +1,11 @@
 //! The review page, in headless Chromium, with real Kafka and a real OpenID Connect provider.
 
 mod agents;
+mod announcing;
 mod answering;
 mod calls;
 mod guards;
-pub mod lasting;
+mod lasting;
 mod mirroring;
 mod moving;
 mod overseeing;

@@ -29,7 +29,6 @@ use tokio::sync::Semaphore;
 use tower_http::csrf::{CsrfLayer, ProtectionError};
 use tower_http::set_header::SetResponseHeaderLayer;
 
-use super::metrics::PageMetrics;
 use super::{ReviewApp, pages, topics};
 use crate::infra::config::ReviewConfig;
 use crate::infra::view::{Behind, Delay};
@@ -53,7 +52,6 @@ struct Site {
     sign_in: SignIn,
     /// One for each page that is being drawn. An act takes none, so that no crowd of readers holds it up.
     drawing: Arc<Semaphore>,
-    metrics: PageMetrics,
 }
 
 type SiteState = State<Arc<Site>>;
@@ -63,7 +61,7 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
     let csrf = CsrfLayer::new().add_trusted_origin(url.origin().ascii_serialization())?;
     let is_https = url.scheme() == "https";
     let (cookies, drawing) = (Cookies::new(&app.config.review, is_https)?, Semaphore::new(MOST_DRAWN_AT_ONCE).into());
-    let site = Arc::new(Site { cookies, app, url, sign_in, drawing, metrics: PageMetrics::new()? });
+    let site = Arc::new(Site { cookies, app, url, sign_in, drawing });
     let asset = |kind: &'static str, text: &'static str| get(async move || ([(header::CONTENT_TYPE, kind)], text));
     let mut router = Router::new()
         .route("/", get(routes::inbox))
@@ -149,7 +147,7 @@ async fn readiness(State(site): SiteState) -> impl IntoResponse {
 
 async fn metrics(State(site): SiteState) -> impl IntoResponse {
     let is_ready = site.app.live.check_current(topics::ALL).is_ok();
-    ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], site.metrics.render(is_ready))
+    ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], site.app.metrics.render(is_ready))
 }
 
 async fn receive_and_count(State(site): SiteState, request: Request, next: Next) -> Response {
@@ -159,7 +157,7 @@ async fn receive_and_count(State(site): SiteState, request: Request, next: Next)
         Ok(Err(_)) => StatusCode::PAYLOAD_TOO_LARGE.into_response(),
         Err(_) => StatusCode::REQUEST_TIMEOUT.into_response(),
     };
-    site.metrics.count(response.status(), began.elapsed());
+    site.app.metrics.count(response.status(), began.elapsed());
     response
 }
 
