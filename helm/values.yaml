@@ -68,12 +68,21 @@ review:
   issueGrants: true
   # The user ids of those who may roll matchers back.
   operators: []
+  # docs/reference/notifications.md explains these.
   webhook:
     enabled: false
+    # Or slack, or teams. Those need no webhook-secret.
+    format: plain
     after: 10s
+    remindAfter: ""
+    announceEnds: false
+    interval: 1s
     # A Secret with the receiver's CA, if that is private.
     caSecret: ""
     caKey: ca.crt
+  # Some owners' own, such as {finance: {owners: ["human:ann"], format: slack}}. The Secret needs webhook-NAME-url for each,
+  # and webhook-NAME-secret for a plain one.
+  webhooks: {}
   ingress:
     enabled: false
     className: ""

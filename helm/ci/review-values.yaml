@@ -15,4 +15,6 @@ review:
     caSecret: company-ca
   operators: [dee@example.com]
   webhook: {enabled: true, caSecret: chat-ca, caKey: root.pem}
+  webhooks:
+    finance: {owners: ["group:finance"], format: slack, remindAfter: 1h}
   ingress: {enabled: true, className: nginx, tlsSecret: review-tls}

@@ -25,10 +25,26 @@
   {{- $files = append $files "key.pem" }}
   {{- $_ := set $settings "key" (print $folder "/key.pem") }}
 {{- end }}
+{{- $webhooks := dict }}
 {{- if $review.webhook.enabled }}
-  {{- $files = concat $files (list "webhook-url" "webhook-secret") }}
-  {{- $_ := set $settings "webhook" (dict "after" $review.webhook.after
-    "url" (dict "from_file" (print $folder "/webhook-url")) "secret" (dict "from_file" (print $folder "/webhook-secret"))) }}
+  {{- $_ := set $settings "webhook" dict }}
+  {{- $_ := set $webhooks "webhook" (list $review.webhook $settings.webhook) }}
+{{- end }}
+{{- $_ := set $settings "webhooks" dict }}
+{{- range $name, $given := $review.webhooks }}
+  {{- $_ := set $settings.webhooks $name dict }}
+  {{- $_ := set $webhooks (print "webhook-" $name) (list $given (get $settings.webhooks $name)) }}
+{{- end }}
+{{- range $prefix, $pair := $webhooks }}
+  {{- $given := first $pair }}
+  {{- $section := last $pair }}
+  {{- range $name, $value := pick $given "owners" "format" "after" "remindAfter" "announceEnds" "interval" }}
+    {{- if $value }}{{ $_ := set $section (snakecase $name) $value }}{{ end }}
+  {{- end }}
+  {{- range $name := ternary (list "url" "secret") (list "url") (eq (default "plain" $given.format) "plain") }}
+    {{- $files = append $files (print $prefix "-" $name) }}
+    {{- $_ := set $section $name (dict "from_file" (print $folder "/" $prefix "-" $name)) }}
+  {{- end }}
 {{- end }}
 {{- $authorities := dict }}
 {{- range $name := list "oidc" "webhook" }}

@@ -135,7 +135,7 @@ fn review_alone_has_its_secrets_and_is_reached_through_its_ingress() {
     std::fs::write(&file, named("ConfigMap", name)["data"]["precedent.toml"].as_str().unwrap()).unwrap();
     let printed = Ran::of(binary().args(["config", "--config"]).arg(file.path()), b"").ok().stdout;
     assert_eq!(named_files(&printed), mounted_files(&pod["spec"]));
-    for setting in ["groups = [\"staff\"]", "oidc-ca/ca.crt", "webhook-ca/ca.crt"] {
+    for setting in ["groups = [\"staff\"]", "oidc-ca/ca.crt", "webhook-ca/ca.crt", "remind_after = \"1h\""] {
         assert!(printed.contains(setting), "{setting}: {printed}");
     }
     assert!(selects(&named("PodDisruptionBudget", name)["spec"]["selector"]["matchLabels"], pod));
