@@ -106,6 +106,11 @@ impl PrivateBroker {
         self.data.path().join("log")
     }
 
+    /// What it has printed since it last started.
+    pub fn output(&self) -> String {
+        std::fs::read_to_string(self.data.path().join("output.log")).unwrap()
+    }
+
     pub fn kill(&mut self) {
         if let Some(mut process) = self.process.take() {
             _ = process.kill();

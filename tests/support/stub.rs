@@ -11,6 +11,8 @@ pub struct Request {
     /// Its first line and its headers.
     pub head: String,
     pub body: Value,
+    /// The body as it came, for one that is not JSON.
+    pub text: String,
 }
 
 pub struct Stub {
@@ -64,5 +66,9 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
     let length = head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { head, body: serde_json::from_slice(&body).unwrap_or_default() })
+    Some(Request {
+        head,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+        text: String::from_utf8_lossy(&body).into(),
+    })
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
 use super::Connection;
+use super::native::Supplied;
 use super::reporter::Reporter;
 use super::tuning::PRODUCING;
 use super::writer::headers_of;
@@ -18,12 +19,12 @@ const SETTINGS: &[(&str, &str)] =
     &[("delivery.report.only.error", "false"), ("linger.ms", "1"), ("message.timeout.ms", "5000")];
 
 pub struct AsyncWriter {
-    producer: FutureProducer<Reporter>,
+    producer: Supplied<FutureProducer<Reporter>>,
 }
 
 impl AsyncWriter {
     pub fn new(connection: &Connection) -> Result<Self, Fault> {
-        Ok(Self { producer: connection.client(&[PRODUCING, SETTINGS], connection.reporter())? })
+        Ok(Self { producer: connection.client(&[PRODUCING, SETTINGS])? })
     }
 
     /// Queues a record at once, for `partition` or for its key's. The future ends with its acknowledgement.

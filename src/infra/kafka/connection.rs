@@ -11,8 +11,8 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
 use super::msk;
-use super::properties::{KafkaConfig, is_same_property, may_be_secret};
-use super::reporter::Reporter;
+use super::native::{HasHandle, Supplied};
+use super::properties::{KafkaConfig, is_same_property, may_be_secret, take_msk_choice};
 use super::tuning::EVERY_CLIENT;
 use crate::infra::fault::Fault;
 
@@ -42,7 +42,7 @@ impl Connection {
     /// Refuses, by name, a property that would break a promise.
     pub fn new(brokers: &str, group: &str, config: &KafkaConfig) -> Result<Self, Fault> {
         let mut properties = config.resolve()?;
-        let signs_for_msk = msk::take_choice(&mut properties)?;
+        let signs_for_msk = take_msk_choice(&mut properties)?;
         Ok(Self {
             brokers: brokers.to_owned(),
             group: group.to_owned(),
@@ -100,17 +100,14 @@ impl Connection {
         }
     }
 
-    /// The context of a new client, with what its own callbacks collect.
-    pub(super) fn reporter<T: Default>(&self) -> Reporter<T> {
-        Reporter::new(self.signs_for_msk)
-    }
-
     /// A client with our tuning, then each layer of `settings`, then the user's properties.
-    pub(super) fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
+    pub(super) fn client<C: ClientContext + Default, T: FromClientConfigAndContext<C> + HasHandle>(
         &self,
         settings: &[&[(&str, &str)]],
-        context: C,
-    ) -> Result<T, Fault> {
+    ) -> Result<Supplied<T>, Fault> {
+        if self.signs_for_msk {
+            msk::start_signing()?;
+        }
         let mut config = ClientConfig::new();
         // librdkafka logs nothing at this level unless its `debug` property is set.
         config.set("bootstrap.servers", &self.brokers).set_log_level(RDKafkaLogLevel::Debug);
@@ -121,7 +118,7 @@ impl Connection {
             }
         }
         config.extend(self.properties.clone());
-        config.create_with_context(context).map_err(|error| match error {
+        let client = config.create_with_context(C::default()).map_err(|error| match error {
             // The error's own text repeats the value, and its cause may.
             KafkaError::ClientConfig(_, cause, name, value) if may_be_secret(&name) && cause.contains(&value) => {
                 Fault::Stop(format!("librdkafka refuses the property {name}"))
@@ -135,6 +132,7 @@ impl Connection {
                 let names: Vec<_> = self.properties.keys().map(String::as_str).collect();
                 Fault::Stop(format!("can't create a Kafka client with {} as given: {error}", names.join(", ")))
             }
-        })
+        })?;
+        Ok(Supplied::new(client, self.signs_for_msk))
     }
 }

@@ -12,6 +12,7 @@ use rdkafka::error::KafkaResult;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::Connection;
+use super::native::Supplied;
 use super::reporter::Reporter;
 use super::tuning::CONSUMING;
 use crate::infra::fault::{Fault, Stall};
@@ -44,7 +45,7 @@ impl EndWatcher {
     pub fn start(connection: &Connection, topic: &str) -> Result<Self, Fault> {
         // The group is never joined. Its name is for reading its offsets.
         let own = [("group.id", connection.group()), ("isolation.level", "read_committed")];
-        let consumer = connection.client(&[CONSUMING, &own], connection.reporter())?;
+        let consumer = connection.client(&[CONSUMING, &own])?;
         let asker = Asker { consumer, connection: connection.clone(), topic: topic.to_owned() };
         let (questions, asked) = channel();
         let (answered, replies) = channel();
@@ -73,7 +74,7 @@ impl EndWatcher {
 }
 
 struct Asker {
-    consumer: BaseConsumer<Reporter>,
+    consumer: Supplied<BaseConsumer<Reporter>>,
     connection: Connection,
     topic: String,
 }

@@ -8,7 +8,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::native::{self, Fetched};
+use super::native::{self, Fetched, Supplied};
 use super::reporter::Reporter;
 use super::tuning::{CONSUMING, FETCHING};
 use super::{Connection, Probe, TopicInfo};
@@ -22,7 +22,7 @@ pub struct LostPlace;
 
 /// A reader of some partitions of one topic.
 pub struct Follower {
-    consumer: BaseConsumer<Reporter>,
+    consumer: Supplied<BaseConsumer<Reporter>>,
     topic: TopicInfo,
     /// Everything below has been handed out, or holds nothing to hand out.
     next: Offsets,
@@ -44,9 +44,7 @@ impl Follower {
     pub fn open_partitions(connection: &Connection, topic: &TopicInfo, next: Offsets) -> Result<Self, Fault> {
         // `assign` needs a group id, but the group is never joined and nothing is committed to it.
         let own = [("group.id", connection.group()), ("auto.offset.reset", "error"), ("enable.partition.eof", "true")];
-        let consumer: BaseConsumer<Reporter> =
-            connection.client(&[CONSUMING, FETCHING, &own], connection.reporter())?;
-        Reporter::serve(&consumer);
+        let consumer: Supplied<BaseConsumer<Reporter>> = connection.client(&[CONSUMING, FETCHING, &own])?;
         connection.warm_up(consumer.client(), &topic.name);
         let mut assignment = TopicPartitionList::new();
         for (&partition, &offset) in &next {

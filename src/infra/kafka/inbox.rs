@@ -11,11 +11,12 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
+use super::Connection;
 use super::end_watcher::{EndWatcher, Ends, Question};
+use super::native::{self, Supplied};
 use super::progress::{Place, Progress};
 use super::reporter::Reporter;
 use super::tuning::{CLIENT_ID, CONSUMING, FETCHING, JOINING, MAX_BATCH_RECORDS};
-use super::{Connection, native};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::record::Record;
 
@@ -42,7 +43,7 @@ pub struct Membership {
 
 /// This instance's share of the topic.
 pub struct Inbox {
-    consumer: BaseConsumer<Reporter<Rebalances>>,
+    consumer: Supplied<BaseConsumer<Reporter<Rebalances>>>,
     connection: Connection,
     topic: String,
     client_id: String,
@@ -345,10 +346,10 @@ fn subscribe(
     connection: &Connection,
     topic: &str,
     client_id: &str,
-) -> Result<BaseConsumer<Reporter<Rebalances>>, Fault> {
+) -> Result<Supplied<BaseConsumer<Reporter<Rebalances>>>, Fault> {
     let own = [("group.id", connection.group()), ("client.id", client_id), ("enable.partition.eof", "true")];
-    let consumer: BaseConsumer<Reporter<Rebalances>> =
-        connection.client(&[CONSUMING, FETCHING, JOINING, &own], connection.reporter())?;
+    let consumer: Supplied<BaseConsumer<Reporter<Rebalances>>> =
+        connection.client(&[CONSUMING, FETCHING, JOINING, &own])?;
     consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
     Ok(consumer)
 }

@@ -9,13 +9,14 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::{Offset, TopicPartitionList};
 
+use super::Connection;
+use super::native::{self, Supplied};
 use super::reporter::Reporter;
 use super::tuning::{CONSUMING, FETCHING, JOINING};
-use super::{Connection, native};
 use crate::infra::fault::{Fault, Stall};
 
 pub struct Leadership {
-    consumer: BaseConsumer<Reporter>,
+    consumer: Supplied<BaseConsumer<Reporter>>,
     connection: Connection,
     topic: String,
 }
@@ -24,8 +25,7 @@ impl Leadership {
     /// The topic's records are read and dropped, so it should be a quiet one.
     pub fn join(connection: &Connection, topic: &str) -> Result<Self, Fault> {
         let own = [("group.id", connection.group())];
-        let consumer: BaseConsumer<Reporter> =
-            connection.client(&[CONSUMING, FETCHING, JOINING, &own], connection.reporter())?;
+        let consumer: Supplied<BaseConsumer<Reporter>> = connection.client(&[CONSUMING, FETCHING, JOINING, &own])?;
         consumer.subscribe(&[topic]).map_err(|error| Fault::Stop(format!("can't subscribe to {topic}: {error}")))?;
         Ok(Self { consumer, connection: connection.clone(), topic: topic.to_owned() })
     }

@@ -12,7 +12,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::Connection;
 use super::connection::CLUSTER_TIMEOUT;
 use super::description::{TopicInfo, TopicSettings, largest_record};
-use super::native::{BrokerAnswer, Description, NewTopic, Rejection, Requests};
+use super::native::{BrokerAnswer, Description, NewTopic, Rejection, Requests, Supplied};
 use super::quorum::BrokerQuorum;
 use super::reporter::Reporter;
 use super::tuning::CONSUMING;
@@ -21,7 +21,7 @@ use crate::infra::fault::{Fault, Stall};
 /// A client that never fetches, so that its requests never queue behind a long poll.
 pub struct Probe {
     connection: Connection,
-    consumer: BaseConsumer<Reporter>,
+    consumer: Supplied<BaseConsumer<Reporter>>,
     quorum: RefCell<BrokerQuorum>,
     /// The brokers that were in sync for each topic, when it was last described.
     in_sync: RefCell<BTreeMap<String, BTreeSet<i32>>>,
@@ -32,7 +32,7 @@ impl Probe {
     pub fn new(connection: &Connection) -> Result<Self, Fault> {
         // Under read_committed the "end" is the last stable offset, below writes already acknowledged.
         let own = [("isolation.level", "read_uncommitted")];
-        let consumer = connection.client(&[CONSUMING, &own], connection.reporter())?;
+        let consumer = connection.client(&[CONSUMING, &own])?;
         Ok(Self { connection: connection.clone(), consumer, quorum: RefCell::default(), in_sync: RefCell::default() })
     }
 

@@ -135,6 +135,21 @@ impl Serialize for KafkaConfig {
     }
 }
 
+/// Whether the user has chosen Amazon MSK's IAM. That choice is removed, as librdkafka does not know it.
+pub(super) fn take_msk_choice(properties: &mut BTreeMap<String, String>) -> Result<bool, Fault> {
+    const METHOD: &str = "sasl.oauthbearer.method";
+    let is = |name: &str, value: &str| properties.get(name).is_some_and(|it| it.eq_ignore_ascii_case(value));
+    if is(METHOD, "aws-msk-iam") {
+        properties.remove(METHOD);
+        return Ok(true);
+    }
+    let needs_tokens = is("sasl.mechanism", "OAUTHBEARER") || is("sasl.mechanisms", "OAUTHBEARER");
+    if needs_tokens && !is(METHOD, "oidc") && !is("enable.sasl.oauthbearer.unsecure.jwt", "true") {
+        return Err(Fault::Stop(format!("OAUTHBEARER needs the Kafka property {METHOD}: oidc or aws-msk-iam")));
+    }
+    Ok(false)
+}
+
 /// Whether the user's name `theirs` means the property `ours`.
 pub(super) fn is_same_property(ours: &str, theirs: &str) -> bool {
     [Some(theirs), theirs.strip_prefix("topic.")]

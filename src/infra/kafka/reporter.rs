@@ -1,39 +1,32 @@
-//! The context of every client: what librdkafka calls to log, to report an error and to ask for a token.
+//! The context of every client: what librdkafka calls to log and to report an error.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rdkafka::ClientContext;
-use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::msk;
-
 /// Keeps a client's last error, which says far more than the time-out that follows it.
+#[derive(Default)]
 pub(super) struct Reporter<T = ()> {
     /// What the callbacks of one kind of client collect, such as rebalances.
     collected: Mutex<T>,
     last_error: Mutex<Option<String>>,
     was_called: AtomicBool,
-    signs_for_msk: bool,
 }
 
 impl Reporter {
-    /// Serves the events of a consumer that fetches nothing, or nothing yet. A new one asks for its token this way.
+    /// Serves the events of a consumer that fetches nothing.
     pub fn serve(consumer: &BaseConsumer<Self>) {
         while consumer.context().skip_reports(|| consumer.poll(Duration::ZERO)).is_some() {}
     }
 }
 
-impl<T: Default> Reporter<T> {
-    pub fn new(signs_for_msk: bool) -> Self {
-        Self { collected: Mutex::default(), last_error: Mutex::default(), was_called: false.into(), signs_for_msk }
-    }
-
+impl<T> Reporter<T> {
     pub fn collected(&self) -> MutexGuard<'_, T> {
         self.collected.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -62,13 +55,6 @@ impl<T: Default> Reporter<T> {
 }
 
 impl<T: Send> ClientContext for Reporter<T> {
-    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
-
-    fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        self.was_called.store(true, Ordering::Relaxed);
-        if self.signs_for_msk { msk::token() } else { Err("set sasl.oauthbearer.method to oidc or aws-msk-iam".into()) }
-    }
-
     // The clients would each repeat one outage; the loop reports it once, as a stall.
     fn log(&self, _level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.was_called.store(true, Ordering::Relaxed);

@@ -7,9 +7,10 @@ use rdkafka::message::{Header, Message, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::types::RDKafkaErrorCode;
 
+use super::Connection;
+use super::native::{self, Supplied};
 use super::reporter::Reporter;
 use super::tuning::PRODUCING;
-use super::{Connection, native};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::record::Record;
 
@@ -39,7 +40,7 @@ impl ProducerContext for Reporter<Deliveries> {
 
 /// Writes records, outside any transaction unless a [`super::Publisher`] wraps it.
 pub struct Writer {
-    pub(super) producer: BaseProducer<Reporter<Deliveries>>,
+    pub(super) producer: Supplied<BaseProducer<Reporter<Deliveries>>>,
     pub(super) connection: Connection,
     least_patience: Duration,
 }
@@ -76,14 +77,8 @@ impl Writer {
     }
 
     pub(super) fn with_settings(connection: &Connection, settings: &[(&str, &str)]) -> Result<Self, Fault> {
-        let writer = Self {
-            producer: connection.client(&[PRODUCING, settings], connection.reporter())?,
-            connection: connection.clone(),
-            least_patience: Duration::ZERO,
-        };
-        // A new client asks for its token this way.
-        writer.serve_events();
-        Ok(writer)
+        let producer = connection.client(&[PRODUCING, settings])?;
+        Ok(Self { producer, connection: connection.clone(), least_patience: Duration::ZERO })
     }
 
     /// Queues a record for `partition`, or for its key's partition.

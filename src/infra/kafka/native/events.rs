@@ -10,7 +10,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::ffi::{NO_ERROR, Owned, c_string, millis, owned_text, rd};
+use super::ffi::{NO_ERROR, Owned, millis, owned_text, rd};
 use crate::infra::record::{Header, Record};
 
 /// What a consumer has to hand out.
@@ -44,7 +44,6 @@ pub fn fetch<C: ClientContext>(consumer: &Client<C>, wait: Duration) -> Option<F
                 }
                 rd::RD_KAFKA_EVENT_ERROR => return Some(end_or_failure(consumer, event.0)),
                 rd::RD_KAFKA_EVENT_LOG => log(consumer, event.0),
-                rd::RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH if C::ENABLE_REFRESH_OAUTH_TOKEN => renew_token(consumer),
                 _ => {}
             }
         }
@@ -106,35 +105,5 @@ unsafe fn log<C: ClientContext>(consumer: &Client<C>, event: *mut rd::rd_kafka_e
     unsafe {
         rd::rd_kafka_event_log(event, &mut facility, &mut message, &mut level);
         consumer.context().log(RDKafkaLogLevel::Debug, owned_text(facility).trim(), owned_text(message).trim());
-    }
-}
-
-/// Does what the safe API's poll does when librdkafka asks for a token.
-fn renew_token<C: ClientContext>(consumer: &Client<C>) {
-    let made = consumer.context().generate_oauth_token(None).map_err(|error| error.to_string());
-    let text = |text: &str| c_string(text).unwrap_or_default();
-    let client = consumer.native_ptr();
-    // SAFETY: the client is live, and librdkafka copies each text.
-    unsafe {
-        let set = made.and_then(|made| {
-            let (token, principal, none) = (text(&made.token), text(&made.principal_name), ptr::null_mut());
-            let (token, principal) = (token.as_ptr(), principal.as_ptr());
-            match rd::rd_kafka_oauthbearer_set_token(
-                client,
-                token,
-                made.lifetime_ms,
-                principal,
-                none,
-                0,
-                none.cast(),
-                0,
-            ) {
-                NO_ERROR => Ok(()),
-                _ => Err("the token is malformed, or has expired".into()),
-            }
-        });
-        if let Err(cause) = set {
-            rd::rd_kafka_oauthbearer_set_token_failure(client, text(&cause).as_ptr());
-        }
     }
 }

@@ -5,6 +5,7 @@ mod admin;
 mod embedded;
 mod events;
 mod ffi;
+mod tokens;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ pub(super) use events::{Fetched, fetch, to_record};
 use ffi::{NO_ERROR, Owned, c_string, millis, rd};
 use rdkafka::ClientContext;
 use rdkafka::client::Client;
+pub(super) use tokens::{HasHandle, Supplied, Token, supply};
 
 /// Whether everything was delivered in time. The safe `flush` always sleeps 100 ms.
 pub(super) fn flush<C: ClientContext>(producer: &Client<C>, timeout: Duration) -> bool {

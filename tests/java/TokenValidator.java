@@ -18,9 +18,13 @@ import javax.security.auth.login.AppConfigurationEntry;
 import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback;
+import org.apache.kafka.common.security.oauthbearer.internals.unsecured.OAuthBearerUnsecuredJws;
 
-/** Takes an MSK IAM token only if it bears the Signature Version 4 of one made-up secret key. */
-public class MskValidator implements AuthenticateCallbackHandler {
+/**
+ * Takes an unsigned JWT, or an MSK IAM token that bears the Signature Version 4 of one made-up secret key, until it expires.
+ * As on MSK, a role's session name is part of the principal. A made-up session token is "NAME/SECOND+=", with its expiry.
+ */
+public class TokenValidator implements AuthenticateCallbackHandler {
   private static final String SECRET = "made-up-secret";
 
   private record Token(String value, Set<String> scope, long lifetimeMs, String principalName, Long startTimeMs)
@@ -30,21 +34,36 @@ public class MskValidator implements AuthenticateCallbackHandler {
   public void handle(Callback[] callbacks) {
     for (Callback callback : callbacks) {
       if (callback instanceof OAuthBearerValidatorCallback validation) {
-        String token = validation.tokenValue();
-        if (isSigned(URI.create(new String(Base64.getUrlDecoder().decode(token), UTF_8)))) {
-          validation.token(new Token(token, Set.of(), System.currentTimeMillis() + 900_000, "service", null));
-        } else {
+        String value = validation.tokenValue();
+        Token token = value.contains(".") ? readJwt(value) : readMskToken(value);
+        if (token == null) {
           validation.error("access_denied", null, null);
+        } else if (token.lifetimeMs() <= System.currentTimeMillis()) {
+          System.out.println("An expired token was shown by " + token.principalName());
+          validation.error("expired", null, null);
+        } else {
+          validation.token(token);
         }
       }
     }
   }
 
-  private static boolean isSigned(URI url) {
+  private static Token readJwt(String value) {
+    var jwt = new OAuthBearerUnsecuredJws(value, "sub", "scope");
+    return new Token(value, Set.of(), jwt.lifetimeMs(), jwt.principalName(), null);
+  }
+
+  private static Token readMskToken(String value) {
+    URI url = URI.create(new String(Base64.getUrlDecoder().decode(value), UTF_8));
     Map<String, String> query = new TreeMap<>();
     for (String pair : url.getRawQuery().split("&")) {
       query.put(pair.split("=")[0], pair.split("=")[1]);
     }
+    String[] session = URLDecoder.decode(query.get("X-Amz-Security-Token"), UTF_8).split("[/+]");
+    return isSigned(url, query) ? new Token(value, Set.of(), Long.parseLong(session[1]) * 1000, session[0], null) : null;
+  }
+
+  private static boolean isSigned(URI url, Map<String, String> query) {
     String signature = query.remove("X-Amz-Signature");
     String scope = URLDecoder.decode(query.get("X-Amz-Credential"), UTF_8).split("/", 2)[1];
     boolean isForMsk = query.remove("User-Agent") != null
