@@ -1,6 +1,8 @@
 //! Once: one decision per escalation, whatever happens to instances, offsets and partitions.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_executor::block_on;
 use rdkafka::message::{Header, OwnedHeaders};
@@ -112,6 +114,31 @@ fn whoever_gains_a_partition_ends_the_transaction_that_is_open_under_its_id() {
     let _successor = cluster.start(&[]);
     assert_eq!(cluster.judge(&allows(1)[0]), "allowed");
     assert!(dead.commit_transaction(PATIENCE).is_err());
+}
+
+#[test]
+fn a_spare_id_is_used_for_just_as_long_as_the_usual_one_cannot_be() {
+    let cluster = approved(Cluster::new());
+    let (proxy, uses_spare) = (Proxy::to(&cluster.brokers), Arc::new(AtomicBool::new(true)));
+    let names = |request: &[u8], id: &[u8]| request.windows(id.len()).any(|bytes| bytes == id);
+    proxy.set(move |api, request| {
+        let is_usual = names(request, b"-partition-0") && !names(request, b"-spare");
+        if api == INIT_PRODUCER_ID && is_usual { Fate::Delay } else { Fate::Pass }
+    });
+    let _instance = cluster.start(&["--brokers", &proxy.address()]);
+    assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+
+    let noted = Arc::clone(&uses_spare);
+    proxy.set(move |api, request| {
+        if api == END_TXN {
+            noted.store(names(request, b"-spare"), Ordering::SeqCst);
+        }
+        Fate::Pass
+    });
+    wait_until("the usual id to be used again", || {
+        assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
+        !uses_spare.load(Ordering::SeqCst)
+    });
 }
 
 #[test]

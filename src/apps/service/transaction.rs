@@ -1,6 +1,7 @@
 //! Committing a plan, and finding out what happened when a commit went unanswered.
 
 use std::collections::BTreeSet;
+use std::mem::replace;
 use std::time::Instant;
 
 use precedent::engine::{CommitOutcome, Offsets};
@@ -18,6 +19,8 @@ pub(super) struct Transactions {
     topics: Topics,
     fencer: Fencer,
     publisher: Option<Publisher>,
+    /// [`Connection::departures`] when it was last looked at.
+    departures: u64,
     max_bytes: usize,
     /// The group's offsets for our partitions.
     committed: Offsets,
@@ -34,6 +37,7 @@ impl Transactions {
             topics: topics.clone(),
             fencer: Fencer::start(connection, topics)?,
             publisher: None,
+            departures: connection.departures(),
             max_bytes: MOST_PUBLISHED_BYTES,
             committed: Offsets::new(),
             in_doubt: None,
@@ -48,12 +52,20 @@ impl Transactions {
 
     /// Makes sure of a producer, if we own a partition. A new one first ends the transaction that its id had open.
     pub fn connect(&mut self, probe: &Probe) -> Result<(), Fault> {
-        self.publisher.take_if(|publisher| publisher.is_outdated());
+        let departures = self.connection.departures();
+        if replace(&mut self.departures, departures) != departures {
+            // The broker that dropped out may be frozen. Both the producer and its id would find that out only by waiting.
+            self.publisher = None;
+            self.fencer.use_spare();
+        } else if self.fencer.leave_spare() {
+            self.publisher = None;
+        }
         let Some(id) = self.fencer.transactional_id().filter(|_| self.publisher.is_none()) else { return Ok(()) };
         // Read again each time, as a lowered limit may be why the last producer failed.
         let written = self.topics.iter().filter(|(topic, _)| !matches!(topic, Topic::Resolved | Topic::Control));
         self.max_bytes = probe.largest_record(&Vec::from_iter(written.map(|(_, name)| name)))?;
-        self.publisher = Some(Publisher::start(&self.connection, &self.topics, &id, self.max_bytes)?);
+        let started = Publisher::start(&self.connection, &self.topics, &id, self.max_bytes);
+        self.publisher = Some(started.inspect_err(|_| self.fencer.use_spare())?);
         Ok(())
     }
 

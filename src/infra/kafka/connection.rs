@@ -77,7 +77,7 @@ impl Connection {
     }
 
     /// How many times a broker has been seen to fall out of sync.
-    pub(super) fn departures(&self) -> u64 {
+    pub fn departures(&self) -> u64 {
         self.observed.departures.load(Ordering::Relaxed)
     }
 

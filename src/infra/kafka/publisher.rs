@@ -27,8 +27,6 @@ pub struct Aborted {
 /// A transactional producer.
 pub struct Publisher {
     writer: Writer,
-    /// [`Connection::departures`] at its start.
-    departures: u64,
     topics: Topics,
     in_transaction: bool,
 }
@@ -41,7 +39,6 @@ impl Publisher {
         transactional_id: &str,
         max_bytes: usize,
     ) -> Result<Self, Fault> {
-        let departures = connection.departures();
         // librdkafka refuses a time-out that is longer than the transaction's.
         let timeout = TRANSACTION_TIMEOUT.max(connection.longest_of(&["socket.timeout.ms", "message.timeout.ms"]));
         let (timeout, max_bytes) = (timeout.as_millis().to_string(), max_bytes.to_string());
@@ -56,13 +53,7 @@ impl Publisher {
         connection.warm_up(writer.producer.client(), &topics.ledger);
         let started = writer.producer.init_transactions(connection.request_timeout() * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
-        Ok(Self { writer, departures, topics: topics.clone(), in_transaction: false })
-    }
-
-    /// Whether a broker has dropped out since it started. If that one is frozen, this producer may still have a
-    /// connection to it, and would find out only by waiting. A new producer is quicker.
-    pub fn is_outdated(&self) -> bool {
-        self.departures != self.writer.connection.departures()
+        Ok(Self { writer, topics: topics.clone(), in_transaction: false })
     }
 
     /// Whether anything has been sent and not committed.
