@@ -5,12 +5,11 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
 COPY . .
-# Such as msk-iam.
-ARG FEATURES=""
+ARG PROFILE=release
+# scripts/test-image runs the last line of this step.
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked --bin precedent --features "$FEATURES" \
-    && install -s target/release/precedent /usr/local/bin/precedent
+    cargo install --locked --path . --profile "$PROFILE" --root out && strip out/bin/precedent
 
 FROM debian:bookworm-slim
 RUN apt-get update \
@@ -18,7 +17,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 65532 --user-group --home-dir /var/lib/precedent --shell /usr/sbin/nologin precedent \
     && install -d -o precedent -g precedent /var/lib/precedent
-COPY --from=build /usr/local/bin/precedent /usr/local/bin/precedent
+COPY --from=build /src/out/bin/precedent /usr/local/bin/precedent
 # The defaults are loopback and the working directory, and neither suits a container.
 ENV PRECEDENT_HTTP=0.0.0.0:9464 PRECEDENT_STATE_DIR=/var/lib/precedent
 USER 65532:65532

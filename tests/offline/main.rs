@@ -22,7 +22,6 @@ mod generate;
 mod holds;
 mod hook;
 mod hook_check;
-mod image;
 mod invisible;
 mod large_settings;
 mod layout;
