@@ -132,7 +132,7 @@ kafka:
     certificateKey: user.crt
     privateKeyKey: user.key
   sasl:
-    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, or AWS_MSK_IAM with an image built for it.
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, or AWS_MSK_IAM.
     mechanism: ""
     # For OAUTHBEARER, this is the OIDC client id, and the password is the client secret.
     username: ""
