@@ -78,7 +78,8 @@ fn each_row_that_waits_is_announced_once_and_signed() {
     // A call is one row, whatever parts it has or shares.
     for (call, folders) in [("a", ["shared", "a1", "a2"]), ("b", ["shared", "b1", "b2"])] {
         let parts = folders.into_iter().enumerate().map(|(position, folder)| {
-            let marks = json!({"precedent": {"call": call, "part": {"of": call.repeat(64), "position": position}}});
+            let part = json!({"of": call.repeat(64), "position": position, "count": folders.len()});
+            let marks = json!({"precedent": {"call": call, "part": part}});
             let limits = json!({"maxUses": 1, "expiresAt": stamp(now_millis() + 3_600_000)});
             (call.to_owned(), with(with(ask(folder).request(), "/metadata", marks), "/constraints", limits))
         });
