@@ -15,6 +15,10 @@ const GROUPS: [(&str, &[&str]); 8] = [
 
 /// The same command line, with its commands listed by who uses them.
 pub(super) fn grouped(cli: Command) -> Command {
+    // The hook starts once for each tool call, and should not pay for a list that it never shows.
+    if std::env::args_os().nth(1).is_some_and(|name| cli.find_subcommand(name).is_some()) {
+        return cli;
+    }
     let groups = GROUPS.map(|(heading, names)| group(&cli, heading, names)).join("\n");
     let style = cli.get_styles().get_header();
     let options = format!("{style}Options:{style:#}\n{{options}}");
