@@ -151,7 +151,7 @@ impl Deployment {
         let page = Instance::spawn_as_is(command(&["review", "--config", &config]));
         service.wait_ready();
         gate.wait_ready();
-        page.wait_for_log("ready");
+        page.wait_for_log("INFO ready");
         Self { cluster, service, gate: Gate { instance: gate, url: format!("http://{address}") }, page, site, browser }
     }
 

@@ -38,7 +38,7 @@ impl Office {
     #[track_caller]
     pub fn start(&self, replica: usize, settings: &str, args: &[&str]) -> Instance {
         let instance = self.spawn(&self.config(replica, settings), args);
-        instance.wait_for_log("ready");
+        instance.wait_for_log("INFO ready");
         instance
     }
 

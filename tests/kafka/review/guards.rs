@@ -89,7 +89,7 @@ fn an_expired_session_answers_nothing_and_an_unverified_email_signs_nobody_in() 
     let review = office.spawn(&config, &[]);
     let path = office.raise(&ask("docs").of("ann@example.com").again());
     let request = office.url(&path);
-    review.wait_for_log("ready");
+    review.wait_for_log("INFO ready");
     let unverified = office.browser.person("unverified");
     unverified.sign_in(&request).sees("You could not be signed in").inspect("sign-in-failed");
     assert!(

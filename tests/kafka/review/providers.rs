@@ -26,7 +26,7 @@ fn config_with(office: &Office, issuer: &str, oidc: &str, settings: &str) -> Str
 
 fn start(office: &Office, config: &str, args: &[&str]) -> Instance {
     let review = office.spawn(config, args);
-    review.wait_for_log("ready");
+    review.wait_for_log("INFO ready");
     review
 }
 
