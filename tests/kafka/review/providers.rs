@@ -10,6 +10,7 @@ use crate::support::instance::Instance;
 use crate::support::manual::Page;
 use crate::support::records::ask;
 use crate::support::review::{Office, config};
+use crate::support::stub::Stub;
 use crate::support::{free_port, precedent, project, wait_until};
 
 /// The code in the last cell of a provider's row.
@@ -65,7 +66,17 @@ fn doctor_finds_what_would_keep_everyone_from_signing_in() {
     let good = office.config(0, "");
     assert_eq!(problems(&office, &good), [""; 0]);
     let post_only = office.browser.provider_like("Zitadel", &office.sites);
+    let no_tokens = Stub::start(|request| {
+        let host = request.head.lines().find_map(|line| line.strip_prefix("host: ")).unwrap();
+        let url = format!("http://{host}");
+        // This serves as its metadata and as its keys.
+        let found = json!({"issuer": url, "authorization_endpoint": url, "token_endpoint": url, "jwks_uri": url,
+            "response_types_supported": ["code"], "subject_types_supported": ["public"],
+            "id_token_signing_alg_values_supported": ["RS256"], "keys": []});
+        if request.head.starts_with("GET") { (200, found.to_string()) } else { (500, String::new()) }
+    });
     for (config, why) in [
+        (good.replace(&office.issuer, &no_tokens.url), "token endpoint"),
         (good.replace("session_secret", "# session_secret"), "set `session_secret`"),
         (good.replace(&office.issuer, &format!("http://127.0.0.1:{}", free_port())), "can't use the OpenID Connect"),
         (good.replace("the client's secret", "an old one"), "does not accept"),

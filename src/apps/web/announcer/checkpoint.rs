@@ -19,6 +19,8 @@ const STEP_MILLIS: i64 = 60_000;
 #[serde(rename_all = "camelCase")]
 pub struct Checkpoint {
     version: u32,
+    /// The digest of [`super::Routes`]. Under other routes, a row may be due that nobody was to be told of.
+    routes: Digest,
     /// Every event before this is done with.
     since: Timestamp,
     /// So are the events with these fingerprints, and the earlier ones of their rows.
@@ -30,6 +32,7 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// `done` has the last finished event of each row.
     pub fn new(
+        routes: Digest,
         oldest_untold: Option<Timestamp>,
         done: impl Iterator<Item = (RowId, Event, Timestamp)>,
         begun_until: Timestamp,
@@ -42,17 +45,18 @@ impl Checkpoint {
         let mut recent = Vec::from_iter(done.filter(|&(.., at)| at >= since));
         recent.sort_by_key(|&(.., at)| Reverse(at));
         let done = recent.into_iter().take(MOST_LISTED).map(|(row, event, _)| fingerprint(row, event)).collect();
-        Self { version: VERSION, since, done, begun_until }
+        Self { version: VERSION, routes, since, done, begun_until }
     }
 
-    /// With none that can be read, nothing has been announced.
-    pub fn parse(json: &str) -> Self {
+    /// With none that can be read, or one for other routes, nothing has been announced.
+    pub fn parse(json: &str, routes: Digest) -> Self {
         let read = serde_json::from_str(json).ok().filter(|it: &Self| it.version == VERSION);
         if read.is_none() && !json.is_empty() {
             tracing::warn!("can't read what has been announced, so all that waits is announced again");
         }
-        read.unwrap_or(Self {
+        read.filter(|it| it.routes == routes).unwrap_or(Self {
             version: VERSION,
+            routes,
             since: Timestamp::MIN,
             done: BTreeSet::new(),
             begun_until: Timestamp::MIN,
@@ -85,6 +89,8 @@ mod tests {
 
     use super::*;
 
+    const ROUTES: Digest = Digest([0; 32]);
+
     fn noon() -> Timestamp {
         "2026-10-03T12:00:00Z".parse().unwrap()
     }
@@ -97,18 +103,19 @@ mod tests {
     fn it_fits_beside_an_offset_and_never_covers_what_is_untold() {
         let untold_at = noon().minus(Duration::from_secs(3600));
         let done = (1..5000).map(|number| (row(number), Event::Waiting, noon()));
-        let json = Checkpoint::new(Some(untold_at), done, noon(), noon()).to_json();
-        let read = Checkpoint::parse(&json);
+        let json = Checkpoint::new(ROUTES, Some(untold_at), done, noon(), noon()).to_json();
+        let read = Checkpoint::parse(&json, ROUTES);
         assert!(json.len() <= 4096, "{}", json.len());
         assert!(read.covers(row(1), Event::Waiting, noon()) && !read.covers(row(1), Event::Reminder, noon()));
         assert!(!read.covers(row(0), Event::Waiting, untold_at));
         assert!(read.covers(row(0), Event::Waiting, untold_at.minus(Timestamp::TICK)));
+        assert!(!Checkpoint::parse(&json, Digest([1; 32])).covers(row(0), Event::Waiting, untold_at.minus(CLOCK_SKEW)));
     }
 
     #[test]
     fn a_stored_one_is_read_whole() {
-        let read = Checkpoint::parse(include_str!("../../../../tests/data/formats/4/announced.json"));
+        let read = Checkpoint::parse(include_str!("../../../../tests/data/formats/4/announced.json"), ROUTES);
         let row = RowId { escalation: EscalationId::MIN, reopened_at: None };
-        assert_eq!(read, Checkpoint::new(None, [(row, Event::Waiting, noon())].into_iter(), noon(), noon()));
+        assert_eq!(read, Checkpoint::new(ROUTES, None, [(row, Event::Waiting, noon())].into_iter(), noon(), noon()));
     }
 }

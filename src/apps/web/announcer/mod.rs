@@ -132,7 +132,7 @@ impl<'a> Announcer<'a> {
     fn take_over(&mut self) {
         match self.leadership.read_note() {
             Ok(note) => {
-                let checkpoint = Checkpoint::parse(&note);
+                let checkpoint = Checkpoint::parse(&note, self.rows.routes.digest);
                 self.rows.resume(&checkpoint);
                 self.saved = Some(checkpoint);
                 tracing::info!("this replica sends the announcements");

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use precedent::contract::{Address, FoldedAddress};
+use precedent::contract::{Address, Digest, FoldedAddress};
 
 use super::webhook::Webhook;
 use crate::infra::config::{ReviewConfig, WebhookConfig};
 
 pub struct Routes {
+    /// Of the settings that say who is told, and how soon.
+    pub digest: Digest,
     named: Vec<Arc<Webhook>>,
     by_owner: HashMap<FoldedAddress, Arc<Webhook>>,
     for_the_rest: Option<Arc<Webhook>>,
@@ -39,7 +41,9 @@ impl Routes {
             "[review.webhook] is for everyone who has no other; `owners` goes in a [review.webhooks.NAME]"
         );
         let for_the_rest = config.webhook.as_ref().map(|it| open("review.webhook".into(), it)).transpose()?;
-        Ok(Self { named, by_owner, for_the_rest })
+        let all = config.webhooks.values().chain(&config.webhook);
+        let digest = Digest::of_json(&Vec::from_iter(all.map(|it| (&it.owners, it.after))));
+        Ok(Self { digest, named, by_owner, for_the_rest })
     }
 
     pub fn webhooks(&self) -> impl Iterator<Item = &Arc<Webhook>> {

@@ -22,7 +22,7 @@ use crate::infra::view::{KnownEscalation, View};
 type Asks<'a> = HashMap<Ask<'a>, Vec<&'a KnownEscalation>>;
 
 pub struct Rows {
-    routes: Routes,
+    pub routes: Routes,
     /// Those that have ended are kept for a while, since this replica may become the leader.
     rows: BTreeMap<RowId, Row>,
     has_looked: bool,
@@ -66,7 +66,7 @@ impl Rows {
         let done = self.rows.values().filter_map(|row| Some((row.id, row.last_done()?)));
         let done = done.map(|(row, (event, at))| (row, event, at));
         let begun_until = self.rows.values().filter(|row| row.is_overdue).map(|row| row.opened_at).max();
-        Checkpoint::new(oldest_untold, done, begun_until.unwrap_or(Timestamp::MIN), now)
+        Checkpoint::new(self.routes.digest, oldest_untold, done, begun_until.unwrap_or(Timestamp::MIN), now)
     }
 
     pub fn resume(&mut self, checkpoint: &Checkpoint) {

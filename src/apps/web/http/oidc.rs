@@ -72,13 +72,12 @@ impl Provider {
         let exchange = self.client.exchange_code(AuthorizationCode::new("precedent-doctor".into()))?;
         let exchange = exchange.set_pkce_verifier(PkceCodeChallenge::new_random_sha256().1);
         match exchange.request(&|request| self.access.call(request)) {
-            Err(RequestTokenError::ServerResponse(reply))
-                if matches!(reply.error().as_ref(), "invalid_client" | "unauthorized_client") =>
-            {
-                bail!("the provider does not accept `client_id`, `client_secret` and `client_auth`: {reply}")
-            }
-            Err(RequestTokenError::Request(error)) => Err(error).context("can't reach the provider's token endpoint"),
-            _ => Ok(()),
+            Ok(_) => Ok(()),
+            Err(RequestTokenError::ServerResponse(reply)) => match reply.error().as_ref() {
+                "invalid_grant" | "invalid_request" => Ok(()),
+                _ => bail!("the provider does not accept `client_id`, `client_secret` and `client_auth`: {reply}"),
+            },
+            Err(error) => Err(error).context("can't use the provider's token endpoint"),
         }
     }
 
