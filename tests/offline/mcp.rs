@@ -100,6 +100,21 @@ fn it_passes_on_an_allowed_call_and_all_else_untouched_and_answers_the_rest_in_e
 }
 
 #[test]
+fn a_resource_is_asked_about_only_if_it_is_a_file() {
+    let gate = gate_by_tool();
+    let session = Session::start(&gate, &["--", "cat", "-u"]);
+    let read = |uri| json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": uri}}).to_string();
+    assert_eq!(session.exchange(read("ui://chart")), read("ui://chart"));
+    assert!(gate.requests().is_empty());
+    assert_eq!(session.exchange(read("file:///reports/open")), read("file:///reports/open"));
+    for uri in ["file:///reports/shut", " Fi\tle:///reports/open"] {
+        let reply = session.exchange(read(uri)).parse::<Value>().unwrap();
+        assert_eq!(reply["error"]["message"], "The gate denied this call. It is denied.", "{uri}");
+    }
+    assert_eq!(session.end(), (0, vec![]));
+}
+
+#[test]
 fn a_line_that_a_server_could_read_in_another_way_never_reaches_it() {
     let gate = Stub::start(|_| gate_reply("allowed"));
     let session = Session::start(&gate, &["--", "cat"]);
@@ -117,6 +132,7 @@ fn a_line_that_a_server_could_read_in_another_way_never_reaches_it() {
         (with_params(r#"{"name":"open"},"Params":{"name":"shut"}"#), -32602),
         (with_params(r#"{"name":"open","arguments":{"a":5000,"a":5}}"#), -32602),
         (with_params(r#"["open"]"#), -32602),
+        (r#"{"id":1,"method":"resources/read","params":{"uri":"a:b","URI":"file:///b"}}"#.into(), -32602),
         ("x".repeat(65 << 20), -32600),
     ] {
         assert_eq!(session.exchange(&line).parse::<Value>().unwrap()["error"]["code"], code, "{line:.200}");

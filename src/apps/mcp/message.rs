@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+const CALL_TOOL: &str = "tools/call";
+const READ_RESOURCE: &str = "resources/read";
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 const INVALID_PARAMS: i32 = -32602;
@@ -17,7 +19,7 @@ const INVALID_PARAMS: i32 = -32602;
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 pub(super) enum Message {
-    Call(ToolCall),
+    Call(Call),
     /// With the key of the request.
     Cancellation(String),
     Other,
@@ -25,12 +27,22 @@ pub(super) enum Message {
     Refused(Vec<u8>),
 }
 
-pub(super) struct ToolCall {
+/// A request that goes on only if the gate allows it.
+pub(super) struct Call {
     id: Box<RawValue>,
-    pub tool: String,
-    /// As JSON.
-    pub arguments: String,
+    pub target: Target,
     needs_result_type: bool,
+}
+
+pub(super) enum Target {
+    /// The arguments are JSON.
+    Tool {
+        name: String,
+        arguments: String,
+    },
+    Resource {
+        uri: String,
+    },
 }
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
@@ -57,13 +69,15 @@ impl Message {
         };
         let params = || serde_json::from_str::<Fields>(fields.get("params")?.get()).ok();
         match (method.as_deref(), id) {
-            (Some("tools/call"), None) => refused(None, INVALID_REQUEST, "A call needs an `id`."),
-            (Some("tools/call"), Some(id)) => match check_json(line) {
+            (Some(CALL_TOOL | READ_RESOURCE), None) => refused(None, INVALID_REQUEST, "A request needs an `id`."),
+            (Some(method @ (CALL_TOOL | READ_RESOURCE)), Some(id)) => match check_json(line) {
                 Ok(()) => {
-                    let params = params().filter(|_| !has_lookalike(&fields, &["params"]));
-                    let why = "A call has one `name`, which is text, and at most one `arguments`.";
-                    let call = params.and_then(|params| ToolCall::new(id, &params));
-                    call.map_or_else(|| refused(Some(id), INVALID_PARAMS, why), Self::Call)
+                    let params = params().filter(|_| !has_lookalike(&fields, &["params"])).unwrap_or_default();
+                    match if method == CALL_TOOL { Target::tool(&params) } else { Target::resource(&params) } {
+                        Ok(Target::Resource { uri }) if !names_a_file(&uri) => Self::Other,
+                        Ok(target) => Self::Call(Call::new(id, target, &params)),
+                        Err(why) => refused(Some(id), INVALID_PARAMS, why),
+                    }
                 }
                 Err(fault) => refused(Some(id), INVALID_PARAMS, &fault.to_string()),
             },
@@ -79,17 +93,33 @@ impl Message {
     }
 }
 
-impl ToolCall {
-    fn new(id: &RawValue, params: &Fields) -> Option<Self> {
-        let meta = params.get("_meta").and_then(|meta| serde_json::from_str::<Fields>(meta.get()).ok());
+impl Target {
+    fn tool(params: &Fields) -> Result<Self, &'static str> {
+        let name = text_of(params, "name").filter(|_| !has_lookalike(params, &["name", "arguments"]));
+        let name = name.ok_or("A call has one `name`, which is text, and at most one `arguments`.")?;
         let arguments = params.get("arguments").map(|it| it.get()).filter(|it| *it != "null").unwrap_or("{}");
-        let call = Self {
-            id: id.to_owned(),
-            tool: serde_json::from_str(params.get("name")?.get()).ok()?,
-            arguments: arguments.to_owned(),
-            needs_result_type: meta.is_some_and(|meta| meta.contains_key(VERSION_KEY)),
-        };
-        (!has_lookalike(params, &["name", "arguments"])).then_some(call)
+        Ok(Self::Tool { name, arguments: arguments.to_owned() })
+    }
+
+    fn resource(params: &Fields) -> Result<Self, &'static str> {
+        let uri = text_of(params, "uri").filter(|_| !has_lookalike(params, &["uri"]));
+        Ok(Self::Resource { uri: uri.ok_or("A read has one `uri`, which is text.")? })
+    }
+}
+
+fn text_of(fields: &Fields, name: &str) -> Option<String> {
+    serde_json::from_str(fields.get(name)?.get()).ok()
+}
+
+/// Parsers of URLs skip spaces and control characters, and ignore the case of a scheme.
+fn names_a_file(uri: &str) -> bool {
+    String::from_iter(uri.chars().filter(|&c| c > ' ').take(5)).eq_ignore_ascii_case("file:")
+}
+
+impl Call {
+    fn new(id: &RawValue, target: Target, params: &Fields) -> Self {
+        let meta = params.get("_meta").and_then(|meta| serde_json::from_str::<Fields>(meta.get()).ok());
+        Self { id: id.to_owned(), target, needs_result_type: meta.is_some_and(|meta| meta.contains_key(VERSION_KEY)) }
     }
 
     /// What its cancellation shares with it.
@@ -97,8 +127,11 @@ impl ToolCall {
         key_of(&self.id).unwrap_or_default()
     }
 
-    /// A result and not an error, so that the model reads it.
+    /// For a tool it is a result and not an error, so that the model reads it. A resource has no such result.
     pub fn stopped(&self, reason: &str) -> Vec<u8> {
+        if let Target::Resource { .. } = self.target {
+            return error(Some(&self.id), INVALID_REQUEST, reason);
+        }
         let content = json!([{"type": "text", "text": reason}]);
         let result = match self.needs_result_type {
             true => json!({"content": content, "isError": true, "resultType": "complete"}),

@@ -17,7 +17,7 @@ use precedent::tools::Mapping;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::message::{Message, ToolCall};
+use super::message::{Call, Message, Target};
 use super::pipes::{as_one_line, client_lines, pass_on_lines, write_lines};
 use super::server::Server;
 use crate::infra::caller::{CallerSettings, Decision, GateClient, RealDisk, ask};
@@ -41,7 +41,7 @@ enum Event {
 }
 
 struct WaitingCall {
-    call: ToolCall,
+    call: Call,
     line: Vec<u8>,
     is_cancelled: AtomicBool,
 }
@@ -126,7 +126,7 @@ impl Session {
         }
     }
 
-    fn begin(&mut self, call: ToolCall, line: Vec<u8>) {
+    fn begin(&mut self, call: Call, line: Vec<u8>) {
         if self.waiting.contains_key(&call.key()) {
             return self.reply(call.id_in_use());
         }
@@ -169,7 +169,10 @@ impl Session {
 impl Judge {
     fn decide(&self, WaitingCall { call, is_cancelled, .. }: &WaitingCall) -> Decision {
         let disk = RealDisk::new(&self.settings);
-        let map = || self.mapping.mcp_call(&self.server, &call.tool, &call.arguments, &disk);
+        let map = || match &call.target {
+            Target::Tool { name, arguments } => self.mapping.mcp_call(&self.server, name, arguments, &disk),
+            Target::Resource { uri } => Mapping::mcp_file_resource(&self.server, uri, &disk),
+        };
         ask(&self.settings, map, || !is_cancelled.load(Ordering::Relaxed))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use super::amount::Amount;
@@ -9,7 +10,7 @@ use super::arguments::{Argument, Value};
 use super::asks::{Asking, Asks, Deed, Unaskable};
 use super::disk::{Access, Disk};
 use super::files::absolute;
-use super::json::{Json, Object};
+use super::json::{Json, Object, quoted};
 use super::segments::{Kind, Part};
 use crate::contract::{Scope, Violation, fold};
 
@@ -151,6 +152,25 @@ impl Mapping {
     pub fn mcp_call(&self, server: &str, tool: &str, arguments: &str, disk: &dyn Disk) -> Result<Asks, Unaskable> {
         let mut asking = Asking::new(disk);
         self.ask_mcp(server, tool, &Object::read(arguments.as_bytes())?, &mut asking)?;
+        asking.finish()
+    }
+
+    /// A `resources/read` of a `file:` URI. It asks to read that file, or else is a call with that one argument.
+    pub fn mcp_file_resource(server: &str, uri: &str, disk: &dyn Disk) -> Result<Asks, Unaskable> {
+        let mut asking = Asking::new(disk);
+        match uri.strip_prefix("file://").filter(|path| path.starts_with('/')) {
+            Some(path) => {
+                let decoded = percent_decode_str(path.split(['?', '#']).next().unwrap_or(path)).decode_utf8_lossy();
+                asking.ask_file(&absolute(&decoded, None, disk)?, Access::Read, Scope::Exact)?;
+                // Some servers take the URI as it stands.
+                asking.ask_file(&absolute(path, None, disk)?, Access::Read, Scope::Exact)?;
+            }
+            None => {
+                let uri = Argument { name: "uri".into(), value: Value::Json(quoted(uri)) };
+                let parts = [Kind::Plain.of(server), Kind::Plain.of("resources/read"), uri.part()];
+                asking.ask(Deed::Call, &parts, Scope::Exact)?;
+            }
+        }
         asking.finish()
     }
 
