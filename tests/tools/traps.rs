@@ -305,3 +305,40 @@ fn shared_hosts_and_http_redirects() {
         &["fetch web:/shared.example/https:443/ann/**"]
     ));
 }
+
+#[test]
+fn a_refused_file_in_a_folder_that_a_program_goes_through() {
+    let reaches = |line: &str, refusal: &str| meets(&bash(line), &place(refusal));
+    let (env, source) = ("read files:/work/app/.env", "read files:/work/app/src/main.rs");
+    for line in ["grep -rn x .", "grep -R x", "grep --recursive x ..", "grep -d recurse x .", "rg x", "rg src"] {
+        assert!(reaches(line, env), "{line}");
+    }
+    for line in ["cd src && rg x ..", "rg -e x .", "tar cf /b .", "cp -a ../a* /b", "a | rg x .", "rg $x ."] {
+        assert!(reaches(line, env), "{line}");
+    }
+    for line in ["grep -rn x src", "rg -n x s*", "rg --regexp=x src"] {
+        assert!(reaches(line, source), "{line}");
+    }
+    for line in ["grep -rn x src", "rg -n x s*", "rg x a.txt", "a | rg x", "grep x .", "cp /b .", "rm -r src"] {
+        assert!(!reaches(line, env), "{line}");
+    }
+    assert!(reaches("grep -r x out", "read files:/secret/deep/b"));
+
+    let kept = "write files:/work/app/src/main.rs";
+    assert!(reaches("rm -rf src", kept) && !reaches("rm -f src", kept) && !reaches("grep -r x src", kept));
+    assert_opaque(&["grep -r x /home/ann", "rm -r ."]);
+}
+
+#[test]
+fn a_file_that_is_read_as_a_resource() {
+    let read = |uri| Mapping::mcp_file_resource("docs", uri, &Files::usual());
+    assert_eq!(asked(read("file:///work/app/notes")), ["read /work/app/notes", "read /secret/notes"]);
+    for uri in ["file:///work/app/%2eenv", "file:///work/app/src/%2E%2E/.env#top", "file:///work/app/x#/../.env"] {
+        assert!(meets(&read(uri).unwrap(), &place("read files:/work/app/.env")), "{uri}");
+    }
+    for uri in ["file://localhost/work/app/a.txt", "FILE:/work/app/a.txt", "file://plans/q3"] {
+        let asks = read(uri).unwrap();
+        assert_sound(&asks);
+        assert!(!is_covered(&asks, &[]) && phrases(&asks.questions)[0].contains(uri), "{uri}");
+    }
+}

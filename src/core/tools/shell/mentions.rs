@@ -1,7 +1,7 @@
 //! What a command's words may name. None of it is asked about, but a refusal of any of it stops the command.
 
 use super::commands::Simple;
-use super::programs::{least_prefix, makes_files};
+use super::programs::{Descent, descent, least_prefix, makes_files};
 use super::word::Word;
 use crate::contract::Scope;
 use crate::tools::asks::{Asking, Deed, Unaskable};
@@ -50,8 +50,50 @@ impl Asking<'_> {
                     self.mention_file(&joined(folder, &name), &ANY_ACCESS, Scope::Exact)?;
                 }
             }
+            if let Some(descent) = descent(&program, &Vec::from_iter(arguments.iter().map(Word::text)), simple.is_fed) {
+                names_settings |= self.mention_descent(descent, arguments, folder)?;
+            }
         }
         Ok(names_settings)
+    }
+
+    /// All that is below the folders that a program such as `grep -r` goes through.
+    fn mention_descent(&mut self, descent: Descent, arguments: &[Word], folder: &str) -> Result<bool, Unaskable> {
+        let (access, patterns) = match descent {
+            Descent::Search => (Access::Read, 1),
+            Descent::Copy => (Access::Read, 0),
+            Descent::Removal => (Access::Delete, 0),
+        };
+        // An owner who refused to have a file changed does not want it removed.
+        let accesses: &[Access] = if access == Access::Delete { &[Access::Write, Access::Delete] } else { &[access] };
+        let mut folders = Vec::new();
+        let mut starts_here = patterns > 0;
+        for (at, word) in arguments.iter().filter(|word| !word.text().starts_with('-')).enumerate() {
+            for path in self.paths_of(word, folder)? {
+                let entry = self.disk.entry(&target_of(&path, self.disk)?);
+                starts_here &= at < patterns || entry == Entry::Missing;
+                // The pattern may have come with an option, so the first operand may be a folder too.
+                folders.extend((entry == Entry::Folder).then_some(path));
+            }
+        }
+        folders.extend(starts_here.then(|| folder.to_owned()));
+        let mut names_settings = false;
+        for folder in folders {
+            names_settings |= self.mention_file(&folder, accesses, Scope::Descendants)?;
+            let folder = target_of(&folder, self.disk)?;
+            names_settings |= !self.disk.settings_below(&folder, access).is_empty();
+        }
+        Ok(names_settings)
+    }
+
+    /// What a word would name, if it were meant as a file.
+    fn paths_of(&mut self, word: &Word, folder: &str) -> Result<Vec<String>, Unaskable> {
+        let word = self.expanded(word)?;
+        let text = word.text();
+        if !may_be_a_path(&text) {
+            return Ok(Vec::new());
+        }
+        word.glob().map_or_else(|| Ok(vec![joined(folder, &text)]), |glob| glob.expand(folder, self))
     }
 
     /// Guesses at the commands and files in an opaque line. Its owner sees all of it, so a miss lets nothing through.
@@ -125,7 +167,7 @@ impl Asking<'_> {
         let mut names_settings = false;
         for path in [Some(text), after('='), after('@'), after(':')].into_iter().chain(after_letters).flatten() {
             self.mention_url(path)?;
-            if path.is_empty() || path.len() > MAX_PATH_BYTES || path.split('/').any(|it| it.len() > MAX_NAME_BYTES) {
+            if !may_be_a_path(path) {
                 continue;
             }
             // Many programs expand a `~` themselves.
@@ -142,4 +184,8 @@ impl Asking<'_> {
         }
         Ok(names_settings)
     }
+}
+
+fn may_be_a_path(text: &str) -> bool {
+    !text.is_empty() && text.len() <= MAX_PATH_BYTES && text.split('/').all(|name| name.len() <= MAX_NAME_BYTES)
 }
