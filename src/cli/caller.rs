@@ -8,7 +8,7 @@ use crate::infra::caller::{CallerSettings, expand_home};
 
 #[derive(clap::Args)]
 pub(super) struct CallerArgs {
-    /// The gate's address. Use HTTPS unless it is on loopback
+    /// The gate's address, with HTTPS unless it is on loopback
     #[arg(long, value_name = "URL", env = "PRECEDENT_GATE")]
     gate: Option<String>,
 
@@ -29,6 +29,10 @@ pub(super) struct CallerArgs {
     /// Trust these certificates for the gate, in place of the system's
     #[arg(long, value_name = "FILE")]
     ca_file: Option<String>,
+
+    /// Allow plain HTTP beyond loopback, on a network that keeps it private, such as a service mesh
+    #[arg(long)]
+    plain_http: bool,
 }
 
 impl CallerArgs {
@@ -36,6 +40,6 @@ impl CallerArgs {
         let [token_file, ca_file, mapping_file] = [&self.token_file, &self.ca_file, &self.mapping]
             .map(|path| path.as_deref().filter(|path| !path.is_empty()).map(expand_home));
         let wait = Duration::from_secs(self.wait);
-        CallerSettings { gate: self.gate.clone(), token_file, ca_file, mapping_file, wait }
+        CallerSettings { gate: self.gate.clone(), token_file, ca_file, mapping_file, wait, plain_http: self.plain_http }
     }
 }

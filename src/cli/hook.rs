@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::Parser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use precedent::tools::Client;
@@ -117,7 +117,6 @@ fn check_hook(client: Client, hook: WiredHook) -> Vec<Result<String>> {
 fn check_gate(settings: &CallerSettings) -> Result<String> {
     settings.mapping().context("the mapping is broken")?;
     let gate = GateClient::new(settings)?;
-    ensure!(!gate.is_exposed(), "{} is plain HTTP, so others can read the token and forge replies", gate.origin());
     gate.check_token(GRACE)?;
     Ok(format!("{} is up, and knows the token", gate.origin()))
 }

@@ -220,3 +220,13 @@ fn its_own_files_are_settings_which_no_folders_approval_covers() {
     home.write("project/.mcp.json", r#"{"env": {"PRECEDENT_TOKEN": "secret-token"}}"#);
     assert!(asks_for_settings(search("project")));
 }
+
+#[test]
+fn the_token_leaves_loopback_in_plain_http_only_on_request() {
+    let (home, gate) = (Home::new(), Stub::start(|_| gate_reply("allowed")));
+    // This reaches the stub, though it is no address of loopback.
+    let (url, input) = (gate.url.replace("127.0.0.1", "0.0.0.0"), read(&home, "project/a"));
+    assert_denied(run(&mut hook(&home, &url, &["codex"]), &input), "--plain-http");
+    assert!(gate.requests().is_empty());
+    run(&mut hook(&home, &url, &["codex", "--plain-http"]), &input).ok();
+}

@@ -42,17 +42,19 @@ impl GateClient {
             .filter(|url| ["http", "https"].contains(&url.scheme()) && url.path().ends_with("/v1/calls"))
             .context("the gate's address must be like https://gate.example.com")?;
         let http = http_agent(settings.ca_file.as_deref()).map_err(anyhow::Error::msg)?;
-        Ok(Self { http, calls_url, token: settings.token()? })
+        let gate = Self { http, calls_url, token: settings.token()? };
+        ensure!(
+            gate.calls_url.scheme() == "https" || gate.is_on_loopback() || settings.plain_http,
+            "{} is plain HTTP, so others can read the token and forge replies; \
+             use HTTPS, or give --plain-http if the network keeps it private",
+            gate.origin()
+        );
+        Ok(gate)
     }
 
     /// The scheme, host and port.
     pub fn origin(&self) -> String {
         self.calls_url.origin().ascii_serialization()
-    }
-
-    /// Whether others on the network could read the token, or reply in the gate's place.
-    pub fn is_exposed(&self) -> bool {
-        self.calls_url.scheme() == "http" && !self.is_on_loopback()
     }
 
     fn is_on_loopback(&self) -> bool {

@@ -16,6 +16,8 @@ pub struct CallerSettings {
     pub mapping_file: Option<PathBuf>,
     /// For a human.
     pub wait: Duration,
+    /// Whether the gate may be reached without TLS beyond loopback.
+    pub plain_http: bool,
 }
 
 impl CallerSettings {
