@@ -50,6 +50,7 @@ fn the_curl_command_that_it_prints_is_allowed_and_another_folder_waits_for_ann()
     let args = ["demo", "--serve", "--page-port", &page, "--gate-port", &gate];
     let mut demo = Demo(binary().args(args).stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(demo.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let sign_in = lines.find(|line| line.starts_with("  http://")).unwrap();
     let curl = lines.find(|line| line.starts_with("  curl ")).unwrap();
     assert!(curl.contains(&format!("http://127.0.0.1:{gate}/v1/calls")), "{curl}");
     let run = |command: &str| {
@@ -65,8 +66,10 @@ fn the_curl_command_that_it_prints_is_allowed_and_another_folder_waits_for_ann()
     assert!(url.starts_with(&format!("http://127.0.0.1:{page}/requests/")), "{url}");
     let browser = Browser::start();
     let ann = browser.person("ann");
+    ann.open(sign_in.trim());
+    ann.click("Runs the shop").sees("Inbox");
     ann.open(url);
-    ann.click("Runs the shop").click("Approve once").sees("Approved once by you");
+    ann.click("Approve once").sees("Approved once by you");
     assert_eq!(run(&other)["outcome"], "allowed");
 }
 

@@ -24,9 +24,12 @@ fn every_page_of_the_demo_is_accessible_and_fits_a_phone() {
     let site = lines.find_map(|line| Some(format!("http://{}", line.split_once("http://")?.1))).unwrap();
     assert!(site.starts_with("http://127.0.0.1:"), "{site}");
     let agent = ureq::Agent::from(ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build());
-    assert_eq!(agent.get(format!("{site}/sign-in")).header("host", "other.invalid").call().unwrap().status(), 404);
+    let (keyless, _) = site.split_once('?').unwrap();
+    assert_eq!(agent.post(keyless).send_form([("user", "ann")]).unwrap().status(), 403);
 
     let ann = browser.person("ann");
+    assert_eq!(ann.open(&format!("{keyless}?key={}", "0".repeat(32))), 403);
+    ann.sees("Open the address that the demo printed").inspect("key-needed");
     ann.open(&site);
     ann.inspect("sign-in").click("Runs the shop").sees("4 requests").inspect("inbox");
     ann.click("broken lamp").sees("Spends or moves money").inspect("request-weighty");

@@ -188,6 +188,8 @@ pub struct SignInFields {
     pub fresh: bool,
     /// The sample reviewer, or the spelling of their address, that they picked.
     pub user: String,
+    /// From the address that the demo prints.
+    pub key: String,
 }
 
 /// What the provider sends a person back with.

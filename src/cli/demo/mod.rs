@@ -48,7 +48,7 @@ impl DemoArgs {
     }
 }
 
-/// Only on loopback, since the sample reviewers need no password.
+/// Only on loopback, since it is plain HTTP.
 fn listen(port: Option<u16>, option: &str) -> Result<TcpListener> {
     let port = port.unwrap_or(0);
     TcpListener::bind((Ipv4Addr::LOCALHOST, port))

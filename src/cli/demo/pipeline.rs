@@ -10,6 +10,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use precedent::matcher::Builtin;
 use strum::VariantArray;
+use uuid::Uuid;
 
 use super::client::DemoClient;
 use super::{samples, story};
@@ -39,7 +40,7 @@ pub fn run(listeners: Option<Listeners>) -> Result<()> {
     config.topics.verdicts = Some("escalation.verdicts".into());
     let broker = EmbeddedBroker::start(config.topics.all().map(|(_, name)| name))?;
     config.brokers = Some(broker.address().to_owned());
-    let serve = listeners.is_some();
+    let (serve, key) = (listeners.is_some(), Uuid::new_v4());
     if let Some(Listeners { page, gate }) = &listeners {
         config.gate.listen = gate.local_addr()?;
         samples::set_up_page(&mut config, page.local_addr()?, state.path())?;
@@ -50,14 +51,14 @@ pub fn run(listeners: Option<Listeners>) -> Result<()> {
     std::thread::scope(|scope| {
         let mut threads = vec![("service", scope.spawn(|| Ok(service::run(config, &telemetry, signals)?)))];
         if let Some(Listeners { page, gate }) = listeners {
-            let sign_in = SignIn::Samples(samples::REVIEWERS);
+            let sign_in = SignIn::Samples { reviewers: samples::REVIEWERS, key };
             threads.extend([
                 ("matchers", scope.spawn(|| match_requests(config, &state.path().join("match"), signals))),
                 ("review page", scope.spawn(move || web::run(config, page, sign_in, signals))),
                 ("gate", scope.spawn(move || gate::run(config, gate, signals))),
             ]);
         }
-        let told = perform(config, serve);
+        let told = perform(config, serve, key);
         signals.stop.store(true, Ordering::Relaxed);
         for (name, thread) in threads {
             thread.join().map_err(|_| anyhow!("the {name} panicked"))??;
@@ -72,7 +73,7 @@ fn match_requests(config: &Config, state_dir: &Path, signals: &Signals) -> Resul
     Ok(proposer::run_matchers(&config, matchers, &Telemetry::new()?, signals)?)
 }
 
-fn perform(config: &Config, serve: bool) -> Result<()> {
+fn perform(config: &Config, serve: bool, key: Uuid) -> Result<()> {
     let mut client = DemoClient::new(config)?;
     story::tell(&mut client)?;
     let mut out = terminal::stdout();
@@ -88,7 +89,7 @@ fn perform(config: &Config, serve: bool) -> Result<()> {
     writeln!(out, "The built-in matchers are running, so a bare request is enough. Try:\n")?;
     writeln!(out, "  echo '{}' | kcat -P -b {brokers} -t {}\n", story::sample_request(), topics.requested)?;
     writeln!(out, "Agents are waiting for an answer, and ask again each minute. Open the review page:\n")?;
-    writeln!(out, "  {}\n", config.review.url.as_deref().unwrap_or_default())?;
+    writeln!(out, "  {}/sign-in?key={}\n", config.review.url.as_deref().unwrap_or_default(), key.simple())?;
     writeln!(out, "To be an agent yourself, ask the gate. Ann has approved reading files/reports, so it allows:\n")?;
     writeln!(out, "  {}\n", sample_call(&config.gate, &token))?;
     writeln!(out, "Ask for another folder, and the call waits for her on the page. Once she approves, ask again.\n")?;

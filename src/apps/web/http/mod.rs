@@ -93,8 +93,7 @@ pub(super) fn routes(app: Arc<ReviewApp>, sign_in: SignIn) -> Result<Router> {
         .fallback(async || pages::notices::not_found().alone())
         .layer(from_fn_with_state(Arc::clone(&site), receive_and_count))
         .layer(csrf)
-        .layer(map_response(explain_forgery))
-        .layer(from_fn_with_state(Arc::clone(&site), keep_samples_local));
+        .layer(map_response(explain_forgery));
     let always = [
         (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -165,14 +164,5 @@ async fn explain_forgery(response: Response) -> Response {
     match response.extensions().get::<ProtectionError>() {
         Some(_) => pages::notices::forged().alone(),
         None => response,
-    }
-}
-
-/// Sample reviewers need no password, so another site must not reach them by pointing its own name at loopback.
-async fn keep_samples_local(State(site): SiteState, request: Request, next: Next) -> Response {
-    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    match site.sign_in {
-        SignIn::Samples(_) if protected_url(&format!("http://{host}")).is_err() => pages::notices::not_found().alone(),
-        _ => next.run(request).await,
     }
 }

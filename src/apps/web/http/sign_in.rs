@@ -10,6 +10,7 @@ use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::PrivateCookieJar;
 use precedent::contract::Address;
+use uuid::Uuid;
 
 use super::cookies::{Held, SESSION, SPELLING};
 use super::oidc::{Attempt, Provider};
@@ -22,14 +23,21 @@ use crate::infra::config::ReviewConfig;
 const TIME_TO_SIGN_IN: Duration = Duration::from_secs(600);
 /// Signing out of the browser waits no longer than this for Kafka.
 const TIME_TO_SIGN_OUT: Duration = Duration::from_secs(5);
-/// It must outlast the provider's own session. Browsers keep no cookie for longer.
-const SIGNED_OUT_FOR: Duration = Duration::from_secs(400 * 24 * 3600);
+/// Browsers keep no cookie for longer. A sign-out must outlast the provider's own session.
+const LONGEST_COOKIE: Duration = Duration::from_secs(400 * 24 * 3600);
+
+/// The cookie of a browser that has shown the demo's key.
+const HAS_KEY: &str = "demo";
 
 /// How people say who they are.
 pub enum SignIn {
     Provider(Box<Provider>),
     /// They pick one of these. No setting leads here: only the demo does, with its own broker.
-    Samples(&'static [SampleReviewer]),
+    Samples {
+        reviewers: &'static [SampleReviewer],
+        /// Only the demo's terminal shows it, so an agent on the same machine can't answer for its owner.
+        key: Uuid,
+    },
 }
 
 impl SignIn {
@@ -41,9 +49,13 @@ impl SignIn {
 
 pub(super) async fn begin(State(site): SiteState, headers: HeaderMap, Query(query): Query<SignInFields>) -> Response {
     let jar = site.cookies.jar(&headers);
-    let SignInFields { next, fresh: is_fresh, .. } = query;
+    let SignInFields { next, fresh: is_fresh, key: given, .. } = query;
     match &site.sign_in {
-        SignIn::Samples(samples) => notices::samples(samples, &next).alone(),
+        SignIn::Samples { reviewers, key } if given.parse() == Ok(*key) || has_key(&site, &jar) => {
+            (site.cookies.put(jar, HAS_KEY, (), LONGEST_COOKIE), notices::samples(reviewers, &next).alone())
+                .into_response()
+        }
+        SignIn::Samples { .. } => notices::key_needed().alone(),
         SignIn::Provider(_) if !may_sign_in(&site, &jar, is_fresh) => go_on(&site, jar, &next),
         SignIn::Provider(provider) => {
             let (url, attempt) = provider.begin(is_fresh);
@@ -67,7 +79,7 @@ pub(super) async fn finish(State(site): SiteState, headers: HeaderMap, Query(que
             _ if !query.error.is_empty() => bail!("the provider said {:.80}", query.error),
             _ if !may_sign_in(&site, &jar, attempt.is_fresh) => Ok(go_on(&site, jar, &next)),
             SignIn::Provider(provider) => Ok(admit(&site, jar, provider.finish(attempt, &query.code)?, &next)),
-            SignIn::Samples(_) => bail!("there is no provider"),
+            SignIn::Samples { .. } => bail!("there is no provider"),
         }
     });
     finished.await.map_err(anyhow::Error::from).flatten().unwrap_or_else(|error| {
@@ -81,10 +93,14 @@ pub(super) async fn pick_sample(
     headers: HeaderMap,
     Form(fields): Form<SignInFields>,
 ) -> Response {
-    let samples = if let SignIn::Samples(samples) = site.sign_in { samples } else { &[] };
-    let id = samples.iter().find(|it| it.user_id == fields.user).and_then(|it| it.user_id.parse().ok());
+    let SignIn::Samples { reviewers, .. } = site.sign_in else { return notices::not_found().alone() };
+    let jar = site.cookies.jar(&headers);
+    if !has_key(&site, &jar) {
+        return notices::key_needed().alone();
+    }
+    let id = reviewers.iter().find(|it| it.user_id == fields.user).and_then(|it| it.user_id.parse().ok());
     let Some(id) = id else { return notices::not_found().alone() };
-    let admit = move || admit(&site, site.cookies.jar(&headers), Address::Human(id), &fields.next);
+    let admit = move || admit(&site, jar, Address::Human(id), &fields.next);
     tokio::task::spawn_blocking(admit).await.unwrap_or_else(|_| notices::broken().alone())
 }
 
@@ -101,7 +117,7 @@ pub(super) async fn choose_spelling(
 pub(super) async fn sign_out(State(site): SiteState, headers: HeaderMap) -> Response {
     let jar = site.cookies.jar(&headers);
     let held = site.cookies.session(&jar);
-    let jar = site.cookies.put(jar, SESSION, Held::SignedOut, SIGNED_OUT_FOR);
+    let jar = site.cookies.put(jar, SESSION, Held::SignedOut, LONGEST_COOKIE);
     if let Some(Held::Session(session)) = held {
         let person = session.person.to_string();
         if let Err(error) = end_everywhere(site, session).await {
@@ -120,6 +136,10 @@ pub(super) async fn signed_out(Query(query): Query<SignInFields>) -> Response {
 async fn end_everywhere(site: Arc<Site>, session: Session) -> Result<()> {
     let ending = tokio::task::spawn_blocking(move || site.app.sign_out(&session));
     Ok(tokio::time::timeout(TIME_TO_SIGN_OUT, ending).await.context("Kafka did not answer in time")???)
+}
+
+fn has_key(site: &Site, jar: &PrivateCookieJar) -> bool {
+    site.cookies.get::<()>(jar, HAS_KEY).is_some()
 }
 
 /// Each attempt has a cookie of its own, so that several tabs can sign in at once. Finding it checks `state`.

@@ -110,6 +110,11 @@ pub fn sign_in_failed(next: &str) -> Page {
     notice(StatusCode::FORBIDDEN, "You could not be signed in", text, way_on(&sign_in_afresh(next), "Sign in"))
 }
 
+pub fn key_needed() -> Page {
+    let text = "Open the address that the demo printed in its terminal. The key in it keeps agents out of this page.";
+    notice(StatusCode::FORBIDDEN, "This is the demo", text, html! {})
+}
+
 /// A person whom the demo's sign-in page offers.
 pub struct SampleReviewer {
     pub user_id: &'static str,
