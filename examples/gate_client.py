@@ -8,7 +8,8 @@ import uuid
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
-from urllib.request import Request, urlopen
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
 
 # The owner sees this name before each tool's, where an MCP server's would be.
 SERVER = "app"
@@ -75,10 +76,16 @@ def objection(tool: str, arguments: dict[str, Any], wait: float = 0) -> str | No
 
 def post(body: dict[str, Any], timeout: float) -> Any:
     url = os.environ["PRECEDENT_GATE"].rstrip("/") + "/v1/calls"
+    address = urlsplit(url)
+    is_on_loopback = address.hostname in ("127.0.0.1", "::1", "localhost")
+    # Over plain HTTP, others on the way could read the token and forge the reply. So could a proxy.
+    if address.scheme != "https" and not is_on_loopback:
+        return {"outcome": "denied", "reason": "Beyond loopback, PRECEDENT_GATE must be HTTPS. Tell the user."}
+    opener = build_opener(ProxyHandler({} if is_on_loopback else None))
     request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
     request.add_unredirected_header("Authorization", f"Bearer {os.environ['PRECEDENT_TOKEN']}")
     try:
-        with urlopen(request, timeout=timeout) as response:
+        with opener.open(request, timeout=timeout) as response:
             return json.load(response)
     except HTTPError as error:
         return {"outcome": "denied", "reason": json.load(error)["reason"]}

@@ -112,6 +112,28 @@ fn a_mistake_in_the_file_is_named() {
     }
 }
 
+fn python_in_examples(script: &str) -> std::process::Command {
+    let mut python = std::process::Command::new("python3");
+    python.args(["-B", "-X", "utf8", "-c", script]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"));
+    python
+}
+
+#[test]
+fn the_python_example_sends_its_token_in_plain_http_only_on_loopback() {
+    // A listener that never accepts stands in for a proxy, and shows whether anything was sent.
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    proxy.set_nonblocking(true).unwrap();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    for (gate, told) in [("gate.invalid".to_owned(), "must be HTTPS"), (closed.to_string(), "could not be asked")] {
+        let mut python = python_in_examples("import gate_client as g; print(g.objection('t', {}))");
+        python.env("http_proxy", format!("http://{}", proxy.local_addr().unwrap())).env("no_proxy", "");
+        python.env("PRECEDENT_GATE", format!("http://{gate}")).env("PRECEDENT_TOKEN", "dummy");
+        let printed = String::from_utf8(python.output().unwrap().stdout).unwrap();
+        assert!(printed.contains(told), "{printed}");
+        assert!(proxy.accept().is_err());
+    }
+}
+
 #[test]
 fn the_python_example_asks_the_same_questions() {
     let texts = ["a/7", "50% * \\ \n ＊\u{7f}\u{202e}😀 ⟨more⟩"].map(|text| [text.to_owned(), text.repeat(20)]);
@@ -120,9 +142,7 @@ fn the_python_example_asks_the_same_questions() {
     let calls = Vec::from_iter(calls);
     let script =
         "import json, sys, gate_client as g; print(json.dumps([g.path_of('t', a) for a in json.loads(sys.argv[1])]))";
-    let mut python = std::process::Command::new("python3");
-    python.args(["-B", "-X", "utf8", "-c", script, &json!(calls).to_string()]);
-    let output = python.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).output().unwrap();
+    let output = python_in_examples(script).arg(json!(calls).to_string()).output().unwrap();
     let ours = calls.iter().map(|call| mcp("app", "t", &call.to_string()).unwrap().questions.remove(0).resource.path);
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap(), json!(Vec::from_iter(ours)));
 }
