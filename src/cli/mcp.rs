@@ -4,7 +4,7 @@ use super::Exit;
 use super::caller::CallerArgs;
 use crate::apps::mcp::{Server, proxy};
 
-/// Run an MCP server, and ask the gate before each call of its tools
+/// Run an MCP server, and ask the gate before it runs a tool or reads a file
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

@@ -326,7 +326,39 @@ fn a_refused_file_in_a_folder_that_a_program_goes_through() {
 
     let kept = "write files:/work/app/src/main.rs";
     assert!(reaches("rm -rf src", kept) && !reaches("rm -f src", kept) && !reaches("grep -r x src", kept));
+    assert!(reaches("mv src b", kept) && reaches("mv src b", source) && !reaches("mv a.txt src", kept));
     assert_opaque(&["grep -r x /home/ann", "rm -r ."]);
+}
+
+#[test]
+fn an_options_value_a_pattern_and_a_destination_are_not_folders_that_are_read() {
+    let reaches_env = |line: &str| meets(&bash(line), &place("read files:/work/app/.env"));
+    for line in [
+        "grep -r x --exclude-dir src",
+        "grep -rn -C 2 src",
+        "grep -r -e x -e src",
+        "rg -t rust src",
+        "rg -r x src",
+        "rg --unknown x src",
+        "cd src && grep -r -- -x ..",
+        "cd src && grep -r - ..",
+        "cd src && grep -rf patterns ..",
+        "cp -r -t /b .",
+    ] {
+        assert!(reaches_env(line), "{line}");
+    }
+    for line in [
+        "grep -rn // src",
+        "grep -r . src",
+        "grep -r -C 2 x src",
+        "grep -r -e x src",
+        "rg --hidden -t rust x src",
+        "rg --version",
+        "cp -r src .",
+        "rsync -a src/ .",
+    ] {
+        assert!(!reaches_env(line), "{line}");
+    }
 }
 
 #[test]
@@ -334,6 +366,9 @@ fn a_file_that_is_read_as_a_resource() {
     let read = |uri| Mapping::mcp_file_resource("docs", uri, &Files::usual());
     assert_eq!(asked(read("file:///work/app/notes")), ["read /work/app/notes", "read /secret/notes"]);
     for uri in ["file:///work/app/%2eenv", "file:///work/app/src/%2E%2E/.env#top", "file:///work/app/x#/../.env"] {
+        assert!(meets(&read(uri).unwrap(), &place("read files:/work/app/.env")), "{uri}");
+    }
+    for uri in ["file://localhost/work/app/.env", "FILE:/work/app/%2eenv", " file://other/work/app/.env"] {
         assert!(meets(&read(uri).unwrap(), &place("read files:/work/app/.env")), "{uri}");
     }
     for uri in ["file://localhost/work/app/a.txt", "FILE:/work/app/a.txt", "file://plans/q3"] {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
+use url::Url;
 
 use super::amount::Amount;
 use super::arguments::{Argument, Value};
@@ -155,7 +156,9 @@ impl Mapping {
         asking.finish()
     }
 
-    /// A `resources/read` of a `file:` URI. It asks to read that file, or else is a call with that one argument.
+    /// A `resources/read` of a `file:` URI. It asks to read that file.
+    ///
+    /// Servers differ on any spelling but `file:///…`, so such a URI is also a call with that one argument.
     pub fn mcp_file_resource(server: &str, uri: &str, disk: &dyn Disk) -> Result<Asks, Unaskable> {
         let mut asking = Asking::new(disk);
         match uri.strip_prefix("file://").filter(|path| path.starts_with('/')) {
@@ -166,9 +169,13 @@ impl Mapping {
                 asking.ask_file(&absolute(path, None, disk)?, Access::Read, Scope::Exact)?;
             }
             None => {
+                let url =
+                    Url::parse(uri).map_err(|_| Unaskable::path(uri, "is not a URL. Write file:/// and the path"))?;
                 let uri = Argument { name: "uri".into(), value: Value::Json(quoted(uri)) };
                 let parts = [Kind::Plain.of(server), Kind::Plain.of("resources/read"), uri.part()];
                 asking.ask(Deed::Call, &parts, Scope::Exact)?;
+                let path = percent_decode_str(url.path()).decode_utf8_lossy();
+                asking.ask_file(&absolute(&path, None, disk)?, Access::Read, Scope::Exact)?;
             }
         }
         asking.finish()

@@ -1,7 +1,8 @@
 //! What a command's words may name. None of it is asked about, but a refusal of any of it stops the command.
 
 use super::commands::Simple;
-use super::programs::{Descent, descent, least_prefix, makes_files};
+use super::descent::{Descent, descent};
+use super::programs::{least_prefix, makes_files};
 use super::word::Word;
 use crate::contract::Scope;
 use crate::tools::asks::{Asking, Deed, Unaskable};
@@ -50,38 +51,29 @@ impl Asking<'_> {
                     self.mention_file(&joined(folder, &name), &ANY_ACCESS, Scope::Exact)?;
                 }
             }
-            if let Some(descent) = descent(&program, &Vec::from_iter(arguments.iter().map(Word::text)), simple.is_fed) {
-                names_settings |= self.mention_descent(descent, arguments, folder)?;
+            if let Some(descent) = descent(&program, arguments, simple.is_fed) {
+                names_settings |= self.mention_descent(&descent, folder)?;
             }
         }
         Ok(names_settings)
     }
 
     /// All that is below the folders that a program such as `grep -r` goes through.
-    fn mention_descent(&mut self, descent: Descent, arguments: &[Word], folder: &str) -> Result<bool, Unaskable> {
-        let (access, patterns) = match descent {
-            Descent::Search => (Access::Read, 1),
-            Descent::Copy => (Access::Read, 0),
-            Descent::Removal => (Access::Delete, 0),
-        };
-        // An owner who refused to have a file changed does not want it removed.
-        let accesses: &[Access] = if access == Access::Delete { &[Access::Write, Access::Delete] } else { &[access] };
-        let mut folders = Vec::new();
-        let mut starts_here = patterns > 0;
-        for (at, word) in arguments.iter().filter(|word| !word.text().starts_with('-')).enumerate() {
+    fn mention_descent(&mut self, descent: &Descent, folder: &str) -> Result<bool, Unaskable> {
+        let mut folders = Vec::from_iter(descent.starts_here.then(|| folder.to_owned()));
+        for word in &descent.operands {
             for path in self.paths_of(word, folder)? {
-                let entry = self.disk.entry(&target_of(&path, self.disk)?);
-                starts_here &= at < patterns || entry == Entry::Missing;
-                // The pattern may have come with an option, so the first operand may be a folder too.
-                folders.extend((entry == Entry::Folder).then_some(path));
+                if self.disk.entry(&target_of(&path, self.disk)?) == Entry::Folder {
+                    folders.push(path);
+                }
             }
         }
-        folders.extend(starts_here.then(|| folder.to_owned()));
         let mut names_settings = false;
         for folder in folders {
-            names_settings |= self.mention_file(&folder, accesses, Scope::Descendants)?;
+            names_settings |= self.mention_file(&folder, descent.accesses, Scope::Descendants)?;
             let folder = target_of(&folder, self.disk)?;
-            names_settings |= !self.disk.settings_below(&folder, access).is_empty();
+            names_settings |=
+                descent.accesses.iter().any(|access| !self.disk.settings_below(&folder, *access).is_empty());
         }
         Ok(names_settings)
     }

@@ -1,6 +1,7 @@
 //! A command line as questions: one for each simple command, for the folder that it runs in, and for each redirect.
 
 mod commands;
+mod descent;
 mod mentions;
 mod programs;
 mod questions;

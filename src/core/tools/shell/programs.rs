@@ -34,30 +34,12 @@ const STEERING: &str = "HOME CDPATH PWD GLOBIGNORE BASH_ALIASES BASH_CMDS POSIXL
 /// These make the files that their words name, so even a plain word that names nothing yet is a file.
 const MAKERS: &str = "cp install ln mkdir mkfifo mv rsync tee touch truncate";
 
-/// These search all below the folders that they name, or else below the one that they run in.
-const SEARCHERS: &str = "ack ag rg rgrep";
-/// These do so with an option.
-const GREPS: &str = "egrep fgrep grep ugrep";
-/// These read all that is in the folders that they name.
-const ARCHIVERS: &str = "7z diff tar";
-/// These do so with an option.
-const COPIERS: &str = "cp rsync scp zip";
-
-/// What a program does to all that is below a folder.
-pub(super) enum Descent {
-    /// It reads it. Its first operand is a pattern, and with no other it starts in the folder that it runs in.
-    Search,
-    /// It reads it, in the folders that it names.
-    Copy,
-    Removal,
-}
-
-fn lists(list: &str, name: &str) -> bool {
+pub(super) fn lists(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
 /// `/usr/bin/Python3.12` is `python`.
-fn family(program: &str) -> String {
+pub(super) fn family(program: &str) -> String {
     let name = program.rsplit('/').next().unwrap_or(program).to_lowercase();
     let family = name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
     if family.is_empty() { name } else { family.to_owned() }
@@ -65,29 +47,6 @@ fn family(program: &str) -> String {
 
 pub(super) fn makes_files(program: &str) -> bool {
     lists(MAKERS, &family(program))
-}
-
-/// `is_fed` is whether the command reads from a pipe or a file.
-pub(super) fn descent(program: &str, arguments: &[String], is_fed: bool) -> Option<Descent> {
-    let has_letter = |word: &str, letters: &[char]| {
-        word.strip_prefix('-').is_some_and(|options| !options.starts_with('-') && options.contains(letters))
-    };
-    // `--recursive`, `--dereference-recursive` and `--archive` may be cut short, and grep takes `-d recurse`.
-    let has_option = |letters| {
-        let is_long =
-            |word: &str| ["--rec", "--der", "--arc"].iter().any(|it| word.starts_with(it)) || word.ends_with("recurse");
-        arguments.iter().any(|word| has_letter(word, letters) || is_long(word))
-    };
-    match family(program).as_str() {
-        // It then searches its input, unless it names a folder.
-        name if lists(SEARCHERS, name) && is_fed => Some(Descent::Copy),
-        name if lists(SEARCHERS, name) => Some(Descent::Search),
-        name if lists(GREPS, name) => has_option(&['r', 'R']).then_some(Descent::Search),
-        name if lists(ARCHIVERS, name) => Some(Descent::Copy),
-        name if lists(COPIERS, name) => has_option(&['r', 'R', 'a']).then_some(Descent::Copy),
-        "rm" => has_option(&['r', 'R']).then_some(Descent::Removal),
-        _ => None,
-    }
 }
 
 /// How many of a command's words an approval with any further arguments must fix. `None` for a wrapper.
