@@ -97,7 +97,8 @@ review:
 # `precedent gate`, which agents ask before each call. It needs `match`. Its limits go under `config.gate`.
 gate:
   enabled: false
-  # Where agents reach it, such as http://precedent-gate.agents.svc for its Service. It speaks plain HTTP.
+  # Where agents reach it, such as http://precedent-gate.agents.svc for its Service. It speaks plain HTTP, which
+  # `hook` and `mcp` accept only with --plain-http.
   url: ""
   replicas: 2
   # A stopping pod answers its waiting calls with `pending`, and needs up to 13 seconds in all.

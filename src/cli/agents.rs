@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::cluster::ClusterArgs;
 use super::operator::Operator;
 use super::{Exit, output};
-use crate::infra::client_settings::{ClientSettings, client_settings, save_token};
+use crate::infra::client_settings::{ClientSettings, client_settings, plain_http_notice, save_token};
 use crate::infra::config::GateConfig;
 use crate::infra::sample_call::sample_call;
 use crate::infra::store::{
@@ -145,6 +145,9 @@ fn show_client_settings(gate: &GateConfig, name: &str) -> Result<()> {
     writeln!(out, "To put a client behind the gate, save the token where the agent runs:\n\n{}\n", save_token(name))?;
     for ClientSettings { client, instruction, text } in client_settings(gate, name) {
         writeln!(out, "{client}: {instruction}\n\n{text}\n")?;
+    }
+    if let Some(notice) = plain_http_notice(gate) {
+        writeln!(out, "{notice}")?;
     }
     Ok(writeln!(out, "Then run `precedent hook --check` there.")?)
 }

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use url::Url;
 
 use crate::infra::config::GateConfig;
+use crate::infra::loopback::is_protected;
 use crate::infra::sample_call::gate_url;
 
 /// Where the printed settings keep tokens, under the home folder.
@@ -25,6 +27,15 @@ pub struct ClientSettings {
 /// A shell command that saves `$PRECEDENT_TOKEN` where the settings look for it.
 pub fn save_token(agent: &str) -> String {
     format!("(umask 077; mkdir -p ~/{TOKEN_FOLDER}; echo \"$PRECEDENT_TOKEN\" > {})", token_file(agent))
+}
+
+/// What to add to the settings. They leave it out, since only a person knows whether the network is private.
+pub fn plain_http_notice(gate: &GateConfig) -> Option<&'static str> {
+    let is_exposed = Url::parse(&gate_url(gate)).is_ok_and(|url| !is_protected(&url));
+    is_exposed.then_some(
+        "The gate's address is plain HTTP, so these settings will deny every call. \
+         Use HTTPS, or add --plain-http before --gate if the network keeps the token private.",
+    )
 }
 
 pub fn client_settings(gate: &GateConfig, agent: &str) -> [ClientSettings; 4] {

@@ -8,6 +8,7 @@ pub mod config;
 pub mod fault;
 pub mod files;
 pub mod kafka;
+pub mod loopback;
 pub mod matchers;
 pub mod process_group;
 pub mod record;

@@ -39,6 +39,22 @@ fn an_agent_is_added_listed_and_removed_and_only_its_tokens_hash_is_stored() {
 }
 
 #[test]
+fn settings_for_a_gate_on_plain_http_say_what_they_still_need() {
+    let cluster = Cluster::new();
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let mentions_plain_http = |agent: &str, url: &str| {
+        std::fs::write(&config, format!("gate.url = '{url}'")).unwrap();
+        let config = config.path().to_str().unwrap();
+        let added = cluster.cli(&["agents", "add", agent, "--owner", "human:ann", "--config", config]).ok();
+        assert!(added.stderr.contains(url), "{added:?}");
+        added.stderr.contains("--plain-http")
+    };
+    assert!(mentions_plain_http("a", "http://gate.invalid"));
+    assert!(!mentions_plain_http("b", "https://gate.invalid"));
+    assert!(!mentions_plain_http("c", "http://localhost:8090"));
+}
+
+#[test]
 fn a_command_that_changes_nothing_fails_and_prints_no_token() {
     let cluster = Cluster::new();
     cluster.cli(&["agents", "add", "bot", "--owner", "human:ann"]).ok();

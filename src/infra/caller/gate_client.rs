@@ -1,6 +1,5 @@
 //! One request to the gate, and its reply.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -9,6 +8,7 @@ use url::Url;
 
 use super::settings::CallerSettings;
 use crate::infra::codec::http_agent;
+use crate::infra::loopback::{is_on_loopback, is_protected};
 
 const MAX_REPLY_BYTES: u64 = 1 << 20;
 
@@ -44,7 +44,7 @@ impl GateClient {
         let http = http_agent(settings.ca_file.as_deref()).map_err(anyhow::Error::msg)?;
         let gate = Self { http, calls_url, token: settings.token()? };
         ensure!(
-            gate.calls_url.scheme() == "https" || gate.is_on_loopback() || settings.plain_http,
+            is_protected(&gate.calls_url) || settings.plain_http,
             "{} is plain HTTP, so others can read the token and forge replies; \
              use HTTPS, or give --plain-http if the network keeps it private",
             gate.origin()
@@ -55,11 +55,6 @@ impl GateClient {
     /// The scheme, host and port.
     pub fn origin(&self) -> String {
         self.calls_url.origin().ascii_serialization()
-    }
-
-    fn is_on_loopback(&self) -> bool {
-        let host = self.calls_url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
     }
 
     /// Makes a call with no question. The gate looks at the token first, and then neither asks anybody nor records it.
@@ -79,7 +74,7 @@ impl GateClient {
 
     fn post(&self, body: &[u8], within: Duration) -> Result<(u16, Reply)> {
         let mut request = self.http.post(self.calls_url.as_str()).config().timeout_global(Some(within));
-        if self.is_on_loopback() {
+        if is_on_loopback(&self.calls_url) {
             request = request.proxy(None);
         }
         let request = request.build().content_type("application/json");

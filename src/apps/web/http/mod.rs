@@ -9,7 +9,6 @@ mod routes;
 mod sign_in;
 mod visitor;
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,6 +30,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::{ReviewApp, pages, topics};
 use crate::infra::config::ReviewConfig;
+use crate::infra::loopback::is_protected;
 use crate::infra::view::{Behind, Delay};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -127,9 +127,7 @@ fn site_url(config: &ReviewConfig) -> Result<Url> {
 /// A URL that nobody on the network can read or stand in for.
 pub(super) fn protected_url(text: &str) -> Result<Url> {
     let url = Url::parse(text)?;
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    ensure!(url.scheme() == "https" || (url.scheme() == "http" && is_loopback), "it must be https, unless on loopback");
+    ensure!(is_protected(&url), "it must be https, unless on loopback");
     Ok(url)
 }
 

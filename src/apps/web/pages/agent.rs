@@ -10,7 +10,7 @@ use super::words::{ago, count, deeds_in_brief, objections, prose, said, you_or};
 use super::{Page, answers, effects, link, preview};
 use crate::apps::web::oversight::{OwnAgent, Stop};
 use crate::apps::web::view::{PAGE_SIZE, ReviewerView};
-use crate::infra::client_settings::{client_settings, save_token};
+use crate::infra::client_settings::{client_settings, plain_http_notice, save_token};
 use crate::infra::config::GateConfig;
 use crate::infra::store::DEFAULT_PURPOSE;
 use crate::infra::view::Behind;
@@ -179,6 +179,7 @@ pub fn connecting(gate: &GateConfig, name: &str) -> Markup {
     html! {
         p { "Save the token, and add the settings for your client. Then run " code { "precedent hook --check" } "." }
         pre.paste { (save_token(name)) }
+        @if let Some(notice) = plain_http_notice(gate) { p { (notice) } }
         div.folds {
             @for settings in client_settings(gate, name) {
                 details.fold {
