@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 
 pub const PRODUCE: i16 = 0;
 pub const FETCH: i16 = 1;
+pub const METADATA: i16 = 3;
 pub const OFFSET_FETCH: i16 = 9;
 pub const JOIN_GROUP: i16 = 11;
 pub const HEARTBEAT: i16 = 12;
+pub const CREATE_TOPICS: i16 = 19;
 pub const INIT_PRODUCER_ID: i16 = 22;
 pub const ADD_OFFSETS_TO_TXN: i16 = 25;
 pub const END_TXN: i16 = 26;

@@ -13,6 +13,9 @@ use crate::infra::terminal::printable;
 /// Kafka's default, which some managed clusters enforce and let nobody state.
 const CLEAN_ELECTIONS: (&str, &str) = ("unclean.leader.election.enable", "false");
 
+/// How long the brokers may take over one new topic. Each partition is a few files on a disk that may be busy.
+const BROKERS_TIMEOUT: Duration = Duration::from_secs(90);
+
 /// What [`create_topics`] did about one topic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Created {
@@ -51,12 +54,22 @@ pub fn create_topics(
         create(probe, topic, NewTopic { name, partitions, replicas, settings })
     };
     let created = topics.all().map(create).collect::<Result<Vec<_>, _>>()?;
-    // The controller answers before the brokers have heard, and the next command would ask a broker.
-    let deadline = Instant::now() + Duration::from_secs(10);
-    while created.iter().any(|it| it.new && probe.describe([&it.name]).is_err()) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(50));
+    for topic in created.iter().filter(|it| it.new) {
+        wait_for_brokers(probe, &topic.name)?;
     }
     Ok(created)
+}
+
+/// The controller answers before the brokers have made the partitions, and the next command would ask a broker.
+fn wait_for_brokers(probe: &Probe, name: &str) -> Result<(), Fault> {
+    let began = Instant::now();
+    loop {
+        match probe.describe([name]) {
+            Ok(_) => return Ok(()),
+            Err(Fault::Wait(..)) if began.elapsed() < BROKERS_TIMEOUT => std::thread::sleep(Duration::from_millis(50)),
+            Err(fault) => return Err(Fault::Stop(format!("created {name}, but no broker shows it yet: {fault}"))),
+        }
+    }
 }
 
 fn create(probe: &Probe, topic: Topic, mut wanted: NewTopic) -> Result<Created, Fault> {
