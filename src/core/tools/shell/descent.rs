@@ -5,7 +5,7 @@ use super::word::Word;
 use crate::tools::disk::Access;
 
 /// These search all below the folders that they name, or else below the one that they run in.
-const SEARCHERS: &str = "ack ag rg rgrep";
+const SEARCHERS: &str = "ack ag rg";
 /// These do so with an option.
 const GREPS: &str = "egrep fgrep grep ugrep";
 /// These read all that is in the folders that they name.
