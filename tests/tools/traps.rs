@@ -322,6 +322,10 @@ fn a_refused_file_in_a_folder_that_a_program_goes_through() {
     for line in ["grep -rn x src", "rg -n x s*", "rg x a.txt", "a | rg x", "grep x .", "cp /b .", "rm -r src"] {
         assert!(!reaches(line, env), "{line}");
     }
+    for line in ["git grep x", "git grep x HEAD", "git grep x -- '*.env'", "cd src && git grep x .."] {
+        assert!(reaches(line, env), "{line}");
+    }
+    assert!(!reaches("cd src && git grep x", env) && !reaches("git commit -m grep", env));
     assert!(reaches("grep -r x out", "read files:/secret/deep/b"));
 
     let kept = "write files:/work/app/src/main.rs";

@@ -51,6 +51,10 @@ pub(super) fn descent<'a>(program: &str, arguments: &'a [Word], is_fed: bool) ->
         name if lists(GREPS, name) && recurses(&['r', 'R']) => Some(line.search(GREP_LETTERS, true)),
         name if lists(ARCHIVERS, name) => named(READ, line.words()),
         name if lists(COPIERS, name) && recurses(&['r', 'R', 'a']) => named(READ, line.sources()),
+        // Its operands may be revisions or patterns of its own, so they don't narrow the search.
+        "git" if arguments.first().is_some_and(|first| first.text() == "grep") => {
+            Some(Descent { accesses: READ, operands: line.words().split_off(1), starts_here: true })
+        }
         "zip" if recurses(&['r', 'R']) => named(READ, line.words()),
         "mv" => named(MOVE, line.sources()),
         "rm" if recurses(&['r', 'R']) => named(REMOVE, line.words()),
