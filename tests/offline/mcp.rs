@@ -111,6 +111,9 @@ fn a_resource_is_asked_about_only_if_it_is_a_file() {
         let reply = session.exchange(read(uri)).parse::<Value>().unwrap();
         assert_eq!(reply["error"]["message"], "The gate denied this call. It is denied.", "{uri}");
     }
+    for path in ["/reports/shut", "reports/shut"] {
+        assert!(session.exchange(read(path)).contains("is not a URL"), "{path}");
+    }
     assert_eq!(session.end(), (0, vec![]));
 }
 

@@ -9,6 +9,7 @@ use precedent::tools::check_json;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use url::{ParseError, Url};
 
 const CALL_TOOL: &str = "tools/call";
 const READ_RESOURCE: &str = "resources/read";
@@ -111,9 +112,10 @@ fn text_of(fields: &Fields, name: &str) -> Option<String> {
     serde_json::from_str(fields.get(name)?.get()).ok()
 }
 
-/// Parsers of URLs skip spaces and control characters, and ignore the case of a scheme.
+/// Parsers of URLs skip spaces and control characters, and ignore the case of a scheme. With none, it may be a path.
 fn names_a_file(uri: &str) -> bool {
     String::from_iter(uri.chars().filter(|&c| c > ' ').take(5)).eq_ignore_ascii_case("file:")
+        || Url::parse(uri) == Err(ParseError::RelativeUrlWithoutBase)
 }
 
 impl Call {
