@@ -23,7 +23,7 @@ fn stored(format: u8, topic: &str) -> Vec<(String, Option<Vec<u8>>, Value)> {
 
 #[test]
 fn the_ledger_opens_with_nothing_lost() {
-    for (key, bytes, mut value) in [1, 2, 3].into_iter().flat_map(|format| stored(format, "ledger")) {
+    for (key, bytes, mut value) in [1, 2, 3, 5].into_iter().flat_map(|format| stored(format, "ledger")) {
         // Only `topics migrate` reads this field of format 1.
         value.as_object_mut().map(|fields| fields.remove("resolvedTopicId"));
         let (same_key, again) = LedgerRecord::decode(key.as_bytes(), bytes.as_deref()).unwrap().encode(0);

@@ -74,6 +74,27 @@ fn one_escalation_is_decided_once_however_it_is_keyed() {
 }
 
 #[test]
+fn claims_that_share_a_record_all_outlast_a_restart() {
+    let (cluster, proposals) = (approved(Cluster::new()), allows(120));
+    cluster.propose_all(proposals.clone());
+    let mut instance = cluster.start(&["--max-live-grants", "1000"]);
+    cluster.wait_for(VERDICTS, 120);
+    let shared = Vec::from_iter(cluster.read(LEDGER).iter().filter_map(|it| Some(it.get("others")?.as_array()?.len())));
+    assert_eq!(shared.iter().max(), Some(&15));
+
+    instance.restart();
+    cluster.propose_all(proposals.into_iter().map(|it| with(it, "/request/requester/agentId", "another")));
+    assert!(
+        cluster
+            .wait_for(VERDICTS, 240)
+            .iter()
+            .filter(|verdict| gist(verdict) != "allowed")
+            .all(|it| gist(it) == "duplicate")
+    );
+    assert_decided_once(&cluster, 120);
+}
+
+#[test]
 fn the_documented_key_is_sent_on_at_most_once_and_only_a_decision_closes_an_escalation() {
     let cluster = approved(Cluster::new());
     let instances = [cluster.start(&[]), cluster.start(&[])];

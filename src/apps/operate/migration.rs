@@ -139,7 +139,7 @@ impl OldLedger {
             let moved = LedgerEntry { version, deciders: deciders_of(entry, answers), ..entry.clone() };
             records.push((home, LedgerRecord::Entry(Box::new(moved))));
             if home != old_home {
-                let claim = Claim { version, parties, requested_at: entry.basis.requested_at, call_ends_at: None };
+                let claim = Claim::new(parties, entry.basis.requested_at, None);
                 records.push((old_home, LedgerRecord::Claim(id, claim)));
             }
         }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use precedent::contract::{Cause, Instruction, Invalid, MatcherName};
 use precedent::decision::{Outcome, Verdict};
-use precedent::engine::{Forward, Step};
+use precedent::engine::{Forward, LedgerWrite, Step};
 use precedent::review::ReviewedVerdict;
 
 use crate::infra::codec::{CLAIM_HEADER, Codec, Output, REROUTED_HEADER, dead_letter};
@@ -85,10 +85,13 @@ impl<'a> Outbox<'a> {
         Ok(Ok(()))
     }
 
+    pub fn add_claims(&mut self, claims: &LedgerWrite) {
+        self.push(to_ledger(claims));
+    }
+
     pub fn add_dead_letter(&mut self, source: &Record, invalid: Invalid) {
         let record = dead_letter(&self.topics.proposals, source, &invalid, self.max_record_bytes);
-        self.bytes += record.size();
-        self.unsent.push(Outgoing { topic: Topic::DeadLetters, partition: None, record });
+        self.push(Outgoing { topic: Topic::DeadLetters, partition: None, record });
         self.dead_letters.push((source.partition, source.offset, invalid.field));
     }
 
@@ -140,18 +143,18 @@ impl<'a> Outbox<'a> {
         if let Some(Verdict { escalation_id, outcome: Outcome::Decided(decision), .. }) = &step.verdict {
             publish(Topic::Audit, escalation_id.prefixed("esc-"), Output::Audit(&decision.audit))?;
         }
-        records.extend(step.ledger.iter().map(|write| Outgoing {
-            topic: Topic::Ledger,
-            partition: Some(write.partition),
-            record: Record::new(write.key.as_str(), write.value.clone()),
-        }));
+        records.extend(step.ledger.iter().map(to_ledger));
         records.extend(step.forward.zip(source).map(|(forward, source)| rerouted(source, forward)));
         Ok(records)
     }
 
+    fn push(&mut self, outgoing: Outgoing) {
+        self.bytes += outgoing.record.size();
+        self.unsent.push(outgoing);
+    }
+
     fn add(&mut self, step: &Step, records: Vec<Outgoing>) {
-        self.bytes += records.iter().map(|it| it.record.size()).sum::<usize>();
-        self.unsent.extend(records);
+        records.into_iter().for_each(|record| self.push(record));
         self.rerouted += u64::from(step.forward.is_some());
         if let Some(Verdict { matcher, outcome, .. }) = &step.verdict {
             let labels =
@@ -166,6 +169,11 @@ impl<'a> Outbox<'a> {
             }
         }
     }
+}
+
+fn to_ledger(write: &LedgerWrite) -> Outgoing {
+    let record = Record::new(write.key.as_str(), write.value.clone());
+    Outgoing { topic: Topic::Ledger, partition: Some(write.partition), record }
 }
 
 fn rerouted(source: &Record, Forward { partition, proof }: Forward) -> Outgoing {

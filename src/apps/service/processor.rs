@@ -253,7 +253,7 @@ impl Processor {
         let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
         let send = |outbox: &mut Outbox| transactions.send(outbox, inbox);
         let planned = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send);
-        let plan = planner.finish();
+        let plan = planner.finish(|claims| outbox.add_claims(claims));
         let began = Instant::now();
         let (commit_outcome, result) = match planned {
             Ok(handled) => transactions.commit(&mut outbox, inbox, handled, metrics),

@@ -1,6 +1,7 @@
 //! How many grants a requester has had from an owner.
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::Rules;
 use crate::contract::{LedgerEntry, PartiesId, Timestamp};
@@ -9,16 +10,46 @@ use crate::contract::{LedgerEntry, PartiesId, Timestamp};
 #[derive(Debug, Default)]
 pub struct GrantCounts {
     /// For each count, the sorted times at which its grants drop out of it. A budget's count has its id.
-    ends: HashMap<(PartiesId, Option<u64>), Vec<Timestamp>>,
+    ends: HashMap<(PartiesId, Option<u64>), SmallVec<[Timestamp; 2]>>,
+}
+
+/// What one decision adds to the counts. Only the machine's grants add anything.
+pub(crate) struct Counted {
+    pub parties: PartiesId,
+    /// `None` unless it counts as live, which a call's grant does not.
+    live_until: Option<Timestamp>,
+    /// The id of each budget that it overlaps, and when that stops counting it. Revoking it gives nothing back.
+    budgets: SmallVec<[(u64, Timestamp); 1]>,
+}
+
+impl Counted {
+    pub fn of(entry: &LedgerEntry, rules: &Rules) -> Self {
+        let mut budgets = SmallVec::new();
+        if let Some(granted) = entry.granted.as_ref().filter(|_| entry.auto_decided.is_some()) {
+            let overlapped = rules.budgets().filter(|budget| budget.counts(&granted.capabilities, &entry.owner));
+            budgets.extend(overlapped.map(|budget| (budget.id(), entry.decided_at.plus(budget.per()))));
+            budgets.sort_unstable();
+            budgets.dedup();
+        }
+        Self { parties: entry.parties().id(), live_until: live_until(entry), budgets }
+    }
+
+    /// When the last budget stops counting it.
+    pub fn by_budgets_until(&self) -> Timestamp {
+        self.budgets.iter().map(|&(_, end)| end).max().unwrap_or(Timestamp::MIN)
+    }
+}
+
+fn live_until(entry: &LedgerEntry) -> Option<Timestamp> {
+    (entry.counts_as_live() && entry.revoked.is_none()).then(|| entry.live_until())
 }
 
 impl GrantCounts {
     /// Counts a decision, if it is the machine's grant: against its budgets and, unless it is for a call, as live.
     pub fn add(&mut self, rules: &Rules, entry: &LedgerEntry) {
-        if entry.counts_as_live() {
-            self.add_live(entry.parties().id(), entry.live_until());
-        }
-        self.add_to_budgets(rules, entry);
+        let counted = Counted::of(entry, rules);
+        self.add_live(&counted);
+        self.add_to_budgets(&counted);
     }
 
     /// Notes a change to a decision that was given to [`Self::add`], such as its revocation. No budget gets it back.
@@ -26,13 +57,14 @@ impl GrantCounts {
         if before.counts_as_live() {
             let parties = before.parties().id();
             self.remove_live(parties, before.live_until());
-            self.add_live(parties, after.live_until());
+            self.insert((parties, None), after.live_until());
         }
     }
 
-    /// Counts a grant as live until `end`.
-    pub(crate) fn add_live(&mut self, parties: PartiesId, end: Timestamp) {
-        self.insert((parties, None), end);
+    pub(crate) fn add_live(&mut self, counted: &Counted) {
+        if let Some(end) = counted.live_until {
+            self.insert((counted.parties, None), end);
+        }
     }
 
     /// Takes back [`Self::add_live`], as when the grant is revoked.
@@ -44,19 +76,10 @@ impl GrantCounts {
         }
     }
 
-    /// Counts the machine's grant against each budget that it overlaps, and returns when the last stops counting it.
-    /// Revoking it gives nothing back.
-    pub(crate) fn add_to_budgets(&mut self, rules: &Rules, entry: &LedgerEntry) -> Timestamp {
-        let Some(granted) = entry.granted.as_ref().filter(|_| entry.auto_decided.is_some()) else {
-            return Timestamp::MIN;
-        };
-        let parties = entry.parties();
-        let overlapped = rules.budgets().filter(|budget| budget.counts(&granted.capabilities, parties.owner));
-        let distinct: HashMap<_, _> = overlapped.map(|budget| (budget.id(), budget.per())).collect();
-        for (&id, &per) in &distinct {
-            self.insert((parties.id(), Some(id)), entry.decided_at.plus(per));
+    pub(crate) fn add_to_budgets(&mut self, counted: &Counted) {
+        for &(budget, end) in &counted.budgets {
+            self.insert((counted.parties, Some(budget)), end);
         }
-        distinct.into_values().max().map_or(Timestamp::MIN, |longest| entry.decided_at.plus(longest))
     }
 
     /// Empties every budget's count, before the grants are counted for other budgets.

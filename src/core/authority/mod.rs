@@ -32,6 +32,7 @@ pub(crate) use case::Case;
 pub use circumstances::{Circumstances, ClusterState, MissingAnswers};
 pub use closing::{Closed, closed, closing_answer};
 pub use conflict::refusals_inside;
+pub(crate) use counts::Counted;
 pub use counts::GrantCounts;
 pub(crate) use forbidden::{Forbidden, LiftedBy, forbidden};
 pub use hold::{Binds, Code, Hold, Layer};

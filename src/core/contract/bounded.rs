@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -10,11 +11,13 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::Violation;
 
 /// A list of `MIN` to `MAX` items.
+///
+/// Its copies share them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(transparent)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(inline, extend("minItems" = MIN, "maxItems" = MAX)))]
-pub struct List<T, const MIN: usize = 1, const MAX: usize = 64>(Vec<T>);
+pub struct List<T, const MIN: usize = 1, const MAX: usize = 64>(Arc<[T]>);
 
 impl<T, const MIN: usize, const MAX: usize> TryFrom<Vec<T>> for List<T, MIN, MAX> {
     type Error = Violation;
@@ -23,14 +26,14 @@ impl<T, const MIN: usize, const MAX: usize> TryFrom<Vec<T>> for List<T, MIN, MAX
         match items.len() {
             len if len < MIN => Err(Violation(format!("needs at least {MIN} item"))),
             len if len > MAX => Err(Violation(format!("has more than {MAX} items"))),
-            _ => Ok(Self(items)),
+            _ => Ok(Self(items.into())),
         }
     }
 }
 
 impl<T, const MAX: usize> Default for List<T, 0, MAX> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(Arc::default())
     }
 }
 
@@ -42,9 +45,9 @@ impl<T, const MIN: usize, const MAX: usize> Deref for List<T, MIN, MAX> {
     }
 }
 
-impl<T, const MIN: usize, const MAX: usize> From<List<T, MIN, MAX>> for Vec<T> {
+impl<T: Clone, const MIN: usize, const MAX: usize> From<List<T, MIN, MAX>> for Vec<T> {
     fn from(list: List<T, MIN, MAX>) -> Self {
-        list.0
+        list.to_vec()
     }
 }
 

@@ -24,6 +24,9 @@ pub enum LedgerFormat {
     /// A control record. Orders can also suspend, resume or sign out a party.
     #[serde(rename = "4")]
     V4,
+    /// A claim of several escalations.
+    #[serde(rename = "5")]
+    V5,
 }
 
 /// One decision, with all that is needed to judge it again.

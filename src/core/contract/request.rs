@@ -50,6 +50,15 @@ pub struct PrecedentKey {
 }
 json_object!(PrecedentKey);
 
+impl PrecedentKey {
+    /// Whether it is [`CapabilityRequest::key`] to the letter. One that is not may still be the same question.
+    pub(crate) fn is_spelled_as(&self, request: &CapabilityRequest) -> bool {
+        let Self { namespace_id, owner, requester, purpose, capabilities } = self;
+        (namespace_id, owner, requester) == (&request.namespace_id, &request.owner, &request.requester)
+            && (purpose, capabilities) == (&request.purpose, &request.capabilities)
+    }
+}
+
 impl CapabilityRequest {
     /// The question, without the id, time, constraints and metadata.
     pub fn key(&self) -> PrecedentKey {

@@ -1,5 +1,6 @@
 //! Instants, kept to the millisecond.
 
+use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -14,6 +15,13 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::Violation;
 
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+
+type Printed = [u8; 24];
+
+thread_local! {
+    /// The records of one decision repeat a few instants many times.
+    static LATELY_PRINTED: [Cell<Option<(Timestamp, Printed)>>; 16] = const { [const { Cell::new(None) }; 16] };
+}
 
 /// An instant in the years 0 to 9999, read from RFC 3339 text and written in UTC.
 ///
@@ -62,13 +70,24 @@ impl Timestamp {
 
     /// RFC 3339 in UTC. It is 24 bytes, and so needs no allocation.
     pub(super) fn text(self) -> CompactString {
+        let text = LATELY_PRINTED.with(|places| {
+            let place = places.get(self.0 as usize % places.len())?;
+            if place.get().is_none_or(|(at, _)| at != self) {
+                place.set(Some((self, self.printed())));
+            }
+            place.get()
+        });
+        text.and_then(|(_, text)| CompactString::from_utf8(text).ok()).unwrap_or_default()
+    }
+
+    fn printed(self) -> Printed {
         const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
         // `jiff::Timestamp` ends a day early, so it is given the same wall time in the zone that is furthest ahead.
         let behind = jiff::Timestamp::from_millisecond(self.0 - i64::from(Offset::MAX.seconds()) * 1000);
         let mut text = *b"0000-00-00T00:00:00.000Z";
         // Every instant is in range, and fills the space before the Z.
         _ = PRINTER.print_datetime(&Offset::MAX.to_datetime(behind.unwrap_or_default()), StdIoWrite(&mut text[..]));
-        CompactString::from_utf8(text).unwrap_or_default()
+        text
     }
 
     /// `None` if the text is well formed but its offset is a day or more, which names no instant.
@@ -127,6 +146,13 @@ impl Serialize for Timestamp {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn instants_that_take_turns_are_each_printed_as_themselves() {
+        for millis in [0, 16, 0, 0, 32, 16] {
+            assert_eq!(Timestamp::from_millis(millis).to_string(), format!("1970-01-01T00:00:00.{millis:03}Z"));
+        }
+    }
 
     #[test]
     fn keeps_the_millisecond_at_both_ends_of_the_range_and_before_1970() {

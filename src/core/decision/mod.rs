@@ -10,19 +10,43 @@ pub use verdict::{Outcome, Verdict};
 
 use crate::admission::{Admission, Admitted, Cited, Reason, check_form, check_rules};
 use crate::authority::{self, Case, Circumstances, Code};
-use crate::contract::{AnswerOutcome, Approval, CapabilityRequest, Digest, Id, Proposal};
+use crate::contract::{AnswerOutcome, Approval, CapabilityRequest, Digest, EscalationId, Id, Proposal};
 use crate::evidence::{Evidence, Recorded, Standing};
 
 /// Judges one proposal: admission, then authority, then the records that a decision publishes.
 pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let verdict = decide_by_rules_in_force(proposal, circumstances);
+    decide_escalation(proposal.request.escalation_id(), proposal, circumstances)
+}
+
+/// [`decide`], for a caller that has the id of the proposal's escalation already.
+pub(crate) fn decide_escalation(id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let verdict = decide_by_rules_in_force(id, proposal, circumstances);
     let draft = circumstances.rules.draft.as_deref().filter(|_| verdict.outcome.is_decided());
-    let by_draft = draft.map(|rules| decide_by_rules_in_force(proposal, &Circumstances { rules, ..*circumstances }));
+    let by_draft =
+        draft.map(|rules| decide_by_rules_in_force(id, proposal, &Circumstances { rules, ..*circumstances }));
     by_draft.filter(|by_draft| !by_draft.outcome.is_decided()).unwrap_or(verdict)
 }
 
-fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let mut verdict = admit_and_find_holds(proposal, circumstances);
+/// The verdict on a proposal whose escalation has been decided before. Authority is asked only if it could show.
+pub(crate) fn judge_repeat(id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let rules = circumstances.rules;
+    let is_shadow = rules.policy.as_ref().is_some_and(|policy| policy.is_shadow(proposal.matcher().handle()));
+    if is_shadow || rules.draft.is_some() {
+        let mut verdict = decide_escalation(id, proposal, circumstances);
+        verdict.mark_duplicate();
+        return verdict;
+    }
+    let key_digest = proposal.request.key_digest();
+    let admission = match admit(proposal, key_digest, &circumstances.evidence()) {
+        Ok((admitted, _)) => Admission::Admitted(admitted),
+        Err(reason) => Admission::Inadmissible(reason),
+    };
+    let (request_id, matcher) = (proposal.request.id.clone(), proposal.matcher().clone());
+    Verdict { escalation_id: id, request_id, matcher, key_digest, admission, outcome: Outcome::Duplicate }
+}
+
+fn decide_by_rules_in_force(id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+    let mut verdict = admit_and_find_holds(id, proposal, circumstances);
     let Some(policy) = &circumstances.rules.policy else { return verdict };
     let matcher = proposal.matcher().handle();
     if verdict.outcome.is_decided() && policy.samples(matcher, verdict.escalation_id) {
@@ -38,9 +62,9 @@ fn decide_by_rules_in_force(proposal: &Proposal, circumstances: &Circumstances) 
     verdict
 }
 
-fn admit_and_find_holds(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+fn admit_and_find_holds(escalation_id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
     let (request, evidence) = (&proposal.request, circumstances.evidence());
-    let (escalation_id, key_digest) = (request.escalation_id(), request.key_digest());
+    let key_digest = request.key_digest();
     let (admission, outcome) = match admit(proposal, key_digest, &evidence) {
         Err(reason) => {
             let held = authority::incomplete(&evidence).map(|hold| Outcome::Held(vec![hold]));
@@ -86,7 +110,11 @@ fn admit(
     let loaded = ids.iter().map(load).collect::<Result<Vec<_>, _>>()?;
     let cited: Vec<_> = loaded
         .iter()
-        .map(|it| Cited { key: &it.key, identical: it.key_digest() == key_digest, approval: it.outcome.approval() })
+        .map(|it| Cited {
+            key: &it.key,
+            identical: it.is_to_question_of(&proposal.request, key_digest),
+            approval: it.outcome.approval(),
+        })
         .collect();
     Ok((check_rules(proposal, ids, &cited)?, loaded))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::partition::Summary;
+use super::outline::Summary;
 use super::rechecks::Urgency;
 use super::{Engine, Inputs, OwnedPartition};
 use crate::authority::Rules;

@@ -1,6 +1,6 @@
 //! Turns proposals into steps: once for each escalation, and within each pair's counts.
 
-use std::collections::btree_set;
+use std::collections::{BTreeMap, btree_set};
 use std::io;
 
 use foldhash::{HashMap, HashSet};
@@ -10,10 +10,13 @@ use super::{
     parties_home,
 };
 use crate::authority::{Circumstances, ClusterState, GrantCounts};
-use crate::contract::{Command, EscalationId, Instruction, LedgerFormat, Parties, PartiesId, Proposal};
-use crate::decision::{Outcome, decide};
+use crate::contract::{Command, EscalationId, Instruction, Parties, PartiesId, Proposal};
+use crate::decision::{Outcome, decide_escalation, judge_repeat};
 use crate::evidence::GrantAsk;
 use crate::review::ReviewedVerdict;
+
+/// Few enough that the record is about as large as a decision's.
+const MOST_CLAIMS_IN_A_RECORD: usize = 16;
 
 /// Plans one batch of proposals.
 pub struct DecidingPlanner<'a> {
@@ -26,6 +29,8 @@ pub struct DecidingPlanner<'a> {
     decided: HashSet<EscalationId>,
     claimed: HashMap<EscalationId, PartiesId>,
     counts: GrantCounts,
+    /// By partition, and by whether they are for calls, since those are forgotten much sooner.
+    claims: BTreeMap<(i32, bool), Vec<(EscalationId, Claim)>>,
 }
 
 impl<'a> DecidingPlanner<'a> {
@@ -39,6 +44,7 @@ impl<'a> DecidingPlanner<'a> {
             decided: HashSet::default(),
             claimed: HashMap::default(),
             counts: GrantCounts::default(),
+            claims: BTreeMap::new(),
         }
     }
 
@@ -84,12 +90,12 @@ impl<'a> DecidingPlanner<'a> {
         let is_claimed_for_others = claimed_for.is_some_and(|claimed_for| claimed_for != parties);
         let is_taken = is_claimed_for_others || is_decided(id) || is_decided(id.for_human_grant());
 
-        let mut step = self.verdict_step(proposal, is_taken, at_claim_home, at_home);
+        let mut step = self.verdict_step(id, proposal, is_taken, at_claim_home, at_home);
         let Some(Outcome::Decided(decision)) = step.verdict.as_ref().map(|verdict| &verdict.outcome) else {
             return step;
         };
         if at_home.is_some() {
-            step.ledger.push(LedgerWrite::new(home, LedgerRecord::Entry(Box::new(decision.entry.clone()))));
+            step.ledger.push(LedgerWrite::new(home, LedgerRecord::Entry(&decision.entry), self.inputs.rules));
             if let Some(grant) = decision.grant.clone() {
                 step.commands.push((id, Command::new(id, Instruction::Issue { grant })));
             }
@@ -99,35 +105,46 @@ impl<'a> DecidingPlanner<'a> {
         }
         // Where the two homes are one, the entry is its own claim.
         if claimed_for.is_none() && claim_home != home {
-            let (requested_at, call_ends_at) = (request.requested_at, request.call_ends_at());
-            let claim = Claim { version: LedgerFormat::V2, parties, requested_at, call_ends_at };
-            step.ledger.push(LedgerWrite::new(claim_home, LedgerRecord::Claim(id, claim)));
+            step.claim = Some((claim_home, id, Claim::new(parties, request.requested_at, request.call_ends_at())));
         }
         step
     }
 
     /// Adds a step to the plan, so that later proposals are judged with it.
     pub fn accept(&mut self, step: Step) {
-        for write in &step.ledger {
-            match &write.record {
-                LedgerRecord::Claim(id, claim) => _ = self.claimed.insert(*id, claim.parties),
-                LedgerRecord::Entry(entry) => {
-                    self.decided.insert(entry.id);
-                    self.counts.add(self.inputs.rules, entry);
-                }
-                _ => {}
+        for write in step.ledger {
+            if let LedgerRecord::Entry(entry) = &write.record {
+                self.decided.insert(entry.id);
+                self.counts.add_live(&entry.counted);
+                self.counts.add_to_budgets(&entry.counted);
+            }
+            self.plan.add(write);
+        }
+        if let Some((partition, id, claim)) = step.claim {
+            self.claimed.insert(id, claim.parties);
+            let records = self.claims.entry((partition, claim.call_ends_at.is_some())).or_default();
+            match records.last_mut().filter(|(_, last)| last.others.len() + 1 < MOST_CLAIMS_IN_A_RECORD) {
+                Some((_, last)) => last.absorb(id, &claim),
+                None => records.push((id, claim)),
             }
         }
-        self.plan.writes.extend(step.ledger);
     }
 
-    /// The plan of the accepted steps.
-    pub fn finish(self) -> Plan {
+    /// The plan of the accepted steps. `write` is given the records of their claims, which must commit with them.
+    pub fn finish(mut self, mut write: impl FnMut(&LedgerWrite)) -> Plan {
+        for ((partition, _), records) in self.claims {
+            for (id, claim) in records {
+                let record = LedgerWrite::new(partition, LedgerRecord::Claim(id, claim), self.inputs.rules);
+                write(&record);
+                self.plan.add(record);
+            }
+        }
         self.plan
     }
 
     fn verdict_step(
         &self,
+        id: EscalationId,
         proposal: &Proposal,
         is_taken: bool,
         at_claim_home: Option<&OwnedPartition>,
@@ -145,10 +162,8 @@ impl<'a> DecidingPlanner<'a> {
         };
         let mut circumstances = Circumstances::in_cluster(answers, rules, cluster, now);
         circumstances.planned_grants = Some(&self.counts);
-        let mut verdict = decide(proposal, &circumstances);
-        if is_taken {
-            verdict.mark_duplicate();
-        }
+        let judge = if is_taken { judge_repeat } else { decide_escalation };
+        let verdict = judge(id, proposal, &circumstances);
         let review =
             self.with_reviews.then(|| ReviewedVerdict::new(proposal, &verdict, &circumstances).review).flatten();
         Step { verdict: Some(verdict), review, ..Step::default() }

@@ -11,6 +11,7 @@ use foldhash::HashSet;
 use uuid::Uuid;
 
 use super::ledger::AnswersSeen;
+use super::outline::Outline;
 use super::{Confirmation, Inputs, LedgerRecord, Progress};
 use crate::authority::{Ending, MissingAnswers};
 use crate::contract::{Address, EscalationId, LedgerEntry, Timestamp, to_json};
@@ -183,7 +184,7 @@ impl MassDeletionGuard {
     }
 
     /// Follows a record that has committed. `before` is the progress that the ledger partition had until now.
-    pub fn note_written(&mut self, record: &LedgerRecord, before: &Progress) {
+    pub fn note_written(&mut self, record: &LedgerRecord<Outline>, before: &Progress) {
         match record {
             LedgerRecord::Entry(entry) => self.clear(entry.id),
             LedgerRecord::ForgetEntry(id) => self.clear(*id),

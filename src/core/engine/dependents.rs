@@ -1,30 +1,48 @@
 //! Finds the decisions that a changed answer may bear on, without reading the others.
 
 use foldhash::HashMap;
-use smallvec::SmallVec;
 
 use crate::contract::EscalationId;
 use crate::evidence::Subject;
 
 /// Decisions by subject. One that has ended stays listed until [`Self::retain`], so readers check each.
+///
+/// Each subject's decisions are a chain through one shared list, so adding one allocates nothing of its own.
 #[derive(Default)]
-pub(super) struct Dependents(HashMap<Subject, SmallVec<[EscalationId; 1]>>);
+pub(super) struct Dependents {
+    newest: HashMap<Subject, u32>,
+    links: Vec<Link>,
+}
+
+struct Link {
+    id: EscalationId,
+    /// The place of the subject's decision before this one, or [`NO_LINK`].
+    older: u32,
+}
+
+const NO_LINK: u32 = u32::MAX;
 
 impl Dependents {
     pub fn add(&mut self, id: EscalationId, subjects: impl IntoIterator<Item = Subject>) {
         for subject in subjects {
-            self.0.entry(subject).or_default().push(id);
+            let older = self.newest.insert(subject, self.links.len() as u32).unwrap_or(NO_LINK);
+            self.links.push(Link { id, older });
         }
     }
 
+    /// The one that was added last comes first.
     pub fn of(&self, subject: Subject) -> impl Iterator<Item = EscalationId> {
-        self.0.get(&subject).into_iter().flatten().copied()
+        let link_at = |place: u32| self.links.get(place as usize);
+        let newest = self.newest.get(&subject).copied().and_then(link_at);
+        std::iter::successors(newest, move |link| link_at(link.older)).map(|link| link.id)
     }
 
     pub fn retain(&mut self, keeps: impl Fn(EscalationId) -> bool) {
-        self.0.retain(|_, ids| {
-            ids.retain(|id| keeps(*id));
-            !ids.is_empty()
-        });
+        let mut kept = Self::default();
+        for &subject in self.newest.keys() {
+            let ids = Vec::from_iter(self.of(subject).filter(|&id| keeps(id)));
+            ids.into_iter().rev().for_each(|id| kept.add(id, [subject]));
+        }
+        *self = kept;
     }
 }

@@ -48,7 +48,7 @@ impl Engine {
         });
         let Some(entry) = answer.and_then(|answer| human_grant(answer, &circumstances).ok()) else { return Ok(None) };
         let issue = entry.grant().map(|grant| (ask.escalation, Command::new(entry.id, Instruction::Issue { grant })));
-        let ledger = vec![LedgerWrite::new(partition, LedgerRecord::Entry(Box::new(entry)))];
+        let ledger = vec![LedgerWrite::new(partition, LedgerRecord::Entry(&entry), inputs.rules)];
         Ok(Some(Step { commands: issue.into_iter().collect(), ledger, ..Step::default() }))
     }
 }

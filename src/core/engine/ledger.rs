@@ -1,30 +1,55 @@
 //! What the ledger topic stores. This is a released format: see `tests/data/formats`.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Offsets;
-use crate::authority::MissingAnswers;
+use super::outline::Outline;
+use crate::authority::{MissingAnswers, Rules};
 use crate::contract::{EscalationId, Invalid, LedgerEntry, LedgerFormat, PartiesId, Timestamp, from_json, to_json};
 
 const CLAIM_PREFIX: &str = "claim/";
 const PROGRESS_PREFIX: &str = "progress/";
 
 /// Says that an escalation may be decided for these parties only. Keyed `claim/` and the escalation's id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Claim {
-    /// Claims began with format 2.
+    /// Claims began with format 2, and [`Self::others`] with format 5.
     pub version: LedgerFormat,
     /// The only owner and requester that it may be decided for.
     pub parties: PartiesId,
-    /// When the request was made. The claim is kept until that is stale.
+    /// When the last of its requests was made. The record is kept until that is stale.
     pub requested_at: Timestamp,
-    /// When the request ends, if it is for a call. The claim is then kept only until soon after that.
+    /// When the last of its requests ends, if they are all for calls. The record is then kept only until soon after.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_ends_at: Option<Timestamp>,
+    /// Further escalations that were claimed in the same transaction, each with its parties.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<(EscalationId, PartiesId)>,
+}
+
+impl Claim {
+    /// The claim of one escalation.
+    pub fn new(parties: PartiesId, requested_at: Timestamp, call_ends_at: Option<Timestamp>) -> Self {
+        Self { version: LedgerFormat::V2, parties, requested_at, call_ends_at, others: Vec::new() }
+    }
+
+    /// Takes in what `other` claims, and lasts at least as long as that would have.
+    pub(super) fn absorb(&mut self, key: EscalationId, other: &Self) {
+        self.version = LedgerFormat::V5;
+        self.requested_at = self.requested_at.max(other.requested_at);
+        self.call_ends_at = self.call_ends_at.zip(other.call_ends_at).map(|(ours, theirs)| ours.max(theirs));
+        self.others.extend(other.claimed(key));
+    }
+
+    /// Each escalation that it claims, given the one in its key.
+    pub fn claimed(&self, key: EscalationId) -> impl Iterator<Item = (EscalationId, PartiesId)> {
+        [(key, self.parties)].into_iter().chain(self.others.iter().copied())
+    }
 }
 
 /// How far one partition has got, keyed `progress/N`.
@@ -74,11 +99,11 @@ pub struct AnswersSeen {
     pub count: usize,
 }
 
-/// Any record of the ledger topic.
+/// Any record of the ledger topic. `E` is the form in which it holds an entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum LedgerRecord {
+pub enum LedgerRecord<E = Box<LedgerEntry>> {
     /// A decision, new or changed, keyed by its escalation's id.
-    Entry(Box<LedgerEntry>),
+    Entry(E),
     /// A decision that no longer needs remembering.
     ForgetEntry(EscalationId),
     /// An escalation that is tied to one owner and requester.
@@ -104,15 +129,27 @@ impl LedgerRecord {
             (None, None) => Self::ForgetEntry(id(&key)?),
         })
     }
+}
 
+impl<E: Borrow<LedgerEntry>> LedgerRecord<E> {
     /// The key and value to write to `partition`.
     pub fn encode(&self, partition: i32) -> (String, Option<Vec<u8>>) {
         match self {
-            Self::Entry(entry) => (entry.id.prefixed("esc-"), Some(to_json(entry))),
+            Self::Entry(entry) => (entry.borrow().id.prefixed("esc-"), Some(to_json(entry.borrow()))),
             Self::ForgetEntry(id) => (id.to_string(), None),
             Self::Claim(id, claim) => (format!("{CLAIM_PREFIX}{id}"), Some(to_json(claim))),
             Self::ForgetClaim(id) => (format!("{CLAIM_PREFIX}{id}"), None),
             Self::Progress(progress) => (format!("{PROGRESS_PREFIX}{partition}"), Some(to_json(progress))),
+        }
+    }
+
+    pub(super) fn outlined(self, rules: &Rules) -> LedgerRecord<Outline> {
+        match self {
+            Self::Entry(entry) => LedgerRecord::Entry(Outline::of(entry.borrow(), rules)),
+            Self::ForgetEntry(id) => LedgerRecord::ForgetEntry(id),
+            Self::Claim(id, claim) => LedgerRecord::Claim(id, claim),
+            Self::ForgetClaim(id) => LedgerRecord::ForgetClaim(id),
+            Self::Progress(progress) => LedgerRecord::Progress(progress),
         }
     }
 }

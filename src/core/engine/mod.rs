@@ -13,6 +13,7 @@
 //! A plan changes no ledger partition until it is known to have committed.
 
 mod changes;
+mod claims;
 mod control;
 mod deciding;
 mod deletion_guard;
@@ -23,6 +24,7 @@ mod granting;
 mod homes;
 mod inputs;
 mod ledger;
+mod outline;
 mod partition;
 mod plan;
 mod rechecks;
@@ -199,15 +201,15 @@ impl Engine {
             self.asks.remove(ask);
         }
         let mut left_to_humans = BTreeSet::new();
-        for LedgerWrite { partition, record, value, .. } in plan.writes {
+        for (partition, record, value) in plan.writes {
             let Some(OwnedPartition { ledger, guard }) = self.partitions.get_mut(&partition) else { continue };
             if let LedgerRecord::Entry(entry) = &record
-                && entry.allows_human_grant()
+                && entry.allows_human_grant
             {
                 left_to_humans.insert(entry.id);
             }
             guard.note_written(&record, ledger.progress());
-            ledger.apply(record, value.as_deref().unwrap_or_default(), inputs.rules)?;
+            ledger.apply_outlined(record, plan.values.as_slice().get(value).unwrap_or_default(), inputs.rules)?;
         }
         if !left_to_humans.is_empty() {
             self.queue_asks(inputs, |ask| left_to_humans.contains(&ask.escalation));

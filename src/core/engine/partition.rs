@@ -3,61 +3,25 @@
 use std::io;
 use std::sync::Arc;
 
-use compact_str::CompactString;
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use smallvec::SmallVec;
-use uuid::Uuid;
+use indexmap::map::Entry;
 
+use super::claims::Claims;
 use super::dependents::Dependents;
-use super::{Claim, LedgerRecord, Progress, Span, Storage};
-use crate::authority::{GrantCounts, Rules};
+use super::outline::{MatcherAndRollback, Outline, Summary};
+use super::{Claim, LedgerRecord, Progress, Storage};
+use crate::authority::{Counted, GrantCounts, Rules};
 use crate::contract::{EscalationId, LedgerEntry, PartiesId, Timestamp, from_json};
 use crate::evidence::Subject;
 
 const LEAST_BYTES_WORTH_TIDYING: u64 = 1 << 20;
 
-/// A matcher, and its latest rollback at the time of a decision.
-type MatcherAndRollback = (CompactString, Option<Uuid>);
-
-/// As much of an entry as is needed to tell whether it deserves a second look.
-#[derive(Debug)]
-pub(super) struct Summary {
-    pub requested_at: Timestamp,
-    pub decided_at: Timestamp,
-    /// See [`LedgerEntry::live_until`].
-    pub live_until: Timestamp,
-    /// When the last budget stops counting it. It is not known while [`LedgerPartition::is_counting`].
-    pub counted_until: Timestamp,
-    pub call_ends_at: Option<Timestamp>,
-    pub is_denial: bool,
-    is_reopenable: bool,
-    counts_as_live: bool,
-    /// A human's grant has none.
-    pub matcher: Option<Arc<MatcherAndRollback>>,
-    /// See [`LedgerEntry::people`].
-    pub people: SmallVec<[Subject; 3]>,
-    parties: PartiesId,
-    span: Span,
-}
-
-impl Summary {
-    /// Whether a change of answers or rules could undo it: it is a live grant, or a denial that is not reopened.
-    fn is_open(&self, now: Timestamp) -> bool {
-        self.live_until > now || (self.is_denial && self.is_reopenable)
-    }
-
-    /// See [`LedgerEntry::can_reopen`].
-    pub fn can_reopen(&self, fresh_from: Timestamp) -> bool {
-        self.is_reopenable && self.requested_at >= fresh_from
-    }
-}
-
 /// The decisions and claims of one partition.
 pub struct LedgerPartition {
     entries: IndexMap<EscalationId, Summary, RandomState>,
-    claims: IndexMap<EscalationId, Claim, RandomState>,
+    claims: Claims,
     matchers: HashSet<Arc<MatcherAndRollback>>,
     /// By the request ids that they cite, and their own.
     by_request: Dependents,
@@ -80,7 +44,7 @@ impl LedgerPartition {
     pub fn new(storage: Box<dyn Storage>) -> Self {
         Self {
             entries: IndexMap::default(),
-            claims: IndexMap::default(),
+            claims: Claims::default(),
             matchers: HashSet::default(),
             by_request: Dependents::default(),
             by_parties: Dependents::default(),
@@ -96,29 +60,28 @@ impl LedgerPartition {
 
     /// Applies a committed record. `value` is its value on the topic.
     pub fn apply(&mut self, record: LedgerRecord, value: &[u8], rules: &Rules) -> io::Result<()> {
+        self.apply_outlined(record.outlined(rules), value, rules)
+    }
+
+    /// The same, for a record that was outlined under these `rules`.
+    pub(super) fn apply_outlined(
+        &mut self,
+        record: LedgerRecord<Outline>,
+        value: &[u8],
+        rules: &Rules,
+    ) -> io::Result<()> {
         match record {
-            LedgerRecord::Entry(entry) => {
+            LedgerRecord::Entry(outline) => {
                 self.follow_budgets(rules);
-                let mut summary = self.store(&entry, value)?;
-                summary.counted_until = match self.entries.get(&entry.id) {
-                    Some(before) => before.counted_until,
-                    None => self.counts.add_to_budgets(rules, &entry),
-                };
-                if summary.counts_as_live && summary.live_until > Timestamp::MIN {
-                    self.counts.add_live(summary.parties, summary.live_until);
-                }
-                match self.entries.insert(entry.id, summary) {
-                    Some(replaced) => self.discard(&replaced)?,
-                    None => self.index(&entry),
-                }
+                self.insert(outline, value)?;
             }
             LedgerRecord::ForgetEntry(id) => {
                 if let Some(forgotten) = self.entries.swap_remove(&id) {
                     self.discard(&forgotten)?;
                 }
             }
-            LedgerRecord::Claim(id, claim) => _ = self.claims.insert(id, claim),
-            LedgerRecord::ForgetClaim(id) => _ = self.claims.swap_remove(&id),
+            LedgerRecord::Claim(id, claim) => self.claims.insert(id, claim),
+            LedgerRecord::ForgetClaim(id) => self.claims.remove(id),
             LedgerRecord::Progress(progress) => self.progress = *progress,
         }
         Ok(())
@@ -140,11 +103,11 @@ impl LedgerPartition {
     }
 
     pub(super) fn claimed_for(&self, id: EscalationId) -> Option<PartiesId> {
-        self.claims.get(&id).map(|claim| claim.parties)
+        self.claims.parties_of(id)
     }
 
     pub(super) fn claims(&self) -> impl Iterator<Item = (EscalationId, &Claim)> {
-        self.claims.iter().map(|(id, claim)| (*id, claim))
+        self.claims.records()
     }
 
     pub(super) fn summaries(&self) -> impl Iterator<Item = (EscalationId, &Summary)> {
@@ -190,7 +153,9 @@ impl LedgerPartition {
         let oldest = self.uncounted.split_off(self.uncounted.len().saturating_sub(most));
         for &id in oldest.iter().rev() {
             if let Some((entry, summary)) = self.entry(id)?.zip(self.entries.get_mut(&id)) {
-                summary.counted_until = self.counts.add_to_budgets(rules, &entry);
+                let counted = Counted::of(&entry, rules);
+                summary.counted_until = counted.by_budgets_until();
+                self.counts.add_to_budgets(&counted);
             }
         }
         Ok(oldest.len())
@@ -212,30 +177,26 @@ impl LedgerPartition {
         self.uncounted = grants.into_iter().rev().map(|(_, id)| id).collect();
     }
 
-    fn index(&mut self, entry: &LedgerEntry) {
-        let own = &entry.basis.request_id;
-        let requests = entry.cited_request_ids().iter().filter(|cited| *cited != own).chain([own]);
-        self.by_request.add(entry.id, requests.map(|id| Subject::request(&entry.namespace_id, id)));
-        self.by_parties.add(entry.id, [Subject::parties(entry.parties()), Subject::party(&entry.owner)]);
-    }
-
-    fn store(&mut self, entry: &LedgerEntry, value: &[u8]) -> io::Result<Summary> {
-        let matcher = entry.matcher().map(|name| self.shared_matcher((name.into(), entry.after_rollback)));
+    fn insert(&mut self, outline: Outline, value: &[u8]) -> io::Result<()> {
+        let Outline { id, mut summary, matcher, counted, requests, parties, .. } = outline;
+        summary.matcher = matcher.map(|matcher| self.shared_matcher(matcher));
+        summary.span = self.storage.put(value)?;
         self.stored += value.len() as u64;
-        Ok(Summary {
-            requested_at: entry.basis.requested_at,
-            decided_at: entry.decided_at,
-            live_until: entry.live_until(),
-            counted_until: Timestamp::MIN,
-            call_ends_at: entry.call_ends_at,
-            is_denial: entry.granted.is_none(),
-            is_reopenable: entry.is_reopenable(),
-            counts_as_live: entry.counts_as_live(),
-            matcher,
-            people: entry.people().map(Subject::party).collect(),
-            parties: entry.parties().id(),
-            span: self.storage.put(value)?,
-        })
+        self.counts.add_live(&counted);
+        match self.entries.entry(id) {
+            Entry::Occupied(mut before) => {
+                summary.counted_until = before.get().counted_until;
+                let replaced = before.insert(summary);
+                self.discard(&replaced)
+            }
+            Entry::Vacant(place) => {
+                place.insert(summary);
+                self.counts.add_to_budgets(&counted);
+                self.by_request.add(id, requests);
+                self.by_parties.add(id, parties);
+                Ok(())
+            }
+        }
     }
 
     /// Many decisions have one matcher, so its name is kept once.
@@ -298,7 +259,7 @@ mod tests {
         assert_eq!(citing_docs(&ledger, at(3)), [docs.id]);
         assert_eq!(citing_docs(&ledger, at(2 * 86_400)), []);
         let owner = Subject::party(&"human:ANN".parse().unwrap());
-        assert_eq!(Vec::from_iter(ledger.open_decisions_between(owner, at(3))), [docs.id, mail.id]);
+        assert_eq!(Vec::from_iter(ledger.open_decisions_between(owner, at(3))), [mail.id, docs.id]);
 
         write(&mut ledger, &LedgerEntry { revoked: Some(Revoked { at: at(3), cause: Cause::Overruled }), ..docs });
         assert_eq!(citing_docs(&ledger, at(3)), []);

@@ -1,10 +1,14 @@
 //! What the engine asks a driver to write.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
+use super::outline::Outline;
 use super::rechecks::Task;
-use super::{ClaimProof, LedgerRecord};
-use crate::contract::{Command, EscalationId};
+use super::{Claim, ClaimProof, LedgerRecord};
+use crate::authority::Rules;
+use crate::contract::{Command, EscalationId, LedgerEntry};
 use crate::decision::Verdict;
 use crate::evidence::GrantAsk;
 use crate::review::Review;
@@ -22,6 +26,8 @@ pub struct Step {
     pub forward: Option<Forward>,
     /// For the ledger topic.
     pub ledger: Vec<LedgerWrite>,
+    /// With its partition. The claims of a plan are written together: see [`super::DecidingPlanner::finish`].
+    pub(super) claim: Option<(i32, EscalationId, Claim)>,
 }
 
 /// A proposal's next stop.
@@ -41,15 +47,14 @@ pub struct LedgerWrite {
     pub key: String,
     /// `None` is a tombstone.
     pub value: Option<Vec<u8>>,
-    /// The same, decoded, so that the engine need not parse what it has just written.
-    pub record: LedgerRecord,
+    /// So that the engine need not parse what it has just written.
+    pub(super) record: LedgerRecord<Outline>,
 }
 
 impl LedgerWrite {
-    pub(super) fn new(partition: i32, record: LedgerRecord) -> Self {
+    pub(super) fn new(partition: i32, record: LedgerRecord<&LedgerEntry>, rules: &Rules) -> Self {
         let (key, value) = record.encode(partition);
-        // A plan keeps thousands, so none has room to spare.
-        Self { partition, key, value: value.as_deref().map(Vec::from), record }
+        Self { partition, key, value, record: record.outlined(rules) }
     }
 }
 
@@ -57,9 +62,19 @@ impl LedgerWrite {
 #[derive(Default)]
 #[must_use = "pass it to `Engine::conclude`"]
 pub struct Plan {
-    pub(super) writes: Vec<LedgerWrite>,
+    /// Each record with its partition, and with its place in `values`.
+    pub(super) writes: Vec<(i32, LedgerRecord<Outline>, Range<usize>)>,
+    pub(super) values: Vec<u8>,
     pub(super) taken: Vec<Task>,
     pub(super) asks: Vec<GrantAsk>,
+}
+
+impl Plan {
+    pub(super) fn add(&mut self, LedgerWrite { partition, value, record, .. }: LedgerWrite) {
+        let start = self.values.len();
+        self.values.extend_from_slice(&value.unwrap_or_default());
+        self.writes.push((partition, record, start..self.values.len()));
+    }
 }
 
 /// What became of a plan's transaction.

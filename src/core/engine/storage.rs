@@ -3,7 +3,7 @@
 use std::io;
 
 /// Where in a [`Storage`] some bytes are. Packed, since memory holds one for each decision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C, packed(4))]
 pub struct Span {
     /// The offset of the first byte.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::partition::Summary;
+use super::outline::Summary;
 use super::rechecks::{Task, Urgency};
 use super::{Engine, Inputs, LedgerPartition, LedgerRecord, LedgerWrite, OwnedPartition, Plan, Progress, Step};
 use crate::authority::{CLOCK_SKEW, Ending, ending};
@@ -71,12 +71,12 @@ impl<'a> UndoingPlanner<'a> {
                         Lapse::CallEnded(requested_at) => (&mut progress.calls_forgotten_until, requested_at),
                     };
                     *until = (*until).max(Some(requested_at));
-                    step.ledger.push(LedgerWrite::new(partition, record));
+                    step.ledger.push(LedgerWrite::new(partition, record, inputs.rules));
                     most_forgotten -= 1;
                 }
             }
             if progress != *ledger.progress() {
-                step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Progress(Box::new(progress))));
+                step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Progress(Box::new(progress)), inputs.rules));
             }
         }
         if is_sweep_due && most_forgotten > 0 {
@@ -87,7 +87,7 @@ impl<'a> UndoingPlanner<'a> {
 
     /// Adds a step to the plan.
     pub fn accept(&mut self, step: Step) {
-        self.plan.writes.extend(step.ledger);
+        step.ledger.into_iter().for_each(|write| self.plan.add(write));
     }
 
     /// The plan of the accepted steps.
@@ -151,7 +151,7 @@ fn undo(mut entry: LedgerEntry, ending: &Ending, partition: i32, inputs: &Inputs
     if step.commands.is_empty() {
         return None;
     }
-    step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Entry(Box::new(entry))));
+    step.ledger.push(LedgerWrite::new(partition, LedgerRecord::Entry(&entry), inputs.rules));
     Some(step)
 }
 
@@ -167,7 +167,7 @@ fn forgettable<'a>(
     ledger: &'a LedgerPartition,
     inputs: &'a Inputs,
     undone: &'a HashSet<EscalationId>,
-) -> impl Iterator<Item = (Lapse, LedgerRecord)> + 'a {
+) -> impl Iterator<Item = (Lapse, LedgerRecord<&'static LedgerEntry>)> + 'a {
     let (now, fresh_from) = (inputs.now, inputs.fresh_from());
     // The partition's next owner may have a clock that is behind ours.
     let ended_everywhere = now.minus(CLOCK_SKEW);

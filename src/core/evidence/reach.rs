@@ -54,7 +54,9 @@ enum Verb<'a> {
 pub(super) struct Reach {
     hasher: RandomState,
     listed: Index,
-    filed: Index,
+    /// Every allow looks for objections. They are filed apart from the many approvals, so that they stay in the cache.
+    objections: Index,
+    approvals: Index,
 }
 
 impl Reach {
@@ -64,13 +66,17 @@ impl Reach {
         if stance != Stance::Approves && is_small && self.listed.newest_first(root as Group).count() < MOST_LISTED {
             return self.listed.insert(root as Group, slot, rows);
         }
-        self.filings(stance, root, answer).into_iter().for_each(|group| self.filed.insert(group, slot, rows));
+        for group in self.filings(stance, root, answer) {
+            self.filed_mut(stance).insert(group, slot, rows);
+        }
     }
 
     pub fn remove(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
         let root = self.root(stance, Parties::from(&answer.key));
         if !self.listed.remove(root as Group, slot, rows) {
-            self.filings(stance, root, answer).into_iter().for_each(|group| _ = self.filed.remove(group, slot, rows));
+            for group in self.filings(stance, root, answer) {
+                self.filed_mut(stance).remove(group, slot, rows);
+            }
         }
     }
 
@@ -84,10 +90,16 @@ impl Reach {
         rows: &[Row],
     ) -> impl Iterator<Item = NewestFirst<'_>> + use<'_> {
         let root = self.root(stance, parties);
-        let newest_filed = self.filed.newest_first(root as Group).next().and_then(|slot| rows.get(slot as usize));
-        let any_filed = stance == Stance::Approves || newest_filed.is_some_and(|row| row.decided_at >= since.millis());
+        let filed = if stance == Stance::Approves { &self.approvals } else { &self.objections };
+        let newest_filed = || filed.newest_first(root as Group).next().and_then(|slot| rows.get(slot as usize));
+        let any_filed =
+            stance == Stance::Approves || newest_filed().is_some_and(|row| row.decided_at >= since.millis());
         let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Vec::new() };
-        probes.into_iter().map(|group| self.filed.newest_first(group)).chain([self.listed.newest_first(root as Group)])
+        probes.into_iter().map(|group| filed.newest_first(group)).chain([self.listed.newest_first(root as Group)])
+    }
+
+    fn filed_mut(&mut self, stance: Stance) -> &mut Index {
+        if stance == Stance::Approves { &mut self.approvals } else { &mut self.objections }
     }
 
     fn root(&self, stance: Stance, parties: Parties) -> u64 {

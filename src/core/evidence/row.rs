@@ -12,14 +12,13 @@ use serde_json::value::RawValue;
 use super::ids::{Fingerprint, request_fingerprint};
 use super::packing::{PackedAnswer, Strings};
 use super::{Slot, Subject};
-use crate::contract::{Address, Answer, AnswerOutcome, Capability, Digest, Id, Invalid, Timestamp};
+use crate::contract::{Address, Answer, AnswerOutcome, Capability, CapabilityRequest, Digest, Id, Invalid, Timestamp};
 
 /// A row's time, version and preference. See [`Row::rank`].
 pub(super) type Rank = (i64, u64, u32);
 
 /// What a record holds.
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly every entry is an answer")]
 pub enum Entry {
     /// A valid answer, whether or not it counts.
     Answer(Answer),
@@ -81,13 +80,15 @@ pub struct Recorded {
     answer: Answer,
     pub(super) slot: Slot,
     kind: Kind,
+    question: Subject,
     key_digest: OnceCell<Digest>,
     version: OnceCell<Digest>,
 }
 
 impl Recorded {
-    pub(super) fn new(answer: Answer, slot: Slot, kind: Kind) -> Self {
-        Self { answer, slot, kind, key_digest: OnceCell::new(), version: OnceCell::new() }
+    pub(super) fn new(answer: Answer, slot: Slot, row: &Row) -> Self {
+        let Row { kind, question, .. } = *row;
+        Self { answer, slot, kind, question, key_digest: OnceCell::new(), version: OnceCell::new() }
     }
 
     /// Its place in the table.
@@ -98,6 +99,15 @@ impl Recorded {
     /// The digest of its question.
     pub fn key_digest(&self) -> Digest {
         *self.key_digest.get_or_init(|| self.answer.key.digest())
+    }
+
+    /// Whether it is to the same question as `request`, whose key digest is given. It seldom has to hash.
+    pub(crate) fn is_to_question_of(&self, request: &CapabilityRequest, key_digest: Digest) -> bool {
+        if self.question != Subject::question(key_digest) {
+            return false;
+        }
+        let own = || if self.key.is_spelled_as(request) { key_digest } else { self.key.digest() };
+        *self.key_digest.get_or_init(own) == key_digest
     }
 
     /// Whether it can outrank another answer, provided that it is signed where it must be.

@@ -285,7 +285,7 @@ impl<'a> Evidence<'a> {
             self.gap.set(Some(Gap::Damaged));
             return None;
         };
-        let answer = Rc::new(Recorded::new(answer, slot, row.kind));
+        let answer = Rc::new(Recorded::new(answer, slot, row));
         self.unpacked.borrow_mut().insert(slot, Rc::clone(&answer));
         Some(answer)
     }

@@ -117,6 +117,7 @@ const CITATIONS_SHOWN: usize = 16;
 impl Disclosure {
     pub(super) fn new(
         proposal: &Proposal,
+        key_digest: Digest,
         reviewer: &Address,
         controls: &[Control],
         circumstances: &Circumstances,
@@ -131,7 +132,7 @@ impl Disclosure {
         let rated = [(Dimension::Irreversibility, "Irreversibility"), (Dimension::RecoveryCost, "Recovery cost")]
             .into_iter()
             .filter_map(|(dimension, name)| Some(format!("{name} is rated {}.", risks.get(&dimension)?.level)));
-        let (evidence, unseen) = evidence(proposal, reviewer, circumstances);
+        let (evidence, unseen) = evidence(proposal, key_digest, reviewer, circumstances);
         let has_unseen_objection = unseen.iter().any(ShownAnswer::speaks_against);
         let leave_it = has_unseen_objection.then(|| format!("Leave it to {}. {UNSEEN_OBJECTION}", request.owner));
         let alternatives = controls.iter().filter(|control| control.allowed).filter_map(alternative);
@@ -209,13 +210,14 @@ fn alternative(control: &Control) -> Option<String> {
 /// The answers that bear on a proposal: those that `reviewer` may see, and the rest.
 fn evidence(
     proposal: &Proposal,
+    key_digest: Digest,
     reviewer: &Address,
     circumstances: &Circumstances,
 ) -> (Vec<ShownAnswer>, Vec<ShownAnswer>) {
     let (request, answers) = (&proposal.request, circumstances.evidence());
     let standing = |id: &Id| answers.standing(&request.namespace_id, id);
     let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
-    let same = answers.latest_to_question(request.key_digest()).into_iter().chain([standing(&request.id)]);
+    let same = answers.latest_to_question(key_digest).into_iter().chain([standing(&request.id)]);
     let refused = request.capabilities.iter().flat_map(|asked| {
         let region = Region::of(asked, &request.owner);
         let overlaps = |standing: &Standing| leaves_out(standing, asked, &region);

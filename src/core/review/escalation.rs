@@ -55,13 +55,13 @@ pub struct Review {
 }
 
 impl Review {
-    /// Lays a proposal and its verdict out for `reviewer`.
+    /// Lays a proposal and its own verdict out for `reviewer`.
     pub fn new(proposal: &Proposal, verdict: &Verdict, reviewer: &Address, circumstances: &Circumstances) -> Self {
         let request = &proposal.request;
         let controls = controls::offer(request, reviewer, circumstances);
-        let disclosure = Disclosure::new(proposal, reviewer, &controls, circumstances);
+        let disclosure = Disclosure::new(proposal, verdict.key_digest, reviewer, &controls, circumstances);
         Self {
-            version: Seen::of(request, &disclosure, &controls),
+            version: Seen::of(request, verdict, &disclosure, &controls),
             judgment_points: judgment::points(verdict),
             layers: layers::rows(verdict, circumstances.rules),
             disclosure,

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Choice, Control, Disclosure};
 use crate::contract::{Address, Approval, CapabilityRequest, Digest, Violation};
+use crate::decision::Verdict;
 
 /// Digests of the request, the evidence and what policy says. Being apart, they tell which changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +21,12 @@ pub struct Seen {
 }
 
 impl Seen {
-    pub(super) fn of(request: &CapabilityRequest, disclosure: &Disclosure, controls: &[Control]) -> Self {
+    pub(super) fn of(
+        request: &CapabilityRequest,
+        verdict: &Verdict,
+        disclosure: &Disclosure,
+        controls: &[Control],
+    ) -> Self {
         let short = |digest: Digest| digest.0.first_chunk().copied().unwrap_or_default();
         let bounds = request.constraints.clone().unwrap_or_default();
         let mut evidence: Vec<_> = disclosure
@@ -36,7 +42,7 @@ impl Seen {
         };
         let part = narrower_part(controls);
         let Disclosure { risks, reversibility, notifications, verification, .. } = disclosure;
-        let asked = (request.escalation_id(), request.key_digest(), bounds);
+        let asked = (verdict.escalation_id, verdict.key_digest, bounds);
         // An approval of a call outlasts its request, so whether it is one is material.
         let asked =
             request.call_ends_at().map_or_else(|| Digest::of_json(&asked), |end| Digest::of_json(&(&asked, end)));

@@ -6,7 +6,8 @@ use fastrand::Rng;
 use precedent::authority::Rules;
 use precedent::contract::Timestamp;
 use precedent::engine::{
-    ClaimKey, CommitOutcome, ControlState, Engine, Inputs, LedgerPartition, LedgerRecord, Offsets, Positions, Step,
+    ClaimKey, CommitOutcome, ControlState, Engine, Inputs, LedgerPartition, LedgerRecord, LedgerWrite, Offsets,
+    Positions, Step,
 };
 use precedent::evidence::{Answers, Origin};
 
@@ -180,7 +181,8 @@ impl Instance {
             transaction.offsets.insert(*partition, offset + 1);
             planner.accept(step);
         }
-        let (plan, commit_outcome) = (planner.finish(), transaction.commit(&self.owned, around));
+        let plan = planner.finish(|claims| transaction.write(claims));
+        let commit_outcome = transaction.commit(&self.owned, around);
         self.engine.conclude(plan, commit_outcome, &inputs).unwrap();
         self.barrier = None;
         if commit_outcome == CommitOutcome::Committed && self.engine.has_recorded_deletions() {
@@ -198,13 +200,18 @@ struct Transaction {
 }
 
 impl Transaction {
+    fn write(&mut self, write: &LedgerWrite) {
+        self.ledger.push((write.partition, write.key.clone(), write.value.clone()));
+    }
+
     fn add(&mut self, step: &Step, source: Option<&Proposed>) {
-        self.ledger.extend(step.ledger.iter().map(|write| (write.partition, write.key.clone(), write.value.clone())));
+        step.ledger.iter().for_each(|write| self.write(write));
         self.forwarded.extend(
             step.forward.zip(source).map(|(to, it)| (to.partition, Proposed { proof: to.proof, ..it.clone() })),
         );
         if step.verdict.is_some() || !step.commands.is_empty() {
-            let published = Step { verdict: step.verdict.clone(), commands: step.commands.clone(), ..Step::default() };
+            let mut published = Step::default();
+            (published.verdict, published.commands) = (step.verdict.clone(), step.commands.clone());
             self.published.push((source.map(|source| source.number), published));
         }
     }

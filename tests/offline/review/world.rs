@@ -184,7 +184,7 @@ impl World {
             for proposal in proposals.drain(..) {
                 deciding.accept(noted(deciding.step(&proposal, None), ledger, &mut published));
             }
-            let plan = deciding.finish();
+            let plan = deciding.finish(|_| {});
             engine.conclude(plan, CommitOutcome::Committed, &inputs).unwrap();
             if !engine.has_work() {
                 return published;
@@ -195,8 +195,9 @@ impl World {
 
 fn noted(step: Step, ledger: &mut HashMap<EscalationId, LedgerEntry>, published: &mut Published) -> Step {
     for write in &step.ledger {
-        if let LedgerRecord::Entry(entry) = &write.record {
-            ledger.insert(entry.id, LedgerEntry::clone(entry));
+        if let LedgerRecord::Entry(entry) = LedgerRecord::decode(write.key.as_bytes(), write.value.as_deref()).unwrap()
+        {
+            ledger.insert(entry.id, *entry);
         }
     }
     for (_, command) in &step.commands {
