@@ -1,4 +1,4 @@
-//! The cost of each step of one proposal, with no Kafka: `cargo bench --bench micro`.
+//! The time and allocations of each step of one proposal, with no Kafka: `cargo bench --bench micro`.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic, reason = "benchmarks")]
 
 #[path = "../tests/support/growth.rs"]
@@ -10,15 +10,16 @@ mod load;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use divan::Bencher;
+use divan::{AllocProfiler, Bencher};
 use load::Load;
 use precedent::authority::{Circumstances, Rules};
 use precedent::contract::{Answer, Proposal, Timestamp, from_json, to_json};
-use precedent::decision::decide;
-use precedent::evidence::Answers;
+use precedent::decision::{Outcome, Verdict, decide};
+use precedent::engine::{ClaimKey, CommitOutcome, ControlState, Engine, Inputs, LedgerPartition, Positions};
+use precedent::evidence::{Answers, Changes};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: AllocProfiler<mimalloc::MiMalloc> = AllocProfiler::new(mimalloc::MiMalloc);
 
 const ANSWERS: usize = 100_000;
 
@@ -58,6 +59,43 @@ fn decision(bencher: Bencher) {
     let answers: Answers = load.answers().map(|(_, answer)| from_json(&to_json(&answer)).unwrap()).collect();
     let circumstances = Circumstances::new(&answers, &rules, Timestamp::from_millis(load.made_at));
     over(bencher, &proposals(load), |proposal| decide(proposal, &circumstances));
+}
+
+/// One batch of 1,000 proposals, from their bytes to those of their records, and on into the ledger.
+#[divan::bench(sample_size = 1, sample_count = 100)]
+fn whole_path_of_1000(bencher: Bencher) {
+    const PARTITIONS: i32 = 6;
+    let load = Load::new(ANSWERS);
+    let ends = Positions { resolved: Some([].into()), control: [].into() };
+    let inputs = Inputs {
+        answers: &load.answers().map(|(_, answer)| from_json(&to_json(&answer)).unwrap()).collect(),
+        resolved_topic_id: uuid::Uuid::nil(),
+        control: &ControlState::default(),
+        ends: &ends,
+        read: &ends,
+        rules: &Rules::default(),
+        partitions: PARTITIONS,
+        claim_key: ClaimKey([0; 16]),
+        now: Timestamp::from_millis(load.made_at),
+    };
+    let mut engine = Engine::new(0);
+    (0..PARTITIONS).for_each(|it| engine.adopt(it, LedgerPartition::new(Box::new(Vec::new())), inputs.now));
+    engine.observe(&inputs, Changes::none()).unwrap();
+
+    let mut backlog = load.backlog(usize::MAX).map(|proposal| to_json(&proposal));
+    bencher.with_inputs(|| Vec::from_iter(backlog.by_ref().take(1000))).bench_local_refs(|batch| {
+        let mut planner = engine.plan_decisions(&inputs).unwrap();
+        for json in batch {
+            let step = planner.step(&from_json(json).unwrap(), None);
+            step.commands.iter().for_each(|(_, command)| drop(divan::black_box(to_json(command))));
+            if let Some(Verdict { outcome: Outcome::Decided(decision), .. }) = &step.verdict {
+                divan::black_box(to_json(&decision.audit));
+            }
+            planner.accept(step);
+        }
+        let plan = planner.finish(|_| {});
+        engine.conclude(plan, CommitOutcome::Committed, &inputs).unwrap();
+    });
 }
 
 #[divan::bench(args = large_inputs::cases().map(|(name, _)| name), sample_count = 5)]

@@ -20,6 +20,8 @@ pub enum Contender<'a> {
     Precedent,
     /// See [`production`].
     Production,
+    /// `match` with `exact` and `within`. It is given requests where the others are given proposals.
+    Matchers,
     Peer(Peer),
     /// With the records that it is to write.
     Floor(&'a [floor::Output]),
@@ -30,6 +32,7 @@ impl Contender<'_> {
         match self {
             Self::Precedent => "precedent".into(),
             Self::Production => "precedent, production profile".into(),
+            Self::Matchers => "precedent match".into(),
             Self::Peer(peer) => peer.name(),
             Self::Floor(_) => "floor".into(),
         }
@@ -70,7 +73,7 @@ impl Run {
     pub fn start(contender: &Contender, proposals: &Cluster, answers: &Cluster) -> Self {
         let (output, folder) = (Topics::new(), tempfile::tempdir().unwrap());
         let (proposals, resolved) = (proposals.name(PROPOSALS), answers.name(RESOLVED));
-        let (brokers, group, state) = (&answers.brokers, output.0.group(), folder.path().join("state"));
+        let (brokers, mut group, state) = (&answers.brokers, output.0.group(), folder.path().join("state"));
         let [commands, audit, dead_letters, ledger, control, verdicts] =
             [COMMANDS, AUDIT, DEAD_LETTERS, LEDGER, CONTROL, VERDICTS].map(|it| output.0.name(it));
         let settings = folder.path().join("settings");
@@ -93,6 +96,17 @@ impl Run {
                     command.args(["--trust", "topic-acl"]);
                 }
                 fs::write(&settings, config).unwrap();
+            }
+            Contender::Matchers => {
+                let topics =
+                    format!("requested = {proposals:?}\nresolved = {resolved:?}\ndead_letters = {dead_letters:?}");
+                fs::write(&settings, format!("[topics]\n{topics}\nproposals = {:?}", output.0.name(PROPOSALS)))
+                    .unwrap();
+                command = binary();
+                command.args(["match", "--builtin", "exact,within", "--trust", "topic-acl", "--http", "127.0.0.1:0"]);
+                command.args(["--brokers", brokers, "--group", &group]);
+                command.arg("--config").arg(&settings).arg("--state-dir").arg(state);
+                group += ".match.builtin-exact-v1.builtin-within-v1";
             }
             Contender::Peer(peer) => {
                 command = peer.command([&proposals, &resolved, &commands, &audit], brokers, &group, &state);

@@ -31,12 +31,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// How many of the first benchmarks run when none is named.
 const BY_DEFAULT: usize = 4;
 
-const BENCHMARKS: [(&str, fn()); 12] = [
+const BENCHMARKS: [(&str, fn()); 14] = [
     ("small", || throughput::versus(100_000)),
     ("large", || throughput::versus(1_000_000)),
     ("conflicts", throughput::conflicts),
     ("latency", latency::versus),
     ("peers", throughput::of_peers),
+    ("production", throughput::of_production),
+    ("match", throughput::of_matchers),
     ("check", files::check_versus_jq),
     ("audit", auditing::million),
     ("rollback", undoing::rollback),

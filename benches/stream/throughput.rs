@@ -83,6 +83,29 @@ pub fn conflicts() {
     report.print();
 }
 
+/// The production profile by itself.
+pub fn of_production() {
+    let (load, mut report) = (Load::new(100_000), Report::default());
+    let signed = publish(load.answers(), load, SHORT.end, production::signed_answer, production::proposal);
+    for _ in 0..rounds() {
+        measure(&Contender::Production, "", &signed.0, SHORT, &mut report);
+    }
+    report.print();
+}
+
+/// `match` on the requests of the service's load.
+pub fn of_matchers() {
+    let load = Load::new(100_000);
+    let proposals = publish(load.answers(), load, USUAL.end, to_json, to_json);
+    let requests = publish(load.answers(), load, USUAL.end, to_json, |proposal| to_json(&proposal["request"]));
+    let mut report = Report::default();
+    for _ in 0..rounds() {
+        measure(&Contender::Matchers, "", &requests.0, USUAL, &mut report);
+        measure(&Contender::Precedent, "", &proposals.0, USUAL, &mut report);
+    }
+    report.print();
+}
+
 /// Every setting that the peer's best were picked from.
 pub fn of_peers() {
     let load = Load::new(100_000);

@@ -50,6 +50,7 @@ public final class Peer {
     settings.put("default.value.serde", Serdes.ByteArraySerde.class);
     settings.put("rocksdb.config.setter", SizedCache.class);
     settings.put("producer.batch.size", "262144");
+    settings.put("producer.compression.type", "lz4");
     for (String setting : List.of(args).subList(4, args.length)) {
       settings.put(setting.split("=", 2)[0], setting.split("=", 2)[1]);
     }
