@@ -85,8 +85,13 @@ fn whole_path_of_1000(bencher: Bencher) {
     let mut backlog = load.backlog(usize::MAX).map(|proposal| to_json(&proposal));
     bencher.with_inputs(|| Vec::from_iter(backlog.by_ref().take(1000))).bench_local_refs(|batch| {
         let mut planner = engine.plan_decisions(&inputs).unwrap();
-        for json in batch {
-            let step = planner.step(&from_json(json).unwrap(), None);
+        let proposals = batch.chunks(16).flat_map(|some| {
+            let some = Vec::from_iter(some.iter().map(|json| from_json(json).unwrap()));
+            inputs.answers.read_ahead(some.iter());
+            some
+        });
+        for proposal in proposals {
+            let step = planner.step(&proposal, None);
             step.commands.iter().for_each(|(_, command)| drop(divan::black_box(to_json(command))));
             if let Some(Verdict { outcome: Outcome::Decided(decision), .. }) = &step.verdict {
                 divan::black_box(to_json(&decision.audit));

@@ -9,6 +9,7 @@
 //! Nothing is remembered as done before its commit, so any step may fail and be tried again.
 
 mod batch_size;
+mod decoding;
 mod freshness;
 mod gauges;
 mod layout;

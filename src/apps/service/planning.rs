@@ -6,8 +6,9 @@ use precedent::contract::Proposal;
 use precedent::engine::{ClaimProof, DecidingPlanner, Step, UndoingPlanner};
 
 use super::batch_size::BatchSize;
+use super::decoding::Received;
 use super::outbox::Outbox;
-use crate::infra::codec::{CLAIM_HEADER, Codec};
+use crate::infra::codec::{CLAIM_HEADER, Decoded};
 use crate::infra::fault::{Fault, Stall};
 use crate::infra::record::Record;
 use crate::infra::store::scratch_fault;
@@ -48,8 +49,7 @@ pub(super) fn plan_undoing(
 /// Returns how many records from the start of the batch it has handled.
 pub(super) fn plan_decisions<'a>(
     planner: &mut DecidingPlanner,
-    batch: impl Iterator<Item = &'a Record>,
-    codec: &Codec,
+    batch: impl Iterator<Item = Received<'a>>,
     outbox: &mut Outbox,
     size: &BatchSize,
     mut send: impl FnMut(&mut Outbox) -> Result<(), Fault>,
@@ -66,8 +66,8 @@ pub(super) fn plan_decisions<'a>(
     }
     let mut handled = 0;
     let mut bytes_sent = 0;
-    for record in batch {
-        match plan_one(planner, record, codec, outbox) {
+    for (record, proposal) in batch {
+        match proposal.and_then(|proposal| plan_one(planner, record, proposal, outbox)) {
             Ok(()) => handled += 1,
             // What came before this record can commit, and it comes first next time.
             Err(Fault::Wait(Stall::Registry, _)) if handled > 0 => break,
@@ -84,8 +84,13 @@ pub(super) fn plan_decisions<'a>(
     Ok(handled)
 }
 
-fn plan_one(planner: &mut DecidingPlanner, record: &Record, codec: &Codec, outbox: &mut Outbox) -> Result<(), Fault> {
-    let proposal = match codec.proposal(record)? {
+fn plan_one(
+    planner: &mut DecidingPlanner,
+    record: &Record,
+    proposal: Decoded<Proposal>,
+    outbox: &mut Outbox,
+) -> Result<(), Fault> {
+    let proposal = match proposal {
         Ok(proposal) => proposal,
         Err(invalid) => {
             outbox.add_dead_letter(record, invalid);

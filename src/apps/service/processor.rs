@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use precedent::engine::{CommitOutcome, Engine, Inputs};
 
 use super::batch_size::BatchSize;
+use super::decoding::decode_batch;
 use super::freshness::{MayDecide, Sources};
 use super::gauges::LedgerGauges;
 use super::layout::{self, Agreed, Agreement};
@@ -252,7 +253,8 @@ impl Processor {
         let mut planner = planner.with_reviews(config.topics.verdicts.is_some());
         let mut outbox = Outbox::new(codec, &config.topics, transactions.max_bytes());
         let send = |outbox: &mut Outbox| transactions.send(outbox, inbox);
-        let planned = plan_decisions(&mut planner, inbox.batch(), codec, &mut outbox, &self.deciding_size, send);
+        let batch = decode_batch(inbox.batch(), codec, inputs.answers);
+        let planned = plan_decisions(&mut planner, batch, &mut outbox, &self.deciding_size, send);
         let plan = planner.finish(|claims| outbox.add_claims(claims));
         let began = Instant::now();
         let (commit_outcome, result) = match planned {

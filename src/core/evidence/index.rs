@@ -56,6 +56,11 @@ impl Index {
         found
     }
 
+    /// The row of a group that has just one.
+    pub fn only(&self, group: Group) -> Option<Slot> {
+        self.alone.get(&group).copied().filter(|&slot| slot != CROWD)
+    }
+
     pub fn newest_first(&self, group: Group) -> NewestFirst<'_> {
         self.from(group, (i64::MAX, u64::MAX))
     }

@@ -17,6 +17,7 @@ mod index;
 mod indexing;
 mod packing;
 mod reach;
+mod read_ahead;
 mod row;
 mod search;
 mod standing;

@@ -274,6 +274,10 @@ impl Row {
         (self.rivals(), self.rank())
     }
 
+    pub(super) fn body(&self) -> &[u8] {
+        &self.body
+    }
+
     pub(super) fn origin(&self) -> Origin {
         postcard::from_bytes(&self.body).unwrap_or_default()
     }

@@ -18,6 +18,6 @@ pub use dead_letter::{CLAIM_HEADER, DeadLetter, REROUTED_HEADER, dead_letter};
 pub use envelope::{DUMP, is_deletion, read_record};
 pub use output::Output;
 pub use records::{BYTE_ORDER_MARK, Codec, Encoded};
-pub use refusals::{MAX_RECORD_BYTES, lacks_a_setting, too_large};
+pub use refusals::{Decoded, MAX_RECORD_BYTES, lacks_a_setting, too_large};
 pub use registry::http_agent;
 pub use schema::Public;
