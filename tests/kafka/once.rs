@@ -69,6 +69,9 @@ fn one_escalation_is_decided_once_however_it_is_keyed() {
     }
     let verdicts = cluster.wait_for(VERDICTS, 40);
     assert_eq!(verdicts.iter().filter(|verdict| gist(verdict) == "duplicate").count(), 30);
+    let admissions =
+        BTreeSet::from_iter(verdicts.iter().map(|it| json!([it["keyDigest"], it["admission"]]).to_string()));
+    assert_eq!(admissions.len(), 10, "a repeat is admitted as the first was");
     assert_decided_once(&cluster, 10);
     assert!(instances.iter().map(|instance| instance.metric("rerouted_total")).sum::<f64>() > 0.0);
 }

@@ -85,6 +85,7 @@ impl<'a> Outbox<'a> {
         Ok(Ok(()))
     }
 
+    /// Their record is far below the least size that a topic must take, so it always fits.
     pub fn add_claims(&mut self, claims: &LedgerWrite) {
         self.push(to_ledger(claims));
     }

@@ -31,17 +31,14 @@ impl Counted {
             budgets.sort_unstable();
             budgets.dedup();
         }
-        Self { parties: entry.parties().id(), live_until: live_until(entry), budgets }
+        let live_until = (entry.counts_as_live() && entry.revoked.is_none()).then(|| entry.live_until());
+        Self { parties: entry.parties().id(), live_until, budgets }
     }
 
     /// When the last budget stops counting it.
     pub fn by_budgets_until(&self) -> Timestamp {
         self.budgets.iter().map(|&(_, end)| end).max().unwrap_or(Timestamp::MIN)
     }
-}
-
-fn live_until(entry: &LedgerEntry) -> Option<Timestamp> {
-    (entry.counts_as_live() && entry.revoked.is_none()).then(|| entry.live_until())
 }
 
 impl GrantCounts {

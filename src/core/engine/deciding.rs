@@ -118,7 +118,7 @@ impl<'a> DecidingPlanner<'a> {
                 self.counts.add_live(&entry.counted);
                 self.counts.add_to_budgets(&entry.counted);
             }
-            self.plan.add(write);
+            self.plan.writes.add(write);
         }
         if let Some((partition, id, claim)) = step.claim {
             self.claimed.insert(id, claim.parties);
@@ -136,7 +136,7 @@ impl<'a> DecidingPlanner<'a> {
             for (id, claim) in records {
                 let record = LedgerWrite::new(partition, LedgerRecord::Claim(id, claim), self.inputs.rules);
                 write(&record);
-                self.plan.add(record);
+                self.plan.writes.add(record);
             }
         }
         self.plan

@@ -30,18 +30,18 @@ impl Dependents {
         }
     }
 
-    /// The one that was added last comes first.
+    /// In the order in which they were added.
     pub fn of(&self, subject: Subject) -> impl Iterator<Item = EscalationId> {
         let link_at = |place: u32| self.links.get(place as usize);
         let newest = self.newest.get(&subject).copied().and_then(link_at);
-        std::iter::successors(newest, move |link| link_at(link.older)).map(|link| link.id)
+        let chain = Vec::from_iter(std::iter::successors(newest, |link| link_at(link.older)));
+        chain.into_iter().rev().map(|link| link.id)
     }
 
     pub fn retain(&mut self, keeps: impl Fn(EscalationId) -> bool) {
         let mut kept = Self::default();
         for &subject in self.newest.keys() {
-            let ids = Vec::from_iter(self.of(subject).filter(|&id| keeps(id)));
-            ids.into_iter().rev().for_each(|id| kept.add(id, [subject]));
+            self.of(subject).filter(|&id| keeps(id)).for_each(|id| kept.add(id, [subject]));
         }
         *self = kept;
     }

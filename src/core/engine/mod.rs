@@ -196,12 +196,12 @@ impl Engine {
         Ok(())
     }
 
-    fn apply_committed(&mut self, plan: Plan, inputs: &Inputs) -> io::Result<()> {
+    fn apply_committed(&mut self, mut plan: Plan, inputs: &Inputs) -> io::Result<()> {
         for ask in &plan.asks {
             self.asks.remove(ask);
         }
         let mut left_to_humans = BTreeSet::new();
-        for (partition, record, value) in plan.writes {
+        for (partition, record, value) in plan.writes.drain() {
             let Some(OwnedPartition { ledger, guard }) = self.partitions.get_mut(&partition) else { continue };
             if let LedgerRecord::Entry(entry) = &record
                 && entry.allows_human_grant
@@ -209,7 +209,7 @@ impl Engine {
                 left_to_humans.insert(entry.id);
             }
             guard.note_written(&record, ledger.progress());
-            ledger.apply_outlined(record, plan.values.as_slice().get(value).unwrap_or_default(), inputs.rules)?;
+            ledger.apply_outlined(record, value, inputs.rules)?;
         }
         if !left_to_humans.is_empty() {
             self.queue_asks(inputs, |ask| left_to_humans.contains(&ask.escalation));

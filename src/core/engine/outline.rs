@@ -24,7 +24,7 @@ pub(super) struct Outline {
     /// The request ids that it cites, and its own.
     pub requests: SmallVec<[Subject; 4]>,
     /// Its parties, and its owner.
-    pub parties: [Subject; 2],
+    pub concerned: [Subject; 2],
     /// See [`LedgerEntry::allows_human_grant`].
     pub allows_human_grant: bool,
 }
@@ -53,7 +53,7 @@ impl Outline {
             matcher: entry.matcher().map(|name| (name.into(), entry.after_rollback)),
             counted,
             requests: requests.map(|id| Subject::request(&entry.namespace_id, id)).collect(),
-            parties: [Subject::parties(entry.parties()), Subject::party(&entry.owner)],
+            concerned: [Subject::parties(entry.parties()), Subject::party(&entry.owner)],
             allows_human_grant: entry.allows_human_grant(),
         }
     }

@@ -178,7 +178,7 @@ impl LedgerPartition {
     }
 
     fn insert(&mut self, outline: Outline, value: &[u8]) -> io::Result<()> {
-        let Outline { id, mut summary, matcher, counted, requests, parties, .. } = outline;
+        let Outline { id, mut summary, matcher, counted, requests, concerned, .. } = outline;
         summary.matcher = matcher.map(|matcher| self.shared_matcher(matcher));
         summary.span = self.storage.put(value)?;
         self.stored += value.len() as u64;
@@ -193,7 +193,7 @@ impl LedgerPartition {
                 place.insert(summary);
                 self.counts.add_to_budgets(&counted);
                 self.by_request.add(id, requests);
-                self.by_parties.add(id, parties);
+                self.by_parties.add(id, concerned);
                 Ok(())
             }
         }
@@ -259,7 +259,7 @@ mod tests {
         assert_eq!(citing_docs(&ledger, at(3)), [docs.id]);
         assert_eq!(citing_docs(&ledger, at(2 * 86_400)), []);
         let owner = Subject::party(&"human:ANN".parse().unwrap());
-        assert_eq!(Vec::from_iter(ledger.open_decisions_between(owner, at(3))), [mail.id, docs.id]);
+        assert_eq!(Vec::from_iter(ledger.open_decisions_between(owner, at(3))), [docs.id, mail.id]);
 
         write(&mut ledger, &LedgerEntry { revoked: Some(Revoked { at: at(3), cause: Cause::Overruled }), ..docs });
         assert_eq!(citing_docs(&ledger, at(3)), []);

@@ -1,7 +1,5 @@
 //! What the engine asks a driver to write.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::outline::Outline;
@@ -62,18 +60,39 @@ impl LedgerWrite {
 #[derive(Default)]
 #[must_use = "pass it to `Engine::conclude`"]
 pub struct Plan {
-    /// Each record with its partition, and with its place in `values`.
-    pub(super) writes: Vec<(i32, LedgerRecord<Outline>, Range<usize>)>,
-    pub(super) values: Vec<u8>,
+    pub(super) writes: PlannedWrites,
     pub(super) taken: Vec<Task>,
     pub(super) asks: Vec<GrantAsk>,
 }
 
-impl Plan {
-    pub(super) fn add(&mut self, LedgerWrite { partition, value, record, .. }: LedgerWrite) {
-        let start = self.values.len();
-        self.values.extend_from_slice(&value.unwrap_or_default());
-        self.writes.push((partition, record, start..self.values.len()));
+/// The ledger records of a plan. There are thousands, so their values share one buffer.
+#[derive(Default)]
+pub(super) struct PlannedWrites {
+    records: Vec<Planned>,
+    values: Vec<u8>,
+}
+
+struct Planned {
+    partition: i32,
+    record: LedgerRecord<Outline>,
+    value_bytes: usize,
+}
+
+impl PlannedWrites {
+    pub fn add(&mut self, LedgerWrite { partition, value, record, .. }: LedgerWrite) {
+        let value = value.unwrap_or_default();
+        self.values.extend_from_slice(&value);
+        self.records.push(Planned { partition, record, value_bytes: value.len() });
+    }
+
+    /// Each record, with its partition and its value.
+    pub fn drain(&mut self) -> impl Iterator<Item = (i32, LedgerRecord<Outline>, &[u8])> {
+        let mut values = self.values.as_slice();
+        self.records.drain(..).map(move |Planned { partition, record, value_bytes }| {
+            let value;
+            (value, values) = values.split_at(value_bytes);
+            (partition, record, value)
+        })
     }
 }
 

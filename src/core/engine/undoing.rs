@@ -87,7 +87,7 @@ impl<'a> UndoingPlanner<'a> {
 
     /// Adds a step to the plan.
     pub fn accept(&mut self, step: Step) {
-        step.ledger.into_iter().for_each(|write| self.plan.add(write));
+        step.ledger.into_iter().for_each(|write| self.plan.writes.add(write));
     }
 
     /// The plan of the accepted steps.
