@@ -2,7 +2,7 @@
 
 use super::{Admitted, Reason};
 use crate::contract::{
-    Approval, AutoDecided, Capability, CapabilityRequest, Constraints, Count, Id, Match, PrecedentKey, Proposal,
+    Approval, AutoDecided, Capability, CapabilityRequest, Constraints, Count, Id, List, Match, PrecedentKey, Proposal,
     Proposed,
 };
 
@@ -39,7 +39,7 @@ pub(crate) fn check_rules(proposal: &Proposal, ids: Vec<Id>, cited: &[Cited]) ->
 
 fn check_allow(
     request: &CapabilityRequest,
-    width: &[Capability],
+    width: &List<Capability, 0>,
     cited: &[Cited],
     r#match: Match,
 ) -> Result<Approval, Reason> {
@@ -57,7 +57,7 @@ fn check_allow(
         .iter()
         .try_fold(undelegable, |envelope, approval| envelope.intersection(&approval.constraints))
         .ok_or(Reason::EnvelopeUnsatisfiable)?;
-    let capabilities = width.to_vec().try_into().map_err(|_| Reason::EmptyProposedCapability)?;
+    let capabilities = width.with_min().map_err(|_| Reason::EmptyProposedCapability)?;
     Ok(Approval { capabilities, constraints })
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use smallvec::SmallVec;
 
 use super::Violation;
 
@@ -19,15 +20,34 @@ use super::Violation;
 #[cfg_attr(test, schemars(inline, extend("minItems" = MIN, "maxItems" = MAX)))]
 pub struct List<T, const MIN: usize = 1, const MAX: usize = 64>(Arc<[T]>);
 
+impl<T, const MIN: usize, const MAX: usize> List<T, MIN, MAX> {
+    fn checked(items: Arc<[T]>) -> Result<Self, Violation> {
+        match items.len() {
+            len if len < MIN => Err(Violation(format!("needs at least {MIN} item"))),
+            len if len > MAX => Err(Violation(format!("has more than {MAX} items"))),
+            _ => Ok(Self(items)),
+        }
+    }
+
+    /// Takes one allocation for a short list, where going through a `Vec` takes two.
+    pub(crate) fn from_short(items: SmallVec<[T; 4]>) -> Result<Self, Violation> {
+        let (places, mut items) = (0..items.len(), items.into_iter());
+        // `Arc` allocates only once for an iterator whose length it can trust, such as a range.
+        #[expect(clippy::expect_used, reason = "there is an item for each place")]
+        Self::checked(places.map(|_| items.next().expect("an item")).collect())
+    }
+
+    /// The same items, as a list that may have another least length.
+    pub(crate) fn with_min<const LEAST: usize>(&self) -> Result<List<T, LEAST, MAX>, Violation> {
+        List::checked(Arc::clone(&self.0))
+    }
+}
+
 impl<T, const MIN: usize, const MAX: usize> TryFrom<Vec<T>> for List<T, MIN, MAX> {
     type Error = Violation;
 
     fn try_from(items: Vec<T>) -> Result<Self, Violation> {
-        match items.len() {
-            len if len < MIN => Err(Violation(format!("needs at least {MIN} item"))),
-            len if len > MAX => Err(Violation(format!("has more than {MAX} items"))),
-            _ => Ok(Self(items.into())),
-        }
+        Self::checked(items.into())
     }
 }
 
@@ -62,14 +82,14 @@ impl<'de, T: Deserialize<'de>, const MIN: usize, const MAX: usize> Deserialize<'
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self::Value, A::Error> {
-                let mut items = Vec::new();
+                let mut items = SmallVec::new();
                 // One item past the limit proves the fault; the rest is never held.
                 while items.len() <= MAX
                     && let Some(item) = seq.next_element()?
                 {
                     items.push(item);
                 }
-                items.try_into().map_err(A::Error::custom)
+                List::from_short(items).map_err(A::Error::custom)
             }
         }
         deserializer.deserialize_seq(Items(PhantomData))

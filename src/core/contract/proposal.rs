@@ -47,6 +47,9 @@ impl Proposal {
 
     /// The cited ids, each once, in the order first seen.
     pub fn citations(&self) -> Vec<Id> {
+        if let [only] = &*self.cited_request_ids {
+            return vec![only.clone()];
+        }
         let ids = self.cited_request_ids.iter();
         ids.collect::<indexmap::IndexSet<_, foldhash::fast::RandomState>>().into_iter().cloned().collect()
     }

@@ -198,13 +198,13 @@ impl Strings {
     }
 
     fn unpack_width(&self, width: PackedWidth) -> Option<Capabilities> {
-        let mut capabilities = Vec::with_capacity(width.len());
+        let mut capabilities = SmallVec::new();
         for PackedCapability(namespace, path, owner, actions, scope) in width {
             let owner = if_present(owner, |owner| self.unpack_address(owner))?;
             let resource = Resource { namespace: self.text(namespace)?, path, owner };
             capabilities.push(Capability { resource, actions: self.unpack_list(&actions)?, scope });
         }
-        capabilities.try_into().ok()
+        List::from_short(capabilities).ok()
     }
 
     fn pack_list<const MAX: usize>(&mut self, items: &[Text<MAX>]) -> StringList {
@@ -212,7 +212,7 @@ impl Strings {
     }
 
     fn unpack_list<T: FromStr>(&self, ids: &[StringId]) -> Option<List<T>> {
-        ids.iter().map(|&id| self.text(id)).collect::<Option<Vec<_>>>()?.try_into().ok()
+        List::from_short(ids.iter().map(|&id| self.text(id)).collect::<Option<_>>()?).ok()
     }
 
     fn number(&mut self, text: &str) -> StringId {

@@ -8,7 +8,7 @@ pub(super) fn repeat_latest(request: &CapabilityRequest, evidence: &Evidence) ->
     let latest = evidence.latest_to_question(request.key_digest());
     let latest = latest.iter().filter_map(Standing::answer).min_by_key(|answer| &answer.request_id)?;
     let proposed = match &latest.outcome {
-        AnswerOutcome::Approved(approval) => Proposed::Allow(approval.capabilities.to_vec().try_into().ok()?),
+        AnswerOutcome::Approved(approval) => Proposed::Allow(approval.capabilities.with_min().ok()?),
         AnswerOutcome::Refused => Proposed::Deny,
         AnswerOutcome::Withdrawn => return None,
     };

@@ -19,7 +19,7 @@ pub(super) fn propose(request: &CapabilityRequest, answers: &Answers, rules: &Ru
     let evidence = Evidence::new(answers, rules.keys.as_deref());
     let mut newest = None;
     for approval in containing(request, &evidence).filter(|it| is_usable(it, request)).take(MOST_JUDGED) {
-        let as_asked = Proposed::Allow(request.capabilities.to_vec().try_into().ok()?);
+        let as_asked = Proposed::Allow(request.capabilities.with_min().ok()?);
         let proposal = Builtin::Within.citing(request, &approval, as_asked)?;
         if passes(&decide(&proposal, &Circumstances::new(answers, rules, moment(&approval, request))).outcome) {
             return Some(proposal);
