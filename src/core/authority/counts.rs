@@ -44,9 +44,12 @@ impl Counted {
 impl GrantCounts {
     /// Counts a decision, if it is the machine's grant: against its budgets and, unless it is for a call, as live.
     pub fn add(&mut self, rules: &Rules, entry: &LedgerEntry) {
-        let counted = Counted::of(entry, rules);
-        self.add_live(&counted);
-        self.add_to_budgets(&counted);
+        self.add_counted(&Counted::of(entry, rules));
+    }
+
+    pub(crate) fn add_counted(&mut self, counted: &Counted) {
+        self.add_live(counted);
+        self.add_to_budgets(counted);
     }
 
     /// Notes a change to a decision that was given to [`Self::add`], such as its revocation. No budget gets it back.

@@ -56,9 +56,7 @@ impl EscalationId {
 
     /// Its hex digits after `prefix`, which is how the ids of its records are made.
     pub fn prefixed(self, prefix: &str) -> String {
-        let mut text = String::with_capacity(prefix.len() + 32);
-        text.extend([prefix, const_hex::Buffer::<16>::new().format(&self.0)]);
-        text
+        [prefix, const_hex::Buffer::<16>::new().format(&self.0)].concat()
     }
 }
 

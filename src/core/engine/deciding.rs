@@ -115,8 +115,7 @@ impl<'a> DecidingPlanner<'a> {
         for write in step.ledger {
             if let LedgerRecord::Entry(entry) = &write.record {
                 self.decided.insert(entry.id);
-                self.counts.add_live(&entry.counted);
-                self.counts.add_to_budgets(&entry.counted);
+                self.counts.add_counted(&entry.counted);
             }
             self.plan.writes.add(write);
         }

@@ -49,7 +49,7 @@ pub fn holds_on_reuse(approval: &Answer, circumstances: &Circumstances) -> Optio
     let circumstances = Circumstances { earlier_grants: None, ..*circumstances };
     let request = trial_request(approved_question(approval)?, circumstances.now);
     let proposal = Proposal {
-        proposed: Proposed::Allow(request.capabilities.to_vec().try_into().ok()?),
+        proposed: Proposed::Allow(request.capabilities.with_min().ok()?),
         cited_request_ids: vec![approval.request_id.clone()].try_into().ok()?,
         marker: Marker { matcher: Builtin::Within.name().parse().ok()? },
         cited_versions: None,
