@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::ser::SerializeMap;
+use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Id, Violation, json_object};
@@ -109,9 +109,9 @@ impl TryFrom<AddressFields> for Address {
 impl Serialize for Address {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (kind, field, id) = self.parts();
-        let mut object = serializer.serialize_map(Some(2))?;
-        object.serialize_entry("kind", kind)?;
-        object.serialize_entry(field, id)?;
+        let mut object = serializer.serialize_struct("Address", 2)?;
+        object.serialize_field("kind", kind)?;
+        object.serialize_field(field, id)?;
         object.end()
     }
 }

@@ -11,7 +11,7 @@ use serde::ser::{Error, Impossible, SerializeMap, SerializeSeq, SerializeStruct}
 use serde::{Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::shape::Shape;
+use super::shape::{Field, Shape};
 
 /// Appends `value`. It fails rather than drop a field that the schema lacks.
 pub fn encode(value: &(impl Serialize + ?Sized), shape: &Shape, out: &mut Vec<u8>) -> Result<(), Misfit> {
@@ -38,8 +38,8 @@ struct Compound<'a> {
     items: usize,
     /// The name whose value comes next.
     key: String,
-    /// Where each field of a record is in `out`. They come in any order, or not at all.
-    fields: SmallVec<[Option<Range<usize>>; 16]>,
+    /// Where each field of a record ends in `out`, so far. They mostly come in the schema's order, or not at all.
+    field_ends: SmallVec<[usize; 16]>,
 }
 
 impl<'a> Encoder<'a> {
@@ -57,9 +57,10 @@ impl<'a> Encoder<'a> {
 
     fn compound(self, fits: fn(&Shape) -> bool) -> Result<Compound<'a>, Misfit> {
         let (shape, out) = self.present();
-        let fields = SmallVec::from_elem(None, if let Shape::Record(fields) = shape { fields.len() } else { 0 });
-        let compound = Compound { shape, start: out.len(), out, items: 0, key: String::new(), fields };
-        if fits(shape) { Ok(compound) } else { Err(misfit()) }
+        if !fits(shape) {
+            return Err(misfit());
+        }
+        Ok(Compound { shape, start: out.len(), out, items: 0, key: String::new(), field_ends: SmallVec::new() })
     }
 }
 
@@ -155,7 +156,6 @@ impl<'a> Serializer for Encoder<'a> {
 impl Compound<'_> {
     /// An array's items have no name.
     fn add(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Result<(), Misfit> {
-        let (from, named) = (self.out.len(), |fault| Misfit::custom(format!("{name}: {fault}")));
         self.items += 1;
         match self.shape {
             Shape::Array(shape) => encode(value, shape, self.out),
@@ -164,35 +164,68 @@ impl Compound<'_> {
                 encode(value, shape, self.out)
             }
             Shape::Record(fields) => {
-                let found = fields.iter().zip(&mut self.fields).find(|((known, _), _)| known == name);
-                let ((_, shape), place) = found.ok_or_else(|| named(Misfit::custom("not in the schema")))?;
-                encode(value, shape, self.out).map(|()| *place = Some(from..self.out.len())).map_err(named)
+                self.add_field(fields, name, value).map_err(|fault| Misfit::custom(format!("{name}: {fault}")))
             }
             _ => Err(misfit()),
         }
     }
 
-    /// Writes it out in its final form, after the parts, and then takes the parts away.
-    fn finish(self) -> Result<(), Misfit> {
-        let (out, parts) = (self.out, self.start);
-        let parts = parts..out.len();
-        if let Shape::Record(fields) = self.shape {
-            for ((name, shape), place) in fields.iter().zip(self.fields) {
-                match (place, shape) {
-                    (Some(place), _) => out.extend_from_within(place),
-                    (None, Shape::Optional(_)) => put_long(0, out),
-                    (None, _) => return Err(Misfit::custom(format!("{name}: is missing"))),
-                }
-            }
+    fn add_field(&mut self, fields: &[Field], name: &str, value: &(impl Serialize + ?Sized)) -> Result<(), Misfit> {
+        let next = self.field_ends.len();
+        let numbered = fields.iter().enumerate();
+        let found = numbered.clone().skip(next).chain(numbered).find(|(_, (known, _))| known == name);
+        let (index, (_, shape)) = found.ok_or_else(|| Misfit::custom("not in the schema"))?;
+        self.pass_over(fields, index);
+        let from = self.out.len();
+        encode(value, shape, self.out)?;
+        if index < next {
+            self.move_into_place(index, from);
         } else {
-            // A counted block of items, and then an empty one.
-            if self.items > 0 {
-                put_long(self.items as i64, out);
-                out.extend_from_within(parts.clone());
-            }
-            put_long(0, out);
+            self.field_ends.push(self.out.len());
         }
-        out.drain(parts);
+        Ok(())
+    }
+
+    /// Writes the fields before `index` that have not come as absent. One that is required takes no bytes.
+    fn pass_over(&mut self, fields: &[Field], index: usize) {
+        for (_, shape) in fields.get(self.field_ends.len()..index).unwrap_or_default() {
+            if let Shape::Optional(_) = shape {
+                put_long(0, self.out);
+            }
+            self.field_ends.push(self.out.len());
+        }
+    }
+
+    /// Moves a field that was passed over, and has now been written at `from`, to where the schema has it.
+    fn move_into_place(&mut self, index: usize, from: usize) {
+        let (late, place) = (self.out.split_off(from), self.places().nth(index).unwrap_or_default());
+        for end in self.field_ends.iter_mut().skip(index) {
+            *end = *end + late.len() - place.len();
+        }
+        self.out.splice(place, late);
+    }
+
+    /// Where each field is in `out`.
+    fn places(&self) -> impl Iterator<Item = Range<usize>> {
+        let ends = self.field_ends.iter().copied();
+        [self.start].into_iter().chain(ends.clone()).zip(ends).map(|(start, end)| start..end)
+    }
+
+    fn finish(mut self) -> Result<(), Misfit> {
+        if let Shape::Record(fields) = self.shape {
+            self.pass_over(fields, fields.len());
+            // Only a record with no fields is written as no bytes, and our schemas have none.
+            let missing = fields.iter().zip(self.places()).find(|(_, place)| place.is_empty());
+            return missing.map_or(Ok(()), |((name, _), _)| Err(Misfit::custom(format!("{name}: is missing"))));
+        }
+        // A block of items after their count, and then an empty block.
+        if self.items > 0 {
+            let items_end = self.out.len();
+            put_long(self.items as i64, self.out);
+            let count_bytes = self.out.len() - items_end;
+            self.out.get_mut(self.start..).unwrap_or_default().rotate_right(count_bytes);
+        }
+        put_long(0, self.out);
         Ok(())
     }
 }

@@ -3,11 +3,14 @@
 use apache_avro::Schema;
 use apache_avro::schema::{NamesRef, ResolvedSchema};
 
+/// A name, and the shape of its value.
+pub type Field = (String, Shape);
+
 /// The part of Avro that our schemas use, with every name looked up.
 pub enum Shape {
     /// A union of `null` and this.
     Optional(Box<Shape>),
-    Record(Vec<(String, Shape)>),
+    Record(Vec<Field>),
     Array(Box<Shape>),
     Map(Box<Shape>),
     Enum(Vec<String>),

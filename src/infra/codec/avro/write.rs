@@ -16,6 +16,6 @@ static SHAPES: LazyLock<HashMap<Public, Shape>> = LazyLock::new(|| {
 
 pub fn write(record: Public, value: &impl Serialize, out: &mut Vec<u8>) -> Result<(), String> {
     let shape = SHAPES.get(&record).ok_or("its schema is not valid")?;
-    out.reserve(1024);
+    out.reserve(2048);
     encode(value, shape, out).map_err(|misfit| misfit.to_string())
 }
