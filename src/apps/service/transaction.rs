@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::mem::replace;
-use std::time::Instant;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use precedent::engine::{CommitOutcome, Offsets};
 
@@ -104,14 +105,20 @@ impl Transactions {
         Ok(())
     }
 
-    /// Waits for [`settling_time`]. Proposals that arrive meanwhile join the next batch.
+    /// Waits for [`settling_time`], less the two round trips that the freshness wait is about to take. Proposals that
+    /// arrive meanwhile join the next batch. [`Self::send`] waits for whatever is then left.
     pub fn wait_for_last_commit(&self) {
-        std::thread::sleep(self.settles_at.saturating_duration_since(Instant::now()));
+        sleep(self.time_to_settle().saturating_sub(2 * self.connection.round_trip()));
+    }
+
+    fn time_to_settle(&self) -> Duration {
+        self.settles_at.saturating_duration_since(Instant::now())
     }
 
     /// Sends what the outbox has so far, which opens the transaction. It must then be committed or aborted.
     pub fn send(&mut self, outbox: &mut Outbox, inbox: &Inbox) -> Result<(), Fault> {
         if !self.publisher.as_ref().is_some_and(Publisher::is_in_transaction) {
+            sleep(self.time_to_settle());
             inbox.check_membership()?;
         }
         let mut publisher = self.publisher.take().ok_or_else(no_producer)?;
@@ -174,8 +181,9 @@ impl Transactions {
             Some((&partition, &offset)) if batch.is_empty() => &Offsets::from([(partition, offset)]),
             _ => batch,
         };
-        let membership = inbox.membership(offsets).map_err(aborted)?;
+        // Either order is safe. In this one, the records are on their way while the consumer is asked.
         self.send(outbox, inbox).map_err(aborted)?;
+        let membership = inbox.membership(offsets).map_err(aborted)?;
         let publisher = self.publisher.take().ok_or_else(|| aborted(no_producer()))?;
         self.publisher = Some(publisher.commit(membership)?);
         Ok(())

@@ -34,7 +34,7 @@ pub struct Connection {
 /// What the probe has seen of the cluster.
 #[derive(Default)]
 struct Observed {
-    round_trip_millis: AtomicU64,
+    round_trip_micros: AtomicU64,
     departures: AtomicU64,
 }
 
@@ -64,7 +64,7 @@ impl Connection {
 
     /// How long a broker last took to answer a simple question.
     pub fn round_trip(&self) -> Duration {
-        Duration::from_millis(self.observed.round_trip_millis.load(Ordering::Relaxed))
+        Duration::from_micros(self.observed.round_trip_micros.load(Ordering::Relaxed))
     }
 
     /// How long one broker gets to answer. Short, so that a frozen one is soon left, but longer on a slow link.
@@ -73,7 +73,7 @@ impl Connection {
     }
 
     pub(super) fn note_round_trip(&self, took: Duration) {
-        self.observed.round_trip_millis.store(took.min(CLUSTER_TIMEOUT / 3).as_millis() as u64, Ordering::Relaxed);
+        self.observed.round_trip_micros.store(took.min(CLUSTER_TIMEOUT / 3).as_micros() as u64, Ordering::Relaxed);
     }
 
     /// How many times a broker has been seen to fall out of sync.

@@ -17,6 +17,8 @@ use crate::infra::record::Record;
 /// Long, for slow clusters. Failover does not wait for it: see [`super::Fencer`].
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(45);
 
+type Job = Box<dyn FnOnce() + Send>;
+
 /// A transaction that is not known to have committed. Its producer is gone.
 pub struct Aborted {
     pub fault: Fault,
@@ -29,6 +31,8 @@ pub struct Publisher {
     writer: Writer,
     topics: Topics,
     in_transaction: bool,
+    /// The thread that takes each [`Self::step`]. It ends once this is dropped.
+    committer: mpsc::Sender<Job>,
 }
 
 impl Publisher {
@@ -53,7 +57,7 @@ impl Publisher {
         connection.warm_up(writer.producer.client(), &topics.ledger);
         let started = writer.producer.init_transactions(connection.request_timeout() * 2);
         started.map_err(|error| writer.failed(format!("can't start transactions: {error}")))?;
-        Ok(Self { writer, topics: topics.clone(), in_transaction: false })
+        Ok(Self { writer, topics: topics.clone(), in_transaction: false, committer: start_committer()? })
     }
 
     /// Whether anything has been sent and not committed.
@@ -81,8 +85,8 @@ impl Publisher {
         Ok(Self { in_transaction: false, ..committed.map_err(|fault| Aborted { fault, in_doubt: true })? })
     }
 
-    /// librdkafka can ignore its time-out and wait for ever if a broker dies while it is asked. So each step runs on
-    /// a thread that can be left behind, for the next producer to fence.
+    /// librdkafka can ignore its time-out and wait for ever if a broker dies while it is asked. So each step hands the
+    /// producer to its own thread, and both can be left behind, for the next producer to fence.
     fn step(
         self,
         call: impl FnOnce(&BaseProducer<Reporter<Deliveries>>, Duration) -> KafkaResult<()> + Send + 'static,
@@ -90,11 +94,12 @@ impl Publisher {
         // It may have to find a coordinator, connect to it and ask it twice.
         let timeout = self.writer.connection.request_timeout() * 2;
         let (sender, receiver) = mpsc::channel();
-        let started = thread::Builder::new().spawn(move || {
+        let committer = self.committer.clone();
+        let started = committer.send(Box::new(move || {
             let called = call(&self.writer.producer, timeout).map_err(|error| self.failed(&error));
             drop(sender.send(called.map(|()| self)));
-        });
-        let outcome = started.ok().and_then(|_| receiver.recv_timeout(timeout + Duration::from_millis(500)).ok());
+        }));
+        let outcome = started.ok().and_then(|()| receiver.recv_timeout(timeout + Duration::from_millis(500)).ok());
         outcome.unwrap_or_else(|| Err(Stall::Transaction.because("the transaction's coordinator did not answer")))
     }
 
@@ -108,4 +113,11 @@ impl Publisher {
     fn failed(&self, error: &KafkaError) -> Fault {
         self.writer.failed(format!("the transaction did not commit: {error}"))
     }
+}
+
+fn start_committer() -> Result<mpsc::Sender<Job>, Fault> {
+    let (committer, jobs) = mpsc::channel::<Job>();
+    let started = thread::Builder::new().name("committer".into()).spawn(|| jobs.into_iter().for_each(|job| job()));
+    started.map_err(|error| Stall::Transaction.because(format!("can't start a thread: {error}")))?;
+    Ok(committer)
 }
