@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use precedent::authority::Circumstances;
-use precedent::contract::{Proposal, Timestamp};
+use precedent::contract::Timestamp;
 use precedent::decision::{Verdict, decide};
-use precedent::review::ReviewedVerdict;
+use precedent::review::{ReviewedVerdict, decide_and_review};
 use serde::Serialize;
 
 use super::rules::RulesArgs;
@@ -67,14 +67,19 @@ impl CheckArgs {
         let name = proposals.name().to_owned();
         for line in proposals {
             let line = line?;
-            let judged = line.proposal(&name).map(|saved| (decide(&saved.content, &circumstances), saved.content));
+            let judged = line.proposal(&name).map(|saved| match self.json {
+                true => decide_and_review(&saved.content, &circumstances),
+                false => (decide(&saved.content, &circumstances), None),
+            });
             *counts.entry(judged.as_ref().map_or("invalid", |(verdict, _)| verdict.outcome.name())).or_default() += 1;
-            match &judged {
-                Ok((verdict, proposal)) if self.json => {
-                    output::json_line(&mut out, &ReviewedVerdict::new(proposal, verdict, &circumstances))?
+            match judged {
+                Ok((ref verdict, review)) if self.json => {
+                    output::json_line(&mut out, &ReviewedVerdict { verdict, review })?
                 }
-                Err(error) if self.json => output::json_line(&mut out, &InvalidVerdict { outcome: "invalid", error })?,
-                _ => rows.push(row(line.number, &judged)),
+                Err(ref error) if self.json => {
+                    output::json_line(&mut out, &InvalidVerdict { outcome: "invalid", error })?
+                }
+                _ => rows.push(row(line.number, judged.map(|(verdict, _)| verdict))),
             }
         }
         if !self.json {
@@ -87,9 +92,9 @@ impl CheckArgs {
     }
 }
 
-fn row(line: u64, judged: &Result<(Verdict, Proposal), InvalidLine>) -> [String; 5] {
+fn row(line: u64, judged: Result<Verdict, InvalidLine>) -> [String; 5] {
     match judged {
-        Ok((verdict, _)) => [
+        Ok(verdict) => [
             line.to_string(),
             verdict.outcome.name().to_owned(),
             output::short(&verdict.matcher),

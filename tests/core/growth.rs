@@ -2,8 +2,7 @@
 //! `benches/micro.rs` times the same inputs.
 
 use precedent::authority::Circumstances;
-use precedent::decision::decide;
-use precedent::review::ReviewedVerdict;
+use precedent::review::{ReviewedVerdict, decide_and_review};
 
 use crate::large_inputs::{Case, cases};
 
@@ -13,9 +12,11 @@ fn each_large_input_gets_its_verdict_and_a_review_that_fits_a_record() {
         let Case { answers, rules, proposal, now, expected } = build(100);
         let answers = answers.into_iter().collect();
         let circumstances = Circumstances::new(&answers, &rules, now);
-        let verdict = decide(&proposal, &circumstances);
+        let (verdict, review) = decide_and_review(&proposal, &circumstances);
         assert_eq!([&[verdict.outcome.name()], &*verdict.outcome.reasons()].concat().join(" "), expected, "{name}");
-        let published = precedent::contract::to_json(&ReviewedVerdict::new(&proposal, &verdict, &circumstances));
+        // What the verdict has read must not count against the review's own limit.
+        assert!(review == ReviewedVerdict::new(&proposal, &verdict, &circumstances).review, "{name}");
+        let published = precedent::contract::to_json(&ReviewedVerdict { verdict: &verdict, review });
         assert!(published.len() < 900_000, "{name}: {} bytes", published.len());
     }
 }

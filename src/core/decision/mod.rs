@@ -15,29 +15,42 @@ use crate::evidence::{Evidence, Recorded, Standing};
 
 /// Judges one proposal: admission, then authority, then the records that a decision publishes.
 pub fn decide(proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    decide_escalation(proposal.request.escalation_id(), proposal, circumstances)
+    decide_escalation(proposal.request.escalation_id(), proposal, &circumstances.evidence(), circumstances)
 }
 
-/// [`decide`], for a caller that has the id of the proposal's escalation already.
-pub(crate) fn decide_escalation(id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let verdict = decide_by_rules_in_force(id, proposal, circumstances);
+/// [`decide`], for a caller that has the id of the proposal's escalation already, or that will read
+/// [`Circumstances::evidence`] again.
+pub(crate) fn decide_escalation(
+    id: EscalationId,
+    proposal: &Proposal,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+) -> Verdict {
+    let verdict = decide_by_rules_in_force(id, proposal, evidence, circumstances);
     let draft = circumstances.rules.draft.as_deref().filter(|_| verdict.outcome.is_decided());
-    let by_draft =
-        draft.map(|rules| decide_by_rules_in_force(id, proposal, &Circumstances { rules, ..*circumstances }));
+    let by_draft = draft.map(|rules| {
+        let circumstances = Circumstances { rules, ..*circumstances };
+        decide_by_rules_in_force(id, proposal, &circumstances.evidence(), &circumstances)
+    });
     by_draft.filter(|by_draft| !by_draft.outcome.is_decided()).unwrap_or(verdict)
 }
 
 /// The verdict on a proposal whose escalation has been decided before. Authority is asked only if it could show.
-pub(crate) fn judge_repeat(id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
+pub(crate) fn judge_repeat(
+    id: EscalationId,
+    proposal: &Proposal,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+) -> Verdict {
     let rules = circumstances.rules;
     let is_shadow = rules.policy.as_ref().is_some_and(|policy| policy.is_shadow(proposal.matcher().handle()));
     if is_shadow || rules.draft.is_some() {
-        let mut verdict = decide_escalation(id, proposal, circumstances);
+        let mut verdict = decide_escalation(id, proposal, evidence, circumstances);
         verdict.mark_duplicate();
         return verdict;
     }
     let key_digest = proposal.request.key_digest();
-    let admission = match admit(proposal, key_digest, &circumstances.evidence()) {
+    let admission = match admit(proposal, key_digest, evidence) {
         Ok((admitted, _)) => Admission::Admitted(admitted),
         Err(reason) => Admission::Inadmissible(reason),
     };
@@ -45,8 +58,13 @@ pub(crate) fn judge_repeat(id: EscalationId, proposal: &Proposal, circumstances:
     Verdict { escalation_id: id, request_id, matcher, key_digest, admission, outcome: Outcome::Duplicate }
 }
 
-fn decide_by_rules_in_force(id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let mut verdict = admit_and_find_holds(id, proposal, circumstances);
+fn decide_by_rules_in_force(
+    id: EscalationId,
+    proposal: &Proposal,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+) -> Verdict {
+    let mut verdict = admit_and_find_holds(id, proposal, evidence, circumstances);
     let Some(policy) = &circumstances.rules.policy else { return verdict };
     let matcher = proposal.matcher().handle();
     if verdict.outcome.is_decided() && policy.samples(matcher, verdict.escalation_id) {
@@ -62,12 +80,17 @@ fn decide_by_rules_in_force(id: EscalationId, proposal: &Proposal, circumstances
     verdict
 }
 
-fn admit_and_find_holds(escalation_id: EscalationId, proposal: &Proposal, circumstances: &Circumstances) -> Verdict {
-    let (request, evidence) = (&proposal.request, circumstances.evidence());
+fn admit_and_find_holds(
+    escalation_id: EscalationId,
+    proposal: &Proposal,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+) -> Verdict {
+    let request = &proposal.request;
     let key_digest = request.key_digest();
-    let (admission, outcome) = match admit(proposal, key_digest, &evidence) {
+    let (admission, outcome) = match admit(proposal, key_digest, evidence) {
         Err(reason) => {
-            let held = authority::incomplete(&evidence).map(|hold| Outcome::Held(vec![hold]));
+            let held = authority::incomplete(evidence).map(|hold| Outcome::Held(vec![hold]));
             (Admission::Inadmissible(reason), held.unwrap_or(Outcome::Inadmissible(reason)))
         }
         Ok((admitted, cited)) => {
@@ -85,7 +108,7 @@ fn admit_and_find_holds(escalation_id: EscalationId, proposal: &Proposal, circum
                 granted: granted.as_ref(),
                 proposal: Some(proposal),
             };
-            let holds = authority::holds(&case, &evidence, circumstances);
+            let holds = authority::holds(&case, evidence, circumstances);
             let outcome = match holds.is_empty() {
                 true => Outcome::Decided(Box::new(Decision::new(escalation_id, &admitted, &case, circumstances))),
                 false => Outcome::Held(holds),

@@ -13,7 +13,7 @@ use crate::authority::{Circumstances, ClusterState, GrantCounts};
 use crate::contract::{Command, EscalationId, Instruction, Parties, PartiesId, Proposal};
 use crate::decision::{Outcome, decide_escalation, judge_repeat};
 use crate::evidence::GrantAsk;
-use crate::review::ReviewedVerdict;
+use crate::review::Review;
 
 /// Few enough that the record is about as large as a decision's.
 const MOST_CLAIMS_IN_A_RECORD: usize = 16;
@@ -162,9 +162,10 @@ impl<'a> DecidingPlanner<'a> {
         let mut circumstances = Circumstances::in_cluster(answers, rules, cluster, now);
         circumstances.planned_grants = Some(&self.counts);
         let judge = if is_taken { judge_repeat } else { decide_escalation };
-        let verdict = judge(id, proposal, &circumstances);
+        let evidence = circumstances.evidence();
+        let verdict = judge(id, proposal, &evidence, &circumstances);
         let review =
-            self.with_reviews.then(|| ReviewedVerdict::new(proposal, &verdict, &circumstances).review).flatten();
+            self.with_reviews.then(|| Review::for_owner(proposal, &verdict, evidence, &circumstances)).flatten();
         Step { verdict: Some(verdict), review, ..Step::default() }
     }
 }

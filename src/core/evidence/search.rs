@@ -51,12 +51,18 @@ impl Standing {
 
 type AnswerTest<'a> = Box<dyn Fn(&Answer) -> bool + 'a>;
 
+struct Unpacked {
+    answer: Rc<Recorded>,
+    /// Whether it has been counted against the limit.
+    is_counted: bool,
+}
+
 /// The table as one judgement reads it.
 pub struct Evidence<'a> {
     pub(super) answers: &'a Answers,
     keys: Option<&'a Keys>,
     may_take_back: Option<AnswerTest<'a>>,
-    unpacked: RefCell<HashMap<Slot, Rc<Recorded>>>,
+    unpacked: RefCell<HashMap<Slot, Unpacked>>,
     terms_read: Cell<u32>,
     gap: Cell<Option<Gap>>,
 }
@@ -78,6 +84,13 @@ impl<'a> Evidence<'a> {
     #[must_use]
     pub fn taking_back_only_if(self, test: impl Fn(&Answer) -> bool + 'a) -> Self {
         Self { may_take_back: Some(Box::new(test)), ..self }
+    }
+
+    /// Makes it as good as new for another judgement, which then need not unpack the same answers again.
+    pub(crate) fn reset_limit(&mut self) {
+        self.unpacked.get_mut().values_mut().for_each(|unpacked| unpacked.is_counted = false);
+        self.terms_read.set(0);
+        self.gap.set(None);
     }
 
     /// Counts another reading of `answer` against the limit. Returns whether reading may go on.
@@ -274,10 +287,13 @@ impl<'a> Evidence<'a> {
     }
 
     pub(super) fn unpack(&self, slot: Slot) -> Option<Rc<Recorded>> {
-        if let Some(answer) = self.unpacked.borrow().get(&slot) {
-            return Some(Rc::clone(answer));
-        }
         let row = self.row(slot);
+        if let Some(Unpacked { answer, is_counted }) = self.unpacked.borrow_mut().get_mut(&slot) {
+            if !*is_counted {
+                *is_counted = self.spend(row.terms.into());
+            }
+            return is_counted.then(|| Rc::clone(answer));
+        }
         if !self.spend(row.terms.into()) {
             return None;
         }
@@ -286,7 +302,7 @@ impl<'a> Evidence<'a> {
             return None;
         };
         let answer = Rc::new(Recorded::new(answer, slot, row));
-        self.unpacked.borrow_mut().insert(slot, Rc::clone(&answer));
+        self.unpacked.borrow_mut().insert(slot, Unpacked { answer: Rc::clone(&answer), is_counted: true });
         Some(answer)
     }
 

@@ -12,7 +12,7 @@ use crate::authority::{
     is_dated_ahead,
 };
 use crate::contract::{ActionSet, Address, Approval, Capability, CapabilityRequest, Width, to_json};
-use crate::evidence::Standing;
+use crate::evidence::{Evidence, Standing};
 use crate::policy::Policy;
 
 /// How many ways of cutting a request down are tried, widest first.
@@ -64,8 +64,13 @@ pub struct Control {
     pub reasons: Vec<String>,
 }
 
-pub(super) fn offer(request: &CapabilityRequest, reviewer: &Address, circumstances: &Circumstances) -> Vec<Control> {
-    let reviewing = Reviewing::new(request, reviewer, circumstances);
+pub(super) fn offer(
+    request: &CapabilityRequest,
+    reviewer: &Address,
+    evidence: &Evidence,
+    circumstances: &Circumstances,
+) -> Vec<Control> {
+    let reviewing = Reviewing::new(request, reviewer, evidence, circumstances);
     let against_all = reviewing.against_answering();
     let control = |choice, approves, reasons: Vec<String>| {
         let reasons = if against_all.is_empty() { reasons } else { against_all.clone() };
@@ -115,7 +120,7 @@ pub(super) fn against_part(
     part: &Approval,
     circumstances: &Circumstances,
 ) -> Vec<String> {
-    let reviewing = Reviewing::new(request, reviewer, circumstances);
+    let reviewing = Reviewing::new(request, reviewer, &circumstances.evidence(), circumstances);
     let mut reasons = reviewing.against_answering();
     if !Capability::all_within(&part.capabilities, &request.capabilities, &request.owner) {
         reasons.push("That is more than was asked for.".into());
@@ -130,7 +135,7 @@ pub(super) fn against_answering(
     reviewer: &Address,
     circumstances: &Circumstances,
 ) -> Vec<String> {
-    Reviewing::new(request, reviewer, circumstances).against_answering()
+    Reviewing::new(request, reviewer, &circumstances.evidence(), circumstances).against_answering()
 }
 
 /// Why nobody may approve any of a request just now.
@@ -170,8 +175,13 @@ struct Reviewing<'a> {
 }
 
 impl<'a> Reviewing<'a> {
-    fn new(request: &'a CapabilityRequest, reviewer: &'a Address, circumstances: &'a Circumstances<'a>) -> Self {
-        let standing = authoritative_answer(&request.namespace_id, &request.id, &circumstances.evidence());
+    fn new(
+        request: &'a CapabilityRequest,
+        reviewer: &'a Address,
+        evidence: &Evidence,
+        circumstances: &'a Circumstances<'a>,
+    ) -> Self {
+        let standing = authoritative_answer(&request.namespace_id, &request.id, evidence);
         let standing = standing.unwrap_or(Standing::Absent);
         let question_bytes = to_json(&request.key()).len();
         Self { request, reviewer, standing, question_bytes, circumstances }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Choice, Control, UNSEEN_OBJECTION, may_see};
-use crate::authority::{Circumstances, leaves_out};
+use crate::authority::{Rules, leaves_out};
 use crate::contract::{
     Address, Approval, Capability, CapabilityRequest, Digest, Id, Proposal, Purpose, Region, Scope, Timestamp, abridged,
 };
-use crate::evidence::{Slot, Stance, Standing};
+use crate::evidence::{Evidence, Slot, Stance, Standing};
 use crate::policy::{Dimension, Level, Policy, Risk};
 
 /// The consequences of approving a request as asked. An empty list means that nothing says.
@@ -120,19 +120,20 @@ impl Disclosure {
         key_digest: Digest,
         reviewer: &Address,
         controls: &[Control],
-        circumstances: &Circumstances,
+        answers: &Evidence,
+        rules: &Rules,
     ) -> Self {
         let request = &proposal.request;
-        let policy = circumstances.rules.policy.as_deref();
-        let mut rules: Vec<&Risk> = Vec::new();
+        let policy = rules.policy.as_deref();
+        let mut applying: Vec<&Risk> = Vec::new();
         for region in request.capabilities.iter().map(|asked| Region::of(asked, &request.owner)) {
-            rules.extend(policy.iter().flat_map(|policy| policy.risks_on(&region)).map(|(risk, _)| risk));
+            applying.extend(policy.iter().flat_map(|policy| policy.risks_on(&region)).map(|(risk, _)| risk));
         }
-        let risks = ratings(&rules, policy);
+        let risks = ratings(&applying, policy);
         let rated = [(Dimension::Irreversibility, "Irreversibility"), (Dimension::RecoveryCost, "Recovery cost")]
             .into_iter()
             .filter_map(|(dimension, name)| Some(format!("{name} is rated {}.", risks.get(&dimension)?.level)));
-        let (evidence, unseen) = evidence(proposal, key_digest, reviewer, circumstances);
+        let (evidence, unseen) = evidence(proposal, key_digest, reviewer, answers);
         let has_unseen_objection = unseen.iter().any(ShownAnswer::speaks_against);
         let leave_it = has_unseen_objection.then(|| format!("Leave it to {}. {UNSEEN_OBJECTION}", request.owner));
         let alternatives = controls.iter().filter(|control| control.allowed).filter_map(alternative);
@@ -140,10 +141,10 @@ impl Disclosure {
             affected: request.capabilities.iter().map(Capability::to_string).collect(),
             preserved: preserved(request),
             scope: scope(request),
-            reversibility: rated.chain(distinct(rules.iter().flat_map(|rule| &rule.recovery))).collect(),
-            notifications: distinct(rules.iter().flat_map(|rule| &rule.notifies)),
+            reversibility: rated.chain(distinct(applying.iter().flat_map(|rule| &rule.recovery))).collect(),
+            notifications: distinct(applying.iter().flat_map(|rule| &rule.notifies)),
             alternatives: alternatives.chain(leave_it).collect(),
-            verification: distinct(rules.iter().flat_map(|rule| &rule.verify)),
+            verification: distinct(applying.iter().flat_map(|rule| &rule.verify)),
             evidence,
             has_unseen_objection,
             unseen_times: unseen.iter().filter(|it| it.counts).map(|it| it.decided_at).collect(),
@@ -212,9 +213,9 @@ fn evidence(
     proposal: &Proposal,
     key_digest: Digest,
     reviewer: &Address,
-    circumstances: &Circumstances,
+    answers: &Evidence,
 ) -> (Vec<ShownAnswer>, Vec<ShownAnswer>) {
-    let (request, answers) = (&proposal.request, circumstances.evidence());
+    let request = &proposal.request;
     let standing = |id: &Id| answers.standing(&request.namespace_id, id);
     let cited = proposal.cited_request_ids.iter().take(CITATIONS_SHOWN).map(standing);
     let same = answers.latest_to_question(key_digest).into_iter().chain([standing(&request.id)]);

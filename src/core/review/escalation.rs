@@ -10,8 +10,8 @@ use super::seen::Seen;
 use super::withdrawal::{authoritative_answer, withdrawal_of};
 use crate::authority::Circumstances;
 use crate::contract::{Address, Answer, AnswerOutcome, Approval, Capabilities, CapabilityRequest, Proposal, Timestamp};
-use crate::decision::{Outcome, Verdict};
-use crate::evidence::Standing;
+use crate::decision::{Outcome, Verdict, decide_escalation};
+use crate::evidence::{Evidence, Standing};
 
 /// A verdict as it is published: with its review, if it leaves the request with its human.
 #[derive(Clone, Debug, Serialize)]
@@ -28,11 +28,16 @@ pub struct ReviewedVerdict<'a> {
 impl<'a> ReviewedVerdict<'a> {
     /// `verdict`, with its owner's review if it is held or inadmissible.
     pub fn new(proposal: &Proposal, verdict: &'a Verdict, circumstances: &Circumstances) -> Self {
-        let needs_human = matches!(verdict.outcome, Outcome::Held(_) | Outcome::Inadmissible(_));
-        let review =
-            needs_human.then(|| Box::new(Review::new(proposal, verdict, &proposal.request.owner, circumstances)));
-        Self { verdict, review }
+        Self { verdict, review: Review::for_owner(proposal, verdict, circumstances.evidence(), circumstances) }
     }
+}
+
+/// [`crate::decision::decide`] and then the review of [`ReviewedVerdict::new`], with each answer unpacked only once.
+pub fn decide_and_review(proposal: &Proposal, circumstances: &Circumstances) -> (Verdict, Option<Box<Review>>) {
+    let evidence = circumstances.evidence();
+    let verdict = decide_escalation(proposal.request.escalation_id(), proposal, &evidence, circumstances);
+    let review = Review::for_owner(proposal, &verdict, evidence, circumstances);
+    (verdict, review)
 }
 
 /// One escalation, laid out for one reviewer.
@@ -57,13 +62,37 @@ pub struct Review {
 impl Review {
     /// Lays a proposal and its own verdict out for `reviewer`.
     pub fn new(proposal: &Proposal, verdict: &Verdict, reviewer: &Address, circumstances: &Circumstances) -> Self {
-        let request = &proposal.request;
-        let controls = controls::offer(request, reviewer, circumstances);
-        let disclosure = Disclosure::new(proposal, verdict.key_digest, reviewer, &controls, circumstances);
+        Self::from_evidence(proposal, verdict, reviewer, circumstances.evidence(), circumstances)
+    }
+
+    /// `None` unless the verdict leaves the request with its owner. `evidence` may have been read before.
+    pub(crate) fn for_owner(
+        proposal: &Proposal,
+        verdict: &Verdict,
+        evidence: Evidence,
+        circumstances: &Circumstances,
+    ) -> Option<Box<Self>> {
+        let needs_human = matches!(verdict.outcome, Outcome::Held(_) | Outcome::Inadmissible(_));
+        needs_human
+            .then(|| Box::new(Self::from_evidence(proposal, verdict, &proposal.request.owner, evidence, circumstances)))
+    }
+
+    fn from_evidence(
+        proposal: &Proposal,
+        verdict: &Verdict,
+        reviewer: &Address,
+        mut evidence: Evidence,
+        circumstances: &Circumstances,
+    ) -> Self {
+        let (request, rules) = (&proposal.request, circumstances.rules);
+        evidence.reset_limit();
+        let controls = controls::offer(request, reviewer, &evidence, circumstances);
+        evidence.reset_limit();
+        let disclosure = Disclosure::new(proposal, verdict.key_digest, reviewer, &controls, &evidence, rules);
         Self {
             version: Seen::of(request, verdict, &disclosure, &controls),
             judgment_points: judgment::points(verdict),
-            layers: layers::rows(verdict, circumstances.rules),
+            layers: layers::rows(verdict, rules),
             disclosure,
             reviewer: reviewer.clone(),
             controls,

@@ -26,7 +26,7 @@ pub use amendment::{Amendment, amended, approved_for_other_purposes};
 pub use controls::{Choice, Control, has_a_say, objections};
 pub use disclosure::{Disclosure, Rating, Relation, ShownAnswer};
 pub use effects::{Asking, Effects, MOST_JUDGED, Surroundings, effects};
-pub use escalation::{Review, ReviewedVerdict};
+pub use escalation::{Review, ReviewedVerdict, decide_and_review};
 pub use findings::{LayerFinding, findings};
 pub use forecast::{NextTime, holds_on_reuse, next_time};
 pub use judgment::JudgmentPoint;
