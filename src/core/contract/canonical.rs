@@ -18,6 +18,10 @@ pub const PRECEDENT_KEY_VERSION: &str = "1";
 static ROOT_COLLATION: LazyLock<CollatorBorrowed<'static>> =
     LazyLock::new(|| Collator::try_new(Default::default(), Default::default()).expect("root collation"));
 
+/// For each byte, whether JSON escapes it in a string.
+static IS_ESCAPED: LazyLock<[bool; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| matches!(byte as u8, ..b' ' | b'"' | b'\\')));
+
 impl PrecedentKey {
     /// The only thing that exactness is derived from. The order of lists does not change it.
     pub fn digest(&self) -> Digest {
@@ -50,8 +54,8 @@ impl Answer {
             json.raw(r#""capabilities":"#).capabilities(&approval.capabilities, &self.key.owner);
             json.raw(r#","constraints":"#).constraints(&approval.constraints).raw(",");
         }
-        json.raw(r#""keyDigest":"#).string(const_hex::Buffer::<32>::new().format(&key_digest.0));
-        json.raw(r#","outcome":"#).string(self.outcome.name()).raw(r#","version":"1"}"#).digest()
+        json.raw(r#""keyDigest":""#).raw(const_hex::Buffer::<32>::new().format(&key_digest.0));
+        json.raw(r#"","outcome":"#).string(self.outcome.name()).raw(r#","version":"1"}"#).digest()
     }
 }
 
@@ -83,8 +87,9 @@ impl Json {
     }
 
     fn string(&mut self, text: &str) -> &mut Self {
-        // A fold, unlike `any`, is vectorised.
-        if text.bytes().fold(false, |escapes, byte| escapes | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        // Names are short, and for those a table is quicker than comparing each byte three times.
+        let is_escaped = &*IS_ESCAPED;
+        if text.bytes().any(|byte| is_escaped.get(usize::from(byte)) == Some(&true)) {
             return self.raw(&serde_json::Value::from(text).to_string());
         }
         self.raw("\"").raw(text).raw("\"")

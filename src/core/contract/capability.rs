@@ -78,12 +78,10 @@ impl Capability {
 /// For people: `read,write files:/docs/**`.
 impl fmt::Display for Capability {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let actions: Vec<&str> = self.actions.iter().map(|action| &**action).collect();
-        let mut path: Vec<&str> = self.resource.path.iter().map(|segment| &**segment).collect();
-        if self.scope == Scope::Descendants {
-            path.push("**");
-        }
-        write!(f, "{} {}:/{}", actions.join(","), self.resource.namespace, path.join("/"))?;
+        let beneath = (self.scope == Scope::Descendants).then_some("**");
+        write_joined(f, self.actions.iter(), ",")?;
+        write!(f, " {}:/", self.resource.namespace)?;
+        write_joined(f, self.resource.path.iter().map(|segment| &**segment).chain(beneath), "/")?;
         match &self.resource.owner {
             Some(owner) => write!(f, " of {owner}"),
             None => Ok(()),
@@ -93,6 +91,16 @@ impl fmt::Display for Capability {
 
 impl<const MIN: usize> fmt::Display for List<Capability, MIN> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.iter().map(Capability::to_string).collect::<Vec<_>>().join("; "))
+        write_joined(f, self.iter(), "; ")
     }
+}
+
+fn write_joined(f: &mut fmt::Formatter, items: impl Iterator<Item: fmt::Display>, separator: &str) -> fmt::Result {
+    for (position, item) in items.enumerate() {
+        if position > 0 {
+            f.write_str(separator)?;
+        }
+        write!(f, "{item}")?;
+    }
+    Ok(())
 }

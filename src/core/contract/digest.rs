@@ -29,8 +29,10 @@ impl Digest {
 
     /// The digest of a value's JSON.
     pub fn of_json(value: &impl Serialize) -> Self {
+        let mut json = Vec::with_capacity(512);
         #[expect(clippy::expect_used, reason = "callers pass plain data, and a Vec takes every write")]
-        Self::of(&serde_json::to_vec(value).expect("plain data as JSON"))
+        serde_json::to_writer(&mut json, value).expect("plain data as JSON");
+        Self::of(&json)
     }
 }
 

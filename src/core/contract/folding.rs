@@ -17,10 +17,12 @@ pub(crate) type FoldedNames = SmallVec<[CompactString; 4]>;
 
 /// Unicode's compatibility caseless form, without the characters that are drawn as nothing.
 pub fn fold(name: &str) -> CompactString {
+    // Most names are folded already.
+    if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        return name.into();
+    }
     if name.is_ascii() {
-        let mut folded = CompactString::new(name);
-        folded.make_ascii_lowercase();
-        return folded;
+        return CompactString::from_str_to_lowercase(name);
     }
     let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
     let visible: String = name.chars().filter(|&c| !invisible.contains(c)).collect();

@@ -128,7 +128,8 @@ pub fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, Invalid> {
 
 /// One of our own records as compact JSON. It is faster than serde_json, but can't write that crate's `RawValue`.
 pub fn to_json(record: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::with_capacity(2048);
+    // The writer asks for six times the length of each string, in case it has to escape it all.
+    let mut json = Vec::with_capacity(4096);
     #[expect(clippy::expect_used, reason = "our records have string keys only, and a Vec takes every write")]
     sonic_rs::to_writer(&mut json, record).expect("a record as JSON");
     json

@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
+use smallvec::{SmallVec, smallvec};
 
 use super::index::{Group, Index, NewestFirst};
 use super::{Row, Slot};
@@ -49,6 +50,9 @@ enum Verb<'a> {
     /// They are too many to file one by one.
     Unlisted,
 }
+
+type Verbs<'a> = SmallVec<[Verb<'a>; 4]>;
+type Groups = SmallVec<[Group; 16]>;
 
 #[derive(Default)]
 pub(super) struct Reach {
@@ -94,7 +98,7 @@ impl Reach {
         let newest_filed = || filed.newest_first(root as Group).next().and_then(|slot| rows.get(slot as usize));
         let any_filed =
             stance == Stance::Approves || newest_filed().is_some_and(|row| row.decided_at >= since.millis());
-        let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Vec::new() };
+        let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Groups::new() };
         probes.into_iter().map(|group| filed.newest_first(group)).chain([self.listed.newest_first(root as Group)])
     }
 
@@ -106,17 +110,17 @@ impl Reach {
         self.hasher.hash_one((stance, parties.folded()))
     }
 
-    fn filings(&self, stance: Stance, root: u64, answer: &Answer) -> Vec<Group> {
+    fn filings(&self, stance: Stance, root: u64, answer: &Answer) -> Groups {
         let (objects, owner) = (stance != Stance::Approves, &answer.key.owner);
-        let regions: Vec<_> = match answer.outcome.approval().filter(|_| !objects) {
+        let regions: SmallVec<[_; 1]> = match answer.outcome.approval().filter(|_| !objects) {
             Some(approval) => approval.capabilities.iter().map(|it| Region::of(it, owner)).collect(),
             None => answer.key.capabilities.iter().map(|it| Region::refused(it, owner)).collect(),
         };
         let needed: usize = regions.iter().map(|region| (region.path.len() + 1) * (region.actions.len() + 1)).sum();
-        let mut groups = Vec::from_iter(objects.then_some(root as Group));
+        let mut groups = Groups::from_iter(objects.then_some(root as Group));
         for region in &regions {
-            let verbs: Vec<_> = match needed > MOST_GROUPS {
-                true => vec![Verb::Unlisted],
+            let verbs: Verbs = match needed > MOST_GROUPS {
+                true => smallvec![Verb::Unlisted],
                 false => named(region).chain(objects.then_some(Verb::Whichever)).collect(),
             };
             for (depth, node) in self.nodes(root, region).enumerate() {
@@ -133,13 +137,13 @@ impl Reach {
         groups
     }
 
-    fn probes(&self, stance: Stance, root: u64, region: &Region, least_depth: usize) -> Vec<Group> {
+    fn probes(&self, stance: Stance, root: u64, region: &Region, least_depth: usize) -> Groups {
         let objects = stance != Stance::Approves;
-        let verbs: Vec<_> = match objects && region.actions.iter().any(|action| action == "*") {
-            true => vec![Verb::Whichever, Verb::Unlisted],
+        let verbs: Verbs = match objects && region.actions.iter().any(|action| action == "*") {
+            true => smallvec![Verb::Whichever, Verb::Unlisted],
             false => named(region).chain([Verb::Named("*"), Verb::Unlisted]).collect(),
         };
-        let mut groups = Vec::new();
+        let mut groups = Groups::new();
         for (depth, node) in self.nodes(root, region).enumerate() {
             let (is_own, is_deep_enough) = (depth == region.path.len(), depth >= least_depth);
             let positions = [
