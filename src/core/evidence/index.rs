@@ -100,6 +100,7 @@ fn before(crowds: &BTreeSet<Member>, group: Group, (time, version): (i64, u64)) 
 }
 
 /// The rows of one group.
+#[derive(Clone)]
 pub(super) struct NewestFirst<'a> {
     crowds: &'a BTreeSet<Member>,
     group: Group,

@@ -20,6 +20,7 @@ mod reach;
 mod read_ahead;
 mod row;
 mod search;
+mod sketch;
 mod standing;
 mod table;
 mod writing;

@@ -3,19 +3,22 @@
 //! An answer is filed under every way in which a grant could meet it, and a grant probes every way in which it
 //! could meet an answer. So whenever the two meet, they share a group.
 
+use std::cell::LazyCell;
 use std::hash::BuildHasher;
 
+use foldhash::HashMap;
 use foldhash::quality::RandomState;
 use smallvec::{SmallVec, smallvec};
 
 use super::index::{Group, Index, NewestFirst};
+use super::sketch::PathSketch;
 use super::{Row, Slot};
 use crate::contract::{Answer, Parties, Region, Scope, Timestamp};
 
 /// Most parties have only a few answers that object. Listing those takes far less memory than filing them.
 const MOST_LISTED: usize = 3;
 
-/// A listed answer is read for every capability of every grant between its parties, so a larger one is filed.
+/// A listed answer may be read for every capability of every grant between its parties, so a larger one is filed.
 const MOST_TERMS_LISTED: u16 = 40;
 
 /// An answer that would need more groups than this is filed by its paths alone.
@@ -58,6 +61,8 @@ type Groups = SmallVec<[Group; 16]>;
 pub(super) struct Reach {
     hasher: RandomState,
     listed: Index,
+    /// Of each listed row that is about one path.
+    sketches: HashMap<(Stance, Slot), PathSketch>,
     /// Every allow looks for objections. They are filed apart from the many approvals, so that they stay in the cache.
     objections: Index,
     approvals: Index,
@@ -68,6 +73,9 @@ impl Reach {
         let root = self.root(stance, Parties::from(&answer.key));
         let is_small = rows.get(slot as usize).is_some_and(|row| row.terms <= MOST_TERMS_LISTED);
         if stance != Stance::Approves && is_small && self.listed.newest_first(root as Group).count() < MOST_LISTED {
+            if let [only] = &*answer.key.capabilities {
+                self.sketches.insert((stance, slot), PathSketch::of(&Region::refused(only, &answer.key.owner)));
+            }
             return self.listed.insert(root as Group, slot, rows);
         }
         for group in self.filings(stance, root, answer) {
@@ -77,6 +85,7 @@ impl Reach {
 
     pub fn remove(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
         let root = self.root(stance, Parties::from(&answer.key));
+        self.sketches.remove(&(stance, slot));
         if !self.listed.remove(root as Group, slot, rows) {
             for group in self.filings(stance, root, answer) {
                 self.filed_mut(stance).remove(group, slot, rows);
@@ -99,7 +108,15 @@ impl Reach {
         let any_filed =
             stance == Stance::Approves || newest_filed().is_some_and(|row| row.decided_at >= since.millis());
         let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Groups::new() };
-        probes.into_iter().map(|group| filed.newest_first(group)).chain([self.listed.newest_first(root as Group)])
+        probes.into_iter().map(|group| filed.newest_first(group)).chain(self.listed_near(stance, root, region))
+    }
+
+    /// The listed rows, unless all of them are about other paths.
+    fn listed_near(&self, stance: Stance, root: u64, region: &Region) -> Option<NewestFirst<'_>> {
+        let listed = self.listed.newest_first(root as Group);
+        let asked = LazyCell::new(|| PathSketch::of(region));
+        let may_meet = |slot| self.sketches.get(&(stance, slot)).is_none_or(|sketch| sketch.may_meet(*asked));
+        listed.clone().any(may_meet).then_some(listed)
     }
 
     fn filed_mut(&mut self, stance: Stance) -> &mut Index {
