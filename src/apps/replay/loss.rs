@@ -64,6 +64,10 @@ impl Losses {
     /// What a proposal lacks. A matcher that cites the future looks just like compaction, so the citations of
     /// one matcher alone never set aside the proposals of another.
     pub fn of_proposal(&self, input: &Input, proposed: &SpooledProposal) -> Option<Loss> {
+        // Every loss has a witness, and most histories have none.
+        if self.witnesses.is_empty() {
+            return None;
+        }
         input.cited_by(proposed).find_map(|cited| self.missing(input, cited, proposed.at)).or_else(|| {
             let witness = *self.witnesses.get(&proposed.request)?;
             let believed = witness == Witness::Several || witness == Witness::One(proposed.matcher);
