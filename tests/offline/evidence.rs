@@ -91,6 +91,20 @@ fn a_row_that_cannot_be_unpacked_is_refused_and_never_reads_as_absent() {
 }
 
 #[test]
+fn a_restored_row_has_the_version_of_its_answer() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for outcome in ["approved", "refused", "withdrawn"].repeat(100) {
+        let answer = read::<Answer>(&answer(&mut random, "docs", outcome));
+        let (table, mut restored) = (Answers::from_iter([answer.clone()]), Answers::default());
+        table.strings(0).for_each(|string| restored.restore_string(string));
+        assert!(restored.restore(postcard::from_bytes(&postcard::to_stdvec(&table.rows()[0]).unwrap()).unwrap()));
+        let standing = Evidence::new(&restored, None).standing("shop", "docs");
+        let recorded = standing.answer().unwrap();
+        assert_eq!([recorded.version(), Answer::version(recorded)], [answer.version(); 2]);
+    }
+}
+
+#[test]
 fn a_hashed_request_id_comes_out_as_it_went_in() {
     let hex = "0123456789abcdef".repeat(4);
     for id in [

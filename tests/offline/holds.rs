@@ -1,10 +1,11 @@
 //! The labelled cases, and the holds that need no policy.
 
 use precedent::authority::Rules;
+use precedent::contract::PrecedentKey;
 use serde_json::{Value, json};
 
-use crate::library::{verdict, verdict_of_case, with_policy};
-use crate::support::records::{ANN_AND_BO_APPROVE, ask, hours_ago, now, now_millis, stamp, with};
+use crate::library::{read, verdict, verdict_of_case, with_policy};
+use crate::support::records::{ANN_AND_BO_APPROVE, Ask, ask, hours_ago, now, now_millis, stamp, with};
 use crate::support::signing::{Files, given_by};
 use crate::support::{check, data, gist, precedent, project};
 
@@ -33,6 +34,25 @@ fn the_labelled_cases_come_out_as_labelled() {
         codes.dedup();
         assert_eq!(json!([verdict["outcome"], codes]), json!([case["outcome"], case["holds"]]), "{}", case["name"]);
     }
+}
+
+#[test]
+fn questions_whose_digests_start_alike_are_told_apart() {
+    let (docs, one, other) = (ask("docs"), ask("docs/3397"), ask("docs/119491"));
+    let [first, second] = [&one, &other].map(|it| read::<PrecedentKey>(&it.key()).digest().0);
+    assert_eq!(first[..4], second[..4], "the table finds a question by these bytes");
+
+    let as_if_exact = with(other.allow(&one), "/proposed/capabilities", one.asked());
+    assert_eq!(outcome_of(as_if_exact, &[one.approved()]), "inadmissible wider_than_request");
+
+    let answers = [one.approved(), other.refused()];
+    assert_eq!(outcome_of(ask(&format!("{}/plan", one.id)).allow(&one), &answers), "allowed");
+
+    let taken_back_by = |it: &Ask| {
+        let answers = [docs.approved(), one.refused(), with(it.approved(), "/requestId", &*one.id)];
+        outcome_of(ask(&format!("{}/plan", one.id)).allow(&docs), &answers)
+    };
+    assert_eq!([taken_back_by(&one), taken_back_by(&other)], ["allowed", "held evidence_conflict"]);
 }
 
 #[test]

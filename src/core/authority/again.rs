@@ -85,7 +85,7 @@ pub(super) fn holds_against_decision(entry: &LedgerEntry, circumstances: &Circum
     if evidence.gap().is_some() {
         return Vec::from_iter(super::incomplete(&evidence));
     }
-    let is_exact = cited.iter().all(|cited| cited.key_digest() == basis.key_digest);
+    let is_exact = cited.iter().all(|cited| cited.is_to_question(basis.key_digest));
     let case = Case {
         parties: entry.parties(),
         request_id: &basis.request_id,

@@ -1,6 +1,6 @@
 //! The six conflict rules. A matcher chooses what to cite, so the answers that it did not cite are read too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::approver::could_have_approved;
 use super::overlap::{least_unlifted_depth, leaves_out, outlasts};
@@ -51,8 +51,10 @@ fn latest_does_not_contain(case: &Case, granted: &Approval, evidence: &Evidence)
     if let Some(latest) = latest.find(|latest| !is_superseded(latest) && !backs(latest, granted)) {
         return conflict("The owner's latest answer to this very question does not back it", latest);
     }
-    let others: BTreeSet<_> = case.cited.iter().map(|it| it.key_digest()).filter(|&it| it != case.key_digest).collect();
-    let mut latest = others.into_iter().flat_map(|question| evidence.latest_to_question(question));
+    let mut others: Vec<_> = case.cited.iter().filter(|cited| !cited.is_to_question(case.key_digest)).collect();
+    others.sort_by(|one, other| one.compare_questions(other));
+    others.dedup_by(|one, other| one.compare_questions(other).is_eq());
+    let mut latest = others.into_iter().flat_map(|cited| evidence.latest_to_question_of(cited));
     let latest = latest.find(|latest| !backs(latest, granted))?;
     conflict("The owner's latest answer to the question of a cited approval does not back it", &latest)
 }

@@ -177,8 +177,7 @@ fn infer_basis(grant: &HeldGrant, marker: &AutoDecided, circumstances: &Circumst
         cited.ok_or_else(|| vec![format!("The cited answer to {id} was deleted.")])
     };
     let cited = marker.cited_request_ids.iter().map(cite).collect::<Result<Vec<_>, _>>()?;
-    let is_exact =
-        marker.r#match == Match::Exact && cited.array_windows().all(|[a, b]| a.key_digest() == b.key_digest());
+    let is_exact = marker.r#match == Match::Exact && cited.array_windows().all(|[a, b]| a.compare_questions(b).is_eq());
     let Some(question) = cited.first().filter(|_| is_exact) else {
         let reason = "The grant has no metadata.basis and its match was not exact, so the owner's latest answer to its \
                       question can't be found.";

@@ -56,7 +56,7 @@ impl EscalationId {
 
     /// Its hex digits after `prefix`, which is how the ids of its records are made.
     pub fn prefixed(self, prefix: &str) -> String {
-        [prefix, const_hex::Buffer::<16>::new().format(&self.0)].concat()
+        String::with_capacity(prefix.len() + 32) + prefix + const_hex::Buffer::<16>::new().format(&self.0)
     }
 }
 

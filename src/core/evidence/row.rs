@@ -1,6 +1,7 @@
 //! One record of the resolved topic, as the table keeps it.
 
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::ops::Deref;
@@ -14,7 +15,7 @@ use super::packing::{PackedAnswer, Strings};
 use super::{Slot, Subject};
 use crate::contract::{Address, Answer, AnswerOutcome, Capability, CapabilityRequest, Digest, Id, Invalid, Timestamp};
 
-/// A row's time, version and preference. See [`Row::rank`].
+/// A row's time, the start of its version, and its preference. See [`Row::rank`].
 pub(super) type Rank = (i64, u64, u32);
 
 /// What a record holds.
@@ -80,15 +81,15 @@ pub struct Recorded {
     answer: Answer,
     pub(super) slot: Slot,
     kind: Kind,
-    question: Subject,
+    pub(super) question: Subject,
     key_digest: OnceCell<Digest>,
-    version: OnceCell<Digest>,
+    version: Digest,
 }
 
 impl Recorded {
     pub(super) fn new(answer: Answer, slot: Slot, row: &Row) -> Self {
-        let Row { kind, question, .. } = *row;
-        Self { answer, slot, kind, question, key_digest: OnceCell::new(), version: OnceCell::new() }
+        let Row { kind, question, version, .. } = *row;
+        Self { answer, slot, kind, question, key_digest: OnceCell::new(), version: Digest(version) }
     }
 
     /// Its place in the table.
@@ -101,13 +102,24 @@ impl Recorded {
         *self.key_digest.get_or_init(|| self.answer.key.digest())
     }
 
-    /// Whether it is to the same question as `request`, whose key digest is given. It seldom has to hash.
+    /// Whether this is its [`Self::key_digest`]. It seldom has to hash to say no.
+    pub(crate) fn is_to_question(&self, key_digest: Digest) -> bool {
+        self.question == Subject::question(key_digest) && self.key_digest() == key_digest
+    }
+
+    /// The same for the key digest of `request`. It seldom has to hash to say yes either.
     pub(crate) fn is_to_question_of(&self, request: &CapabilityRequest, key_digest: Digest) -> bool {
-        if self.question != Subject::question(key_digest) {
-            return false;
+        if self.key.is_spelled_as(request) {
+            self.key_digest.get_or_init(|| key_digest);
         }
-        let own = || if self.key.is_spelled_as(request) { key_digest } else { self.key.digest() };
-        *self.key_digest.get_or_init(own) == key_digest
+        self.is_to_question(key_digest)
+    }
+
+    /// The order of the two key digests. It seldom has to hash.
+    pub(crate) fn compare_questions(&self, other: &Self) -> Ordering {
+        let by_digest =
+            || if self.key == other.key { Ordering::Equal } else { self.key_digest().cmp(&other.key_digest()) };
+        self.question.cmp(&other.question).then_with(by_digest)
     }
 
     /// Whether it can outrank another answer, provided that it is signed where it must be.
@@ -115,9 +127,9 @@ impl Recorded {
         self.kind.may_count()
     }
 
-    /// [`Answer::version`], worked out once.
+    /// [`Answer::version`], as it was worked out when the answer was read.
     pub fn version(&self) -> Digest {
-        *self.version.get_or_init(|| self.answer.version_under(self.key_digest()))
+        self.version
     }
 }
 
@@ -204,8 +216,8 @@ pub struct Row {
     pub(super) request: Fingerprint,
     pub(super) question: Subject,
     pub(super) decided_at: i64,
-    /// The start of the answer's version.
-    pub(super) version: u64,
+    /// The answer's version. Every decision quotes it, and it takes two hashes.
+    pub(super) version: [u8; 32],
     /// Picks among equal answers, so that the order of reading does not.
     preference: u32,
     /// See [`super::MAX_TERMS_READ`].
@@ -248,7 +260,7 @@ impl Row {
             request: request_fingerprint(&key.namespace_id, &answer.request_id),
             question: Subject::question(key_digest),
             decided_at: answer.decided_at.millis(),
-            version: answer.version_under(key_digest).0.first_chunk().copied().map_or(0, u64::from_be_bytes),
+            version: answer.version_under(key_digest).0,
             preference: preference(answer, author),
             terms: terms.try_into().unwrap_or(u16::MAX),
             kind: Kind::Answer(author, outcome),
@@ -263,7 +275,8 @@ impl Row {
 
     /// Its place in an index. A split row ranks apart from its equals, so that passing over those never hides it.
     pub(super) fn rank(&self) -> Rank {
-        (self.decided_at, self.version ^ u64::from(self.split), self.preference)
+        let version = self.version.first_chunk().copied().map_or(0, u64::from_be_bytes);
+        (self.decided_at, version ^ u64::from(self.split), self.preference)
     }
 
     pub(super) fn rivals(&self) -> Rivals {

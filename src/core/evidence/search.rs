@@ -120,15 +120,21 @@ impl<'a> Evidence<'a> {
 
     /// The latest standing answer to a question, under any request id. If several tie, one of each version.
     pub fn latest_to_question(&self, key_digest: Digest) -> Vec<Standing> {
-        self.latest_among(key_digest, |slot| self.stands(slot))
+        self.latest_among(Subject::question(key_digest), |it| it.is_to_question(key_digest), |slot| self.stands(slot))
+    }
+
+    /// The same for the question that `answer` is to.
+    pub(crate) fn latest_to_question_of(&self, answer: &Recorded) -> Vec<Standing> {
+        self.latest_among(answer.question, |it| it.compare_questions(answer).is_eq(), |slot| self.stands(slot))
     }
 
     /// The same among refusals and the answers that could take one back, whether they stand or not.
     pub fn latest_not_taken_back(&self, key_digest: Digest) -> Vec<Standing> {
-        self.latest_among(key_digest, |slot| {
+        let among = |slot| {
             let is_refusal = matches!(self.row(slot).kind, Kind::Answer(_, OutcomeKind::Refused)) && self.counts(slot);
             (is_refusal || self.unpack(slot).is_some_and(|it| self.can_take_back(&it))) && self.still_objects(slot)
-        })
+        };
+        self.latest_among(Subject::question(key_digest), |it| it.is_to_question(key_digest), among)
     }
 
     /// Whether an answer is a human's that can take back an earlier "no".
@@ -136,12 +142,17 @@ impl<'a> Evidence<'a> {
         self.is_a_humans(answer.slot) && self.may_take_back.as_ref().is_none_or(|test| test(answer))
     }
 
-    fn latest_among(&self, key_digest: Digest, among: impl Fn(Slot) -> bool) -> Vec<Standing> {
-        let question = Subject::question(key_digest);
+    /// Different questions can share `question`, so `is_to_it` has the last word.
+    fn latest_among(
+        &self,
+        question: Subject,
+        is_to_it: impl Fn(&Recorded) -> bool,
+        among: impl Fn(Slot) -> bool,
+    ) -> Vec<Standing> {
         let is_identical = |slot| {
             self.row(slot).question == question
                 && among(slot)
-                && self.unpack(slot).is_some_and(|answer| answer.key_digest() == key_digest)
+                && self.unpack(slot).is_some_and(|answer| is_to_it(&answer))
         };
         let latest = self.answers.by_question.latest(self.answers.group(question), self.answers.rows(), |slot| {
             self.spend(1).then(|| is_identical(slot))
@@ -232,8 +243,12 @@ impl<'a> Evidence<'a> {
 
     /// Where an unreadable record is that names this request id, or took the place of an answer to it.
     pub fn unreadable_answer_to(&self, namespace_id: &str, request_id: &str) -> Option<Origin> {
+        let requests = &self.answers.unreadable_requests;
+        if requests.is_empty() {
+            return None;
+        }
         let request = request_fingerprint(namespace_id, request_id);
-        let mut found = self.answers.unreadable_requests.range((request, 0)..=(request, Slot::MAX));
+        let mut found = requests.range((request, 0)..=(request, Slot::MAX));
         found.next().map(|&(_, slot)| self.row(slot).origin())
     }
 

@@ -54,7 +54,7 @@ impl Evidence<'_> {
         let takes_it_back = |later: Slot| {
             self.row(later).question == row.question
                 && self.unpack(later).zip(self.unpack(slot)).is_some_and(|(later, answer)| {
-                    (later.key == answer.key || later.key_digest() == answer.key_digest()) && self.can_take_back(&later)
+                    later.compare_questions(&answer).is_eq() && self.can_take_back(&later)
                 })
         };
         // The search ends at the first row that is not later, so a long history is not read.

@@ -90,7 +90,7 @@ impl<'a> Briefing<'a> {
     pub fn to_json(&self) -> Vec<u8> {
         let show = |answer: &Rc<Recorded>| Shown {
             answer: Answer { attestation: None, metadata: None, ..Answer::clone(answer) },
-            identical: answer.key_digest() == self.question,
+            identical: answer.is_to_question(self.question),
             contains: within::contains(answer, self.request),
         };
         let (request, answers) = (self.request, self.answers.iter().map(show).collect());

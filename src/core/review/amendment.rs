@@ -86,7 +86,7 @@ fn is_cut_since(answer: &Recorded, circumstances: &Circumstances) -> bool {
         let since = (answer.decided_at, 0);
         evidence.find(Stance::Withholds, parties, &region, since, |it| leaves_out(it, approved, &region)).is_some()
     };
-    let latest = evidence.latest_to_question(answer.key_digest());
+    let latest = evidence.latest_to_question_of(answer);
     latest.iter().any(|it| it.answer().is_none_or(|latest| latest.version() != answer.version()))
         || answer.outcome.approval().is_some_and(|it| it.capabilities.iter().any(is_left_out))
         || evidence.gap().is_some()

@@ -18,7 +18,7 @@ use crate::infra::kafka::Checkpoint;
 
 /// Raise this when the packing of rows changes. A store from any other release is rebuilt too,
 /// since that release may have read the same bytes differently.
-const FORMAT: &str = concat!("8/", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("9/", env!("CARGO_PKG_VERSION"));
 
 /// sled's cost is per key, so rows share one.
 const ROWS_PER_PAGE: usize = 8;
