@@ -1,5 +1,6 @@
 //! The input in time order, with each escalation matched to its human's answer.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -50,8 +51,15 @@ impl History {
         input.human_answers.sort_by_key(|said| (said.request, said.decided_at, said.approved));
         input.human_answers.dedup_by_key(|said| (said.request, said.decided_at));
 
+        // Searching all the answers for each escalation would miss the cache at every step.
+        let mut places: HashMap<Request, Range<usize>> = HashMap::default();
+        for (place, said) in input.human_answers.iter().enumerate() {
+            places.entry(said.request).or_insert(place..place).end += 1;
+        }
         let answer_to = |(request, requested_at): (Request, Timestamp)| {
-            first_said(&input.human_answers, request, requested_at, requested_at.plus(window))
+            let places = places.get(&request)?;
+            let said = input.human_answers.get(places.clone())?;
+            Some(places.start + first_said(said, request, requested_at, requested_at.plus(window))?)
         };
         let mut numbers = HashMap::default();
         let (mut humans, mut first_proposals) = (Vec::new(), Vec::new());
