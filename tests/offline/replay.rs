@@ -59,6 +59,15 @@ fn a_verdict_sees_only_what_was_decided_before_it_whatever_the_order_of_the_file
 }
 
 #[test]
+fn a_refusal_holds_whatever_the_letter_case_of_its_owner() {
+    let docs = ask("docs");
+    let answers = [decided(0, docs.approved()), decided(1, ask("docs/pay").of("ANN").refused())];
+    let proposals = [asked(5, ask("docs/pay/q3").allow(&docs))];
+    assert_eq!(gist(&check(&proposals, &answers, &["--now", &at(5)])[0]), "held evidence_conflict");
+    assert_eq!(History::new(&proposals, &answers).rows(&[]), ["held evidence_conflict"]);
+}
+
+#[test]
 fn a_matcher_decides_an_escalation_once_and_blocks_no_other() {
     let docs = ask("docs");
     let proposals = [asked(5, docs.deny(&docs)), asked(5, docs.again()), asked(5, docs.again())];

@@ -4,7 +4,7 @@
 //! another by its key. So records are in one group if a chain of request ids, owners and keys joins them.
 
 use foldhash::HashMap;
-use precedent::contract::Address;
+use precedent::contract::{Address, FoldedAddress};
 
 /// A request id, an owner or a key, numbered.
 pub(super) type Node = usize;
@@ -14,7 +14,8 @@ pub(super) type Node = usize;
 pub(super) struct RelatedRecords {
     /// No node's parent is greater than itself.
     parents: Vec<Node>,
-    owners: HashMap<Address, Node>,
+    /// A refusal counts in any letter case of its owner's id.
+    owners: HashMap<FoldedAddress, Node>,
 }
 
 impl RelatedRecords {
@@ -29,10 +30,8 @@ impl RelatedRecords {
     }
 
     pub fn join_owner(&mut self, node: Node, owner: &Address) {
-        match self.owners.get(owner) {
-            Some(&known) => self.join(node, known),
-            None => _ = self.owners.insert(owner.clone(), node),
-        }
+        let first = *self.owners.entry(owner.folded()).or_insert(node);
+        self.join(node, first);
     }
 
     /// The same for every node of a group.
