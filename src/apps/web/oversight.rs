@@ -8,8 +8,8 @@ use precedent::contract::{
     Address, Answer, DecisionState, Directions, EscalationId, GrantUse, Id, LedgerEntry, Parties, PrecedentKey,
 };
 use precedent::engine::ControlRecord;
-use precedent::evidence::Recorded;
-use precedent::review::{Act, Effects, PlaceMark, refusal_from_now_on, withdrawal_of};
+use precedent::evidence::{PlaceMark, Recorded};
+use precedent::review::{Act, Effects, refusal_from_now_on, withdrawal_of};
 
 use super::publishing::{Done, Publication, Setback};
 use super::view::ReviewerView;

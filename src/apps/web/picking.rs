@@ -1,7 +1,8 @@
 //! Picking a part of a request: the rows that are offered, and what the ticks in them come to.
 
 use precedent::contract::{Capabilities, Capability, Digest, Parties, Resource, Violation};
-use precedent::review::{Choice, PlaceMark, holds_on_reuse};
+use precedent::evidence::PlaceMark;
+use precedent::review::{Choice, holds_on_reuse};
 
 use super::fields::{AnswerForm, PickedRow};
 use super::view::{CaseFile, ReviewerView};

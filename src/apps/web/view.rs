@@ -7,10 +7,9 @@ use precedent::contract::{
     Address, Answer, AnswerOutcome, CapabilityRequest, DecisionState, EscalationId, LedgerEntry, Timestamp,
 };
 use precedent::decision::{Verdict, decide};
-use precedent::evidence::{Recorded, Slot, Standing};
+use precedent::evidence::{PlaceMark, Recorded, Slot, Standing};
 use precedent::review::{
-    Act, Effects, MOST_JUDGED, PlaceMark, Refusals, Review, Surroundings, authoritative_answer, effects, has_a_say,
-    may_see,
+    Act, Effects, MOST_JUDGED, Refusals, Review, Surroundings, authoritative_answer, effects, has_a_say, may_see,
 };
 use precedent::signing::Signer;
 

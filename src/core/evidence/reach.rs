@@ -11,8 +11,7 @@ use foldhash::quality::RandomState;
 use smallvec::{SmallVec, smallvec};
 
 use super::index::{Group, Index, NewestFirst};
-use super::sketch::PathSketch;
-use super::{Row, Slot};
+use super::{PlaceMark, Row, Slot};
 use crate::contract::{Answer, Parties, Region, Scope, Timestamp};
 
 /// Most parties have only a few answers that object. Listing those takes far less memory than filing them.
@@ -61,8 +60,8 @@ type Groups = SmallVec<[Group; 16]>;
 pub(super) struct Reach {
     hasher: RandomState,
     listed: Index,
-    /// Of each listed row that is about one path.
-    sketches: HashMap<(Stance, Slot), PathSketch>,
+    /// For what each listed row was asked.
+    marks: HashMap<Slot, PlaceMark>,
     /// Every allow looks for objections. They are filed apart from the many approvals, so that they stay in the cache.
     objections: Index,
     approvals: Index,
@@ -73,9 +72,7 @@ impl Reach {
         let root = self.root(stance, Parties::from(&answer.key));
         let is_small = rows.get(slot as usize).is_some_and(|row| row.terms <= MOST_TERMS_LISTED);
         if stance != Stance::Approves && is_small && self.listed.newest_first(root as Group).count() < MOST_LISTED {
-            if let [only] = &*answer.key.capabilities {
-                self.sketches.insert((stance, slot), PathSketch::of(&Region::refused(only, &answer.key.owner)));
-            }
+            self.marks.insert(slot, PlaceMark::of(Parties::from(&answer.key), &*answer.key.capabilities));
             return self.listed.insert(root as Group, slot, rows);
         }
         for group in self.filings(stance, root, answer) {
@@ -85,7 +82,7 @@ impl Reach {
 
     pub fn remove(&mut self, stance: Stance, answer: &Answer, slot: Slot, rows: &[Row]) {
         let root = self.root(stance, Parties::from(&answer.key));
-        self.sketches.remove(&(stance, slot));
+        self.marks.remove(&slot);
         if !self.listed.remove(root as Group, slot, rows) {
             for group in self.filings(stance, root, answer) {
                 self.filed_mut(stance).remove(group, slot, rows);
@@ -108,14 +105,14 @@ impl Reach {
         let any_filed =
             stance == Stance::Approves || newest_filed().is_some_and(|row| row.decided_at >= since.millis());
         let probes = if any_filed { self.probes(stance, root, region, least_depth) } else { Groups::new() };
-        probes.into_iter().map(|group| filed.newest_first(group)).chain(self.listed_near(stance, root, region))
+        probes.into_iter().map(|group| filed.newest_first(group)).chain(self.listed_near(root, parties, region))
     }
 
-    /// The listed rows, unless all of them are about other paths.
-    fn listed_near(&self, stance: Stance, root: u64, region: &Region) -> Option<NewestFirst<'_>> {
+    /// The listed rows, unless all of them are about other places.
+    fn listed_near(&self, root: u64, parties: Parties, region: &Region) -> Option<NewestFirst<'_>> {
         let listed = self.listed.newest_first(root as Group);
-        let asked = LazyCell::new(|| PathSketch::of(region));
-        let may_meet = |slot| self.sketches.get(&(stance, slot)).is_none_or(|sketch| sketch.may_meet(*asked));
+        let asked = LazyCell::new(|| PlaceMark::of_region(parties.requester, region));
+        let may_meet = |slot| self.marks.get(&slot).is_none_or(|mark| mark.meets(*asked));
         listed.clone().any(may_meet).then_some(listed)
     }
 

@@ -31,7 +31,6 @@ pub use findings::{LayerFinding, findings};
 pub use forecast::{NextTime, holds_on_reuse, next_time};
 pub use judgment::JudgmentPoint;
 pub use layers::{LayerRow, LayerStatus};
-pub use nearness::PlaceMark;
 pub use places::{places_above, places_to_approve, places_to_refuse, refused_width};
 pub use refusals::{Refusal, Refusals};
 pub use reply::{Composed, Reply, compose, for_its_purpose};

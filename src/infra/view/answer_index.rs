@@ -8,8 +8,7 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use precedent::contract::{Address, Answer, abridged};
-use precedent::evidence::{Answers, Changes, Entry, Origin, Slot};
-use precedent::review::PlaceMark;
+use precedent::evidence::{Answers, Changes, Entry, Origin, PlaceMark, Slot};
 
 /// An answer's time, partition and offset: its place in a list, the same on every replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

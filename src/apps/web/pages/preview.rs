@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 use precedent::authority::Code;
 use precedent::contract::{Answer, AnswerOutcome, Capability, Constraints, Parties, PrecedentKey, Region};
-use precedent::review::{PlaceMark, Refusals, Remembered, objections, refused_width};
+use precedent::evidence::PlaceMark;
+use precedent::review::{Refusals, Remembered, objections, refused_width};
 use precedent::tools::{Reading, reading};
 
 use super::answer_parts::{gist, path_of};
