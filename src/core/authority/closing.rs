@@ -87,5 +87,5 @@ fn is_answer_to(answer: &Recorded, request: &CapabilityRequest) -> bool {
             && (Parties::from(&answer.key), &answer.key.purpose) == (Parties::from(request), &request.purpose)
             && Capability::all_within(&answer.key.capabilities, &request.capabilities, &request.owner)
     };
-    answer.key_digest() == request.key_digest() || is_cut_by_host()
+    answer.is_to_question(request.key_digest()) || is_cut_by_host()
 }

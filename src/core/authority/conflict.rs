@@ -104,7 +104,7 @@ pub fn refusals_inside(approval: &Answer, circumstances: &Circumstances) -> Vec<
     for capability in approved.capabilities.iter() {
         let region = Region::of(capability, parties.owner);
         for refusal in circumstances.evidence().all(Stance::Refuses, parties, &region) {
-            let is_replaced = refusal.request_id == approval.request_id && refusal.key_digest() == question;
+            let is_replaced = refusal.request_id == approval.request_id && refusal.is_to_question(question);
             if !(is_replaced && takes_back_its_own) && outlasts(&refusal, &[&approval], (capability, &region)) {
                 found.insert(refusal.slot(), Answer::clone(&refusal));
             }

@@ -87,7 +87,7 @@ impl Refusals {
 fn withdrawal_for(refusal: &Answer, reviewer: &Address, circumstances: &Circumstances) -> Result<Answer, &'static str> {
     // A withdrawal replaces whatever stands for its request id, which may be a later answer that lifted nothing.
     let standing = circumstances.evidence().standing(&refusal.key.namespace_id, &refusal.request_id);
-    let standing = standing.answer().filter(|it| it.key_digest() == refusal.key.digest() && may_see(reviewer, it));
+    let standing = standing.answer().filter(|it| it.is_to_question(refusal.key.digest()) && may_see(reviewer, it));
     let standing =
         standing.ok_or("Its request id has had another answer since, which taking it back would replace.")?;
     // At the approval's own time, the withdrawal would count against it.

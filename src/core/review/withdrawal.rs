@@ -19,7 +19,7 @@ pub fn is_withdrawn(standing: &Standing) -> bool {
 /// Whether a person who reviews `request` may withdraw the answer that stands for its id.
 pub(super) fn may_withdraw(person: &Address, answer: &Recorded, request: &CapabilityRequest, rules: &Rules) -> bool {
     // A withdrawal repeats its question, so one of another question would show that to the reviewer.
-    let is_this_question = || answer.key_digest() == request.key_digest();
+    let is_this_question = || answer.is_to_question(request.key_digest());
     may_see(person, answer) || (is_this_question() && may_approve_all(person, &answer.key.capabilities, rules))
 }
 
