@@ -130,6 +130,8 @@ fn a_receiver_that_rejects_throttles_and_hangs_for_some_owners_delays_no_other()
     };
 
     raise("rejected", 1);
+    raise("throttled", 1);
+    review.wait_for_log("is tried again in 600 s");
     raise("throttled", 3);
     raise("hung", 6);
     wait_until("a try for each", || ["rejected", "throttled", "hung"].iter().all(|owner| tried(owner) > 0));
@@ -169,9 +171,11 @@ fn owners_get_their_own_webhooks_formats_and_retry_after() {
     }
 
     let for_teams = named("teams", &teams.url, json!([format!("human:{link}")]));
-    let _review = office.start(0, &(for_slack + &for_teams + &webhook(&rest, "")), ANY_PORT);
-    let [mentioned, _, linked, _] =
-        [mention, "bo", link, "cy"].map(|owner| office.url(&office.raise(&ask("payroll").of(owner).again())));
+    let review = office.start(0, &(for_slack + &for_teams + &webhook(&rest, "")), ANY_PORT);
+    let raise = |owner| office.url(&office.raise(&ask("payroll").of(owner).again()));
+    let mentioned = raise(mention);
+    review.wait_for_log("is tried again in 3 s");
+    let [_, linked, _] = ["bo", link, "cy"].map(raise);
 
     let shown = format!("A request is waiting for `'&lt;!here&gt; @all`. <{mentioned}|Open the request>");
     let section = json!({"type": "section", "text": {"type": "mrkdwn", "verbatim": true, "text": shown}});
