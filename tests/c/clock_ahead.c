@@ -1,4 +1,4 @@
-/* Preloaded into an instance: its time of day is 40 days ahead while the file that CLOCK_AHEAD_FLAG names exists. */
+/* Preloaded into an instance: its time of day is CLOCK_AHEAD_SECONDS ahead while the file CLOCK_AHEAD_FLAG exists. */
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -8,8 +8,9 @@
 int clock_gettime(clockid_t clock, struct timespec *time) {
   int result = syscall(SYS_clock_gettime, clock, time);
   const char *flag = getenv("CLOCK_AHEAD_FLAG");
-  if (clock == CLOCK_REALTIME && flag && access(flag, F_OK) == 0) {
-    time->tv_sec += 40 * 24 * 3600;
+  const char *seconds = getenv("CLOCK_AHEAD_SECONDS");
+  if (clock == CLOCK_REALTIME && flag && seconds && access(flag, F_OK) == 0) {
+    time->tv_sec += atol(seconds);
   }
   return result;
 }

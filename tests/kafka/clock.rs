@@ -1,25 +1,22 @@
 //! An instance whose clock is 40 days ahead forgets no live grant.
 
-use std::path::PathBuf;
-use std::process::Command;
+use std::time::Duration;
 
 use crate::support::cluster::{CONTROL, Cluster, LEDGER};
 use crate::support::instance::Instance;
+use crate::support::preload::Clock;
 use crate::support::records::ask;
 use crate::support::signing::Files;
-use crate::support::{Ran, project, wait_for};
+use crate::support::wait_for;
 
-/// An instance that has issued one grant, and the file that puts its clock ahead.
-fn with_a_live_grant(cluster: &Cluster, files: &Files) -> (Instance, PathBuf) {
-    let [library, flag] = ["clock_ahead.so", "ahead"].map(|name| files.0.path().join(name));
-    let mut compile = Command::new("cc");
-    Ran::of(compile.args(["-shared", "-fPIC", "-o"]).arg(&library).arg(project("tests/c/clock_ahead.c")), b"").ok();
+/// An instance that has issued one grant, and its clock.
+fn with_a_live_grant(cluster: &Cluster, files: &Files) -> (Instance, Clock) {
     let mut command = cluster.command(&["run"]);
-    command.env("LD_PRELOAD", library).env("CLOCK_AHEAD_FLAG", &flag);
+    let clock = Clock::of(&mut command, files, Duration::from_hours(40 * 24));
     let instance = Instance::spawn(command);
     cluster.answer(&ask("docs").approved());
     assert_eq!(cluster.judge(&ask("docs").again()), "allowed");
-    (instance, flag)
+    (instance, clock)
 }
 
 fn assert_it_is_still_revoked(cluster: &Cluster) {
@@ -31,13 +28,13 @@ fn assert_it_is_still_revoked(cluster: &Cluster) {
 #[test]
 fn nothing_is_done_on_a_clock_that_the_brokers_contradicts() {
     let (cluster, files) = (Cluster::new(), Files::new());
-    let (mut instance, ahead) = with_a_live_grant(&cluster, &files);
-    std::fs::write(&ahead, "").unwrap();
+    let (mut instance, clock) = with_a_live_grant(&cluster, &files);
+    clock.put_ahead();
     assert!(instance.wait_stalled("clock").contains("it should be about"));
     instance.stop();
     instance.respawn();
     instance.wait_stalled("clock");
-    std::fs::remove_file(ahead).unwrap();
+    clock.put_right();
     assert_it_is_still_revoked(&cluster);
 }
 
@@ -53,11 +50,11 @@ fn where_the_broker_does_not_tell_its_time_doctor_says_so_and_a_jump_forgets_not
     let doctor = wait_for("the setting", || Some(cluster.cli(&["doctor", "--quick"])).filter(|ran| ran.status != 0));
     assert!(doctor.status == 1 && doctor.stdout.contains("message.timestamp.type=LogAppendTime"), "{doctor:#?}");
 
-    let (mut instance, ahead) = with_a_live_grant(&cluster, &files);
+    let (mut instance, clock) = with_a_live_grant(&cluster, &files);
     instance.stop();
-    std::fs::write(&ahead, "").unwrap();
+    clock.put_ahead();
     instance.restart();
     assert_eq!(cluster.judge(&ask("docs").again()), "held request_stale");
-    std::fs::remove_file(ahead).unwrap();
+    clock.put_right();
     assert_it_is_still_revoked(&cluster);
 }

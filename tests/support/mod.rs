@@ -13,6 +13,7 @@ pub mod history;
 pub mod home;
 pub mod instance;
 pub mod manual;
+pub mod preload;
 pub mod proxy;
 pub mod receiver;
 pub mod records;

@@ -1,5 +1,7 @@
 //! `precedent review` on a cluster's topics, with a provider and a browser to use it with.
 
+use std::process::Command;
+
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -29,9 +31,13 @@ impl Office {
         config(&self.sites[replica], &self.issuer, settings)
     }
 
-    pub fn spawn(&self, config: &str, args: &[&str]) -> Instance {
+    pub fn command(&self, config: &str, args: &[&str]) -> Command {
         let file = self.files.text(&format!("{}.toml", fastrand::u32(..)), config);
-        Instance::spawn_as_is(self.cluster.command(&[&["review", "--config", &file], args].concat()))
+        self.cluster.command(&[&["review", "--config", &file], args].concat())
+    }
+
+    pub fn spawn(&self, config: &str, args: &[&str]) -> Instance {
+        Instance::spawn_as_is(self.command(config, args))
     }
 
     /// A replica that is ready.

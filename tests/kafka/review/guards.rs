@@ -1,13 +1,17 @@
 //! Nobody sees or answers what is not theirs, and an agent's text stays text.
 
+use std::time::Duration;
+
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::support::cluster::{CONTROL, RESOLVED};
+use crate::support::free_port;
+use crate::support::instance::Instance;
+use crate::support::preload::Clock;
 use crate::support::records::{ask, by, with};
 use crate::support::review::Office;
 use crate::support::signing::jwk;
-use crate::support::{free_port, wait_until};
 
 #[test]
 fn another_owners_urls_and_a_forged_form_get_nothing() {
@@ -85,13 +89,16 @@ fn another_owners_urls_and_a_forged_form_get_nothing() {
 #[test]
 fn an_expired_session_answers_nothing_and_an_unverified_email_signs_nobody_in() {
     let office = Office::new();
-    let config = office.config(0, "session_lifetime = '10s'").replace("'staff_id'", "'email'");
-    let review = office.spawn(&config, &[]);
+    let config = office.config(0, "session_lifetime = '15m'").replace("'staff_id'", "'email'");
+    let mut command = office.command(&config, &[]);
+    let clock = Clock::of(&mut command, &office.files, Duration::from_mins(15));
+    let review = Instance::spawn_as_is(command);
     let path = office.raise(&ask("docs").of("ann@example.com").again());
     let request = office.url(&path);
     review.wait_for_log("INFO ready");
     let unverified = office.browser.person("unverified");
     unverified.sign_in(&request).sees("You could not be signed in").inspect("sign-in-failed");
+    review.wait_for_log("no email address that it says is verified");
     assert!(
         unverified.evaluate("document.querySelector('.alone a').href").as_str().unwrap().contains("next=%2Frequests")
     );
@@ -100,9 +107,10 @@ fn an_expired_session_answers_nothing_and_an_unverified_email_signs_nobody_in() 
     let cookie = ann.sign_in(&request).sees("Your answer").cookie();
     let status = || office.get(0, &path, &cookie).0;
     assert_eq!(status(), 200);
+    clock.put_ahead();
     ann.sees("Your session has ended.").click("Approve once").sees("Nothing was recorded");
     // A copy of the cookie ends with it.
-    wait_until("the copy to be refused", || status() == 303);
+    assert_eq!(status(), 303);
     assert_eq!(office.cluster.read(RESOLVED), [] as [Value; 0]);
 
     ann.click("Sign in").sees("Your answer").click("Sign out").sees("You are signed out");
