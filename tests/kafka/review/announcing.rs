@@ -110,9 +110,7 @@ fn a_receiver_that_rejects_throttles_and_hangs_for_some_owners_delays_no_other()
         _ => Reply::Status(200),
     });
     let office = Office::new();
-    let config = office.files.text("review.toml", office.config(0, &webhook(&receiver, "")));
-    let mut command = office.cluster.command(&["review", "--config", &config]);
-    command.args(ANY_PORT);
+    let mut command = office.command(&office.config(0, &webhook(&receiver, "")), ANY_PORT);
     command.env("RUST_LOG", "info,ureq=trace,ureq_proto=trace");
     let review = Instance::spawn_as_is(command);
     let tried = |owner: &str| receiver.deliveries().iter().filter(|it| it.body.contains(owner)).count();
